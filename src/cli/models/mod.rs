@@ -1,0 +1,1 @@
+//! The subcommands about models and keys.

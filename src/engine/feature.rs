@@ -1,0 +1,84 @@
+//! What a feature may add to a session, and where it may step in.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use super::{SessionHandle, Tool};
+use crate::llm::Request;
+use crate::protocol::{AssistantMessage, Input, SlashCommand, ToolCall, ToolOutput};
+
+/// Each session has its own instance. Hooks run in the order the features are listed, and only while it is on.
+#[async_trait]
+pub trait Feature: Send + Sync {
+    /// Its key under `extensions.toggles`.
+    fn name(&self) -> &str;
+
+    /// A few words for the `/pim` list.
+    fn summary(&self) -> &str;
+
+    fn availability(&self) -> Availability {
+        Availability::On
+    }
+
+    fn tools(&self) -> Vec<Arc<dyn Tool>> {
+        Vec::new()
+    }
+
+    fn commands(&self) -> Vec<SlashCommand> {
+        Vec::new()
+    }
+
+    /// Runs one of [`Self::commands`], and gives Markdown to show.
+    async fn run_command(
+        &self,
+        name: &str,
+        _arguments: &str,
+        _session: &SessionHandle,
+    ) -> anyhow::Result<Option<String>> {
+        anyhow::bail!("{} has no command /{name}.", self.name())
+    }
+
+    /// Added to the system prompt. A change costs the provider's cache.
+    fn prompt_section(&self) -> Option<String> {
+        None
+    }
+
+    /// May rewrite what the user sent, or keep it by returning `None`.
+    async fn on_input(&self, input: Input, _session: &SessionHandle) -> Option<Input> {
+        Some(input)
+    }
+
+    /// May change what is sent. The session stays as it is.
+    async fn before_request(&self, _request: &mut Request, _session: &SessionHandle) {}
+
+    /// May change the arguments, or block the call with a reason for the model.
+    async fn before_tool(&self, _call: &mut ToolCall, _session: &SessionHandle) -> Result<(), String> {
+        Ok(())
+    }
+
+    async fn after_tool(&self, _call: &ToolCall, _output: &mut ToolOutput, _session: &SessionHandle) {}
+
+    async fn turn_end(&self, _reply: &AssistantMessage, _timing: Timing, _session: &SessionHandle) {}
+
+    /// The run is over, and front ends are about to hear so.
+    async fn settled(&self, _session: &SessionHandle) {}
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Availability {
+    /// Not listed in `/pim`, and cannot be turned off.
+    Always,
+    On,
+    Off,
+}
+
+/// How long one request took.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Timing {
+    /// From sending it to the first text, thinking or arguments.
+    pub wait: Duration,
+    /// From there to the end of the reply.
+    pub decode: Duration,
+}

@@ -1,0 +1,53 @@
+//! A front end's hold on a session.
+
+use anyhow::{Context, Result};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::protocol::{Command, Envelope, Reply, Snapshot};
+
+const CLOSED: &str = "The session is closed.";
+
+/// A session's events, in order. It ends when the session closes.
+pub type Events = mpsc::UnboundedReceiver<Envelope>;
+
+/// What a handle sends to whatever serves the session.
+pub enum Call {
+    Command(Command, oneshot::Sender<Result<Reply>>),
+    Subscribe(oneshot::Sender<(Snapshot, Events)>),
+}
+
+/// Commands are taken up in the order they are sent. The session closes when its last handle is dropped.
+#[derive(Clone, Debug)]
+pub struct SessionHandle {
+    pub(super) calls: mpsc::UnboundedSender<Call>,
+}
+
+impl SessionHandle {
+    /// A handle, and the end that its calls arrive at.
+    pub fn channel() -> (Self, mpsc::UnboundedReceiver<Call>) {
+        let (calls, receiver) = mpsc::unbounded_channel();
+        (Self { calls }, receiver)
+    }
+
+    /// Sends `command` at once; the future gives the reply as the type that the command names.
+    pub fn ask<T>(&self, command: Command) -> impl Future<Output = Result<T>> + Send + use<T>
+    where
+        T: TryFrom<Reply, Error = anyhow::Error>,
+    {
+        let (answer, reply) = oneshot::channel();
+        _ = self.calls.send(Call::Command(command, answer));
+        async move { T::try_from(reply.await.ok().context(CLOSED)??) }
+    }
+
+    /// [`Self::ask`] for the commands that answer nothing.
+    pub fn tell(&self, command: Command) -> impl Future<Output = Result<()>> + Send + use<> {
+        self.ask(command)
+    }
+
+    /// The session as it is now, and every event from that moment on.
+    pub async fn subscribe(&self) -> Result<(Snapshot, Events)> {
+        let (answer, reply) = oneshot::channel();
+        _ = self.calls.send(Call::Subscribe(answer));
+        reply.await.ok().context(CLOSED)
+    }
+}

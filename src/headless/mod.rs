@@ -1,0 +1,1 @@
+//! Front ends for programs: print, JSON and RPC, in Pi's records.

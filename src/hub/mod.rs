@@ -1,0 +1,1 @@
+//! Opens sessions and holds their ownership locks.

@@ -1,0 +1,28 @@
+//! pim, a coding agent: one engine, and front ends that send it commands and show its events.
+//!
+//! The modules form layers, listed here from the bottom up. Each imports only from those below it;
+//! `docs/architecture.md` has the map.
+
+pub mod os;
+pub mod protocol;
+
+pub mod config;
+pub mod render;
+pub mod repo;
+
+pub mod llm;
+pub mod session;
+
+pub mod engine;
+
+pub mod tools;
+
+pub mod features;
+
+pub mod hub;
+pub mod view;
+
+pub mod headless;
+pub mod tui;
+
+pub mod cli;

@@ -1,0 +1,7 @@
+//! Models: which there are, how to sign in to them, and how to talk to them.
+
+pub mod models;
+mod provider;
+pub mod wire;
+
+pub use provider::*;

@@ -1,0 +1,1 @@
+//! The models that can be reached, and the keys that reach them.

@@ -1,0 +1,86 @@
+//! The seam between the engine and a model.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use tokio_util::sync::CancellationToken;
+
+use crate::protocol::{AssistantMessage, Delta, Message, Model, ThinkingLevel, ToolSpec, Usage};
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub model: Arc<Model>,
+    pub system: Arc<str>,
+    /// History as the session has it. The provider repairs it for the model.
+    pub messages: Vec<Arc<Message>>,
+    pub tools: Vec<Arc<ToolSpec>>,
+    pub thinking: ThinkingLevel,
+    /// Caps the reply below the model's own limit.
+    pub max_tokens: Option<u64>,
+    /// Keys the provider's prompt cache. `None` for a one-off request, which is not worth caching.
+    pub session_id: Option<Arc<str>>,
+}
+
+/// What a provider reports while it works.
+#[derive(Debug)]
+pub enum Progress {
+    /// `usage` is the total so far.
+    Delta { delta: Delta, usage: Usage },
+    /// Something the user should know, such as that the request was sent again without its images.
+    Notice(String),
+}
+
+/// A finished reply. With a `failure`, the message holds the fragment that came and says why it ends there.
+#[derive(Debug)]
+pub struct Completion {
+    pub message: AssistantMessage,
+    pub failure: Option<Failure>,
+}
+
+/// Why a request failed, as far as the caller can act on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// Rate limited, overloaded, cut off or empty: the same request may work later.
+    Transient {
+        retry_after: Option<Duration>,
+    },
+    /// The history is more than the window holds.
+    Overflow,
+    /// The quota is spent. Waiting will not help, but another model may.
+    Quota,
+    /// Only the user can mend it.
+    Fatal,
+    Aborted,
+}
+
+#[async_trait]
+pub trait Provider: Send + Sync {
+    /// Makes one attempt. Retrying is the caller's business.
+    async fn stream(
+        &self,
+        request: &Request,
+        cancel: &CancellationToken,
+        report: &mut (dyn FnMut(Progress) + Send),
+    ) -> Completion;
+}
+
+/// What lets one request in.
+#[derive(Clone, Default)]
+pub struct Access {
+    pub api_key: Option<String>,
+    /// The key is a subscription's token.
+    pub is_oauth: bool,
+    /// From the provider's and the model's configuration, with values resolved. They win over the format's own.
+    pub headers: Vec<(String, String)>,
+    /// Replaces the model's own, as Azure and Cloudflare need.
+    pub base_url: Option<String>,
+    /// Variables stored with the credential. They win over the session's environment.
+    pub env: Vec<(String, String)>,
+}
+
+#[async_trait]
+pub trait Credentials: Send + Sync {
+    /// The error says how to get a key.
+    async fn access(&self, model: &Model) -> anyhow::Result<Access>;
+}

@@ -1,0 +1,1 @@
+//! The wire formats that pim speaks itself.

@@ -1,0 +1,1 @@
+//! The lock that Pi takes on a file before changing it.

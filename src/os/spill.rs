@@ -1,0 +1,1 @@
+//! Files that hold output too long for the model.

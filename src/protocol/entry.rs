@@ -1,0 +1,125 @@
+//! The lines of a session file.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::message::blocks;
+use super::{Content, Message, ThinkingLevel, Usage};
+
+/// The first line. It is not part of the tree.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename = "session", rename_all = "camelCase", default)]
+pub struct SessionHeader {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<u32>,
+    pub id: String,
+    pub timestamp: String,
+    pub cwd: PathBuf,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent_session: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    #[serde(flatten)]
+    pub kind: EntryKind,
+    pub id: String,
+    pub parent_id: Option<String>,
+    #[serde(default)]
+    pub timestamp: String,
+}
+
+impl Entry {
+    pub fn message(&self) -> Option<&Arc<Message>> {
+        match &self.kind {
+            EntryKind::Message { message } => Some(message),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum EntryKind {
+    Message {
+        message: Arc<Message>,
+    },
+    ModelChange {
+        provider: String,
+        model_id: String,
+    },
+    ThinkingLevelChange {
+        thinking_level: ThinkingLevel,
+    },
+    Usage {
+        kind: String,
+        provider: String,
+        model: String,
+        usage: Usage,
+    },
+    Compaction(Compaction),
+    BranchSummary(BranchSummary),
+    /// Changes what the model sees of an earlier entry; `null` leaves that entry out.
+    ContextEdit {
+        target_id: String,
+        replacement: Value,
+    },
+    /// A feature's state. The model never sees it.
+    Custom {
+        custom_type: String,
+        #[serde(default, skip_serializing_if = "Value::is_null")]
+        data: Value,
+    },
+    CustomMessage {
+        custom_type: String,
+        #[serde(default, deserialize_with = "blocks")]
+        content: Vec<Content>,
+        #[serde(default)]
+        display: bool,
+        #[serde(default, skip_serializing_if = "Value::is_null")]
+        details: Value,
+    },
+    Label {
+        target_id: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        label: Option<String>,
+    },
+    SessionInfo {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        name: Option<String>,
+    },
+    /// A kind we do not know. It keeps its place in the tree and its line in the file.
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Compaction {
+    pub summary: String,
+    pub first_kept_entry_id: String,
+    pub tokens_before: u64,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub details: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from_hook: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct BranchSummary {
+    pub from_id: Option<String>,
+    pub summary: String,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub details: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from_hook: Option<bool>,
+}

@@ -1,0 +1,144 @@
+//! What a session is like now, apart from its transcript.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{AssistantMessage, Entry, Model, Object, SessionHeader, ThinkingLevel, ToolOutput, Usage};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionState {
+    pub header: SessionHeader,
+    /// `None` for a session that is not saved.
+    pub file: Option<PathBuf>,
+    /// Where tools run.
+    pub cwd: PathBuf,
+    pub name: Option<String>,
+    pub model: Option<Arc<Model>>,
+    pub thinking_level: ThinkingLevel,
+    /// From an accepted prompt until the session has settled.
+    pub running: bool,
+    pub compacting: bool,
+    pub steering_mode: QueueMode,
+    pub follow_up_mode: QueueMode,
+    pub auto_compaction: bool,
+    pub queued: Queued,
+    /// How much of the window is in use; `None` between a compaction and the next reply.
+    pub context_tokens: Option<u64>,
+    /// US dollars, over the whole session.
+    pub cost: f64,
+    pub features: Vec<FeatureInfo>,
+}
+
+impl SessionState {
+    pub fn feature_enabled(&self, name: &str) -> bool {
+        self.features.iter().any(|feature| feature.name == name && feature.enabled)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum QueueMode {
+    All,
+    #[default]
+    OneAtATime,
+}
+
+/// The texts of the messages that wait for their turn.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Queued {
+    pub steering: Vec<String>,
+    pub follow_up: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FeatureInfo {
+    pub name: String,
+    pub description: String,
+    pub enabled: bool,
+}
+
+/// Something that may follow a `/`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SlashCommand {
+    pub name: String,
+    pub description: String,
+    /// What may follow the name, as in `[instructions]`.
+    pub argument_hint: String,
+    pub source: SlashSource,
+    /// Where a template or skill was found, in the shape of Pi's `sourceInfo`.
+    pub source_info: Object,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SlashSource {
+    /// Runs through `Command::Slash`. The others expand inside a prompt.
+    #[default]
+    Feature,
+    Prompt,
+    Skill,
+}
+
+/// Everything a front end needs to join a session; its events carry on from here.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Snapshot {
+    pub state: SessionState,
+    pub recent: Page,
+    /// The reply that is streaming, as far as it has come.
+    pub streaming: Option<AssistantMessage>,
+    pub running_tools: Vec<RunningTool>,
+    /// What went wrong while the session and its settings were read.
+    pub warnings: Vec<String>,
+}
+
+/// Consecutive entries of the current branch, oldest first. A page never parts a call from its result.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Page {
+    pub entries: Vec<Arc<Entry>>,
+    pub has_earlier: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunningTool {
+    pub tool_call_id: String,
+    pub partial_result: Option<Arc<ToolOutput>>,
+}
+
+/// Totals over every branch.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionStats {
+    pub user_messages: usize,
+    pub assistant_messages: usize,
+    pub tool_calls: usize,
+    pub tool_results: usize,
+    pub total_messages: usize,
+    pub usage: Usage,
+}
+
+/// What fills the window, in estimated tokens.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ContextBreakdown {
+    pub parts: Vec<(String, u64)>,
+    pub window: u64,
+    /// The size at which automatic compaction starts, if it is on.
+    pub compacts_at: Option<u64>,
+}
+
+/// Every entry of every branch in the order written, exactly as stored.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StoredEntries {
+    pub entries: Vec<Value>,
+    pub leaf_id: Option<String>,
+}

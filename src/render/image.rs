@@ -1,0 +1,1 @@
+//! Images made fit for a model.

@@ -1,0 +1,3 @@
+//! Text for people to read: Markdown, highlighting, diffs and images, free of any front end.
+
+pub mod image;

@@ -1,0 +1,1 @@
+//! Git status for the footer.

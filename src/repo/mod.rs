@@ -1,0 +1,3 @@
+//! The working tree: git status, the file index and fuzzy ranking.
+
+pub mod git;

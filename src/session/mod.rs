@@ -1,0 +1,1 @@
+//! The session tree and its file, in Pi's format.

@@ -1,0 +1,1 @@
+//! The core tools, and the one path by which they write files.

@@ -1,0 +1,1 @@
+//! Completion of `@path` and `/command` in the composer.

@@ -1,0 +1,1 @@
+//! The list that every choice is made from.

@@ -1,0 +1,1 @@
+//! The transcript, folded from entries and events for every front end.

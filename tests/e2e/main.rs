@@ -1,0 +1,12 @@
+//! Runs the real `pim` in a scratch home against a scripted model server. One binary, since linking is slow.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod config;
+mod footer;
+mod models;
+mod pickers;
+mod sessions;
+mod terminal;
+mod tools;
+mod transcript;
+mod wire;
