@@ -6,6 +6,7 @@ mod footer;
 mod models;
 mod pickers;
 mod sessions;
+mod support;
 mod terminal;
 mod tools;
 mod transcript;

@@ -1,0 +1,164 @@
+//! A program on a pseudo-terminal, and the screen that it draws.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::process::Command;
+use std::time::Instant;
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::{PATIENCE, wait_until};
+
+pub struct Pty {
+    /// Every byte that the program has written.
+    pub output: Vec<u8>,
+    parser: vt100::Parser,
+    /// Both are dropped to make the terminal vanish.
+    terminal: Option<(Box<dyn MasterPty + Send>, File)>,
+    child: Box<dyn Child + Send + Sync>,
+}
+
+impl Pty {
+    pub fn spawn(command: &Command, columns: u16, rows: u16) -> Self {
+        let pair = portable_pty::native_pty_system().openpty(size(columns, rows)).unwrap();
+        let mut builder = CommandBuilder::new(command.get_program());
+        builder.args(command.get_args());
+        builder.cwd(command.get_current_dir().unwrap());
+        builder.env_clear();
+        command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap_or_default()));
+        let child = pair.slave.spawn_command(builder).unwrap();
+        #[allow(unsafe_code, reason = "the master is open, and is borrowed only to duplicate it")]
+        let master = unsafe { std::os::fd::BorrowedFd::borrow_raw(pair.master.as_raw_fd().unwrap()) };
+        let file = File::from(master.try_clone_to_owned().unwrap());
+        Self {
+            output: Vec::new(),
+            parser: vt100::Parser::new(rows, columns, 1000),
+            terminal: Some((pair.master, file)),
+            child,
+        }
+    }
+
+    /// Types bytes, as in `"hello\r"` or `"\x1b[A"`.
+    pub fn send(&mut self, keys: impl AsRef<[u8]>) {
+        self.terminal.as_mut().unwrap().1.write_all(keys.as_ref()).unwrap();
+    }
+
+    /// Types a line, and presses Enter once it shows, so that the two are not taken for a paste.
+    #[track_caller]
+    pub fn submit(&mut self, line: &str) {
+        self.wait_until("the editor is up", |pty| pty.screen().bracketed_paste());
+        self.send(line);
+        self.wait_until(&format!("{line:?} is typed"), |pty| {
+            let (row, _) = pty.screen().cursor_position();
+            pty.screen().rows(0, u16::MAX).nth(row.into()).is_some_and(|typed| typed.contains(line.trim_end()))
+        });
+        self.send("\r");
+    }
+
+    pub fn screen(&self) -> &vt100::Screen {
+        self.parser.screen()
+    }
+
+    pub fn text(&self) -> String {
+        self.screen().rows(0, u16::MAX).collect::<Vec<_>>().join("\n")
+    }
+
+    #[track_caller]
+    pub fn wait_for(&mut self, text: &str) {
+        self.wait_until(&format!("{text:?} shows"), |pty| pty.text().contains(text));
+    }
+
+    #[track_caller]
+    pub fn wait_for_no(&mut self, text: &str) {
+        self.wait_until(&format!("{text:?} is gone"), |pty| !pty.text().contains(text));
+    }
+
+    /// Waits for bytes that draw nothing, such as a bell or a clipboard request.
+    #[track_caller]
+    pub fn wait_for_output(&mut self, bytes: &str) {
+        self.wait_until(&format!("{bytes:?} is written"), |pty| pty.wrote(bytes));
+    }
+
+    pub fn wrote(&self, bytes: &str) -> bool {
+        memchr::memmem::find(&self.output, bytes.as_bytes()).is_some()
+    }
+
+    /// `holds` is asked only between frames.
+    #[track_caller]
+    pub fn wait_until(&mut self, what: &str, holds: impl Fn(&Self) -> bool) {
+        let deadline = Instant::now() + PATIENCE;
+        while self.is_mid_frame() || !holds(self) {
+            assert!(self.read(deadline), "gave up waiting until {what}. The screen:\n{}", self.text());
+        }
+    }
+
+    pub fn resize(&mut self, columns: u16, rows: u16) {
+        self.parser.screen_mut().set_size(rows, columns);
+        self.terminal.as_ref().unwrap().0.resize(size(columns, rows)).unwrap();
+    }
+
+    /// Whether the kernel echoes and edits lines, as it does for a shell.
+    pub fn is_cooked(&self) -> bool {
+        let modes = rustix::termios::tcgetattr(&self.terminal.as_ref().unwrap().1).unwrap().local_modes;
+        modes.contains(rustix::termios::LocalModes::ECHO | rustix::termios::LocalModes::ICANON)
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.process_id().unwrap()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_raw(self.pid().cast_signed()).unwrap(), signal).unwrap();
+    }
+
+    /// Closes the terminal under the program, as a dropped connection does.
+    pub fn hang_up(&mut self) {
+        self.terminal = None;
+    }
+
+    /// Reads to the end, and gives the exit code.
+    #[track_caller]
+    pub fn wait_for_exit(&mut self) -> u32 {
+        let deadline = Instant::now() + PATIENCE;
+        while self.read(deadline) {}
+        wait_until("the program exits", || self.child.try_wait().unwrap().is_some());
+        self.child.wait().unwrap().exit_code()
+    }
+
+    fn is_mid_frame(&self) -> bool {
+        const SYNCHRONISE: &[u8] = b"\x1b[?2026";
+        memchr::memmem::rfind(&self.output, SYNCHRONISE)
+            .is_some_and(|at| self.output.get(at + SYNCHRONISE.len()) != Some(&b'l'))
+    }
+
+    /// False once the terminal is closed or the deadline has passed.
+    fn read(&mut self, deadline: Instant) -> bool {
+        let Some((_, file)) = &mut self.terminal else { return false };
+        let Some(left) = deadline.checked_duration_since(Instant::now()) else { return false };
+        if poll(&mut [PollFd::new(file, PollFlags::IN)], Some(&Timespec::try_from(left).unwrap())) == Ok(0) {
+            return false;
+        }
+        let mut buffer = [0; 1 << 16];
+        let count = file.read(&mut buffer).unwrap_or(0);
+        self.parser.process(&buffer[..count]);
+        self.output.extend_from_slice(&buffer[..count]);
+        // Every terminal answers this, and programs use the answer to mark the end of other replies.
+        if memchr::memmem::find(&buffer[..count], b"\x1b[c").is_some() {
+            _ = file.write_all(b"\x1b[?62;22c");
+        }
+        count > 0
+    }
+}
+
+impl Drop for Pty {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+fn size(cols: u16, rows: u16) -> PtySize {
+    PtySize { rows, cols, ..PtySize::default() }
+}
