@@ -24,6 +24,7 @@ pub struct Request {
 
 /// What a provider reports while it works.
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "the large one is the commonest, so a box would only add work")]
 pub enum Progress {
     /// `usage` is the total so far.
     Delta { delta: Delta, usage: Usage },

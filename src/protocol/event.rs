@@ -24,6 +24,7 @@ pub struct Envelope {
 /// A transcript needs only `Stored` for what is settled, and the `Message` and `ToolExecution` events for what is live.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[allow(clippy::large_enum_variant, reason = "the large one is the commonest, so a box would only add work")]
 pub enum Event {
     AgentStart,
     /// One stretch of turns ended. A retry, a compaction or a queued message may start another.
