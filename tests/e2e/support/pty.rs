@@ -34,7 +34,7 @@ impl Pty {
         let file = File::from(master.try_clone_to_owned().unwrap());
         Self {
             output: Vec::new(),
-            parser: vt100::Parser::new(rows, columns, 1000),
+            parser: vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 1000),
             terminal: Some((pair.master, file)),
             child,
         }
@@ -95,7 +95,7 @@ impl Pty {
     }
 
     pub fn resize(&mut self, columns: u16, rows: u16) {
-        self.parser.screen_mut().set_size(rows, columns);
+        self.parser.screen_mut().set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
         self.terminal.as_ref().unwrap().0.resize(size(columns, rows)).unwrap();
     }
 
