@@ -1,11 +1,123 @@
 //! Settings, project trust, and the instructions, skills and prompt templates that a folder brings.
+//!
+//! A [`Config`] is a snapshot for one working folder. Its [`Settings`] are Pi's user file, then pim's, then a trusted
+//! project's. Its [`Resources`] are found on first use. To see a change on disk, [`Config::reload`] it.
 
-use std::path::PathBuf;
+pub mod json;
+mod layer;
+mod options;
+mod resources;
+mod settings;
+mod text;
+mod trust;
+mod values;
 
-use crate::os::Env;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, bail};
+use serde_json::Value;
+
+use crate::os::{Env, paths};
+use layer::Layer;
+pub use options::Options;
+pub use resources::*;
+pub use settings::*;
+pub use text::read_text;
+pub use trust::{Trust, TrustAnswer};
+pub use values::*;
+
+/// The folder in a project that holds its own configuration.
+const PROJECT_DIR: &str = ".pi";
+const SETTINGS_FILE: &str = "settings.json";
 
 #[derive(Clone, Debug)]
 pub struct Config {
     pub cwd: PathBuf,
     pub env: Env,
+    pub options: Options,
+    /// Pi's folder, `~/.pi/agent`.
+    pub agent_dir: PathBuf,
+    /// pim's own, `~/.pim`.
+    pub pim_dir: PathBuf,
+    pub settings: Settings,
+    pub trust: Trust,
+    pub warnings: Vec<String>,
+    resources: Arc<OnceLock<Resources>>,
+}
+
+impl Config {
+    /// Never fails: what cannot be used is left out and named in `warnings`.
+    pub fn load(cwd: PathBuf, env: Env, options: Options) -> Self {
+        let resolve = |written: &Path| paths::resolve(written, &cwd, &env.home());
+        let folder = |variable, default| resolve(Path::new(env.get(variable).unwrap_or(default)));
+        let agent_dir =
+            options.agent_dir.as_deref().map_or_else(|| folder("PI_CODING_AGENT_DIR", "~/.pi/agent"), resolve);
+        let pim_dir = folder("PIM_HOME_DIR", "~/.pim");
+
+        let mut warnings = Vec::new();
+        let mut merged = Layer::read(&agent_dir.join(SETTINGS_FILE), &mut warnings);
+        merged.cover(&Layer::read(&pim_dir.join(SETTINGS_FILE), &mut warnings));
+        let settings = merged.parse();
+        let (trust, resources) = (Trust::Undecided, Arc::default());
+        let mut config = Self { cwd, env, options, agent_dir, pim_dir, settings, trust, warnings, resources };
+
+        config.trust = config.decide_trust();
+        if let Some(folder) = config.project_dir() {
+            merged.cover(&Layer::read_project(&folder.join(SETTINGS_FILE), &mut config.warnings));
+            config.settings = merged.parse();
+        }
+        config.apply_overrides();
+        config
+    }
+
+    pub fn reload(&self) -> Self {
+        Self::load(self.cwd.clone(), self.env.clone(), self.options.clone())
+    }
+
+    fn apply_overrides(&mut self) {
+        self.options.offline |= self.env.is_on("PI_OFFLINE");
+        self.settings.theme = self.options.use_theme.clone().or(self.settings.theme.take());
+        if self.options.verbose {
+            self.settings.quiet_startup = QuietStartup::Off;
+        }
+        if let Some(shell) = self.settings.shell_path.as_ref().filter(|shell| shell.starts_with('~')) {
+            self.settings.shell_path = Some(self.resolve(shell).display().to_string());
+        }
+    }
+
+    /// `written` as an absolute path, starting from the working folder.
+    pub fn resolve(&self, written: impl AsRef<Path>) -> PathBuf {
+        paths::resolve(written, &self.cwd, &self.env.home())
+    }
+
+    /// The project's `.pi` folder, if the project is trusted.
+    pub fn project_dir(&self) -> Option<PathBuf> {
+        (self.trust == Trust::Trusted).then(|| self.cwd.join(PROJECT_DIR))
+    }
+
+    /// Where sessions go, if the user has chosen a folder.
+    pub fn session_dir(&self) -> Option<PathBuf> {
+        let configured = self.env.get("PI_CODING_AGENT_SESSION_DIR").or(self.settings.session_dir.as_deref());
+        let configured = configured.filter(|folder| !folder.is_empty()).map(Path::new);
+        self.options.session_dir.as_deref().or(configured).map(|folder| self.resolve(folder))
+    }
+
+    pub fn resources(&self) -> &Resources {
+        self.resources.get_or_init(|| Resources::find(self))
+    }
+
+    /// The value in force at `keys`, defaults included; `null` if there is none.
+    pub fn setting(&self, keys: &[&str]) -> Value {
+        let all = serde_json::to_value(&self.settings).unwrap_or_default();
+        keys.iter().fold(&all, |value, key| &value[key]).clone()
+    }
+
+    /// Saves one setting in pim's own file; `None` removes it there. This snapshot does not change.
+    pub fn save_setting(&self, keys: &[&str], value: Option<Value>) -> Result<()> {
+        if let Some(problem) = value.as_ref().and_then(|value| layer::check(keys, value)) {
+            bail!("Cannot set {}: {problem}.", keys.join("."));
+        }
+        json::update(&self.pim_dir.join(SETTINGS_FILE), |values| json::set(values, keys, value))
+    }
 }

@@ -1,0 +1,125 @@
+//! One settings file: brought up to date, checked value by value, and laid over the others.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_path_to_error::Segment;
+
+use super::{Settings, json};
+use crate::protocol::Object;
+
+/// What a project may not set, even a trusted one.
+const USER_ONLY: [&str; 4] = ["defaultProjectTrust", "httpProxy", "cacheWarming", "selfUpdateCommand"];
+
+/// A file with more wrong values than this is not a settings file.
+const MOST_INVALID: usize = 20;
+
+/// The valid part of a settings file.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Layer {
+    pub values: Object,
+}
+
+impl Layer {
+    pub fn read(path: &Path, warnings: &mut Vec<String>) -> Self {
+        let values = json::read(path).unwrap_or_else(|error| {
+            warnings.push(format!("{error}. The file is ignored until it is fixed."));
+            None
+        });
+        let mut values: Object = values.unwrap_or_default();
+        migrate(&mut values);
+        let mut values = Value::Object(values);
+        let mut problems = Vec::new();
+        drop_invalid::<Settings>(&mut values, &mut problems);
+        warnings.extend(problems.iter().map(|problem| format!("{}: {problem}.", path.display())));
+        Self { values: Object::deserialize(values).unwrap_or_default() }
+    }
+
+    pub fn read_project(path: &Path, warnings: &mut Vec<String>) -> Self {
+        let mut layer = Self::read(path, warnings);
+        for key in USER_ONLY.into_iter().filter(|key| layer.values.shift_remove(*key).is_some()) {
+            warnings.push(format!("{}: {key} is ignored: only your own settings may set it.", path.display()));
+        }
+        layer
+    }
+
+    /// Lays `over` on this layer.
+    pub fn cover(&mut self, over: &Self) {
+        let mut over = over.values.clone();
+        // A tool list made only of `+name` and `-name` amends the one below it.
+        if let (Some(Value::Array(below)), Some(Value::Array(above))) =
+            (self.values.get("defaultTools"), over.get_mut("defaultTools"))
+            && !above.is_empty()
+            && above.iter().all(|entry| entry.as_str().is_some_and(|name| name.starts_with(['+', '-'])))
+        {
+            above.splice(..0, below.iter().cloned());
+        }
+        json::merge(&mut self.values, over);
+    }
+
+    pub fn parse<T: DeserializeOwned + Default>(&self) -> T {
+        T::deserialize(without_nulls(&Value::Object(self.values.clone()))).unwrap_or_default()
+    }
+}
+
+/// Says what is wrong with `value` as the setting at `keys`, if anything.
+pub(super) fn check(keys: &[&str], value: &Value) -> Option<String> {
+    let mut alone = Object::new();
+    json::set(&mut alone, keys, Some(value.clone()));
+    Settings::deserialize(without_nulls(&alone.into())).err().map(|error| error.to_string())
+}
+
+/// `null` means the default, so that a layer can undo the one below it.
+fn without_nulls(value: &Value) -> Value {
+    let Value::Object(object) = value else { return value.clone() };
+    object.iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key, without_nulls(value))).collect()
+}
+
+/// Removes each value that `T` refuses, and says why.
+fn drop_invalid<T: DeserializeOwned>(values: &mut Value, problems: &mut Vec<String>) {
+    while let Err(error) = serde_path_to_error::deserialize::<_, T>(without_nulls(values)) {
+        let path: Vec<&Segment> = error.path().iter().collect();
+        if problems.len() == MOST_INVALID || remove(values, &path).is_none() {
+            *problems = vec!["too many values are invalid, so the file is ignored".to_owned()];
+            *values = Object::new().into();
+            return;
+        }
+        problems.push(format!("{} is ignored: {}", error.path(), error.inner()));
+    }
+}
+
+fn remove(value: &mut Value, path: &[&Segment]) -> Option<Value> {
+    match (value, path) {
+        (Value::Object(object), [Segment::Map { key }]) => object.shift_remove(key),
+        (Value::Object(object), [Segment::Map { key }, rest @ ..]) => remove(object.get_mut(key)?, rest),
+        (Value::Array(list), [Segment::Seq { index }, ..]) if *index < list.len() => Some(list.remove(*index)),
+        _ => None,
+    }
+}
+
+/// Moves what older versions of Pi wrote to where it belongs now.
+fn migrate(values: &mut Object) {
+    const MOVES: [(&[&str], &[&str]); 3] = [
+        (&["queueMode"], &["steeringMode"]),
+        (&["retry", "maxDelayMs"], &["retry", "provider", "maxRetryDelayMs"]),
+        (&["skills", "enableSkillCommands"], &["enableSkillCommands"]),
+    ];
+    for (old, new) in MOVES {
+        if let Some(value) = json::get(values, old).cloned() {
+            json::set(values, old, None);
+            if json::get(values, new).is_none_or(Value::is_null) {
+                json::set(values, new, Some(value));
+            }
+        }
+    }
+    if values.get("skills").is_some_and(Value::is_object) {
+        let folders = json::get(values, &["skills", "customDirectories"]).cloned();
+        json::set(values, &["skills"], folders);
+    }
+    // Pi's `extensions` is a list of paths and pim's an object. Inside the object, both survive layering.
+    if let Some(paths) = values.get("extensions").filter(|paths| paths.is_array()).cloned() {
+        json::set(values, &["extensions", "paths"], Some(paths));
+    }
+}

@@ -1,0 +1,29 @@
+//! The command line's part in a [`Config`](super::Config).
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+/// Relative paths start from the working folder.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub agent_dir: Option<PathBuf>,
+    pub session_dir: Option<PathBuf>,
+    /// `--approve` or `--no-approve`.
+    pub approve: Option<bool>,
+    /// Whether to trust a folder, as answered for this run only.
+    pub trust_answers: BTreeMap<PathBuf, bool>,
+    pub offline: bool,
+    /// The prompt itself, or the path of a file that holds it.
+    pub system_prompt: Option<String>,
+    /// Each is text or a path, like `system_prompt`.
+    pub append_system_prompt: Vec<String>,
+    pub skills: Vec<PathBuf>,
+    pub prompt_templates: Vec<PathBuf>,
+    pub themes: Vec<PathBuf>,
+    pub use_theme: Option<String>,
+    pub no_skills: bool,
+    pub no_prompt_templates: bool,
+    pub no_themes: bool,
+    pub no_context_files: bool,
+    pub verbose: bool,
+}
