@@ -1,0 +1,88 @@
+//! One frame in the making: its cells, its links and where the cursor goes.
+
+use std::sync::Arc;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect, Size};
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+/// The dashes at each end of a rule, and the spaces around a label.
+const LABEL_INSET: u16 = 2;
+const LABEL_PADDING: u16 = 2;
+
+#[derive(Clone, Debug, Default)]
+pub struct Canvas {
+    pub buffer: Buffer,
+    /// Hidden when `None`.
+    pub cursor: Option<Position>,
+    links: Vec<(Rect, Arc<str>)>,
+}
+
+impl Canvas {
+    pub fn new(size: Size) -> Self {
+        Self { buffer: Buffer::empty(Rect::from((Position::ORIGIN, size))), ..Self::default() }
+    }
+
+    /// Makes the cells of `area` a hyperlink.
+    pub fn link(&mut self, area: Rect, url: impl Into<Arc<str>>) {
+        self.links.push((area, url.into()));
+    }
+
+    pub fn link_at(&self, position: Position) -> Option<&Arc<str>> {
+        self.links.iter().find(|(area, _)| area.contains(position)).map(|(_, url)| url)
+    }
+
+    /// The links that touch row `y`.
+    pub fn links_in_row(&self, y: u16) -> impl Iterator<Item = &(Rect, Arc<str>)> {
+        self.links.iter().filter(move |(area, _)| (area.top()..area.bottom()).contains(&y))
+    }
+
+    /// Blanks `area`, for drawing over what was there.
+    pub fn clear(&mut self, area: Rect) {
+        for position in area.intersection(self.buffer.area).positions() {
+            self.buffer[position].reset();
+        }
+        self.links.retain(|(link, _)| !link.intersects(area));
+        self.cursor = self.cursor.filter(|cursor| !area.contains(*cursor));
+    }
+
+    /// Draws `line` in the first row of `area`, cut off at its edge.
+    pub fn line(&mut self, area: Rect, line: &Line) {
+        let area = area.intersection(self.buffer.area);
+        if !area.is_empty() {
+            self.buffer.set_line(area.x, area.y, line, area.width);
+        }
+    }
+
+    /// A thin line across the first row of `area` with a label near each end. The right one goes if both do not fit.
+    pub fn rule(&mut self, area: Rect, style: Style, left: Line, right: Line) {
+        let row = Rect { height: area.height.min(1), ..area }.intersection(self.buffer.area);
+        for position in row.positions() {
+            self.buffer[position].reset();
+            self.buffer[position].set_symbol("─").set_style(style);
+        }
+        let room = row.width.saturating_sub(2 * LABEL_INSET);
+        let needs = |label: &Line| match label.width() {
+            0 => 0,
+            width => u16::try_from(width).unwrap_or(u16::MAX).saturating_add(LABEL_PADDING),
+        };
+        let (left_width, right_width) = (needs(&left).min(room), needs(&right));
+        self.label(Rect { x: row.x + LABEL_INSET, width: left_width, ..row }, &left);
+        if left_width.saturating_add(right_width) < room {
+            self.label(Rect { x: row.right() - LABEL_INSET - right_width, width: right_width, ..row }, &right);
+        }
+    }
+
+    fn label(&mut self, area: Rect, label: &Line) {
+        if area.width <= LABEL_PADDING {
+            return;
+        }
+        self.clear(area);
+        let inner = Rect { x: area.x + 1, width: area.width - LABEL_PADDING, ..area };
+        self.line(inner, label);
+        if label.width() > usize::from(inner.width) {
+            self.line(Rect { x: inner.right() - 1, width: 1, ..inner }, &Line::raw("…"));
+        }
+    }
+}
