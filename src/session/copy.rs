@@ -1,0 +1,126 @@
+//! Copies of a session. They are made from its lines, so entries and fields that pim does not know survive.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::line::{self, Head, Kind};
+use super::log::Log;
+use super::{NewSession, Session, VERSION, decode};
+use crate::protocol::{Entry, EntryKind, SessionHeader, StoredEntries};
+
+impl Session {
+    /// Every entry of every branch, or those written after `since`.
+    pub fn stored(&mut self, since: Option<&str>) -> Result<StoredEntries> {
+        let first = since.map_or(Ok(0), |id| self.locate(id).map(|at| at + 1))?;
+        let mut entries = Vec::new();
+        for at in first..self.index.len() {
+            entries.extend(decode::json::<Value>(&self.intact_line(at)?));
+        }
+        Ok(StoredEntries { entries, leaf_id: self.leaf_id().map(str::to_owned) })
+    }
+
+    /// The reverse of [`Self::stored`]: a session in memory.
+    pub fn from_entries(header: SessionHeader, stored: StoredEntries) -> Result<Self> {
+        let mut bytes = line::of(&SessionHeader { version: Some(VERSION), ..header })?;
+        for entry in &stored.entries {
+            bytes.extend(line::of(entry)?);
+        }
+        let mut session = Self::read(Log::unsaved(None, bytes))?;
+        session.set_leaf(stored.leaf_id.as_deref())?;
+        Ok(session)
+    }
+
+    /// A new session with every branch of this one.
+    pub fn copy_into(&mut self, new: NewSession) -> Result<Self> {
+        let (header, path) = new.into_header_and_path()?;
+        let mut bytes = line::of(&header)?;
+        for at in 0..self.index.len() {
+            bytes.extend(self.intact_line(at)?);
+        }
+        Self::from_copy(path, bytes)
+    }
+
+    /// A new session with the branch that ends at `leaf`, and the labels on it. `None` takes no entries.
+    pub fn branch_off(&mut self, leaf: Option<&str>, new: NewSession) -> Result<Self> {
+        let leaf = leaf.map(|id| self.locate(id)).transpose()?;
+        let (header, path) = new.into_header_and_path()?;
+        let mut bytes = line::of(&header)?;
+        // Label entries on the branch may be outdated by ones elsewhere, so those in force are written anew.
+        let copied = self.copy_branch(leaf, |kind| kind != Kind::Label, &mut bytes)?;
+        let mut parent_id = copied.last().map(|&at| self.index[at].id.to_string());
+        let copied: HashSet<usize> = copied.into_iter().collect();
+        for (target_id, label) in self.labels() {
+            if self.index.find(&target_id).is_some_and(|at| copied.contains(&at)) {
+                let label = Entry { parent_id: parent_id.replace(label.id.clone()), ..Entry::clone(&label) };
+                bytes.extend(line::of_entry(&label)?);
+            }
+        }
+        Self::from_copy(path, bytes)
+    }
+
+    fn from_copy(path: Option<PathBuf>, bytes: Vec<u8>) -> Result<Self> {
+        let mut copy = Self::read(Log::unsaved(path, bytes))?;
+        if (0..copy.index.len()).any(|at| matches!(copy.index[at].kind, Kind::User | Kind::Assistant)) {
+            copy.log.save().with_context(|| copy.cannot_save())?;
+        }
+        Ok(copy)
+    }
+
+    /// Writes the `wanted` entries of a branch as one chain, and says which they were.
+    pub(super) fn copy_branch(
+        &mut self,
+        leaf: Option<usize>,
+        wanted: impl Fn(Kind) -> bool,
+        bytes: &mut Vec<u8>,
+    ) -> Result<Vec<usize>> {
+        let branch: Vec<usize> = self.index.ancestry(leaf).collect();
+        let (mut copied, mut skipped, mut successors) = (Vec::new(), Vec::new(), HashMap::new());
+        for at in branch.into_iter().rev() {
+            let line = self.log.read(self.index[at].span.clone())?;
+            if !wanted(self.index[at].kind) || Head::parse(&line).is_none() {
+                skipped.push(at);
+                continue;
+            }
+            successors.extend(skipped.drain(..).map(|skipped| (skipped, at)));
+            bytes.extend(self.relinked(line, at, copied.last().copied(), &successors)?);
+            copied.push(at);
+        }
+        Ok(copied)
+    }
+
+    /// An entry's line with its links mended, or nothing if it is damaged.
+    fn intact_line(&mut self, at: usize) -> Result<Vec<u8>> {
+        let line = self.log.read(self.index[at].span.clone())?;
+        if Head::parse(&line).is_none() {
+            self.index.found_unreadable(at);
+            return Ok(Vec::new());
+        }
+        self.relinked(line, at, self.index[at].parent, &HashMap::new())
+    }
+
+    /// `line` under `parent`. A compaction whose first kept entry is left out keeps from that entry's successor.
+    fn relinked(
+        &mut self,
+        mut line: Vec<u8>,
+        at: usize,
+        parent: Option<usize>,
+        successors: &HashMap<usize, usize>,
+    ) -> Result<Vec<u8>> {
+        let node = &self.index[at];
+        if node.parent == parent && !node.relinked && node.kind != Kind::Compaction {
+            line.push(b'\n');
+            return Ok(line);
+        }
+        let mut fields: Value = decode::json(&line).with_context(|| format!("Cannot copy entry {}", node.id))?;
+        fields["parentId"] = json!(parent.map(|parent| &self.index[parent].id));
+        if let EntryKind::Compaction(compaction) = &self.load(at).kind
+            && let Some(kept) = self.index.find(&compaction.first_kept_entry_id)
+        {
+            fields["firstKeptEntryId"] = json!(self.index[*successors.get(&kept).unwrap_or(&kept)].id);
+        }
+        Ok(line::of(&fields)?)
+    }
+}
