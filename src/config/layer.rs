@@ -7,7 +7,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
-use super::{Settings, json};
+use super::resources::{Lists, Scope};
+use super::{Settings, json, support, text};
 use crate::protocol::Object;
 
 /// What a project may not set, even a trusted one.
@@ -30,8 +31,11 @@ impl Layer {
         });
         let mut values: Object = values.unwrap_or_default();
         migrate(&mut values);
+        let typo = |(key, meant)| format!("{key} is not a setting; the nearest is {meant}");
+        let mut problems = Vec::from_iter(support::mistyped(&values, "").into_iter().map(typo));
         let mut values = Value::Object(values);
-        let mut problems = Vec::new();
+        warnings.extend(text::misread(path, &values.to_string()));
+        drop_invalid::<Lists>(&mut values, &mut problems);
         drop_invalid::<Settings>(&mut values, &mut problems);
         warnings.extend(problems.iter().map(|problem| format!("{}: {problem}.", path.display())));
         Self { values: Object::deserialize(values).unwrap_or_default() }
@@ -59,6 +63,10 @@ impl Layer {
         json::merge(&mut self.values, over);
     }
 
+    pub fn scope(&self, folder: &Path, is_project: bool) -> Scope {
+        Scope { folder: folder.to_owned(), is_project, lists: self.parse() }
+    }
+
     pub fn parse<T: DeserializeOwned + Default>(&self) -> T {
         T::deserialize(without_nulls(&Value::Object(self.values.clone()))).unwrap_or_default()
     }
@@ -81,7 +89,7 @@ fn without_nulls(value: &Value) -> Value {
 fn drop_invalid<T: DeserializeOwned>(values: &mut Value, problems: &mut Vec<String>) {
     while let Err(error) = serde_path_to_error::deserialize::<_, T>(without_nulls(values)) {
         let path: Vec<&Segment> = error.path().iter().collect();
-        if problems.len() == MOST_INVALID || remove(values, &path).is_none() {
+        if problems.len() >= MOST_INVALID || remove(values, &path).is_none() {
             *problems = vec!["too many values are invalid, so the file is ignored".to_owned()];
             *values = Object::new().into();
             return;

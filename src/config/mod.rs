@@ -8,6 +8,9 @@ mod layer;
 mod options;
 mod resources;
 mod settings;
+pub mod support;
+#[cfg(test)]
+mod tests;
 mod text;
 mod trust;
 mod values;
@@ -21,7 +24,8 @@ use serde_json::Value;
 use crate::os::{Env, paths};
 use layer::Layer;
 pub use options::Options;
-pub use resources::*;
+use resources::Scope;
+pub use resources::{ContextFile, Resources, Skill, Template};
 pub use settings::*;
 pub use text::read_text;
 pub use trust::{Trust, TrustAnswer};
@@ -43,6 +47,8 @@ pub struct Config {
     pub settings: Settings,
     pub trust: Trust,
     pub warnings: Vec<String>,
+    /// The nearest first: the project's, pim's, Pi's.
+    scopes: Vec<Scope>,
     resources: Arc<OnceLock<Resources>>,
 }
 
@@ -57,22 +63,35 @@ impl Config {
 
         let mut warnings = Vec::new();
         let mut merged = Layer::read(&agent_dir.join(SETTINGS_FILE), &mut warnings);
-        merged.cover(&Layer::read(&pim_dir.join(SETTINGS_FILE), &mut warnings));
-        let settings = merged.parse();
-        let (trust, resources) = (Trust::Undecided, Arc::default());
-        let mut config = Self { cwd, env, options, agent_dir, pim_dir, settings, trust, warnings, resources };
+        let own = Layer::read(&pim_dir.join(SETTINGS_FILE), &mut warnings);
+        let scopes = vec![own.scope(&pim_dir, false), merged.scope(&agent_dir, false)];
+        merged.cover(&own);
+        let (settings, trust, resources) = (merged.parse(), Trust::Undecided, Arc::default());
+        let mut config = Self { cwd, env, options, agent_dir, pim_dir, settings, trust, warnings, scopes, resources };
 
         config.trust = config.decide_trust();
         if let Some(folder) = config.project_dir() {
-            merged.cover(&Layer::read_project(&folder.join(SETTINGS_FILE), &mut config.warnings));
+            let project = Layer::read_project(&folder.join(SETTINGS_FILE), &mut config.warnings);
+            config.scopes.insert(0, project.scope(&folder, true));
+            merged.cover(&project);
             config.settings = merged.parse();
         }
+        config.report_unhonoured(&merged);
         config.apply_overrides();
         config
     }
 
     pub fn reload(&self) -> Self {
         Self::load(self.cwd.clone(), self.env.clone(), self.options.clone())
+    }
+
+    fn report_unhonoured(&mut self, merged: &Layer) {
+        let keys = support::unhonoured(&merged.values).join(", ");
+        if !keys.is_empty() {
+            let own = paths::with_tilde(&self.pim_dir.join(SETTINGS_FILE), &self.env.home());
+            self.warnings
+                .push(format!("pim ignores these Pi settings: {keys}. To hide this, set them to null in {own}."));
+        }
     }
 
     fn apply_overrides(&mut self) {

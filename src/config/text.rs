@@ -20,9 +20,15 @@ pub fn read_text(path: &Path) -> io::Result<Option<String>> {
         return Err(io::Error::other(format!("it is larger than {MOST_MEGABYTES} MB")));
     }
     let bytes = fs::read(path)?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if malformed || text.contains('\0') {
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    if text.contains('\0') {
         return Err(io::Error::new(ErrorKind::InvalidData, "it is not UTF-8 text; save it as UTF-8"));
     }
     Ok(Some(text.replace("\r\n", "\n").replace('\r', "\n")))
+}
+
+/// A warning, if some of `text` could not be decoded.
+pub(super) fn misread(path: &Path, text: &str) -> Option<String> {
+    let warning = || format!("{} has characters that are not UTF-8. Save it as UTF-8.", path.display());
+    text.contains(char::REPLACEMENT_CHARACTER).then(warning)
 }

@@ -1,11 +1,32 @@
 //! The instructions, skills, prompt templates and themes that apply in a folder.
+//!
+//! `discovery` lists the files of each kind, with help from `packages`, `patterns` and `walk`. `instructions`,
+//! `skills` and `templates` read them.
 
-use std::path::PathBuf;
+mod discovery;
+mod document;
+mod instructions;
+mod packages;
+mod patterns;
+mod skills;
+mod templates;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use indexmap::map::Entry;
+use indexmap::{IndexMap, IndexSet};
 
 use super::Config;
-use crate::protocol::{Object, SlashCommand};
+use crate::protocol::SlashCommand;
+use discovery::{Found, Kind};
+pub(super) use discovery::{Lists, Scope};
+pub use instructions::ContextFile;
+pub use skills::Skill;
+pub use templates::Template;
 
 #[derive(Clone, Debug, Default)]
 pub struct Resources {
@@ -22,44 +43,72 @@ pub struct Resources {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct ContextFile {
-    pub path: PathBuf,
-    pub content: String,
-}
-
-#[derive(Clone, Debug)]
-pub struct Skill {
-    pub name: String,
-    pub description: String,
-    pub path: PathBuf,
-    pub source_info: Object,
-}
-
-#[derive(Clone, Debug)]
-pub struct Template {
-    pub name: String,
-    pub description: String,
-    pub path: PathBuf,
-    pub source_info: Object,
-}
-
 impl Resources {
-    pub(super) fn find(_config: &Config) -> Self {
-        Self::default()
+    pub(super) fn find(config: &Config) -> Self {
+        let mut problems = Vec::new();
+        let warnings = &mut problems;
+        let packages = packages::installed(config, warnings);
+        let [skills, templates, themes, extensions] = [Kind::Skill, Kind::Prompt, Kind::Theme, Kind::Extension]
+            .map(|kind| discovery::find(config, &packages, kind, warnings));
+        warnings.extend(not_run(&extensions));
+        Self {
+            context_files: instructions::context_files(config, warnings),
+            system_prompt: instructions::system_prompt(config, warnings),
+            appendix: instructions::appendix(config, warnings),
+            skills: read_named(skills, Skill::read, |skill| (&skill.name, &skill.path), warnings),
+            templates: read_named(templates, Template::read, |template| (&template.name, &template.path), warnings),
+            theme_files: themes.into_iter().map(|found| found.path).collect(),
+            warnings: problems,
+        }
     }
 
     /// What `/skill:name` or `/template` stands for. Other text comes back as it is.
     pub fn expand(&self, text: &str) -> Result<String> {
-        Ok(text.to_owned())
+        let (command, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+        let Some(name) = command.strip_prefix('/') else { return Ok(text.to_owned()) };
+        if let Some(skill) = self.skills.iter().find(|skill| name.strip_prefix("skill:") == Some(&skill.name)) {
+            return skill.expand(arguments.trim());
+        }
+        let template = self.templates.iter().find(|template| template.name == name);
+        Ok(template.map_or_else(|| text.to_owned(), |template| template.expand(arguments)))
     }
 
+    /// Templates, then skills. A picker leaves the skills out if `enableSkillCommands` is off.
     pub fn slash_commands(&self) -> Vec<SlashCommand> {
-        Vec::new()
+        self.templates.iter().map(Template::command).chain(self.skills.iter().map(Skill::command)).collect()
     }
 
     /// The part of the system prompt that lists the skills, if there are any.
     pub fn skills_prompt(&self) -> Option<String> {
-        None
+        skills::prompt(&self.skills)
     }
+}
+
+/// Reads each file. Of two with one name, the first is kept.
+fn read_named<T>(
+    files: Vec<Found>,
+    read: impl Fn(Found, &mut Vec<String>) -> Result<Option<T>>,
+    identify: impl Fn(&T) -> (&str, &Path),
+    warnings: &mut Vec<String>,
+) -> Vec<T> {
+    let mut by_name = IndexMap::new();
+    for found in files {
+        let read = read(found, warnings).inspect_err(|error| warnings.push(format!("{error}. It is not loaded.")));
+        let Ok(Some(item)) = read else { continue };
+        let (name, path) = identify(&item);
+        match by_name.entry(name.to_owned()) {
+            Entry::Vacant(free) => _ = free.insert(item),
+            Entry::Occupied(taken) => {
+                let first = identify(taken.get()).1.display();
+                warnings.push(format!("{} is not loaded: {first} has the same name, \"{name}\".", path.display()));
+            }
+        }
+    }
+    by_name.into_values().collect()
+}
+
+fn not_run(extensions: &[Found]) -> Option<String> {
+    let names: IndexSet<String> = extensions.iter().map(Found::provider).collect();
+    let names = Vec::from_iter(names).join(", ");
+    (!names.is_empty()).then(|| format!("pim does not run Pi extensions, so these are off: {names}."))
 }

@@ -1,0 +1,75 @@
+//! What goes into the system prompt: context files, `SYSTEM.md` and `APPEND_SYSTEM.md`.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::document;
+use crate::config::trust::real;
+use crate::config::{Config, read_text};
+
+/// A folder gives the first of these that it has.
+const CONTEXT_FILES: [&str; 5] = ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ContextFile {
+    pub path: PathBuf,
+    pub content: String,
+}
+
+pub fn context_files(config: &Config, warnings: &mut Vec<String>) -> Vec<ContextFile> {
+    if config.options.no_context_files {
+        return Vec::new();
+    }
+    let mut folders = Vec::from_iter(config.cwd.ancestors());
+    folders.extend([config.pim_dir.as_path(), config.agent_dir.as_path()]);
+    let repeated = main_checkouts_copy(&config.cwd);
+    let is_repeated = |path: &PathBuf| Some(real(&path.with_file_name("")).join(file_name(path))) == repeated;
+    let mut seen = HashSet::new();
+    let paths = folders.into_iter().rev().filter_map(context_file_in);
+    let paths = paths.filter(|path| !is_repeated(path) && seen.insert(real(path)));
+    paths.filter_map(|path| Some(ContextFile { content: read(&path, warnings)?, path })).collect()
+}
+
+fn context_file_in(folder: &Path) -> Option<PathBuf> {
+    CONTEXT_FILES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
+}
+
+/// A linked worktree inside its main checkout has its own copy of the context file. This is the other copy.
+fn main_checkouts_copy(cwd: &Path) -> Option<PathBuf> {
+    let worktree = cwd.ancestors().find(|folder| folder.join(".git").exists())?;
+    let link = read_text(&worktree.join(".git")).ok()??;
+    let git_dir = real(&worktree.join(link.strip_prefix("gitdir:")?.trim()));
+    let main = git_dir.ancestors().nth(3).filter(|main| git_dir.starts_with(main.join(".git/worktrees")))?;
+    Some(main.join(file_name(&context_file_in(worktree)?)))
+}
+
+fn file_name(path: &Path) -> &Path {
+    Path::new(path.file_name().unwrap_or_default())
+}
+
+pub fn system_prompt(config: &Config, warnings: &mut Vec<String>) -> Option<String> {
+    given_or_saved(config, config.options.system_prompt.as_slice(), "SYSTEM.md", warnings)
+}
+
+pub fn appendix(config: &Config, warnings: &mut Vec<String>) -> Option<String> {
+    given_or_saved(config, &config.options.append_system_prompt, "APPEND_SYSTEM.md", warnings)
+}
+
+/// What the command line gives, as text or as files; failing that, the nearest file called `name`.
+fn given_or_saved(config: &Config, given: &[String], name: &str, warnings: &mut Vec<String>) -> Option<String> {
+    let mut parts = Vec::new();
+    for text in given {
+        let path = config.resolve(text);
+        parts.extend(if path.is_file() { read(&path, warnings) } else { Some(text.clone()) });
+    }
+    if given.is_empty() {
+        let saved = config.scopes.iter().map(|scope| scope.folder.join(name)).find(|path| path.is_file());
+        parts.extend(saved.and_then(|path| read(&path, warnings)));
+    }
+    parts.retain(|part| !part.trim().is_empty());
+    (!parts.is_empty()).then(|| parts.join("\n\n"))
+}
+
+fn read(path: &Path, warnings: &mut Vec<String>) -> Option<String> {
+    document::read(path, warnings).inspect_err(|error| warnings.push(format!("{error}. It is not loaded."))).ok()
+}

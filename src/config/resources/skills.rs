@@ -1,0 +1,74 @@
+//! Skills: instructions that the model is told of, and reads when a task calls for them.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use super::discovery::Found;
+use super::document::Document;
+use super::walk::SKILL_FILE;
+use crate::protocol::{Object, SlashCommand, SlashSource};
+
+#[derive(Clone, Debug)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    pub path: PathBuf,
+    pub source_info: Object,
+    /// Only `/skill:name` brings it in; the model is not told of it.
+    pub manual: bool,
+}
+
+impl Skill {
+    /// `None` for a Markdown file that only lies among skills, such as a README.
+    pub(super) fn read(found: Found, warnings: &mut Vec<String>) -> Result<Option<Self>> {
+        let (source_info, path) = (found.source_info(), found.path);
+        let declared = path.ends_with(SKILL_FILE);
+        let document = match Document::read(&path, warnings) {
+            Err(_) if !declared => return Ok(None),
+            document => document?,
+        };
+        let description = match document.field("description") {
+            Some(description) => description,
+            None if declared => bail!("{}: a skill needs a description in its front matter", path.display()),
+            None => return Ok(None),
+        };
+        let folder_name = || Some(path.parent()?.file_name()?.to_string_lossy().into_owned());
+        let name = document.field("name").or_else(folder_name).unwrap_or_default();
+        if name.contains(char::is_whitespace) {
+            warnings.push(format!("{}: /skill: cannot call a name with spaces. Use hyphens.", path.display()));
+        }
+        let manual = document.front["disable-model-invocation"].as_bool() == Some(true);
+        Ok(Some(Self { name, description, path, source_info, manual }))
+    }
+
+    /// The message for `/skill:name request`, in the form that Pi also recognises in a session. Reads the file afresh.
+    pub(super) fn expand(&self, request: &str) -> Result<String> {
+        let body = Document::read(&self.path, &mut Vec::new())?.body;
+        let (name, path, folder) = (&self.name, self.path.display(), self.path.parent().unwrap_or(&self.path));
+        let opening = format!("<skill name=\"{name}\" location=\"{path}\">");
+        let message =
+            format!("{opening}\nReferences are relative to {}.\n\n{}\n</skill>", folder.display(), body.trim());
+        Ok(if request.is_empty() { message } else { format!("{message}\n\n{request}") })
+    }
+
+    pub(super) fn command(&self) -> SlashCommand {
+        SlashCommand {
+            name: format!("skill:{}", self.name),
+            description: self.description.clone(),
+            argument_hint: String::new(),
+            source: SlashSource::Skill,
+            source_info: self.source_info.clone(),
+        }
+    }
+}
+
+pub(super) fn prompt(skills: &[Skill]) -> Option<String> {
+    const LEAD: &str = "Skills: when a task fits one, read its file first. Paths in it start from that file's folder.";
+    let line = |skill: &Skill| {
+        let description = Vec::from_iter(skill.description.split_whitespace()).join(" ");
+        format!("\n- {} ({}): {description}", skill.name, skill.path.display())
+    };
+    let lines: String = skills.iter().filter(|skill| !skill.manual).map(line).collect();
+    (!lines.is_empty()).then(|| format!("{LEAD}{lines}"))
+}

@@ -1,0 +1,153 @@
+//! Every setting that Pi or pim has, and how far pim honours it.
+
+use serde_json::Value;
+
+use super::json;
+use crate::protocol::Object;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Support {
+    Same,
+    /// Honoured, with this difference.
+    Different(&'static str),
+    /// Not honoured, for this reason. It is reported unless it has one of the JSON values that follow.
+    Absent(&'static str, &'static str),
+    /// About the Pi program itself, such as its updates, so there is nothing to report.
+    PiOnly,
+    /// pim's own.
+    Added,
+}
+
+use Support::*;
+
+const NO_IMAGES: &str = "images are named in the transcript, not drawn";
+const NO_NOTICE: &str = "pim has no such notice";
+const NO_SOCKETS: &str = "replies always stream over HTTP";
+const NO_CODEMODE: &str = "pim has no codemode tool";
+
+pub const SETTINGS: &[(&str, Support)] = &[
+    ("defaultProvider", Same),
+    ("defaultModel", Same),
+    ("defaultThinkingLevel", Same),
+    ("modelThinkingLevels", Same),
+    ("thinkingBudgets", Same),
+    ("enabledModels", Same),
+    ("fallbackModels", Added),
+    ("hideThinkingBlock", Same),
+    ("notices.cacheMisses", Absent(NO_NOTICE, "false")),
+    ("notices.cacheWarming", Absent(NO_NOTICE, "false")),
+    ("notices.compactionCosts", Absent(NO_NOTICE, "false")),
+    ("notices.reasoningDrops", Absent(NO_NOTICE, "false")),
+    ("showCacheMissNotices", Absent(NO_NOTICE, "false")),
+    ("cacheWarming", Absent("pim sends no requests to keep a cache warm", "\"off\"")),
+    ("steeringMode", Same),
+    ("queueMode", Same),
+    ("followUpMode", Same),
+    ("externalEditor", Same),
+    ("doubleEscapeAction", Same),
+    ("treeFilterMode", Same),
+    ("defaultProjectTrust", Same),
+    ("defaultTools", Different("the defaults also have `glob` and `grep`, and `apply_patch` for some models")),
+    ("editTool", Added),
+    ("codemode.mode", Absent(NO_CODEMODE, "\"on\"")),
+    ("codemode.inlineBudget", Absent(NO_CODEMODE, "0")),
+    ("sessionDir", Different("a project's value applies only once the project is trusted")),
+    ("sessionShareDestination", Absent("pim has no `/share`", "\"auto\"")),
+    ("compaction.enabled", Same),
+    ("compaction.reserveTokens", Same),
+    ("compaction.keepRecentTokens", Same),
+    ("compaction.modelOverrides", Same),
+    ("compaction.preset", Added),
+    ("branchSummary.reserveTokens", Same),
+    ("branchSummary.skipPrompt", Same),
+    ("theme", Different("Pi's built-in names select pim's themes")),
+    ("keymap", Added),
+    ("mouse", Added),
+    ("nerdFont", Added),
+    ("notify", Added),
+    ("quietStartup", Same),
+    ("tuiMode", Absent("the terminal is always full screen", "\"fullscreen\"")),
+    ("fullscreenExitOutput", Same),
+    ("fullscreenScrollbar", Same),
+    ("fullscreenCopyOnSelect", Same),
+    ("fullscreenWheelScrollLines", Same),
+    ("editorPaddingX", Same),
+    ("outputPad", Same),
+    ("autocompleteMaxVisible", Same),
+    ("showHardwareCursor", Absent("the terminal's own cursor is always used", "true")),
+    ("terminal.showImages", Absent(NO_IMAGES, "false")),
+    ("terminal.imageWidthCells", Absent(NO_IMAGES, "60")),
+    ("terminal.images", Absent(NO_IMAGES, "false")),
+    ("terminal.clearOnShrink", PiOnly),
+    ("terminal.showTerminalProgress", Same),
+    ("terminal.hyperlinks", Same),
+    ("terminal.trueColor", Same),
+    ("images.autoResize", Same),
+    ("images.blockImages", Same),
+    ("markdown.codeBlockIndent", Same),
+    ("markdown.mermaid", Absent("a diagram is shown as its source", "\"off\"")),
+    ("markdown.showLinkUrls", Same),
+    ("transport", Absent(NO_SOCKETS, "\"sse\" \"auto\"")),
+    ("websockets", Absent(NO_SOCKETS, "false")),
+    ("websocketConnectTimeoutMs", Absent(NO_SOCKETS, "")),
+    ("httpProxy", Same),
+    ("httpIdleTimeoutMs", Same),
+    ("retry.enabled", Same),
+    ("retry.maxRetries", Same),
+    ("retry.baseDelayMs", Same),
+    ("retry.maxAgentDelayMs", Same),
+    ("retry.maxDelayMs", Same),
+    ("retry.provider.timeoutMs", Same),
+    ("retry.provider.maxRetries", Same),
+    ("retry.provider.maxRetryDelayMs", Same),
+    ("shellPath", Same),
+    ("shellCommandPrefix", Same),
+    ("packages", Different("pim loads their skills, prompts and themes, but does not install or update them")),
+    ("extensions", Different("Pi's extensions do not run; a warning names them")),
+    ("extensions.toggles", Added),
+    ("skills", Same),
+    ("prompts", Same),
+    ("themes", Same),
+    ("enableSkillCommands", Same),
+    ("npmCommand", PiOnly),
+    ("selfUpdateCommand", PiOnly),
+    ("collapseChangelog", PiOnly),
+    ("enableAnalytics", PiOnly),
+    ("warnings.anthropicExtraUsage", PiOnly),
+    ("lastChangelogVersion", PiOnly),
+    ("extensionChangelogVersions", PiOnly),
+    ("radiusIntroShown", PiOnly),
+    ("trackingId", PiOnly),
+    ("deviceId", PiOnly),
+    ("$schema", PiOnly),
+];
+
+/// The settings in `values` that ask for something that pim does not do.
+pub(super) fn unhonoured(values: &Object) -> Vec<&'static str> {
+    let asks_for_more = |key: &str, harmless: &str| {
+        let value = json::get(values, &Vec::from_iter(key.split('.'))).filter(|value| !value.is_null());
+        value.map(Value::to_string).is_some_and(|value| !harmless.split(' ').any(|harmless| harmless == value))
+    };
+    let absent =
+        SETTINGS.iter().filter(|(key, support)| matches!(support, Absent(_, fine) if asks_for_more(key, fine)));
+    absent.map(|(key, _)| *key).collect()
+}
+
+/// The keys that look like a setting mistyped, each with that setting. Others may belong to a Pi extension.
+pub(super) fn mistyped(values: &Object, prefix: &str) -> Vec<(String, &'static str)> {
+    // A key's groups count as names too: `retry` and `retry.provider` for `retry.provider.timeoutMs`.
+    let groups = |key: &'static str| key.match_indices('.').map(move |(dot, _)| &key[..dot]);
+    let names = || SETTINGS.iter().flat_map(|(key, _)| groups(key).chain([*key]));
+    let mut found = Vec::new();
+    for (name, value) in values {
+        let key = format!("{prefix}{name}");
+        if !names().any(|known| known == key) {
+            let slips = |known: &&str| strsim::damerau_levenshtein(&known.to_lowercase(), &key.to_lowercase());
+            let meant = names().min_by_key(slips).filter(|known| slips(known) <= 1 + name.len() / 10);
+            found.extend(meant.map(|meant| (key, meant)));
+        } else if let Value::Object(inner) = value {
+            found.extend(mistyped(inner, &format!("{key}.")));
+        }
+    }
+    found
+}
