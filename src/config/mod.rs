@@ -28,7 +28,7 @@ use resources::Scope;
 pub use resources::{ContextFile, Resources, Skill, Template};
 pub use settings::*;
 pub use text::read_text;
-pub use trust::{Trust, TrustAnswer};
+pub use trust::{Trust, TrustAnswer, TrustAnswers};
 pub use values::*;
 
 /// The folder in a project that holds its own configuration.

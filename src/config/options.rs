@@ -1,7 +1,8 @@
 //! The command line's part in a [`Config`](super::Config).
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
+
+use super::TrustAnswers;
 
 /// Relative paths start from the working folder.
 #[derive(Clone, Debug, Default)]
@@ -10,8 +11,7 @@ pub struct Options {
     pub session_dir: Option<PathBuf>,
     /// `--approve` or `--no-approve`.
     pub approve: Option<bool>,
-    /// Whether to trust a folder, as answered for this run only.
-    pub trust_answers: BTreeMap<PathBuf, bool>,
+    pub trust_answers: TrustAnswers,
     pub offline: bool,
     /// The prompt itself, or the path of a file that holds it.
     pub system_prompt: Option<String>,

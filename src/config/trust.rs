@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 
@@ -31,6 +32,16 @@ pub enum TrustAnswer {
     RefuseThisRun,
 }
 
+/// The answers given in this run, by folder. Clones share them, so that every session hears of each.
+#[derive(Clone, Debug, Default)]
+pub struct TrustAnswers(Arc<Mutex<BTreeMap<PathBuf, bool>>>);
+
+impl TrustAnswers {
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<PathBuf, bool>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 impl Config {
     /// The files and folders that trusting this folder would load.
     pub fn guarded_files(&self) -> Vec<PathBuf> {
@@ -51,28 +62,27 @@ impl Config {
     pub fn answer_trust(&self, answer: TrustAnswer) -> Result<Self> {
         let folder = real(&self.cwd);
         let trusted = !matches!(answer, TrustAnswer::Refuse | TrustAnswer::RefuseThisRun);
-        let mut options = self.options.clone();
-        options.trust_answers.remove(&folder);
-        let decided = match answer {
-            TrustAnswer::Trust | TrustAnswer::Refuse => &folder,
-            TrustAnswer::TrustParent => folder.parent().unwrap_or(&folder),
-            TrustAnswer::TrustThisRun | TrustAnswer::RefuseThisRun => {
-                options.trust_answers.insert(folder, trusted);
-                return Ok(Self::load(self.cwd.clone(), self.env.clone(), options));
-            }
+        let saved_for = match answer {
+            TrustAnswer::Trust | TrustAnswer::Refuse => Some(folder.as_path()),
+            TrustAnswer::TrustParent => folder.parent(),
+            TrustAnswer::TrustThisRun | TrustAnswer::RefuseThisRun => None,
         };
-        json::update(&self.trust_file(), |saved| {
-            saved.shift_remove(&*folder.to_string_lossy());
-            saved.insert(decided.to_string_lossy().into_owned(), trusted.into());
-            saved.sort_keys();
-        })?;
-        Ok(Self::load(self.cwd.clone(), self.env.clone(), options))
+        if let Some(saved_for) = saved_for {
+            json::update(&self.trust_file(), |saved| {
+                saved.shift_remove(&*folder.to_string_lossy());
+                saved.insert(saved_for.to_string_lossy().into_owned(), trusted.into());
+                saved.sort_keys();
+            })?;
+        }
+        self.options.trust_answers.lock().insert(folder, trusted);
+        Ok(self.reload())
     }
 
     /// Call it while `settings` holds only the user's own.
     pub(super) fn decide_trust(&mut self) -> Trust {
         let given = |trusted| if trusted { Trust::Trusted } else { Trust::Refused };
-        if let Some(trusted) = self.options.trust_answers.get(&real(&self.cwd)).copied().or(self.options.approve) {
+        let answered = self.options.trust_answers.lock().get(&real(&self.cwd)).copied();
+        if let Some(trusted) = answered.or(self.options.approve) {
             return given(trusted);
         }
         match (self.saved_trust(), self.settings.default_project_trust) {
