@@ -1,1 +1,121 @@
-//! The core tools, and the one path by which they write files.
+//! The core tools.
+//!
+//! Each is a [`CoreTool`]: a table of parameters, from which `arguments` makes both the schema and the normaliser, a
+//! function that runs it and one that makes its card. Files are opened and changed only through `disk`.
+
+mod arguments;
+mod bash;
+mod budget;
+mod card;
+mod disk;
+mod read;
+mod typography;
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::engine::{Tool, ToolContext};
+use crate::protocol::{Model, ToolCard, ToolOutput, ToolSpec};
+use arguments::Signature;
+pub use bash::UserShell;
+use card::Call;
+
+/// Every core tool, in the order that the model is told of them.
+pub fn all() -> Vec<Arc<dyn Tool>> {
+    let tools = [bash::TOOL, read::TOOL];
+    tools.into_iter().map(|tool| Arc::new(tool) as Arc<dyn Tool>).collect()
+}
+
+struct CoreTool {
+    name: &'static str,
+    summary: &'static str,
+    description: &'static str,
+    signature: Signature,
+    offer: Offer,
+    run: Run,
+    card: fn(&Call) -> ToolCard,
+}
+
+/// When a model gets the tool.
+enum Offer {
+    ByDefault,
+    OnRequest,
+    /// In place of the named tool, for the models that prefer it.
+    InsteadOf(&'static str, fn(&Model) -> bool),
+}
+
+/// How the tool runs. Work on files blocks, so it gets a thread of its own.
+enum Run {
+    Reads(fn(Value, &ToolContext) -> Result<ToolOutput>),
+    Writes(fn(Value, &ToolContext) -> Result<ToolOutput>),
+    Waits(fn(Value, &ToolContext) -> BoxFuture<'_, Result<ToolOutput>>),
+}
+
+#[async_trait]
+impl Tool for CoreTool {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn summary(&self) -> &str {
+        self.summary
+    }
+
+    fn spec(&self) -> ToolSpec {
+        ToolSpec { name: self.name.into(), description: self.description.into(), parameters: self.signature.schema() }
+    }
+
+    fn on_by_default(&self) -> bool {
+        !matches!(self.offer, Offer::OnRequest)
+    }
+
+    fn is_read_only(&self) -> bool {
+        matches!(self.run, Run::Reads(_))
+    }
+
+    fn variant_of(&self) -> Option<&str> {
+        match self.offer {
+            Offer::InsteadOf(tool, _) => Some(tool),
+            Offer::ByDefault | Offer::OnRequest => None,
+        }
+    }
+
+    fn is_preferred_by(&self, model: &Model) -> bool {
+        matches!(self.offer, Offer::InsteadOf(_, prefers) if prefers(model))
+    }
+
+    fn normalize(&self, arguments: Value) -> Result<Value, String> {
+        let (arguments, problem) = self.signature.normalize(arguments);
+        problem.map_or(Ok(Value::Object(arguments)), Err)
+    }
+
+    async fn run(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
+        stop_if_cancelled(&context.cancel)?;
+        // Again, since a hook may have changed them.
+        let arguments = self.normalize(arguments).map_err(anyhow::Error::msg)?;
+        match self.run {
+            Run::Waits(run) => run(arguments, context).await,
+            Run::Reads(run) | Run::Writes(run) => {
+                let context = context.clone();
+                tokio::task::spawn_blocking(move || run(arguments, &context)).await?
+            }
+        }
+    }
+
+    fn card(&self, arguments: &Value, output: Option<&ToolOutput>, cwd: &std::path::Path) -> ToolCard {
+        let (arguments, _) = self.signature.normalize(arguments.clone());
+        (self.card)(&Call { arguments: Value::Object(arguments), output, cwd })
+    }
+}
+
+fn stop_if_cancelled(cancel: &CancellationToken) -> Result<()> {
+    if cancel.is_cancelled() {
+        bail!("Aborted. Nothing was changed.");
+    }
+    Ok(())
+}

@@ -1,0 +1,141 @@
+//! The sessions that are running now, and the ways to end them.
+
+use std::fs;
+use std::io::{self, PipeWriter, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::{Pid, getpgid, getsid};
+
+use super::spawn::{self, Program};
+
+const POLL_EVERY: Duration = Duration::from_millis(10);
+const GRACE_AT_EXIT: Duration = Duration::from_millis(300);
+
+/// Reads the list of running groups each time it changes. The input ends when pim does, even by `kill -9`.
+const WATCHDOG: &str = r#"while read -r line; do groups=$line; done
+[ -z "$groups" ] || { kill -s TERM -- $groups; sleep 1; kill -s KILL -- $groups; }"#;
+
+static REGISTRY: Mutex<Registry> = Mutex::new(Registry { leaders: Vec::new(), watchdog: None });
+
+struct Registry {
+    leaders: Vec<Pid>,
+    watchdog: Option<PipeWriter>,
+}
+
+impl Registry {
+    fn lock() -> MutexGuard<'static, Self> {
+        REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn start_watchdog(&mut self) -> io::Result<()> {
+        if self.watchdog.is_none() {
+            let (reader, writer) = io::pipe()?;
+            spawn::helper(Path::new(spawn::SH), &["-c", WATCHDOG], reader.as_fd())?;
+            self.watchdog = Some(writer);
+        }
+        Ok(())
+    }
+
+    fn tell_watchdog(&mut self) {
+        let groups: Vec<String> = self.leaders.iter().map(|leader| format!("-{leader}")).collect();
+        let line = groups.join(" ") + "\n";
+        self.watchdog.take_if(|watchdog| watchdog.write_all(line.as_bytes()).is_err());
+    }
+}
+
+/// A session that is killed when this is dropped, unless it was released.
+pub(super) struct Running {
+    leader: Pid,
+    is_released: bool,
+}
+
+impl Running {
+    pub fn start(program: &Program, stdout: BorrowedFd, stderr: BorrowedFd) -> io::Result<Self> {
+        let mut registry = Registry::lock();
+        registry.start_watchdog()?;
+        let leader = spawn::program(program, stdout, stderr)?;
+        registry.leaders.push(leader);
+        registry.tell_watchdog();
+        Ok(Self { leader, is_released: false })
+    }
+
+    pub fn leader(&self) -> Pid {
+        self.leader
+    }
+
+    /// Asks the session to end, and kills what is left of it after `grace`.
+    pub async fn terminate(&self, grace: Duration) {
+        signal(self.leader, Signal::SIGTERM);
+        let gone = async {
+            while !live_groups(self.leader).is_empty() {
+                tokio::time::sleep(POLL_EVERY).await;
+            }
+        };
+        if tokio::time::timeout(grace, gone).await.is_err() {
+            signal(self.leader, Signal::SIGKILL);
+        }
+    }
+
+    /// Lets whatever the leader left behind live on.
+    pub fn release(&mut self) {
+        self.is_released = true;
+        let mut registry = Registry::lock();
+        registry.leaders.retain(|leader| *leader != self.leader);
+        registry.tell_watchdog();
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if !self.is_released {
+            signal(self.leader, Signal::SIGKILL);
+            self.release();
+        }
+    }
+}
+
+/// Ends every command that is still running. It returns at once if there is none, and within 300 ms otherwise.
+pub fn kill_all() {
+    let mut registry = Registry::lock();
+    let mut leaders = std::mem::take(&mut registry.leaders);
+    leaders.iter().for_each(|leader| signal(*leader, Signal::SIGTERM));
+    let deadline = Instant::now() + GRACE_AT_EXIT;
+    while !leaders.is_empty() && Instant::now() < deadline {
+        std::thread::sleep(POLL_EVERY);
+        leaders.retain(|leader| !live_groups(*leader).is_empty());
+    }
+    leaders.iter().for_each(|leader| signal(*leader, Signal::SIGKILL));
+    registry.tell_watchdog();
+}
+
+fn signal(leader: Pid, signal: Signal) {
+    for group in live_groups(leader) {
+        _ = killpg(group, signal);
+    }
+}
+
+/// The process groups in a session that have a living member. `timeout` and `set -m` make groups of their own.
+///
+/// Without `/proc`, only the leader's group is known.
+fn live_groups(leader: Pid) -> Vec<Pid> {
+    let Ok(processes) = fs::read_dir("/proc") else {
+        return killpg(leader, None).map(|()| leader).into_iter().collect();
+    };
+    let pids = processes.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).map(Pid::from_raw);
+    let members = pids.filter(|pid| getsid(Some(*pid)) == Ok(leader) && is_alive(*pid));
+    let mut groups: Vec<Pid> = members.filter_map(|pid| getpgid(Some(pid)).ok()).collect();
+    groups.sort_unstable();
+    groups.dedup();
+    groups
+}
+
+/// A zombie is not: in a container, nobody may ever collect it.
+pub(super) fn is_alive(pid: Pid) -> bool {
+    let is_zombie =
+        |stat: Vec<u8>| stat.rsplit(|byte| *byte == b')').next().is_some_and(|rest| rest.starts_with(b" Z"));
+    nix::sys::signal::kill(pid, None).is_ok() && !fs::read(format!("/proc/{pid}/stat")).is_ok_and(is_zombie)
+}

@@ -1,0 +1,39 @@
+//! How much a result may hold, and the words for amounts.
+
+use std::borrow::Cow;
+
+/// The most text in one result, before its closing note.
+pub const RESULT_BYTES: usize = 32 * 1024;
+/// The most of one line that is shown.
+pub const LINE_CHARS: usize = 2000;
+
+/// `line`, cut at [`LINE_CHARS`] with a mark that says so.
+pub fn clip_line(line: &str) -> Cow<'_, str> {
+    match line.char_indices().nth(LINE_CHARS) {
+        Some((end, _)) => format!("{}… [line cut at {LINE_CHARS} characters]", &line[..end]).into(),
+        None => line.into(),
+    }
+}
+
+/// `text`, with `notes` as one bracketed line after it.
+pub fn with_notes(mut text: String, notes: &[String]) -> String {
+    if !notes.is_empty() {
+        text.truncate(text.trim_end_matches('\n').len());
+        let gap = if text.is_empty() { "" } else { "\n\n" };
+        text += &format!("{gap}[{}]", notes.join(" "));
+    }
+    text
+}
+
+/// `1 file`, `2 files`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `512 bytes`, `1.5 MiB`.
+pub fn size(bytes: u64) -> String {
+    match [("GiB", 30), ("MiB", 20), ("KiB", 10)].into_iter().find(|(_, shift)| bytes >> shift > 0) {
+        Some((unit, shift)) => format!("{:.1} {unit}", bytes as f64 / f64::from(1 << shift)),
+        None => counted(bytes as usize, "byte"),
+    }
+}

@@ -1,0 +1,13 @@
+//! Typographic characters that a model sees, and types back as their ASCII twins.
+
+/// `text` with curly quotes, dashes and odd spaces as ASCII, one character for one.
+pub fn to_plain(text: &str) -> String {
+    let plain = |character| match character {
+        '\u{2018}'..='\u{201B}' => '\'',
+        '\u{201C}'..='\u{201F}' => '"',
+        '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
+        '\u{A0}' | '\u{2000}'..='\u{200A}' | '\u{202F}' | '\u{205F}' | '\u{3000}' => ' ',
+        other => other,
+    };
+    text.chars().map(plain).collect()
+}
