@@ -24,6 +24,8 @@ pub struct Item {
 pub struct Context {
     /// The latest compaction, if there is one, comes first.
     pub items: Vec<Item>,
+    /// The first item that was written after that compaction, or 0.
+    pub after_compaction: usize,
     /// Replies before this item answered a history that has since been compacted or edited.
     pub fresh_from: usize,
 }
@@ -55,7 +57,7 @@ impl Session {
         // Both run from the newest entry to the oldest.
         let mut places: Vec<usize> = self.branch().take_while(|&at| self.index[at].kind != Kind::Compaction).collect();
         let compaction = self.branch().nth(places.len());
-        let after_compaction = places.len();
+        let since_compaction = places.len();
         if let Some(at) = compaction {
             places.extend(self.kept_by(at));
             places.push(at);
@@ -63,13 +65,14 @@ impl Session {
         let entries: Vec<Arc<Entry>> = places.iter().rev().map(|&at| self.load(at)).collect();
         self.parsed = places.into_iter().rev().zip(entries.iter().cloned()).collect();
 
-        let after_edit = entries.iter().rev().position(|entry| matches!(entry.kind, EntryKind::ContextEdit { .. }));
-        let fresh_from = entries.len() - after_edit.unwrap_or(usize::MAX).min(after_compaction);
+        let after_compaction = entries.len() - since_compaction;
+        let last_edit = entries.iter().rposition(|entry| matches!(entry.kind, EntryKind::ContextEdit { .. }));
+        let fresh_from = last_edit.map_or(0, |edit| edit + 1).max(after_compaction);
         let mut items = project(entries);
         for older in items.iter_mut().skip(1).filter(|item| matches!(item.entry.kind, EntryKind::Compaction(_))) {
             older.message = None;
         }
-        self.context = Context { items, fresh_from };
+        self.context = Context { items, after_compaction, fresh_from };
     }
 
     /// The entries that a compaction kept, newest first.

@@ -25,7 +25,7 @@ pub use self::context::{Context, Item, project};
 use self::index::{Index, Reading};
 use self::line::Kind;
 use self::log::{Change, Log};
-use crate::protocol::{Entry, EntryKind, Message, SessionHeader, now_iso};
+use crate::protocol::{Compaction, Entry, EntryKind, Message, SessionHeader, now_iso};
 
 const VERSION: u32 = 3;
 
@@ -150,10 +150,11 @@ impl Session {
 
     /// Adds an entry after the leaf, and has written it when it returns. On an error the session is as it was.
     pub fn append(&mut self, kind: EntryKind) -> Result<Arc<Entry>> {
-        let kind = self.checked(kind)?;
         self.catch_up()?;
+        let id = self.index.unused_id();
+        let kind = self.checked(kind, &id)?;
         let parent_id = self.leaf_id().map(str::to_owned);
-        let entry = Arc::new(Entry { kind, id: self.index.unused_id(), parent_id, timestamp: now_iso() });
+        let entry = Arc::new(Entry { kind, id, parent_id, timestamp: now_iso() });
         let mut bytes = line::of_entry(&entry)?;
         if self.index.ends_mid_line {
             bytes.insert(0, b'\n');
@@ -206,8 +207,12 @@ impl Session {
     }
 
     /// `kind` as it is stored, unless Pi would refuse it.
-    fn checked(&mut self, kind: EntryKind) -> Result<EntryKind> {
+    fn checked(&mut self, kind: EntryKind, id: &str) -> Result<EntryKind> {
         Ok(match kind {
+            // A compaction that keeps nothing names itself.
+            EntryKind::Compaction(compaction) if compaction.first_kept_entry_id.is_empty() => {
+                EntryKind::Compaction(Compaction { first_kept_entry_id: id.to_owned(), ..compaction })
+            }
             EntryKind::SessionInfo { name } => {
                 let name = name.unwrap_or_default();
                 let lines: Vec<&str> = name.trim().split(['\r', '\n']).filter(|line| !line.is_empty()).collect();

@@ -1,1 +1,20 @@
-//! Summaries that stand in for history.
+//! Summaries that make room in the window, and those that remember a branch.
+//!
+//! Nothing here changes a session. [`plan`] says what to summarise, [`summarize`] asks the model, and the engine
+//! appends the result; so a summary that fails leaves history as it was. [`navigate`] and [`summarize_branch`] are
+//! the same pair for a move within the tree.
+
+mod files;
+mod limits;
+mod navigation;
+mod pieces;
+mod plan;
+mod prompts;
+mod tokens;
+mod transcript;
+
+pub use limits::Limits;
+pub use navigation::{BranchPlan, Landing, navigate, summarize_branch};
+pub use pieces::Summarizer;
+pub use plan::{Plan, plan, summarize};
+pub use tokens::{breakdown, context_tokens, estimate, estimate_all, is_due, overhead};
