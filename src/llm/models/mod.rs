@@ -1,1 +1,212 @@
-//! The models that can be reached, and the keys that reach them.
+//! Which models there are, and the keys that open them.
+//!
+//! A provider's models come from the built-in catalogue or a local server, with `models.json` laid over them.
+//! [`Models`] answers questions about them, and nothing is read, parsed or asked before an answer needs it.
+
+mod access;
+mod address;
+mod catalog;
+mod definition;
+mod file;
+mod local;
+mod logins;
+mod matching;
+mod secret;
+mod select;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use anyhow::{Result, ensure};
+use indexmap::IndexSet;
+
+use crate::config::Config;
+use crate::protocol::{Model, ThinkingLevel};
+use catalog::{Catalog, PROVIDERS, built_in};
+use definition::ProviderDefinition;
+use file::Definitions;
+pub use local::{Server, ServerKind};
+use logins::Logins;
+use secret::Secret;
+
+/// The wire formats that pim speaks, by Pi's names for them.
+const NATIVE_FORMATS: [&str; 6] = [
+    "openai-completions",
+    "openai-responses",
+    "azure-openai-responses",
+    "openai-codex-responses",
+    "anthropic-messages",
+    "google-generative-ai",
+];
+
+/// A model, and the thinking level that was asked for with it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Choice {
+    pub model: Arc<Model>,
+    pub thinking: Option<ThinkingLevel>,
+}
+
+pub struct Models {
+    config: Arc<Config>,
+    state: Mutex<Arc<State>>,
+    command_outputs: tokio::sync::Mutex<HashMap<Secret, String>>,
+}
+
+#[derive(Clone, Default)]
+struct State {
+    definitions: Arc<OnceLock<Definitions>>,
+    catalog: Arc<Catalog>,
+    servers: Vec<Server>,
+    flag_keys: HashMap<String, String>,
+    /// What came up while choosing a model.
+    notes: IndexSet<String>,
+}
+
+impl Models {
+    pub fn new(config: Arc<Config>) -> Self {
+        Self { config, state: Mutex::default(), command_outputs: tokio::sync::Mutex::default() }
+    }
+
+    /// The same for a new `config`, with the files read again. Keys from the command line and local models stay.
+    pub fn reload(&self, config: Arc<Config>) -> Self {
+        let State { servers, flag_keys, .. } = State::clone(&self.state());
+        Self { state: Mutex::new(Arc::new(State { servers, flag_keys, ..State::default() })), ..Self::new(config) }
+    }
+
+    /// Problems with the files, and anything that came up while choosing a model.
+    pub fn warnings(&self) -> Vec<String> {
+        let view = self.view();
+        let files = view.definitions().warnings.iter().chain(&view.logins().warnings);
+        files.chain(&view.state.notes).cloned().collect()
+    }
+
+    /// The model, whether or not there is a key for it. Local servers are not asked; see [`Self::restore`].
+    pub fn find(&self, provider: &str, id: &str) -> Option<Arc<Model>> {
+        self.view().find(provider, id)
+    }
+
+    /// The models that can be used now, among those known so far.
+    pub fn available(&self) -> Vec<Arc<Model>> {
+        let view = self.view();
+        view.providers().into_iter().flat_map(|provider| view.available(provider)).collect()
+    }
+
+    /// [`Self::available`], after reading the files again and asking the local servers.
+    pub async fn list(&self) -> Vec<Arc<Model>> {
+        self.change(|state| (state.definitions, state.catalog) = Default::default());
+        self.discover(&ServerKind::ALL).await;
+        self.available()
+    }
+
+    pub fn has_credentials(&self, provider: &str) -> bool {
+        self.view().has_credentials(provider)
+    }
+
+    /// [`Self::has_credentials`], with an error that says what is missing.
+    pub fn require_credentials(&self, provider: &str) -> Result<()> {
+        self.view().require_credentials(provider)
+    }
+
+    /// Uses `key` for `provider`, ahead of any other and without saving it.
+    pub fn set_api_key(&self, provider: impl Into<String>, key: impl Into<String>) {
+        self.change(|state| _ = state.flag_keys.insert(provider.into(), key.into()));
+    }
+
+    fn state(&self) -> MutexGuard<'_, Arc<State>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn change(&self, change: impl FnOnce(&mut State)) {
+        change(Arc::make_mut(&mut self.state()));
+    }
+
+    fn note(&self, note: String) {
+        self.change(|state| _ = state.notes.insert(note));
+    }
+
+    fn view(&self) -> View<'_> {
+        View { models: self, config: &self.config, state: self.state().clone(), logins: OnceLock::new() }
+    }
+}
+
+/// Everything as it stands while one question is answered.
+struct View<'a> {
+    models: &'a Models,
+    config: &'a Config,
+    state: Arc<State>,
+    logins: OnceLock<Logins>,
+}
+
+impl View<'_> {
+    fn definitions(&self) -> &Definitions {
+        self.state.definitions.get_or_init(|| Definitions::read(self.config))
+    }
+
+    fn logins(&self) -> &Logins {
+        self.logins.get_or_init(|| Logins::read(self.config))
+    }
+
+    fn definition(&self, provider: &str) -> Option<&ProviderDefinition> {
+        self.definitions().providers.get(provider)
+    }
+
+    fn lists_models(&self, provider: &str) -> bool {
+        self.definition(provider).is_some_and(|definition| !definition.models.is_empty())
+    }
+
+    fn fault(&self, provider: &str) -> Option<&str> {
+        self.definitions().fault(provider)
+    }
+
+    /// Every provider's id, in the order in which a default model is looked for.
+    fn providers(&self) -> IndexSet<&str> {
+        let defined = self.definitions().providers.keys().map(String::as_str);
+        PROVIDERS.iter().map(|known| known.id).chain(defined).chain(ServerKind::ALL.map(ServerKind::id)).collect()
+    }
+
+    /// The provider's models, or just the one with the id `only`.
+    fn models_of(&self, provider: &str, only: Option<&str>) -> Vec<Arc<Model>> {
+        let base = |only: Option<&str>| match built_in(provider) {
+            Some(known) => self.state.catalog.models(self.config, known, only),
+            None => {
+                let served = self.server(provider).into_iter().flat_map(|server| &server.models);
+                served.filter(|model| only.is_none_or(|id| model.id == id)).cloned().collect()
+            }
+        };
+        match self.definition(provider) {
+            _ if self.fault(provider).is_some() => Vec::new(),
+            Some(definition) => definition.compose(provider, only, base),
+            None => base(only),
+        }
+    }
+
+    fn find(&self, provider: &str, id: &str) -> Option<Arc<Model>> {
+        self.models_of(provider, Some(id)).pop()
+    }
+
+    fn available(&self, provider: &str) -> Vec<Arc<Model>> {
+        if !self.has_credentials(provider) {
+            return Vec::new();
+        }
+        let in_plan = self.login(provider).and_then(|login| login.available_model_ids.as_ref());
+        let mut models = self.models_of(provider, None);
+        models.retain(|model| is_native(model) && in_plan.is_none_or(|ids| ids.contains(&model.id)));
+        models
+    }
+}
+
+fn is_native(model: &Model) -> bool {
+    NATIVE_FORMATS.contains(&model.api.as_str())
+}
+
+fn check_format(model: &Model) -> Result<()> {
+    ensure!(
+        is_native(model),
+        "{} uses the {} format, which pim does not speak. Choose another model (`pim --list-models`), or use Pi for \
+         this one. pim speaks {}.",
+        model.key(),
+        model.api,
+        NATIVE_FORMATS.join(", ")
+    );
+    Ok(())
+}

@@ -1,0 +1,272 @@
+//! Model servers on the user's own machine: which are running, and what they serve.
+
+mod llama;
+mod lm_studio;
+mod ollama;
+mod probe;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use futures_util::future::join_all;
+use reqwest::Url;
+use serde_json::json;
+
+use super::matching::split_provider;
+use super::{Models, View};
+use crate::protocol::{Model, Object};
+use probe::{Probe, ProbeError};
+
+/// Keeps pim away from the default ports. Configured addresses are still asked.
+const NO_SCAN: &str = "PIM_NO_LOCAL_SCAN";
+/// Stands for a context size that the server will only tell once the model is loaded.
+const ASSUMED_CONTEXT: u64 = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ServerKind {
+    Llama,
+    Ollama,
+    LmStudio,
+}
+
+impl ServerKind {
+    pub const ALL: [Self; 3] = [Self::Llama, Self::Ollama, Self::LmStudio];
+
+    pub fn of(provider: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.id() == provider)
+    }
+
+    pub fn id(self) -> &'static str {
+        ["llama.cpp", "ollama", "lmstudio"][self as usize]
+    }
+
+    pub fn name(self) -> &'static str {
+        ["llama.cpp", "Ollama", "LM Studio"][self as usize]
+    }
+
+    pub fn address_variable(self) -> &'static str {
+        ["LLAMA_BASE_URL", "OLLAMA_HOST", "LMSTUDIO_BASE_URL"][self as usize]
+    }
+
+    pub(super) fn key_variables(self) -> &'static [&'static str] {
+        match self {
+            Self::Llama => &["LLAMA_API_KEY"],
+            // OLLAMA_API_KEY is for ollama.com, not for this server.
+            Self::Ollama => &[],
+            Self::LmStudio => &["LM_API_TOKEN"],
+        }
+    }
+
+    fn default_ports(self) -> &'static [u16] {
+        match self {
+            Self::Llama => &[9931, 8080],
+            Self::Ollama => &[11434],
+            Self::LmStudio => &[1234],
+        }
+    }
+
+    pub fn default_address(self) -> String {
+        format!("http://127.0.0.1:{}", self.default_ports()[0])
+    }
+
+    /// The server's root, from an address as people write it: `box`, `:8080`, `0.0.0.0`, `http://box:1234/v1/`.
+    pub(super) fn root(self, written: &str) -> Result<String> {
+        let written = written.trim().trim_end_matches('/').trim_end_matches("/v1");
+        let host = if written.starts_with(':') { "127.0.0.1" } else { "" };
+        let has_scheme = written.contains("://");
+        let url = Url::parse(&if has_scheme { written.to_owned() } else { format!("http://{host}{written}") });
+        let mut url = url.ok().filter(|url| ["http", "https"].contains(&url.scheme())).with_context(|| {
+            format!("The address of {} is not a URL. Write it like {}.", self.name(), self.default_address())
+        })?;
+        if !has_scheme && url.port().is_none() && !written.ends_with(":80") {
+            _ = url.set_port(Some(self.default_ports()[0]));
+        }
+        if matches!(url.host_str(), Some("0.0.0.0" | "[::]")) {
+            url.set_host(Some("127.0.0.1"))?;
+        }
+        Ok(url.as_str().trim_end_matches('/').to_owned())
+    }
+}
+
+/// What came of asking one kind of server.
+#[derive(Clone, Debug)]
+pub struct Server {
+    pub kind: ServerKind,
+    pub address: String,
+    /// Whether anything is known of it: it answered, or the user gave its address.
+    pub expected: bool,
+    /// The likeliest choice first.
+    pub models: Vec<Arc<Model>>,
+    /// Why it has no models, and what to do.
+    pub problem: Option<String>,
+    /// The models whose context size is assumed.
+    pub unmeasured: Vec<String>,
+}
+
+/// A model as its server lists it.
+struct Listed {
+    model: Model,
+    /// The context size that it runs with, or will.
+    context: Option<u64>,
+    loaded: bool,
+    calls_tools: bool,
+}
+
+impl Listed {
+    fn new(id: &str, sees_images: bool) -> Self {
+        let input = ["text"].into_iter().chain(sees_images.then_some("image")).map(String::from).collect();
+        let compat = [
+            ("supportsStore", json!(false)),
+            ("supportsDeveloperRole", json!(false)),
+            ("supportsReasoningEffort", json!(false)),
+            ("supportsStrictMode", json!(false)),
+            ("supportsUsageInStreaming", json!(true)),
+            ("maxTokensField", json!("max_tokens")),
+        ];
+        let compat: Object = compat.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        let api = "openai-completions".to_owned();
+        let model = Model { id: id.to_owned(), name: id.to_owned(), api, input, compat, ..Model::default() };
+        Self { model, context: None, loaded: false, calls_tools: true }
+    }
+
+    /// Offers exactly the thinking levels in `words`, each under its own name. `none` stands for off.
+    fn offer_efforts(&mut self, words: &[&str]) {
+        use crate::protocol::ThinkingLevel;
+        self.model.reasoning = true;
+        for level in ThinkingLevel::ALL {
+            let word = if level == ThinkingLevel::Off { "none" } else { level.name() };
+            self.model.thinking_level_map.insert(level, words.contains(&word).then(|| word.to_owned()));
+        }
+    }
+
+    fn set_compat(&mut self, name: &str, value: impl Into<serde_json::Value>) {
+        self.model.compat.insert(name.to_owned(), value.into());
+    }
+}
+
+impl Models {
+    /// Asks these kinds of server for their models, all at once.
+    pub async fn discover(&self, kinds: &[ServerKind]) -> Vec<Server> {
+        let view = self.view();
+        let asked = kinds.iter().filter(|kind| view.discovers(**kind)).map(|kind| view.ask(*kind));
+        let servers = join_all(asked).await;
+        self.change(|state| {
+            state.servers.retain(|server| !kinds.contains(&server.kind));
+            state.servers.extend(servers.iter().cloned());
+        });
+        servers
+    }
+
+    /// Asks the servers that `patterns` name, as in `ollama/*`. That costs nothing if they name none.
+    pub async fn discover_for(&self, patterns: &[String]) {
+        let is_named = |kind: &ServerKind| patterns.iter().any(|text| split_provider(text, [kind.id()]).is_some());
+        let kinds: Vec<ServerKind> = ServerKind::ALL.into_iter().filter(is_named).collect();
+        if !kinds.is_empty() {
+            self.discover(&kinds).await;
+        }
+    }
+
+    /// `model` with its real context size, if that is not what it has. A local model may be loaded to learn it.
+    pub async fn measure(&self, model: &Model) -> Option<Arc<Model>> {
+        let kind = ServerKind::of(&model.provider)?;
+        let view = self.view();
+        let server = view.server(kind.id())?;
+        if server.unmeasured.contains(&model.id) {
+            view.probe(kind, server.address.clone()).await.ok()?.load(&model.id).await.ok()?;
+            self.discover(&[kind]).await;
+            // A server that still does not say never will, and asking again would empty its prompt cache.
+            self.change(|state| state.servers.iter_mut().for_each(|it| it.unmeasured.retain(|id| *id != model.id)));
+        }
+        self.find(kind.id(), &model.id).filter(|measured| **measured != *model)
+    }
+}
+
+impl View<'_> {
+    pub(super) fn server(&self, provider: &str) -> Option<&Server> {
+        self.state.servers.iter().find(|server| server.kind.id() == provider)
+    }
+
+    pub(super) fn server_problem(&self, provider: &str) -> Option<&str> {
+        self.server(provider)?.problem.as_deref()
+    }
+
+    /// The address that the user gave, if any.
+    pub(super) fn server_address(&self, kind: ServerKind) -> Option<&str> {
+        let defined = self.definition(kind.id()).and_then(|definition| definition.base_url.as_ref());
+        defined.map(|address| address.0.as_str()).or_else(|| self.variables(kind.id()).get(kind.address_variable()))
+    }
+
+    /// A provider whose models are written out in `models.json` is taken as written.
+    fn discovers(&self, kind: ServerKind) -> bool {
+        let is_complete = |definition: &super::ProviderDefinition| {
+            definition.models.values().any(|model| definition.missing_field(model) != Some("baseUrl"))
+        };
+        self.fault(kind.id()).is_none() && !self.definition(kind.id()).is_some_and(is_complete)
+    }
+
+    async fn probe(&self, kind: ServerKind, root: String) -> Result<Probe> {
+        Probe::new(self.config, root, self.access(kind.id(), None).await?)
+    }
+
+    async fn ask(&self, kind: ServerKind) -> Server {
+        if let Some(written) = self.server_address(kind) {
+            return Server { expected: true, ..self.ask_at(kind, written).await };
+        }
+        let ports = kind.default_ports().iter().filter(|_| !self.config.env.is_on(NO_SCAN));
+        let addresses: Vec<String> = ports.map(|port| format!("http://127.0.0.1:{port}")).collect();
+        let answers = join_all(addresses.iter().map(|address| self.ask_at(kind, address))).await;
+        let best = answers.into_iter().min_by_key(|server| (server.models.is_empty(), !server.expected));
+        best.unwrap_or_else(|| Server::failed(kind, kind.default_address(), &ProbeError::Absent))
+    }
+
+    async fn ask_at(&self, kind: ServerKind, written: &str) -> Server {
+        let probe = match kind.root(written) {
+            Ok(root) => self.probe(kind, root).await,
+            Err(error) => Err(error),
+        };
+        match probe {
+            Ok(probe) => Server::ask(kind, &probe, self.config).await,
+            Err(error) => Server::failed(kind, kind.default_address(), &ProbeError::Unusable(format!("{error:#}"))),
+        }
+    }
+}
+
+impl Server {
+    async fn ask(kind: ServerKind, probe: &Probe, config: &crate::config::Config) -> Self {
+        let (listed, assumed) = match kind {
+            ServerKind::Llama => (llama::list(probe).await, None),
+            ServerKind::Ollama => (ollama::list(probe).await, config.env.get("OLLAMA_CONTEXT_LENGTH")),
+            ServerKind::LmStudio => (lm_studio::list(probe).await, None),
+        };
+        let assumed = assumed.and_then(|size| size.parse().ok()).filter(|size| *size > 0).unwrap_or(ASSUMED_CONTEXT);
+        let mut listed = match listed {
+            Ok(listed) if listed.is_empty() => return Self::failed(kind, probe.shown(), &ProbeError::Empty),
+            Ok(listed) => listed,
+            Err(error) => return Self::failed(kind, probe.shown(), &error),
+        };
+        listed.sort_by_key(|entry| (!entry.calls_tools, !entry.loaded));
+        let unmeasured = listed.iter().filter(|entry| entry.context.is_none()).map(|it| it.model.id.clone()).collect();
+        let complete = |Listed { model, context, .. }| {
+            let context_window = context.unwrap_or(assumed);
+            let (provider, base_url) = (kind.id().to_owned(), format!("{}/v1", probe.root));
+            Arc::new(Model { provider, base_url, context_window, max_tokens: context_window, ..model })
+        };
+        let models = listed.into_iter().map(complete).collect();
+        Self { kind, address: probe.root.clone(), expected: true, models, problem: None, unmeasured }
+    }
+
+    fn failed(kind: ServerKind, address: String, error: &ProbeError) -> Self {
+        let (name, id, variable) = (kind.name(), kind.id(), kind.address_variable());
+        let problem = match error {
+            ProbeError::Absent => format!("{name} is not running at {address}. Start it, or set {variable}."),
+            ProbeError::Slow => format!("{name} did not answer in time at {address}. Try again, or set {variable}."),
+            ProbeError::Foreign => format!("What answers at {address} is not {name}. Check {variable}."),
+            ProbeError::Locked => format!("The server at {address} wants a valid key. Run `pim auth login {id}`."),
+            ProbeError::Loading => format!("{name} at {address} is still loading its model. Try again shortly."),
+            ProbeError::Empty => format!("{name} at {address} has no chat model. Download or load one there."),
+            ProbeError::Unusable(problem) => problem.clone(),
+        };
+        let expected = !matches!(error, ProbeError::Absent | ProbeError::Slow | ProbeError::Foreign);
+        Self { kind, address, expected, models: Vec::new(), problem: Some(problem), unmeasured: Vec::new() }
+    }
+}
