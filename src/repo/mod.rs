@@ -1,3 +1,5 @@
 //! The working tree: git status, the file index and fuzzy ranking.
 
+pub mod files;
+pub mod fuzzy;
 pub mod git;
