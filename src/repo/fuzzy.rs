@@ -127,7 +127,10 @@ mod tests {
 
     #[test]
     fn ties_go_to_the_earlier_match_and_then_the_shorter_text() {
-        assert_eq!(ranked("car", &["a b cart", "a cartwheel", "a cart", "boat"]), ["a cart", "a cartwheel", "a b cart"]);
+        assert_eq!(
+            ranked("car", &["a b cart", "a cartwheel", "a cart", "boat"]),
+            ["a cart", "a cartwheel", "a b cart"]
+        );
     }
 
     #[test]

@@ -104,7 +104,8 @@ fn a_repository_s_own_commands_never_run() {
 
 #[test]
 fn queries_rank_by_the_kind_of_hit() {
-    let files = ["cargo/x.md", "docs/scarf.md", "shop/card.py", "shop/cart.py", "shop/deep/tax.py", "tests/test_cart.py"];
+    let files =
+        ["cargo/x.md", "docs/scarf.md", "shop/card.py", "shop/cart.py", "shop/deep/tax.py", "tests/test_cart.py"];
     let index = scan(folder_with(&files).path());
     let cases: [(&str, &[&str]); 9] = [
         ("CAR", &["cargo/", "shop/card.py", "shop/cart.py", "cargo/x.md", "docs/scarf.md", "tests/test_cart.py"]),

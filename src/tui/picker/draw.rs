@@ -1,0 +1,100 @@
+//! Lays a picker out. Short of rows, it gives up its hints, its text, its rule and then its field.
+
+use ratatui::layout::{Rect, Size};
+use ratatui::text::Line;
+
+use super::rows::{self, Highlighter, PREVIEW_FROM, Row, inset, take_rows};
+use super::{Picker, Search};
+use crate::tui::{Action, Canvas, Context};
+
+/// A list takes up to this many rows, or two thirds of a tall screen.
+const USUAL_ROWS: usize = 14;
+const LEAST_PREVIEW_ROWS: usize = 8;
+/// What is kept for the list before anything is spent on hints and text.
+const LEAST_ROWS: usize = 3;
+const LIST_PERCENT: u16 = 55;
+
+impl<T: 'static, S: 'static> Picker<T, S> {
+    pub(super) fn wanted_height(&self, room: Size) -> u16 {
+        let least = if self.preview.is_some() && room.width >= PREVIEW_FROM { LEAST_PREVIEW_ROWS } else { 1 };
+        let list = self.rows.max(least).min(USUAL_ROWS.max(usize::from(room.height) * 2 / 3));
+        let frame = 1 + usize::from(self.search != Search::None) + usize::from(self.more_hints().next().is_some());
+        (frame + self.about_rows(room.width).len() + list).min(room.height.into()) as u16
+    }
+
+    fn hints(&self) -> impl Iterator<Item = (Action, &'static str)> {
+        self.bindings.iter().filter(|binding| !binding.hint.is_empty()).map(|binding| (binding.action, binding.hint))
+    }
+
+    fn more_hints(&self) -> impl Iterator<Item = (Action, &'static str)> {
+        self.hints().filter(|(action, _)| *action != Action::Confirm)
+    }
+
+    /// Plain lines are wrapped. Styled ones are their maker's to fit.
+    fn about_rows(&self, width: u16) -> Vec<Line<'static>> {
+        let wrapped = |line: &Line<'static>| match &line.spans[..] {
+            [plain] => rows::paragraph(&plain.content, width.saturating_sub(2).into(), line.style.patch(plain.style)),
+            _ => vec![line.clone()],
+        };
+        self.about.iter().flat_map(wrapped).collect()
+    }
+
+    pub(super) fn draw_all(&mut self, mut area: Rect, canvas: &mut Canvas, cx: &Context) {
+        let has_field = self.search != Search::None && area.height > 1;
+        if area.height > 1 + u16::from(has_field) {
+            let hint = rows::hint_line(self.hints().filter(|(action, _)| *action == Action::Confirm), usize::MAX, cx);
+            rows::draw_rule(take_rows(&mut area, 1), &self.title, &self.count(), hint, canvas, &cx.theme);
+        }
+        let needed = usize::from(has_field) + self.rows.min(LEAST_ROWS);
+        let about = self.about_rows(area.width);
+        let spare = usize::from(area.height).saturating_sub(needed);
+        rows::draw_lines(inset(take_rows(&mut area, about.len().min(spare)), 1), &about, canvas);
+        if self.more_hints().next().is_some() && usize::from(area.height) > needed {
+            area.height -= 1;
+            let row = inset(Rect { y: area.bottom(), height: 1, ..area }, 3);
+            canvas.line(row, &rows::hint_line(self.more_hints(), row.width.into(), cx));
+        }
+        if has_field {
+            self.draw_field(take_rows(&mut area, 1), canvas, cx);
+        }
+        if let Some(preview) = &self.preview {
+            let (list, side) = rows::split_for_preview(area, LIST_PERCENT, canvas, &cx.theme);
+            if let Some((side, value)) = side.zip(self.selected()) {
+                rows::draw_lines(side, &preview(value, side.width.into(), cx), canvas);
+            }
+            area = list;
+        }
+        self.draw_list(area, canvas, cx);
+    }
+
+    fn count(&self) -> String {
+        match (self.shown.len(), self.items.len()) {
+            _ if self.search == Search::None || self.items.is_empty() => String::new(),
+            (shown, all) if shown == all => all.to_string(),
+            (shown, all) => format!("{shown}/{all}"),
+        }
+    }
+
+    fn draw_field(&self, row: Rect, canvas: &mut Canvas, cx: &Context) {
+        canvas.line(row, &Line::styled(" ›", cx.theme.style("hint")));
+        if self.query().is_empty() {
+            canvas.line(inset(row, 3), &Line::styled("Type to search", cx.theme.style("composer.placeholder")));
+        }
+        self.field.draw(inset(row, 3), canvas, cx.theme.style("picker"));
+    }
+
+    fn draw_list(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context) {
+        self.list_area = area;
+        if self.shown.is_empty() {
+            let words = if self.query().is_empty() { &self.when_empty } else { "Nothing matches." };
+            let area = inset(area, 3);
+            rows::draw_lines(area, &rows::paragraph(words, area.width.into(), cx.theme.style("picker")), canvas);
+        }
+        let mut highlighter = Highlighter::new(self.query());
+        for (row, place) in area.rows().zip(self.selection.window(self.shown.len(), area.height.into())) {
+            let label = &self.items[self.shown[place]].label;
+            let is_selected = place == self.selection.index;
+            Row::new(label, &mut highlighter).draw(row, is_selected, self.label_width, canvas, &cx.theme);
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Draws the parts that every list shares: its rule, its rows, its hints and its preview.
+
+use std::ops::Range;
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+pub use super::search::Highlighter;
+use super::search::glimpse;
+use super::{Label, Mark};
+use crate::render::{Theme, text};
+use crate::tui::{Action, Canvas, Context};
+
+/// The narrowest screen that shows a preview.
+pub const PREVIEW_FROM: u16 = 100;
+const GAP: usize = 2;
+/// A detail with less room than this says nothing.
+const LEAST_DETAIL: usize = 6;
+const HINT_SEPARATOR: &str = " · ";
+
+/// A label ready to draw: inert, with its matched bytes found.
+pub struct Row<'a> {
+    label: &'a Label,
+    name: String,
+    detail: String,
+    matched: [Vec<Range<usize>>; 2],
+}
+
+impl<'a> Row<'a> {
+    pub fn new(label: &'a Label, highlighter: &mut Highlighter) -> Self {
+        let [name, detail] = [&label.name, &label.detail].map(|text| text::one_line(glimpse(text)));
+        Self { label, matched: highlighter.matched(&name, &detail), name, detail }
+    }
+
+    /// For a name and detail whose matched bytes are known.
+    pub fn matched(label: &'a Label, matched: &[Vec<Range<usize>>; 2]) -> Self {
+        let [name, detail] = [&label.name, &label.detail].map(|text| text::one_line(text));
+        let unchanged = name == label.name && detail == label.detail;
+        Self { label, name, detail, matched: if unchanged { matched.clone() } else { Default::default() } }
+    }
+
+    /// Details start after `label_width` cells, so that they line up.
+    pub fn draw(&self, area: Rect, is_selected: bool, label_width: usize, canvas: &mut Canvas, theme: &Theme) {
+        let (plain, faint) = (theme.style("picker"), theme.style("picker.detail"));
+        let width = usize::from(area.width);
+        let mut line = Line::from(Span::styled(if is_selected { " ▸ " } else { "   " }, theme.style("picker.marker")));
+        line.push_span(Span::styled(text::clip_start(&self.label.lead, width / 3).into_owned(), faint));
+        match self.label.mark {
+            Mark::On => line.push_span(Span::styled("● ", theme.style("picker.current"))),
+            Mark::Off => line.push_span(Span::styled("○ ", faint)),
+            Mark::Current | Mark::None => {}
+        }
+        if let Some((tag, scope)) = &self.label.tag {
+            line.push_span(Span::styled(format!("{} ", text::one_line(glimpse(tag))), theme.style(scope)));
+        }
+
+        let mut room = width.saturating_sub(line.width() + 1);
+        let note = text::inert(&self.label.note).replace(['\n', '\t'], " ");
+        let note = text::clip(&note, room.saturating_sub(GAP) / 2);
+        room -= if note.is_empty() { 0 } else { text::width(&note) + GAP };
+        let start = line.width();
+        let tick = if self.label.mark == Mark::Current { " ✓" } else { "" };
+        let name = text::clip(&self.name, room.saturating_sub(text::width(tick)));
+        line.extend(highlighted(&name, &self.matched[0], plain, theme));
+        line.push_span(Span::styled(tick, theme.style("picker.current")));
+
+        let column = (line.width() - start).max(label_width.min(room * 3 / 5)) + GAP;
+        if !self.detail.is_empty() && room >= column + LEAST_DETAIL.min(text::width(&self.detail)) {
+            pad(&mut line, start + column);
+            let style = if is_selected { plain } else { faint };
+            line.extend(highlighted(&text::clip(&self.detail, room - column), &self.matched[1], style, theme));
+        }
+        pad(&mut line, width.saturating_sub(text::width(&note) + 1));
+        line.push_span(Span::styled(
+            note.into_owned(),
+            if self.label.plain_note || is_selected { plain } else { faint },
+        ));
+        canvas.line(area, &line);
+        if is_selected {
+            canvas.buffer.set_style(Rect { height: 1, ..area }, theme.style("picker.selected"));
+        }
+    }
+}
+
+fn pad(line: &mut Line, to: usize) {
+    line.push_span(" ".repeat(to.saturating_sub(line.width())));
+}
+
+/// `shown` may be cut short of the text that `matched` was found in.
+fn highlighted(shown: &str, matched: &[Range<usize>], style: Style, theme: &Theme) -> Vec<Span<'static>> {
+    let (mut spans, mut done) = (Vec::new(), 0);
+    for range in matched {
+        let [start, end] = [range.start, range.end].map(|place| shown.floor_char_boundary(place));
+        spans.push(Span::styled(shown[done..start].to_owned(), style));
+        spans.push(Span::styled(shown[start..end].to_owned(), theme.style("match")));
+        done = end;
+    }
+    spans.push(Span::styled(shown[done..].to_owned(), style));
+    spans
+}
+
+/// The width of the widest name that a detail follows.
+pub fn label_width<'a>(labels: impl Iterator<Item = &'a Label>) -> usize {
+    let width = |label: &Label| text::width(glimpse(&label.name)) + if label.mark == Mark::Current { 2 } else { 0 };
+    labels.filter(|label| !label.detail.is_empty()).map(width).max().unwrap_or(0)
+}
+
+/// The top row: a title, a count, and the key that matters most.
+pub fn draw_rule(area: Rect, title: &str, count: &str, hint: Line, canvas: &mut Canvas, theme: &Theme) {
+    let mut left = Line::from(Span::styled(text::one_line(title), theme.style("rule.title")));
+    if !count.is_empty() {
+        left.push_span(Span::styled(format!(" {count}"), theme.style("hint")));
+    }
+    canvas.rule(area, theme.style("rule"), left, hint);
+}
+
+/// As many of `hints` as have a key and fit in `room`.
+pub fn hint_line<'a>(hints: impl IntoIterator<Item = (Action, &'a str)>, room: usize, cx: &Context) -> Line<'static> {
+    let mut line = Line::default();
+    for (action, words) in hints {
+        let (key, separator) = (cx.keymap.hint(action), if line.spans.is_empty() { "" } else { HINT_SEPARATOR });
+        if !key.is_empty() && line.width() + text::width(&format!("{separator}{key} {words}")) <= room {
+            line.push_span(Span::styled(separator, cx.theme.style("hint")));
+            line.push_span(Span::styled(key, cx.theme.style("hint.key")));
+            line.push_span(Span::styled(format!(" {words}"), cx.theme.style("hint")));
+        }
+    }
+    line
+}
+
+/// Divides `area` into a list and, if there is room, a preview behind a thin line.
+pub fn split_for_preview(area: Rect, list_percent: u16, canvas: &mut Canvas, theme: &Theme) -> (Rect, Option<Rect>) {
+    if area.width < PREVIEW_FROM {
+        return (area, None);
+    }
+    let list = Rect { width: (u32::from(area.width) * u32::from(list_percent) / 100) as u16, ..area };
+    let divider = Line::styled("│", theme.style("gutter"));
+    Rect { x: list.right(), width: 1, ..area }.rows().for_each(|row| canvas.line(row, &divider));
+    (list, Some(Rect { x: list.right() + 2, width: area.width - list.width - 3, ..area }))
+}
+
+pub fn draw_lines(area: Rect, lines: &[Line], canvas: &mut Canvas) {
+    area.rows().zip(lines).for_each(|(row, line)| canvas.line(row, line));
+}
+
+/// `text` made inert and wrapped. Only as much of it is read as a preview could show.
+pub fn paragraph(text: &str, width: usize, style: Style) -> Vec<Line<'static>> {
+    const MOST_BYTES: usize = 8 * 1024;
+    let rows = text::wrap(&text[..text.floor_char_boundary(MOST_BYTES)], width);
+    rows.into_iter().map(|row| Line::styled(row, style)).collect()
+}
+
+/// Takes up to `height` rows off the top of `area`.
+pub fn take_rows(area: &mut Rect, height: usize) -> Rect {
+    let taken = Rect { height: height.min(area.height.into()) as u16, ..*area };
+    (area.y, area.height) = (taken.bottom(), area.height - taken.height);
+    taken
+}
+
+/// `area` less `by` columns on the left and one on the right.
+pub fn inset(area: Rect, by: u16) -> Rect {
+    Rect { x: area.x + by.min(area.width), width: area.width.saturating_sub(by + 1), ..area }
+}
