@@ -30,13 +30,8 @@ impl<T: 'static, S: 'static> Picker<T, S> {
         self.hints().filter(|(action, _)| *action != Action::Confirm)
     }
 
-    /// Plain lines are wrapped. Styled ones are their maker's to fit.
     fn about_rows(&self, width: u16) -> Vec<Line<'static>> {
-        let wrapped = |line: &Line<'static>| match &line.spans[..] {
-            [plain] => rows::paragraph(&plain.content, width.saturating_sub(2).into(), line.style.patch(plain.style)),
-            _ => vec![line.clone()],
-        };
-        self.about.iter().flat_map(wrapped).collect()
+        (self.heading)(width.saturating_sub(2).into())
     }
 
     pub(super) fn draw_all(&mut self, mut area: Rect, canvas: &mut Canvas, cx: &Context) {

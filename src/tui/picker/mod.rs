@@ -13,6 +13,7 @@ mod selection;
 use std::rc::Rc;
 
 use ratatui::layout::{Position, Rect, Size};
+use ratatui::style::Style;
 use ratatui::text::Line;
 
 pub use self::item::{Item, Label, Mark};
@@ -24,6 +25,7 @@ use super::{Action, Canvas, Context, Field, Flow, Key, Mouse, MouseButton, Mouse
 type Handler<T, S> = Rc<dyn Fn(&mut Picker<T, S>, &mut Context) -> Flow>;
 type Listener<T, S> = Rc<dyn Fn(&mut Picker<T, S>, &mut Context)>;
 type Preview<T> = Box<dyn Fn(&T, usize, &Context) -> Vec<Line<'static>>>;
+type Heading = Box<dyn Fn(usize) -> Vec<Line<'static>>>;
 
 struct Binding<T, S> {
     action: Action,
@@ -34,8 +36,6 @@ struct Binding<T, S> {
 
 pub struct Picker<T, S = ()> {
     pub title: String,
-    /// Shown above the list.
-    pub about: Vec<Line<'static>>,
     /// Shown when there are no items.
     pub when_empty: String,
     pub state: S,
@@ -49,6 +49,7 @@ pub struct Picker<T, S = ()> {
     on_move: Option<Listener<T, S>>,
     on_query: Option<Listener<T, S>>,
     preview: Option<Preview<T>>,
+    heading: Heading,
     /// The most items it has held, so that it keeps its height.
     rows: usize,
     label_width: usize,
@@ -72,7 +73,7 @@ impl<T: 'static, S: 'static> Picker<T, S> {
     pub fn with_state(title: impl Into<String>, items: Vec<Item<T>>, state: S) -> Self {
         let mut picker = Self {
             title: title.into(),
-            about: Vec::new(),
+            heading: Box::new(|_| Vec::new()),
             when_empty: "Nothing here.".to_owned(),
             state,
             items: Vec::new(),
@@ -99,11 +100,17 @@ impl<T: 'static, S: 'static> Picker<T, S> {
         Self { search, ..self }
     }
 
-    /// Adds a paragraph above the list.
+    /// Shows the lines that `heading` gives for a width above the list.
     #[must_use]
-    pub fn about(mut self, text: &str) -> Self {
-        self.about.extend(text.lines().map(|line| Line::raw(line.to_owned())));
-        self
+    pub fn heading(self, heading: impl Fn(usize) -> Vec<Line<'static>> + 'static) -> Self {
+        Self { heading: Box::new(heading), ..self }
+    }
+
+    /// Shows a paragraph above the list.
+    #[must_use]
+    pub fn about(self, text: impl Into<String>) -> Self {
+        let text = text.into();
+        self.heading(move |width| rows::paragraph(&text, width, Style::new()))
     }
 
     #[must_use]
@@ -231,9 +238,8 @@ impl<T: 'static, S: 'static> Overlay for Picker<T, S> {
         let keymap = cx.keymap.clone();
         // A letter that is also a shortcut belongs to the query once there is one.
         let is_typing = key.text().is_some() && !self.query().is_empty();
-        match self.perform(|action| !is_typing && keymap.is(key, action), cx) {
-            Some(Flow::Pass) | None => {}
-            Some(flow) => return flow,
+        if let Some(flow) = self.perform(|action| !is_typing && keymap.is(key, action), cx) {
+            return flow;
         }
         if keymap.is(key, Action::Cancel) {
             return Flow::Close;
@@ -243,6 +249,10 @@ impl<T: 'static, S: 'static> Overlay for Picker<T, S> {
                 self.selection.step(steps, self.shown.len());
                 self.notify(self.on_move.clone(), cx);
             }
+            // A menu may open while the user types, and must not swallow that.
+            None if self.search == Search::None && (key.text().is_some() || keymap.is(key, Action::DeleteBackward)) => {
+                return Flow::Pass;
+            }
             None => self.edit_query(|field, cx| _ = field.key(key, &cx.keymap), cx),
         }
         Flow::Stay
@@ -250,7 +260,7 @@ impl<T: 'static, S: 'static> Overlay for Picker<T, S> {
 
     fn paste(&mut self, text: &str, cx: &mut Context) -> Flow {
         self.edit_query(|field, _| field.paste(text), cx);
-        Flow::Stay
+        if self.search == Search::None { Flow::Pass } else { Flow::Stay }
     }
 
     /// A click selects a row, and a click on the selected row chooses it.
