@@ -117,7 +117,7 @@ impl FileIndex {
         let mut options = StatusOptions::new();
         options.include_untracked(false).exclude_submodules(true);
         if !project.prefix.is_empty() {
-            options.pathspec(project.prefix.trim_end_matches('/')).disable_pathspec_match(true);
+            options.pathspec(project.prefix.trim_end_matches('/'))?.disable_pathspec_match(true);
         }
         for entry in project.repository.statuses(Some(&mut options))?.iter() {
             if let Some(position) = project.relative(entry.path_bytes()).and_then(|path| self.position(path)) {

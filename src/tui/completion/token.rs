@@ -67,6 +67,11 @@ impl Token {
         })
     }
 
+    /// Whether `later` is this token after more typing.
+    pub fn is_continued_by(&self, later: &Self) -> bool {
+        (&self.kind, self.start) == (&later.kind, later.start)
+    }
+
     /// `path` as it goes into the draft. A folder's quote stays open, so that the search goes on inside it.
     pub fn spell(&self, path: &str) -> String {
         let sigil = match self.kind {
