@@ -3,6 +3,7 @@
 
 mod config;
 mod footer;
+mod layers;
 mod models;
 mod pickers;
 mod sessions;

@@ -46,6 +46,7 @@ impl Home {
             ("LANG", "C.UTF-8"),
             ("TERM", "xterm-256color"),
             ("PI_OFFLINE", "1"),
+            ("PIM_NO_LOCAL_SCAN", "1"),
         ];
         let env = env.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         Self { server: Server::start(), path, project, env, _scratch: scratch }
