@@ -19,7 +19,7 @@ pub enum Call {
 /// Commands are taken up in the order they are sent. The session closes when its last handle is dropped.
 #[derive(Clone, Debug)]
 pub struct SessionHandle {
-    pub(super) calls: mpsc::UnboundedSender<Call>,
+    calls: mpsc::UnboundedSender<Call>,
 }
 
 impl SessionHandle {
@@ -27,6 +27,14 @@ impl SessionHandle {
     pub fn channel() -> (Self, mpsc::UnboundedReceiver<Call>) {
         let (calls, receiver) = mpsc::unbounded_channel();
         (Self { calls }, receiver)
+    }
+
+    pub fn same_session(&self, other: &Self) -> bool {
+        self.calls.same_channel(&other.calls)
+    }
+
+    pub fn downgrade(&self) -> WeakHandle {
+        WeakHandle(self.calls.downgrade())
     }
 
     /// Sends `command` at once; the future gives the reply as the type that the command names.
@@ -49,5 +57,15 @@ impl SessionHandle {
         let (answer, reply) = oneshot::channel();
         _ = self.calls.send(Call::Subscribe(answer));
         reply.await.ok().context(CLOSED)
+    }
+}
+
+/// A handle that does not keep its session open.
+#[derive(Clone, Debug)]
+pub struct WeakHandle(mpsc::WeakUnboundedSender<Call>);
+
+impl WeakHandle {
+    pub fn upgrade(&self) -> Option<SessionHandle> {
+        self.0.upgrade().filter(|calls| !calls.is_closed()).map(|calls| SessionHandle { calls })
     }
 }

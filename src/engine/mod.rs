@@ -1,12 +1,31 @@
 //! One task per session: the run loop, its queues, retries, compaction and the prompt.
 //!
-//! The engine defines [`Tool`] and [`Feature`] and names no particular one. Front ends hold a [`SessionHandle`].
+//! The engine defines [`Tool`] and [`Feature`] and names no particular one. [`start`] gives the [`SessionHandle`]
+//! that front ends hold. Behind it, `dispatch` takes up commands, `run` drives turns, and both work on one `State`.
 
+mod calls;
+mod choice;
 pub mod compaction;
+mod core;
+mod dispatch;
 mod feature;
+mod feed;
 mod handle;
+mod intake;
+mod prompt;
+mod queue;
+mod recovery;
+mod repeats;
+mod run;
+mod selection;
+mod setup;
+mod state;
+mod summaries;
 mod tool;
+mod user_shell;
 
 pub use feature::*;
 pub use handle::*;
+pub use selection::ToolChoice;
+pub use setup::*;
 pub use tool::*;

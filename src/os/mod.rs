@@ -11,3 +11,11 @@ pub mod spelling;
 pub mod spill;
 
 pub use env::Env;
+
+/// The kernel's name and major version, and the processor: `Linux 6 x86_64`.
+pub fn system_name() -> String {
+    let system = rustix::system::uname();
+    let release = system.release().to_string_lossy();
+    let major = release.split('.').next().unwrap_or_default();
+    format!("{} {major} {}", system.sysname().to_string_lossy(), std::env::consts::ARCH)
+}

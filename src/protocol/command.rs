@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    BashExecution, CompactionResult, ContextBreakdown, Image, Level, Message, Model, Page, QueueMode, SessionState,
-    SessionStats, SlashCommand, StoredEntries, ThinkingLevel,
+    BashExecution, CompactionResult, Content, ContextBreakdown, Image, Level, Message, Model, Page, QueueMode,
+    SessionState, SessionStats, SlashCommand, StoredEntries, ThinkingLevel, text_of,
 };
 
 /// Each variant names the type of its reply; the others answer `()`.
@@ -156,6 +156,16 @@ pub struct Input {
 impl From<&str> for Input {
     fn from(text: &str) -> Self {
         Self { text: text.to_owned(), images: Vec::new() }
+    }
+}
+
+impl From<&[Content]> for Input {
+    fn from(content: &[Content]) -> Self {
+        let images = content.iter().filter_map(|block| match block {
+            Content::Image(image) => Some(image.clone()),
+            _ => None,
+        });
+        Self { text: text_of(content), images: images.collect() }
     }
 }
 

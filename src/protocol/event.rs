@@ -211,3 +211,15 @@ impl AssistantMessage {
         }
     }
 }
+
+impl Delta {
+    /// Whether it brings any text, thinking or arguments.
+    pub fn has_content(&self) -> bool {
+        match self {
+            Self::TextDelta { delta, .. } | Self::ThinkingDelta { delta, .. } | Self::ToolcallDelta { delta, .. } => {
+                !delta.is_empty()
+            }
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! What the tasks of one session share.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Result, bail};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::state::State;
+use super::{Feature, Parts, SessionHandle, WeakHandle};
+use crate::llm::models::Models;
+
+pub struct Core {
+    state: Mutex<State>,
+    pub parts: Parts,
+    handle: WeakHandle,
+    /// Keeps prompts in the order sent while hooks look at them.
+    pub intake: tokio::sync::Mutex<()>,
+    /// Everything that may still write to the session.
+    pub tasks: TaskTracker,
+    /// The parent of every other token.
+    pub closing: CancellationToken,
+}
+
+/// The one thing that a session does with its model at a time: a run, or a summary.
+#[derive(Clone)]
+pub struct Activity {
+    pub is_run: bool,
+    /// A prompt was sent meanwhile, and waits in a queue.
+    pub is_awaited: bool,
+    pub cancel: CancellationToken,
+    pub ended: CancellationToken,
+}
+
+impl Core {
+    pub fn new(state: State, parts: Parts, handle: WeakHandle) -> Self {
+        let (intake, tasks, closing) = Default::default();
+        Self { state: Mutex::new(state), parts, handle, intake, tasks, closing }
+    }
+
+    /// Never held across an `await`.
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn models(&self) -> Arc<Models> {
+        self.state().choice.models.clone()
+    }
+
+    /// The features that are on, and the handle that their hooks get.
+    pub fn hooks(&self) -> (Arc<[Arc<dyn Feature>]>, SessionHandle) {
+        let closed = || SessionHandle::channel().0;
+        (self.state().kit.features.clone(), self.handle.upgrade().unwrap_or_else(closed))
+    }
+
+    /// Claims the session until [`State::end_activity`].
+    pub fn begin(&self, state: &mut State, is_run: bool) -> Result<CancellationToken> {
+        if state.activity.is_some() {
+            bail!("The agent is busy. Wait for it to finish, or stop it first.");
+        }
+        let cancel = self.closing.child_token();
+        state.activity =
+            Some(Activity { is_run, is_awaited: false, cancel: cancel.clone(), ended: CancellationToken::new() });
+        state.publish();
+        Ok(cancel)
+    }
+
+    /// Stops the activity, and waits until it has ended.
+    pub async fn abort(&self) {
+        let activity = self.state().activity.clone();
+        if let Some(activity) = activity {
+            activity.cancel.cancel();
+            activity.ended.cancelled().await;
+        }
+    }
+}

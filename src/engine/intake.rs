@@ -1,0 +1,72 @@
+//! Takes in what the user sends: hooks see it, templates expand, and it starts a run or joins a queue.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use super::core::Core;
+use super::run;
+use crate::protocol::{Delivery, Disposition, Input};
+use crate::render::image;
+
+pub async fn prompt(core: &Arc<Core>, input: Input, when_busy: Option<Delivery>) -> Result<Disposition> {
+    let _turn = core.intake.lock().await;
+    let Some(input) = prepare(core, input).await? else { return Ok(Disposition::Handled) };
+    let mut state = core.state();
+    if let Some(activity) = &mut state.activity {
+        let Some(delivery) = when_busy else {
+            bail!(
+                "Agent is already processing. Set streamingBehavior to \"steer\" or \"followUp\" to queue the message."
+            );
+        };
+        activity.is_awaited = true;
+        state.queues.push(input, delivery);
+        state.emit_queue();
+        return Ok(Disposition::Queued);
+    }
+    state.choice.models.require_credentials(&state.model()?.provider)?;
+    run::start(core, &mut state, Some(input))?;
+    Ok(Disposition::Started)
+}
+
+pub async fn queue(core: &Core, input: Input, delivery: Delivery) -> Result<Disposition> {
+    let _turn = core.intake.lock().await;
+    let Some(input) = prepare(core, input).await? else { return Ok(Disposition::Handled) };
+    let mut state = core.state();
+    state.queues.push(input, delivery);
+    state.emit_queue();
+    Ok(Disposition::Queued)
+}
+
+/// `None` if a feature kept the input.
+async fn prepare(core: &Core, mut input: Input) -> Result<Option<Input>> {
+    let (features, session) = core.hooks();
+    for feature in features.iter() {
+        let Some(passed) = feature.on_input(input, &session).await else { return Ok(None) };
+        input = passed;
+    }
+    let (config, model) = {
+        let state = core.state();
+        (state.config.clone(), state.choice.model.clone())
+    };
+    input.text = config.resources().expand(&input.text)?;
+    if !input.images.is_empty() {
+        let limits = image::Limits::new(model.as_deref(), config.settings.images.auto_resize);
+        input = tokio::task::spawn_blocking(move || fit_images(input, limits)).await??;
+    }
+    Ok(Some(input))
+}
+
+/// An image that a provider would refuse must not enter history, where it would fail every later request.
+fn fit_images(mut input: Input, limits: image::Limits) -> Result<Input> {
+    for (index, attached) in input.images.iter_mut().enumerate() {
+        let bytes = BASE64_STANDARD.decode(attached.data.trim()).context("it is not base64");
+        let prepared = bytes.and_then(|bytes| image::prepare(&bytes, limits));
+        let prepared = prepared.with_context(|| format!("Image {} cannot be sent", index + 1))?;
+        *attached = prepared.image;
+        input.text.extend(prepared.note.iter().flat_map(|note| ["\n\n", note]));
+    }
+    Ok(input)
+}

@@ -1,0 +1,50 @@
+//! Messages that wait for their turn.
+
+use std::collections::VecDeque;
+
+use crate::config::Settings;
+use crate::protocol::{Delivery, Input, QueueMode, Queued, Withdrawn};
+
+#[derive(Default)]
+pub struct Queues {
+    steering: VecDeque<Input>,
+    follow_up: VecDeque<Input>,
+}
+
+impl Queues {
+    fn of(&mut self, delivery: Delivery) -> &mut VecDeque<Input> {
+        match delivery {
+            Delivery::Steer => &mut self.steering,
+            Delivery::FollowUp => &mut self.follow_up,
+        }
+    }
+
+    pub fn push(&mut self, input: Input, delivery: Delivery) {
+        self.of(delivery).push_back(input);
+    }
+
+    pub fn pop(&mut self, delivery: Delivery) -> Option<Input> {
+        self.of(delivery).pop_front()
+    }
+
+    /// How many messages of one kind go into the next turn.
+    pub fn due(&mut self, delivery: Delivery, settings: &Settings) -> usize {
+        let mode = if delivery == Delivery::Steer { settings.steering_mode } else { settings.follow_up_mode };
+        self.of(delivery).len().min(if mode == QueueMode::All { usize::MAX } else { 1 })
+    }
+
+    /// The kind of message that should start a turn now that the model has nothing more to do.
+    pub fn next(&self) -> Option<Delivery> {
+        let steer = (!self.steering.is_empty()).then_some(Delivery::Steer);
+        steer.or((!self.follow_up.is_empty()).then_some(Delivery::FollowUp))
+    }
+
+    pub fn withdraw(&mut self) -> Withdrawn {
+        Withdrawn { steering: self.steering.drain(..).collect(), follow_up: self.follow_up.drain(..).collect() }
+    }
+
+    pub fn texts(&self) -> Queued {
+        let texts = |queue: &VecDeque<Input>| queue.iter().map(|input| input.text.clone()).collect();
+        Queued { steering: texts(&self.steering), follow_up: texts(&self.follow_up) }
+    }
+}

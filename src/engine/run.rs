@@ -1,0 +1,208 @@
+//! The run loop: from a prompt, through turns, until the session has settled.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Result, anyhow, bail};
+use futures_util::FutureExt;
+use tokio_util::sync::CancellationToken;
+
+use super::core::Core;
+use super::recovery::{Recovery, Setback};
+use super::repeats::Repeats;
+use super::state::State;
+use super::{Timing, calls};
+use crate::llm::{Completion, Progress, Request};
+use crate::protocol::{
+    AssistantMessage, Content, Delivery, Event, Input, Level, Message, StopReason, UserMessage, now_ms,
+};
+
+/// Starts a run with `prompt`, or with what is queued.
+pub fn start(core: &Arc<Core>, state: &mut State, prompt: Option<Input>) -> Result<()> {
+    if state.session.refresh()? {
+        state.emit_branch();
+    }
+    let cancel = core.begin(state, true)?;
+    let (recovery, repeats, added) = Default::default();
+    core.tasks.spawn(Run { core: core.clone(), cancel, prompt, recovery, repeats, added }.drive());
+    Ok(())
+}
+
+struct Run {
+    core: Arc<Core>,
+    cancel: CancellationToken,
+    prompt: Option<Input>,
+    recovery: Recovery,
+    repeats: Repeats,
+    /// The messages since the last `AgentStart`.
+    added: Vec<Arc<Message>>,
+}
+
+enum TurnOutcome {
+    /// Tools ran, and the model has yet to see their results.
+    Continue,
+    Answered,
+    Failed(Setback),
+}
+
+impl Run {
+    async fn drive(mut self) {
+        loop {
+            let caught = AssertUnwindSafe(self.stretches()).catch_unwind().await;
+            let result = caught.unwrap_or_else(|_| Err(anyhow!("The run stopped on a bug in pim. Please report it.")));
+            if let Err(error) = &result {
+                self.core.state().notify(Level::Error, format!("{error:#}"));
+            }
+            let (features, session) = self.core.hooks();
+            for feature in features.iter() {
+                feature.settled(&session).await;
+            }
+            // Deciding and settling under one lock leaves no gap for a message to be queued and forgotten.
+            let mut state = self.core.state();
+            let aborted = self.cancel.is_cancelled();
+            if aborted || result.is_err() || state.queues.next().is_none() {
+                state.end_activity();
+                return state.emit(Event::AgentSettled { aborted });
+            }
+        }
+    }
+
+    /// Runs turns, and runs them again for as long as a failure can be recovered from.
+    async fn stretches(&mut self) -> Result<()> {
+        self.core.state().record_choice()?;
+        self.learn_window().await?;
+        let mut due = if self.prompt.is_some() { None } else { self.core.state().queues.next() };
+        loop {
+            self.core.state().emit(Event::AgentStart);
+            let ended = self.turns(due.take()).await;
+            let setback = ended.as_ref().ok().and_then(Option::as_ref);
+            let will_retry = setback.is_some_and(|setback| self.recovery.will_retry(&self.core, setback, &self.cancel));
+            self.core.state().emit(Event::AgentEnd { messages: std::mem::take(&mut self.added), will_retry });
+            match ended? {
+                Some(setback) if self.recovery.recover(&self.core, &setback, &self.cancel).await? => {}
+                Some(_) => return Ok(()),
+                None => return self.recovery.make_room(&self.core, &self.cancel).await,
+            }
+        }
+    }
+
+    /// A local model's real context size may be known only once its server has loaded it.
+    async fn learn_window(&self) -> Result<()> {
+        let (models, model) = (self.core.models(), self.core.state().model()?);
+        if let Some(measured) = self.cancel.run_until_cancelled(models.measure(&model)).await.flatten() {
+            self.core
+                .state()
+                .choice
+                .model
+                .iter_mut()
+                .filter(|now| now.key() == model.key())
+                .for_each(|now| *now = measured.clone());
+        }
+        Ok(())
+    }
+
+    /// Runs turns until the model has nothing more to do and nothing is queued, or until one fails.
+    async fn turns(&mut self, mut due: Option<Delivery>) -> Result<Option<Setback>> {
+        loop {
+            self.core.state().emit(Event::TurnStart);
+            self.deliver(due.unwrap_or(Delivery::Steer))?;
+            self.recovery.make_room(&self.core, &self.cancel).await?;
+            due = match self.turn().await? {
+                TurnOutcome::Continue => None,
+                TurnOutcome::Failed(setback) => return Ok(Some(setback)),
+                TurnOutcome::Answered => match self.core.state().queues.next() {
+                    Some(delivery) if !self.cancel.is_cancelled() => Some(delivery),
+                    _ => return Ok(None),
+                },
+            };
+            self.recovery.make_room(&self.core, &self.cancel).await?;
+        }
+    }
+
+    /// Adds the prompt, and the queued messages whose turn it is.
+    fn deliver(&mut self, delivery: Delivery) -> Result<()> {
+        let state = &mut *self.core.state();
+        state.store_held_back()?;
+        let count = if self.cancel.is_cancelled() { 0 } else { state.queues.due(delivery, &state.config.settings) };
+        if let Some(prompt) = self.prompt.take() {
+            self.added.push(state.add_message(user_message(prompt))?);
+        }
+        for _ in 0..count {
+            let Some(input) = state.queues.pop(delivery) else { break };
+            state.emit_queue();
+            self.added.push(state.add_message(user_message(input))?);
+            self.repeats = Repeats::default();
+        }
+        Ok(())
+    }
+
+    async fn turn(&mut self) -> Result<TurnOutcome> {
+        let (features, session) = self.core.hooks();
+        let mut request = self.core.state().request()?;
+        for feature in features.iter() {
+            feature.before_request(&mut request, &session).await;
+        }
+        let (Completion { message: mut reply, failure }, timing) = self.stream(&request).await;
+        reply.thinking_level = Some(request.thinking);
+        let message = Arc::new(Message::Assistant(reply));
+        let Message::Assistant(reply) = &*message else { unreachable!("it was made just above") };
+        let entry = self.core.state().finish_message(&message)?;
+        self.core.state().publish();
+        self.added.push(message.clone());
+
+        let setback = Setback::of(reply, failure, &entry.id, &request.model);
+        self.recovery.note(&self.core, reply, setback.as_ref());
+        let tool_results = if setback.is_some() {
+            Vec::new()
+        } else {
+            calls::run_all(&self.core, reply, &request.model, &self.cancel).await?
+        };
+        self.added.extend(tool_results.iter().cloned());
+        for feature in features.iter() {
+            feature.turn_end(reply, timing, &session).await;
+        }
+        let stuck = self.repeats.note(reply, &tool_results);
+        let outcome = if tool_results.is_empty() { TurnOutcome::Answered } else { TurnOutcome::Continue };
+        self.core.state().emit(Event::TurnEnd { message: message.clone(), tool_results });
+        if let Some(reason) = stuck {
+            bail!(reason);
+        }
+        Ok(setback.map_or(outcome, TurnOutcome::Failed))
+    }
+
+    async fn stream(&self, request: &Request) -> (Completion, Timing) {
+        let provider = {
+            let mut state = self.core.state();
+            state.emit(Event::MessageStart { message: Arc::new(Message::Assistant(pending(request))) });
+            state.provider.clone()
+        };
+        let (sent, mut first) = (Instant::now(), None);
+        let mut report = |progress| match progress {
+            Progress::Delta { delta, usage } => {
+                first = first.or_else(|| delta.has_content().then(Instant::now));
+                self.core.state().emit(Event::MessageUpdate { usage, delta });
+            }
+            Progress::Notice(text) => self.core.state().notify(Level::Warning, text),
+        };
+        let completion = provider.stream(request, &self.cancel, &mut report).await;
+        let timing = first.map(|first| Timing { wait: first - sent, decode: first.elapsed() });
+        (completion, timing.unwrap_or_default())
+    }
+}
+
+fn user_message(input: Input) -> Message {
+    let content = [Content::text(input.text)].into_iter().chain(input.images.into_iter().map(Content::Image));
+    Message::User(UserMessage { content: content.collect(), timestamp: now_ms() })
+}
+
+fn pending(request: &Request) -> AssistantMessage {
+    AssistantMessage {
+        api: request.model.api.clone(),
+        provider: request.model.provider.clone(),
+        model: request.model.id.clone(),
+        stop_reason: StopReason::Pending,
+        timestamp: now_ms(),
+        ..AssistantMessage::default()
+    }
+}

@@ -1,0 +1,172 @@
+//! Which tools and features a session uses.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, bail};
+use globset::GlobBuilder;
+
+use super::{Availability, Feature, Parts, Tool, compaction, prompt};
+use crate::config::{Config, Settings};
+use crate::os::spelling::did_you_mean;
+use crate::protocol::{FeatureInfo, Model, SessionHeader, ToolSpec};
+
+/// The command line's say in which tools the model gets.
+#[derive(Clone, Debug, Default)]
+pub struct ToolChoice {
+    /// Patterns that replace the default selection, or `+name` and `-name` that change it.
+    pub listed: Option<Vec<String>>,
+    /// Patterns that are taken out last.
+    pub excluded: Vec<String>,
+    /// Starts from no tools rather than from the default ones.
+    pub none: bool,
+}
+
+impl ToolChoice {
+    pub fn check(&self) -> Result<()> {
+        let listed = self.listed.as_deref().unwrap_or_default();
+        let changes = listed.iter().filter(|entry| is_change(entry));
+        if ![0, listed.len()].contains(&changes.clone().count()) {
+            bail!("--tools takes either plain names, or +name and -name, but not both.");
+        }
+        if let Some(entry) = changes.clone().find(|entry| entry.contains('*')) {
+            bail!("--tools {entry}: +name and -name take exact names. To drop tools by pattern, use --exclude-tools.");
+        }
+        Ok(())
+    }
+
+    /// Whether the command line leaves `tool` to the user's switch in `/pim`.
+    fn is_silent_on(&self, tool: &dyn Tool) -> bool {
+        let listed = self.listed.as_deref().is_none_or(|list| selects(list, tool, true));
+        !self.none && listed && !self.excluded.iter().any(|pattern| covers(pattern, tool))
+    }
+
+    fn allows(&self, tool: &dyn Tool, settings: &Settings) -> bool {
+        let configured = settings.default_tools.as_deref();
+        let by_default =
+            !self.none && configured.map_or(tool.on_by_default(), |list| selects(list, tool, tool.on_by_default()));
+        let selected = self.listed.as_deref().map_or(by_default, |list| selects(list, tool, by_default));
+        selected && !self.excluded.iter().any(|pattern| covers(pattern, tool))
+    }
+}
+
+fn is_change(entry: &str) -> bool {
+    entry.starts_with(['+', '-'])
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let glob = || GlobBuilder::new(pattern).case_insensitive(true).build();
+    pattern == name || pattern.contains('*') && glob().is_ok_and(|glob| glob.compile_matcher().is_match(name))
+}
+
+/// Taking a tool away takes its variants too, or a script that forbids editing would still allow it.
+fn covers(pattern: &str, tool: &dyn Tool) -> bool {
+    matches(pattern, tool.name()) || tool.variant_of().is_some_and(|name| matches(pattern, name))
+}
+
+/// Plain entries replace `inherited`; then `+name` and `-name` apply in order.
+fn selects(list: &[String], tool: &dyn Tool, inherited: bool) -> bool {
+    let only_changes = !list.is_empty() && list.iter().all(|entry| is_change(entry));
+    let start = if only_changes { inherited } else { list.iter().any(|entry| matches(entry, tool.name())) };
+    list.iter().fold(start, |selected, entry| match entry.split_at_checked(1) {
+        Some(("+", name)) => selected || name == tool.name(),
+        Some(("-", name)) => selected && !covers(name, tool),
+        _ => selected,
+    })
+}
+
+/// The tools and features in use, and the prompt that goes with them.
+#[derive(Default)]
+pub struct Kit {
+    pub features: Arc<[Arc<dyn Feature>]>,
+    /// What a call by name may reach: the declared tools, and their variants that are allowed too.
+    pub reachable: Arc<[Arc<dyn Tool>]>,
+    declared: Vec<Arc<dyn Tool>>,
+    pub listed: Vec<FeatureInfo>,
+    pub warnings: Vec<String>,
+    briefing: OnceLock<Briefing>,
+}
+
+/// What every request starts with.
+pub struct Briefing {
+    pub system: Arc<str>,
+    pub tools: Vec<Arc<ToolSpec>>,
+    pub tokens: u64,
+}
+
+impl Kit {
+    pub fn assemble(parts: &Parts, config: &Config, choice: &ToolChoice, model: Option<&Model>) -> Self {
+        let settings = &config.settings;
+        let toggle = |name: &str| settings.extensions.toggles.get(name).copied();
+        let mut listed = Vec::new();
+        let mut list = |name: String, summary: &str, enabled| {
+            listed.push(FeatureInfo { name, description: summary.to_owned(), enabled })
+        };
+
+        let mut reachable = Vec::new();
+        for tool in parts.tools.iter() {
+            let name = tool.name().replace('_', "-");
+            let toggled = toggle(&name);
+            let switched_on = toggled == Some(true) && choice.is_silent_on(tool.as_ref());
+            let enabled = toggled != Some(false) && (switched_on || choice.allows(tool.as_ref(), settings));
+            list(name, tool.summary(), enabled);
+            reachable.extend(enabled.then(|| tool.clone()));
+        }
+        let mut features = Vec::new();
+        for feature in &parts.features {
+            let availability = feature.availability();
+            let enabled = availability == Availability::Always
+                || toggle(feature.name()).unwrap_or(availability == Availability::On);
+            if availability != Availability::Always {
+                list(feature.name().to_owned(), feature.summary(), enabled);
+            }
+            if enabled {
+                reachable.extend(feature.tools().into_iter().filter(|tool| choice.allows(tool.as_ref(), settings)));
+                features.push(feature.clone());
+            }
+        }
+
+        let declared =
+            reachable.iter().filter(|tool| is_declared(tool.as_ref(), &reachable, model, settings)).cloned().collect();
+        let warnings = unknown_names(parts, choice, settings);
+        Self { features: features.into(), reachable: reachable.into(), declared, listed, warnings, ..Self::default() }
+    }
+
+    pub fn briefing(&self, config: &Config, model: &Model, header: &SessionHeader) -> &Briefing {
+        self.briefing.get_or_init(|| {
+            let system = prompt::system(config, model, header, &self.declared, &self.features);
+            let tools: Vec<_> = self.declared.iter().map(|tool| Arc::new(tool.spec())).collect();
+            Briefing { tokens: compaction::overhead(&system, &tools), system: system.into(), tools }
+        })
+    }
+}
+
+/// Of a tool and its variant, a model is told of one.
+fn is_declared(tool: &dyn Tool, reachable: &[Arc<dyn Tool>], model: Option<&Model>, settings: &Settings) -> bool {
+    let wins = |variant: &dyn Tool| {
+        model.is_some_and(|model| {
+            let mut overrides = settings.edit_tool.iter();
+            let chosen = overrides.find(|(pattern, _)| matches(pattern, &model.key()) || matches(pattern, &model.id));
+            chosen.map_or_else(
+                || variant.is_preferred_by(model),
+                |(_, chosen)| serde_json::json!(chosen) == variant.name(),
+            )
+        })
+    };
+    match tool.variant_of() {
+        Some(base) => wins(tool) || !reachable.iter().any(|other| other.name() == base),
+        None => !reachable.iter().any(|other| other.variant_of() == Some(tool.name()) && wins(other.as_ref())),
+    }
+}
+
+fn unknown_names(parts: &Parts, choice: &ToolChoice, settings: &Settings) -> Vec<String> {
+    let added = parts.features.iter().flat_map(|feature| feature.tools());
+    let known: Vec<String> = parts.tools.iter().cloned().chain(added).map(|tool| tool.name().to_owned()).collect();
+    let lists = [("--tools", &choice.listed), ("defaultTools", &settings.default_tools)];
+    let entries = lists.into_iter().flat_map(|(source, list)| list.iter().flatten().map(move |entry| (source, entry)));
+    entries
+        .filter(|(_, entry)| !entry.starts_with('-'))
+        .map(|(source, entry)| (source, entry.trim_start_matches('+')))
+        .filter(|(_, wanted)| !known.iter().any(|name| matches(wanted, name)))
+        .map(|(source, wanted)| format!("{source}: pim has no tool \"{wanted}\".{}", did_you_mean(wanted, &known)))
+        .collect()
+}

@@ -1,0 +1,275 @@
+//! A session's state, and the changes to it that front ends hear of.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::choice::ModelChoice;
+use super::core::Activity;
+use super::feed::Feed;
+use super::queue::Queues;
+use super::selection::Kit;
+use super::{Events, Launch, Parts, compaction};
+use crate::config::Config;
+use crate::llm::{Provider, Request};
+use crate::protocol::{
+    BashExecution, ContextBreakdown, Entry, EntryKind, Event, Level, Message, Model, Page, SessionState, Snapshot,
+    ThinkingLevel,
+};
+use crate::session::Session;
+
+/// Enough entries to fill a tall screen.
+const FIRST_PAGE: usize = 120;
+
+pub struct State {
+    pub session: Session,
+    pub config: Arc<Config>,
+    pub launch: Launch,
+    pub choice: ModelChoice,
+    pub provider: Arc<dyn Provider>,
+    pub kit: Kit,
+    pub feed: Feed,
+    pub queues: Queues,
+    pub activity: Option<Activity>,
+    pub compacting: bool,
+    /// Ends the wait for a retry.
+    pub retry_wait: CancellationToken,
+    /// Ends the user's own commands.
+    pub user_commands: CancellationToken,
+    /// The user's commands that ended during a turn. They are stored after it, so as not to part a call from its result.
+    pub held_back: Vec<BashExecution>,
+    published: Arc<SessionState>,
+}
+
+impl State {
+    pub fn new(
+        session: Session,
+        config: Arc<Config>,
+        choice: ModelChoice,
+        launch: Launch,
+        parts: &Parts,
+    ) -> Result<Self> {
+        let mut state = Self {
+            provider: (parts.connect)(config.clone(), choice.models.clone()),
+            kit: Kit::default(),
+            feed: Feed::new(&session.header().id),
+            queues: Queues::default(),
+            activity: None,
+            compacting: false,
+            retry_wait: CancellationToken::new(),
+            user_commands: CancellationToken::new(),
+            held_back: Vec::new(),
+            published: Arc::default(),
+            session,
+            config,
+            launch,
+            choice,
+        };
+        if state.session.leaf_id().is_none() {
+            state.record_choice()?;
+        }
+        state.equip(parts);
+        Ok(state)
+    }
+
+    pub fn emit(&mut self, event: Event) {
+        self.feed.emit(event);
+    }
+
+    pub fn notify(&mut self, level: Level, text: impl Into<String>) {
+        self.emit(Event::Notice { level, text: text.into() });
+    }
+
+    pub fn store(&mut self, kind: EntryKind) -> Result<Arc<Entry>> {
+        let entry = self.session.append(kind)?;
+        self.emit(Event::Stored { entry: entry.clone() });
+        Ok(entry)
+    }
+
+    /// Stores a message whose `MessageStart` has been sent.
+    pub fn finish_message(&mut self, message: &Arc<Message>) -> Result<Arc<Entry>> {
+        let stored = self.store(EntryKind::Message { message: message.clone() });
+        self.emit(Event::MessageEnd { message: message.clone() });
+        stored
+    }
+
+    /// Announces and stores a message that does not stream.
+    pub fn add_message(&mut self, message: Message) -> Result<Arc<Message>> {
+        let message = Arc::new(message);
+        self.emit(Event::MessageStart { message: message.clone() });
+        self.finish_message(&message)?;
+        Ok(message)
+    }
+
+    /// Keeps an entry in the file but out of what the model sees.
+    pub fn leave_out(&mut self, entry_id: &str) -> Result<()> {
+        self.store(EntryKind::ContextEdit { target_id: entry_id.to_owned(), replacement: Value::Null }).map(drop)
+    }
+
+    pub fn store_held_back(&mut self) -> Result<()> {
+        for execution in std::mem::take(&mut self.held_back) {
+            self.store(EntryKind::Message { message: Arc::new(Message::BashExecution(execution)) })?;
+        }
+        Ok(())
+    }
+
+    pub fn emit_queue(&mut self) {
+        self.emit(Event::QueueUpdate(self.queues.texts()));
+        self.publish();
+    }
+
+    pub fn emit_branch(&mut self) {
+        let recent = self.recent();
+        self.emit(Event::BranchChanged { recent });
+    }
+
+    pub fn end_activity(&mut self) {
+        if let Err(error) = self.store_held_back() {
+            self.notify(Level::Error, format!("{error:#}"));
+        }
+        self.compacting = false;
+        if let Some(activity) = self.activity.take() {
+            self.publish();
+            activity.ended.cancel();
+        }
+    }
+
+    pub fn model(&self) -> Result<Arc<Model>> {
+        self.choice.model.clone().with_context(|| self.choice.why_none.clone())
+    }
+
+    pub fn switch_model(&mut self, model: Arc<Model>, thinking: Option<ThinkingLevel>, parts: &Parts) -> Result<()> {
+        self.store(EntryKind::ModelChange { provider: model.provider.clone(), model_id: model.id.clone() })?;
+        let settings = &self.config.settings;
+        let for_model = settings.model_thinking_levels.get(&model.key()).copied();
+        self.choice.model = Some(model);
+        self.equip(parts);
+        self.set_thinking(thinking.or(for_model).unwrap_or(self.choice.wanted_thinking))
+    }
+
+    pub fn set_thinking(&mut self, wanted: ThinkingLevel) -> Result<()> {
+        let level = self.choice.model.as_ref().map_or(ThinkingLevel::Off, |model| model.clamp_thinking(wanted));
+        if std::mem::replace(&mut self.choice.thinking, level) != level {
+            self.store(EntryKind::ThinkingLevelChange { thinking_level: level })?;
+            self.emit(Event::ThinkingLevelChanged { level });
+        }
+        Ok(())
+    }
+
+    /// Notes the model and thinking level on this branch where it says otherwise, so that a resume gets them back.
+    pub fn record_choice(&mut self) -> Result<()> {
+        if let Some(model) = self.choice.model.clone()
+            && self.session.model() != Some((model.provider.clone(), model.id.clone()))
+        {
+            self.store(EntryKind::ModelChange { provider: model.provider.clone(), model_id: model.id.clone() })?;
+        }
+        if self.session.thinking_level() != Some(self.choice.thinking) {
+            self.store(EntryKind::ThinkingLevelChange { thinking_level: self.choice.thinking })?;
+        }
+        Ok(())
+    }
+
+    /// Works out again which tools and features are in use.
+    pub fn equip(&mut self, parts: &Parts) {
+        self.kit = Kit::assemble(parts, &self.config, &self.launch.tools, self.choice.model.as_deref());
+    }
+
+    /// Takes a new configuration, keeping the model if it still exists.
+    pub fn reconfigure(&mut self, config: Arc<Config>, parts: &Parts) {
+        self.choice.reconfigure(&config, &self.launch);
+        self.provider = (parts.connect)(config.clone(), self.choice.models.clone());
+        self.config = config;
+        self.equip(parts);
+    }
+
+    pub fn save_setting(&mut self, keys: &[&str], value: Option<Value>, parts: &Parts) -> Result<()> {
+        self.config.save_setting(keys, value)?;
+        self.reconfigure(Arc::new(self.config.reload()), parts);
+        Ok(())
+    }
+
+    /// The next request, before features have seen it.
+    pub fn request(&mut self) -> Result<Request> {
+        let model = self.model()?;
+        let briefing = self.kit.briefing(&self.config, &model, self.session.header());
+        Ok(Request {
+            system: briefing.system.clone(),
+            messages: self.session.context(),
+            tools: briefing.tools.clone(),
+            thinking: self.choice.thinking,
+            max_tokens: None,
+            session_id: Some(self.feed.session_id()),
+            model,
+        })
+    }
+
+    pub fn limits(&self) -> Result<compaction::Limits> {
+        Ok(compaction::Limits::new(&self.config.settings, &self.model()?, self.overhead()))
+    }
+
+    /// The tokens that the prompt and tools take.
+    fn overhead(&self) -> u64 {
+        self.choice
+            .model
+            .as_ref()
+            .map_or(0, |model| self.kit.briefing(&self.config, model, self.session.header()).tokens)
+    }
+
+    pub fn context_breakdown(&mut self) -> Result<ContextBreakdown> {
+        Ok(compaction::breakdown(&self.request()?, &self.config.settings))
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let (config, choice) = (&self.config, &self.choice);
+        let sources = [&config.warnings, &config.resources().warnings, &choice.warnings, &self.kit.warnings];
+        sources.into_iter().flatten().cloned().chain(choice.models.warnings()).collect()
+    }
+
+    pub fn subscribe(&mut self) -> (Snapshot, Events) {
+        self.publish();
+        let snapshot = Snapshot {
+            state: SessionState::clone(&self.published),
+            recent: self.recent(),
+            streaming: self.feed.streaming.clone(),
+            running_tools: self.feed.running_tools.clone(),
+            warnings: [self.warnings(), self.session.warnings()].concat(),
+        };
+        (snapshot, self.feed.subscribe())
+    }
+
+    fn recent(&mut self) -> Page {
+        self.session.page(None, FIRST_PAGE)
+    }
+
+    /// Tells front ends of the state if it has changed.
+    pub fn publish(&mut self) {
+        let state = self.describe();
+        if state != *self.published {
+            self.published = Arc::new(state);
+            self.emit(Event::StateChanged { state: self.published.clone() });
+        }
+    }
+
+    pub fn describe(&mut self) -> SessionState {
+        let settings = &self.config.settings;
+        SessionState {
+            header: self.session.header().clone(),
+            file: self.session.path().map(Into::into),
+            cwd: self.config.cwd.clone(),
+            name: self.session.name().map(Into::into),
+            model: self.choice.model.clone(),
+            thinking_level: self.choice.thinking,
+            running: self.activity.as_ref().is_some_and(|activity| activity.is_run),
+            compacting: self.compacting,
+            steering_mode: settings.steering_mode,
+            follow_up_mode: settings.follow_up_mode,
+            auto_compaction: settings.compaction.enabled,
+            queued: self.queues.texts(),
+            context_tokens: compaction::context_tokens(&self.session, self.overhead()),
+            cost: self.session.cost(),
+            features: self.kit.listed.clone(),
+        }
+    }
+}

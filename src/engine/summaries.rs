@@ -1,0 +1,170 @@
+//! Compactions and branch summaries as a session carries them out: with events, retries and the session's model.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow};
+use async_trait::async_trait;
+use tokio_util::sync::CancellationToken;
+
+use super::compaction::{self, Summarizer};
+use super::core::Core;
+use super::recovery::{describe_retry, retry_delay};
+use super::run;
+use super::state::State;
+use crate::llm::{Completion, Failure, Request};
+use crate::protocol::{CompactionReason, CompactionResult, EntryKind, Event, Input, Level};
+
+pub fn is_due(state: &mut State) -> bool {
+    state.config.settings.compaction.enabled
+        && state.limits().is_ok_and(|limits| compaction::is_due(&state.session, &limits))
+}
+
+/// Compacts because the user asked, stopping any run first.
+pub async fn compact_now(core: &Arc<Core>, instructions: Option<&str>) -> Result<CompactionResult> {
+    core.abort().await;
+    let cancel = core.begin(&mut core.state(), false)?;
+    let outcome = compact(core, CompactionReason::Manual, instructions, &cancel).await;
+    finish(core, &cancel);
+    outcome?.context("Nothing to compact")
+}
+
+/// `None` if there is nothing to gain and the user did not ask. A failure has been reported when this returns.
+pub async fn compact(
+    core: &Core,
+    reason: CompactionReason,
+    instructions: Option<&str>,
+    cancel: &CancellationToken,
+) -> Result<Option<CompactionResult>> {
+    let plan = {
+        let mut state = core.state();
+        let plan = state.limits().map(|limits| compaction::plan(&state.session, &limits, reason));
+        if reason != CompactionReason::Manual && matches!(plan, Ok(None)) {
+            return Ok(None);
+        }
+        state.compacting = true;
+        state.emit(Event::CompactionStart { reason });
+        state.publish();
+        plan
+    };
+    let summarize = async {
+        let plan = plan?.context("Nothing to compact: the session is too small, or was just compacted.")?;
+        compaction::summarize(plan, instructions, &mut Asker { core, cancel, reason: Some(reason) }).await
+    };
+    let summarized = summarize.await;
+
+    let mut state = core.state();
+    let aborted = cancel.is_cancelled();
+    let outcome = if aborted {
+        Err(anyhow!("Compaction cancelled"))
+    } else {
+        summarized.and_then(|result| store(&mut state, result))
+    };
+    state.compacting = false;
+    state.emit(Event::CompactionEnd {
+        reason,
+        result: outcome.as_ref().ok().cloned().map(Box::new),
+        aborted,
+        will_retry: reason == CompactionReason::Overflow && outcome.is_ok(),
+        error_message: outcome.as_ref().err().filter(|_| !aborted).map(|error| format!("Compaction failed: {error:#}")),
+    });
+    state.publish();
+    outcome.map(Some)
+}
+
+fn store(state: &mut State, mut result: CompactionResult) -> Result<CompactionResult> {
+    if let EntryKind::Compaction(stored) = &state.store(EntryKind::Compaction(result.compaction.clone()))?.kind {
+        result.compaction.first_kept_entry_id.clone_from(&stored.first_kept_entry_id);
+    }
+    result.compaction.from_hook = None;
+    Ok(result)
+}
+
+/// Continues from `target_id`. If its summary fails, the session stays where it was.
+pub async fn navigate(
+    core: &Arc<Core>,
+    target_id: &str,
+    summarize: bool,
+    instructions: Option<&str>,
+) -> Result<Option<Input>> {
+    let cancel = core.begin(&mut core.state(), false)?;
+    let travel = async {
+        let landing = compaction::navigate(&mut core.state().session, target_id)?;
+        let mut summary = None;
+        if let Some(plan) = landing.left_behind.filter(|_| summarize) {
+            let limits = {
+                let mut state = core.state();
+                state.compacting = true;
+                state.publish();
+                state.limits()?
+            };
+            let written = compaction::summarize_branch(
+                plan,
+                &limits,
+                instructions,
+                &mut Asker { core, cancel: &cancel, reason: None },
+            )
+            .await;
+            summary = Some(if cancel.is_cancelled() { Err(anyhow!("The summary was cancelled.")) } else { written }?);
+        }
+        let mut state = core.state();
+        state.session.set_leaf(landing.leaf.as_deref())?;
+        state.emit_branch();
+        summary.map(|summary| state.store(EntryKind::BranchSummary(summary))).transpose()?;
+        Ok(landing.draft)
+    };
+    let outcome = travel.await;
+    finish(core, &cancel);
+    outcome
+}
+
+/// Ends the activity, and takes up the prompts that were sent during it.
+fn finish(core: &Arc<Core>, cancel: &CancellationToken) {
+    let mut state = core.state();
+    let is_awaited = state.activity.as_ref().is_some_and(|activity| activity.is_awaited);
+    state.end_activity();
+    if is_awaited
+        && !cancel.is_cancelled()
+        && state.queues.next().is_some()
+        && let Err(error) = run::start(core, &mut state, None)
+    {
+        state.notify(Level::Error, format!("{error:#}"));
+    }
+}
+
+struct Asker<'a> {
+    core: &'a Core,
+    cancel: &'a CancellationToken,
+    /// `None` for a branch summary.
+    reason: Option<CompactionReason>,
+}
+
+#[async_trait]
+impl Summarizer for Asker<'_> {
+    async fn complete(&mut self, mut request: Request) -> Completion {
+        let (provider, config) = {
+            let state = self.core.state();
+            request.thinking = state.choice.thinking;
+            (state.provider.clone(), state.config.clone())
+        };
+        let (settings, mut retries) = (&config.settings.retry, 0);
+        loop {
+            let completion = provider.stream(&request, self.cancel, &mut drop).await;
+            let failure = completion.failure.unwrap_or(Failure::Fatal);
+            let Some(delay) = retry_delay(settings, failure, retries + 1).filter(|_| !self.cancel.is_cancelled())
+            else {
+                if retries > 0 {
+                    self.core.state().emit(Event::SummarizationRetryFinished);
+                }
+                return completion;
+            };
+            retries += 1;
+            let problem = completion.message.error_message.unwrap_or_default();
+            self.core
+                .state()
+                .emit(Event::SummarizationRetryScheduled(describe_retry(settings, retries, delay, &problem)));
+            self.cancel.run_until_cancelled(tokio::time::sleep(delay)).await;
+            let source = if self.reason.is_some() { "compaction" } else { "branchSummary" }.to_owned();
+            self.core.state().emit(Event::SummarizationRetryAttemptStart { source, reason: self.reason });
+        }
+    }
+}
