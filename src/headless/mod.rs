@@ -1,1 +1,8 @@
 //! Front ends for programs: print, JSON and RPC, in Pi's records.
+
+mod once;
+mod output;
+pub mod rpc;
+
+pub use once::{Format, run_once};
+pub use output::report;

@@ -1,0 +1,167 @@
+//! RPC mode: Pi's commands on standard input, its responses and events on standard output.
+
+mod answers;
+mod request;
+mod tree;
+
+use std::io::{self, BufRead, Read};
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+use futures_util::StreamExt;
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use super::output::{Records, report};
+use crate::engine::{Events, SessionHandle};
+use crate::hub::Hub;
+use crate::protocol::{Command, Event, Level};
+use answers::{Answer, Data};
+use request::{Origin, Request};
+
+/// Room for several large images as base64.
+const LONGEST_LINE: u64 = 128 << 20;
+
+struct Rpc {
+    hub: Hub,
+    session: SessionHandle,
+    events: Events,
+    records: Records,
+    /// The commands that take a while. Others are answered in the order they came.
+    slow: FuturesUnordered<BoxFuture<'static, (Origin, Result<Data>)>>,
+}
+
+/// Serves commands until standard input ends.
+pub async fn run(hub: Hub, session: SessionHandle) -> Result<ExitCode> {
+    let events = follow(&session).await?;
+    let mut rpc = Rpc { hub, session, events, records: Records::new(), slow: FuturesUnordered::new() };
+    let mut lines = read_lines();
+    loop {
+        tokio::select! {
+            Some(envelope) = rpc.events.recv() => rpc.write_event(&envelope.event)?,
+            Some((origin, data)) = rpc.slow.next() => rpc.respond_after_events(origin, data)?,
+            line = lines.recv() => match line {
+                Some(line) => rpc.take(line).await?,
+                None => break,
+            },
+        }
+        if rpc.events.is_empty() {
+            rpc.records.flush()?;
+        }
+    }
+    rpc.hub.close_all().await;
+    while let Some((origin, data)) = rpc.slow.next().await {
+        rpc.respond_after_events(origin, data)?;
+    }
+    rpc.write_waiting_events()?;
+    rpc.records.flush()?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Rpc {
+    async fn take(&mut self, line: Result<Vec<u8>>) -> Result<()> {
+        let (origin, request) = match line {
+            Ok(line) if line.trim_ascii().is_empty() => return Ok(()),
+            Ok(line) => Request::parse(&line),
+            Err(error) => (Origin::unreadable(), Err(error)),
+        };
+        self.write_waiting_events()?;
+        let answer = match request {
+            Ok(request) => answers::answer(request, origin.id.as_ref(), &self.session, &self.hub).await,
+            Err(error) => Err(error),
+        };
+        match answer {
+            Ok(Answer::None) => {}
+            Ok(Answer::Now(data)) => self.respond_after_events(origin, Ok(data))?,
+            Ok(Answer::BeforeEvents(data)) => self.respond(origin, Ok(data))?,
+            Ok(Answer::Later(data)) => self.slow.push(Box::pin(async { (origin, data.await) })),
+            Ok(Answer::Switch(session, data)) => {
+                self.switch(session).await?;
+                self.respond(origin, Ok(data))?;
+            }
+            Err(error) => self.respond_after_events(origin, Err(error))?,
+        }
+        Ok(self.records.flush()?)
+    }
+
+    async fn switch(&mut self, session: SessionHandle) -> Result<()> {
+        if !session.same_session(&self.session) {
+            self.session.tell(Command::Close).await?;
+            self.write_waiting_events()?;
+            self.events = follow(&session).await?;
+            self.session = session;
+        }
+        Ok(())
+    }
+
+    fn write_event(&mut self, event: &Event) -> io::Result<()> {
+        let Event::Notice { level, text } = event else { return self.records.write_event(event) };
+        let id = uuid::Uuid::new_v4().to_string();
+        self.records.write(&json!({ "type": "extension_ui_request", "id": id, "method": "notify", "message": text, "notifyType": level }))
+    }
+
+    fn write_waiting_events(&mut self) -> io::Result<()> {
+        for _ in 0..self.events.len() {
+            let Ok(envelope) = self.events.try_recv() else { break };
+            self.write_event(&envelope.event)?;
+        }
+        Ok(())
+    }
+
+    /// What a command caused comes before its response.
+    fn respond_after_events(&mut self, origin: Origin, data: Result<Data>) -> io::Result<()> {
+        self.write_waiting_events()?;
+        self.respond(origin, data)
+    }
+
+    fn respond(&mut self, origin: Origin, data: Result<Data>) -> io::Result<()> {
+        #[derive(Serialize)]
+        struct Response {
+            #[serde(skip_serializing_if = "Option::is_none")]
+            id: Option<Value>,
+            r#type: &'static str,
+            command: String,
+            success: bool,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            data: Option<Box<RawValue>>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            error: Option<String>,
+        }
+        let error = data.as_ref().err().map(|error| format!("{error:#}"));
+        let (Origin { id, command }, success) = (origin, error.is_none());
+        self.records.write(&Response { id, r#type: "response", command, success, data: data.ok().flatten(), error })
+    }
+}
+
+async fn follow(session: &SessionHandle) -> Result<Events> {
+    let (snapshot, events) = session.subscribe().await?;
+    snapshot.warnings.iter().for_each(|warning| report(Level::Warning, warning));
+    Ok(events)
+}
+
+/// Splits on line feeds alone, since other line separators may stand inside a JSON string.
+fn read_lines() -> mpsc::Receiver<Result<Vec<u8>>> {
+    let (sender, lines) = mpsc::channel(16);
+    std::thread::spawn(move || {
+        let mut stdin = io::stdin().lock();
+        loop {
+            let mut line = Vec::new();
+            let line = match stdin.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line) {
+                Ok(0) | Err(_) => return,
+                Ok(length) if length as u64 == LONGEST_LINE && !line.ends_with(b"\n") => {
+                    _ = stdin.skip_until(b'\n');
+                    Err(anyhow!("Failed to parse command: the line is longer than {} MiB.", LONGEST_LINE >> 20))
+                }
+                Ok(_) => Ok(line),
+            };
+            if sender.blocking_send(line).is_err() {
+                return;
+            }
+        }
+    });
+    lines
+}
