@@ -107,7 +107,7 @@ fn remove(value: &mut Value, path: &[&Segment]) -> Option<Value> {
     }
 }
 
-/// Moves what older versions of Pi wrote to where it belongs now.
+/// Brings other spellings, such as those of older versions of Pi, into the one shape that pim reads.
 fn migrate(values: &mut Object) {
     const MOVES: [(&[&str], &[&str]); 3] = [
         (&["queueMode"], &["steeringMode"]),
@@ -125,6 +125,9 @@ fn migrate(values: &mut Object) {
     if values.get("skills").is_some_and(Value::is_object) {
         let folders = json::get(values, &["skills", "customDirectories"]).cloned();
         json::set(values, &["skills"], folders);
+    }
+    if let Some(on) = values.get("notify").and_then(Value::as_bool) {
+        json::set(values, &["notify"], Some(if on { "auto" } else { "off" }.into()));
     }
     // Pi's `extensions` is a list of paths and pim's an object. Inside the object, both survive layering.
     if let Some(paths) = values.get("extensions").filter(|paths| paths.is_array()).cloned() {

@@ -134,7 +134,6 @@ group!(Retry {
 group!(ProviderRetry {
     /// `None` means `http_idle_timeout_ms`.
     timeout_ms: Option<Timeout> = None,
-    max_retries: u32 = 0,
     /// The longest wait that a server may ask for; 0 allows any.
     max_retry_delay_ms: u64 = 60_000,
 });

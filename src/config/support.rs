@@ -98,7 +98,7 @@ pub const SETTINGS: &[(&str, Support)] = &[
     ("retry.maxAgentDelayMs", Same),
     ("retry.maxDelayMs", Same),
     ("retry.provider.timeoutMs", Same),
-    ("retry.provider.maxRetries", Same),
+    ("retry.provider.maxRetries", Absent("`retry.maxRetries` counts every retry", "0")),
     ("retry.provider.maxRetryDelayMs", Same),
     ("shellPath", Same),
     ("shellCommandPrefix", Same),

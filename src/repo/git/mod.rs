@@ -1,1 +1,12 @@
-//! Git status for the footer.
+//! A repository's state for the footer, read with libgit2, which runs none of the repository's commands.
+//!
+//! A [`Monitor`] keeps a [`Status`] fresh on a thread of its own. Nothing here writes to the repository.
+
+mod dirty;
+mod monitor;
+mod status;
+#[cfg(test)]
+mod tests;
+
+pub use monitor::Monitor;
+pub use status::Status;

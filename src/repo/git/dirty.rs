@@ -1,0 +1,165 @@
+//! Whether a working tree has changes, found without listing them.
+//!
+//! libgit2's status cannot stop early. So a cheap pass picks suspects, libgit2 judges a few at a time, and the first
+//! change ends the search. That change is remembered: while it stands, the next answer takes a few system calls.
+
+use std::ffi::OsStr;
+use std::fs::{self, Metadata};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use git2::{
+    AttrCheckFlags, Delta, DiffDelta, DiffOptions, Error, Index, IndexEntry, IndexEntryExtendedFlag, Oid, Repository,
+};
+
+/// How many files are looked at before the suspects among them are judged.
+const BATCH: usize = 2048;
+/// The bits of a mode that git records: the kind of file, and whether its owner may run it.
+const RECORDED_MODE: u32 = 0o170_100;
+
+/// What changes whenever a file does: its inode, size and change time.
+type Stamp = Option<(u64, u64, i64, i64)>;
+
+fn stamp(path: &Path) -> Stamp {
+    fs::symlink_metadata(path).ok().map(|file| (file.ino(), file.size(), file.ctime(), file.ctime_nsec()))
+}
+
+enum Change {
+    /// The index differs from HEAD.
+    Staged,
+    Tracked(PathBuf, Stamp),
+    Untracked(PathBuf, Stamp),
+}
+
+#[derive(Default)]
+pub(super) struct DirtyCheck {
+    /// The index and the commit that `change` was found against.
+    basis: (Stamp, Option<Oid>),
+    change: Option<Change>,
+}
+
+impl DirtyCheck {
+    pub fn run(&mut self, repo: &Repository) -> Option<bool> {
+        let root = repo.workdir()?;
+        let basis = (stamp(&repo.path().join("index")), repo.refname_to_id("HEAD").ok());
+        let last = self.change.take();
+        // A folder's stamp says nothing of what lies deeper.
+        let unchanged = |path: &Path, then: &Stamp| stamp(&root.join(path)) == *then && !root.join(path).is_dir();
+        let stands = basis == self.basis
+            && match &last {
+                None => false,
+                Some(Change::Staged) => true,
+                Some(Change::Tracked(path, then)) => unchanged(path, then),
+                Some(Change::Untracked(path, then)) => unchanged(path, then) && repo.is_path_ignored(path) == Ok(false),
+            };
+        self.basis = basis;
+        self.change = if stands { last } else { Search::new(repo, root).ok()?.run(last).ok()? };
+        Some(self.change.is_some())
+    }
+}
+
+struct Search<'a> {
+    repo: &'a Repository,
+    root: &'a Path,
+    index: Index,
+    /// In seconds. A file saved no earlier than the index may have changed again within the same tick.
+    index_saved: i64,
+    counts_untracked: bool,
+}
+
+impl<'a> Search<'a> {
+    fn new(repo: &'a Repository, root: &'a Path) -> Result<Self, Error> {
+        let index_saved = fs::metadata(repo.path().join("index")).map_or(0, |index| index.mtime());
+        let counts_untracked = repo.config()?.get_bool("status.showUntrackedFiles").unwrap_or(true);
+        Ok(Self { repo, root, index: repo.index()?, index_saved, counts_untracked })
+    }
+
+    fn run(&self, last: Option<Change>) -> Result<Option<Change>, Error> {
+        // The file that was being worked on has most likely just been saved again.
+        if let Some(Change::Tracked(path, _) | Change::Untracked(path, _)) = last
+            && let Some(change) = self.judge(&[path])?
+        {
+            return Ok(Some(change));
+        }
+        if self.index.has_conflicts() {
+            return Ok(Some(Change::Staged));
+        }
+        let mut verdicts = self.index.iter().map(|entry| self.suspect_tracked(&entry)).chain(self.strangers());
+        loop {
+            let batch = Vec::from_iter(verdicts.by_ref().take(BATCH));
+            if batch.is_empty() {
+                break;
+            }
+            if let Some(change) = self.judge(&Vec::from_iter(batch.into_iter().flatten()))? {
+                return Ok(Some(change));
+            }
+        }
+        let head = self.repo.head().and_then(|head| head.peel_to_tree()).ok();
+        let staged = self.repo.diff_tree_to_index(head.as_ref(), Some(&self.index), None)?;
+        Ok((staged.deltas().len() > 0).then_some(Change::Staged))
+    }
+
+    fn suspect_tracked(&self, entry: &IndexEntry) -> Option<PathBuf> {
+        // A sparse checkout leaves such files out on purpose.
+        if IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree() {
+            return None;
+        }
+        let path = Path::new(OsStr::from_bytes(&entry.path));
+        let untouched = |file: Metadata| {
+            let saved = (i64::from(entry.mtime.seconds()), i64::from(entry.mtime.nanoseconds()));
+            (file.mtime(), file.mtime_nsec()) == saved
+                && file.mtime() < self.index_saved
+                && file.size() as u32 == entry.file_size
+                && (file.is_symlink() || file.mode() & RECORDED_MODE == entry.mode & RECORDED_MODE)
+        };
+        (!fs::symlink_metadata(self.root.join(path)).is_ok_and(untouched)).then(|| path.to_owned())
+    }
+
+    /// One item for each entry of each tracked folder: its path, if the index lacks it.
+    fn strangers(&self) -> impl Iterator<Item = Option<PathBuf>> {
+        let mut folders = Vec::from_iter(self.counts_untracked.then(PathBuf::new));
+        let mut current: Option<(PathBuf, fs::ReadDir)> = None;
+        std::iter::from_fn(move || {
+            let found = current.as_mut().and_then(|(folder, entries)| Some((&*folder, entries.flatten().next()?)));
+            let Some((folder, entry)) = found else {
+                let next = folders.pop()?;
+                current = fs::read_dir(self.root.join(&next)).ok().map(|entries| (next, entries));
+                return Some(None);
+            };
+            let path = folder.join(entry.file_name());
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) && self.index.find_prefix(path.join("")).is_ok() {
+                folders.push(path);
+                return Some(None);
+            }
+            Some((entry.file_name() != ".git" && self.index.get_path(&path, 0).is_none()).then_some(path))
+        })
+    }
+
+    /// The first of `suspects` that git would call changed.
+    fn judge(&self, suspects: &[PathBuf]) -> Result<Option<Change>, Error> {
+        if suspects.is_empty() {
+            return Ok(None);
+        }
+        let mut options = DiffOptions::new();
+        options.disable_pathspec_match(true).include_untracked(self.counts_untracked);
+        for path in suspects {
+            options.pathspec(path.as_path());
+        }
+        let diff = self.repo.diff_index_to_workdir(Some(&self.index), Some(&mut options))?;
+        Ok(diff.deltas().find_map(|delta| self.change_in(&delta)))
+    }
+
+    fn change_in(&self, delta: &DiffDelta) -> Option<Change> {
+        let path = delta.new_file().path()?;
+        // Only the repository's own filter, such as Git LFS, could compare the content. The size has to do.
+        let filtered =
+            || self.repo.get_attr(path, "filter", AttrCheckFlags::default()).is_ok_and(|name| name.is_some());
+        let same_size = delta.old_file().size() == delta.new_file().size();
+        if delta.status() == Delta::Modified && same_size && filtered() {
+            return None;
+        }
+        let change = if delta.status() == Delta::Untracked { Change::Untracked } else { Change::Tracked };
+        Some(change(path.to_owned(), stamp(&self.root.join(path))))
+    }
+}
