@@ -1,1 +1,143 @@
-//! The wire formats that pim speaks itself.
+//! Talks to models in the four native wire formats.
+//!
+//! A request passes through [`history`], which repairs it, and a [`format`], which words it. [`exchange`] sends it and
+//! feeds the events to the format's decoder, which builds a [`reply`]. Whatever goes wrong becomes a [`fault`].
+
+mod anthropic;
+mod ask;
+mod breakpoints;
+mod chat;
+mod exchange;
+mod fault;
+mod format;
+mod gemini;
+mod headers;
+mod history;
+mod json;
+mod refusals;
+mod reply;
+mod responses;
+mod retell;
+mod sse;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use tokio_util::sync::CancellationToken;
+
+use self::ask::Ask;
+use self::exchange::Exchange;
+use self::fault::Fault;
+use self::format::{Decoder, Format, INLINE_EFFORT};
+use self::history::Rules;
+use self::refusals::{Baggage, Refusals};
+use self::reply::Reply;
+pub use self::retell::as_user_content;
+use super::{Access, Completion, Credentials, Failure, Progress, Provider, Request};
+use crate::config::Config;
+use crate::os::http::Http;
+
+/// A session's id and a model's key.
+type Conversation = (Option<Arc<str>>, String);
+
+pub struct Wire {
+    config: Arc<Config>,
+    credentials: Arc<dyn Credentials>,
+    http: Http,
+    refusals: Mutex<HashMap<Conversation, Arc<Refusals>>>,
+}
+
+impl Wire {
+    pub fn new(config: Arc<Config>, credentials: Arc<dyn Credentials>) -> Self {
+        let http = Http::new(&config.env, config.settings.http_proxy.as_deref());
+        Self { config, credentials, http, refusals: Mutex::default() }
+    }
+
+    /// Sends the request, and once more for each kind of baggage that the server turns out to refuse. The decoder is
+    /// left in `decoder`, since it may be holding part of a reply that is cancelled.
+    async fn converse(
+        &self,
+        ask: &Ask<'_>,
+        reply: &mut Reply<'_>,
+        decoder: &mut Option<Box<dyn Decoder>>,
+    ) -> Result<(), Fault> {
+        let Ask { request, model, .. } = *ask;
+        let format = Format::of(&model.api).ok_or_else(|| {
+            let cause = format!("{} uses the \"{}\" API, which pim does not speak", model.key(), model.api);
+            Fault::fatal(cause, "/model to choose another.")
+        })?;
+        let exchange = Exchange { http: &self.http, settings: &self.config.settings };
+        let conversation = (request.session_id.clone(), model.key());
+        let mut refusals = self.refusals().get(&conversation).cloned().unwrap_or_default();
+        let mut shed: Vec<Baggage> = Vec::new();
+        loop {
+            let block_images = self.config.settings.images.block_images;
+            let rules = Rules { model, ids: format.id_rule(ask), block_images, refusals: &refusals };
+            let turns = history::repair(&request.messages, &rules);
+            let outgoing = format.request(ask, &turns)?;
+            let headers = headers::assemble(ask, &turns, &outgoing.headers)?;
+            let body = serde_json::to_vec(&outgoing.body).map_err(|error| Fault::fatal(error.to_string(), ""))?;
+            drop(outgoing.body);
+            reply.message.extra.extend(outgoing.inline_effort.map(|effort| (INLINE_EFFORT.into(), effort.into())));
+
+            let attempt = async {
+                let response = exchange.send(outgoing.url, headers, body).await?;
+                // Only now is it known that what was left out was the trouble.
+                for baggage in shed.drain(..) {
+                    reply.notice(baggage.notice());
+                    self.refusals().insert(conversation.clone(), Arc::clone(&refusals));
+                }
+                exchange.receive(response, decoder.insert(outgoing.decoder).as_mut(), reply).await
+            };
+            let Err(fault) = attempt.await else { return Ok(()) };
+            let was_sent = |baggage: &Baggage| match baggage {
+                Baggage::Images => history::has_images(&turns),
+                Baggage::Signatures => history::has_signatures(&turns),
+            };
+            let Some(baggage) = fault.suspect.filter(was_sent).filter(|_| reply.message.content.is_empty()) else {
+                return Err(fault);
+            };
+            Arc::make_mut(&mut refusals).add(baggage, &request.messages);
+            shed.push(baggage);
+        }
+    }
+
+    fn refusals(&self) -> MutexGuard<'_, HashMap<Conversation, Arc<Refusals>>> {
+        self.refusals.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[async_trait]
+impl Provider for Wire {
+    async fn stream(
+        &self,
+        request: &Request,
+        cancel: &CancellationToken,
+        report: &mut (dyn FnMut(Progress) + Send),
+    ) -> Completion {
+        let mut reply = Reply::new(&request.model, report);
+        let mut access = Access::default();
+        let mut decoder = None;
+        let work = async {
+            let granted = self.credentials.access(&request.model).await;
+            access = granted.map_err(|error| Fault::fatal(format!("{error:#}"), ""))?;
+            self.converse(&Ask::new(request, &access, &self.config), &mut reply, &mut decoder).await
+        };
+        let outcome = tokio::select! {
+            biased;
+            () = cancel.cancelled() => None,
+            outcome = work => Some(outcome),
+        };
+        if let Some(decoder) = &mut decoder {
+            decoder.close(&mut reply, matches!(outcome, Some(Ok(()))));
+        }
+        let failure = match outcome {
+            None => Some((Failure::Aborted, "Request was aborted".to_owned())),
+            Some(outcome) => {
+                outcome.and_then(|()| reply.conclude()).err().map(|fault| (fault.failure, fault.line(&access)))
+            }
+        };
+        reply.complete(failure)
+    }
+}
