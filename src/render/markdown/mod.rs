@@ -1,0 +1,161 @@
+//! Markdown as a [`Document`], built while it streams.
+//!
+//! After each addition only the open tail is parsed again. It starts at the last `Checkpoint`: the start of a
+//! top-level block or list item, or of a line in a top-level code fence or table.
+
+mod builder;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+use pulldown_cmark::{Options, Parser};
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+use self::builder::Builder;
+use super::document::Listing;
+use super::table::Columns;
+use super::{Document, Margin, Theme, text};
+
+pub(super) const EXTENSIONS: Options =
+    Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS);
+
+/// How Markdown is drawn.
+#[derive(Clone, Debug)]
+pub struct Look {
+    pub theme: Theme,
+    pub code_indent: String,
+    /// Whether a link's address follows its text.
+    pub show_urls: bool,
+    /// Stands to the left of everything.
+    pub margin: Margin,
+    /// The style of plain text.
+    pub base: Style,
+}
+
+impl Look {
+    pub fn new(theme: &Theme) -> Self {
+        let (margin, base) = (Margin::default(), theme.style("text"));
+        Self { theme: theme.clone(), code_indent: "  ".into(), show_urls: true, margin, base }
+    }
+}
+
+#[derive(Debug)]
+pub struct Markdown {
+    pub document: Document,
+    look: Look,
+    source: String,
+    start: Checkpoint,
+    settled: Checkpoint,
+}
+
+/// A line from which parsing can start afresh, and how much of the document comes before it.
+#[derive(Clone, Debug, Default)]
+struct Checkpoint {
+    offset: usize,
+    passages: usize,
+    listings: usize,
+    tables: usize,
+    inside: Inside,
+}
+
+/// What is open at a checkpoint. A range is the source that opened it, to be parsed again before the tail.
+#[derive(Clone, Debug, Default)]
+enum Inside {
+    #[default]
+    Nothing,
+    List {
+        next_number: Option<u64>,
+    },
+    Fence(Range<usize>),
+    Table(Range<usize>, Columns),
+}
+
+impl Markdown {
+    /// Markdown that follows what `document` holds.
+    pub fn after(document: Document, look: Look) -> Self {
+        let start = Checkpoint::new(0, &document, Inside::Nothing);
+        Self { document, look, source: String::new(), settled: start.clone(), start }
+    }
+
+    /// Adds `text` to the source, and gives the first passage whose rows may have changed.
+    pub fn push(&mut self, text: &str) -> usize {
+        self.source.push_str(&text::inert(text));
+        let opening = match &self.settled.inside {
+            Inside::Fence(opening) | Inside::Table(opening, _) => opening.clone(),
+            Inside::Nothing | Inside::List { .. } => 0..0,
+        };
+        let tail = [&self.source[opening], &self.source[self.settled.offset..]].concat();
+        let parser = Parser::new_ext(&tail, EXTENSIONS);
+        // A link definition reaches across the whole text, so with one nothing settles.
+        let has_definitions = parser.reference_definitions().iter().next().is_some();
+        if has_definitions && self.settled.offset > 0 {
+            self.settled = self.start.clone();
+            return self.push("");
+        }
+        let from = self.settled.clone();
+        let reread = from.rewind(&mut self.document);
+        let mut builder = Builder::new(&mut self.document, &self.look, &self.source, &from);
+        for (event, range) in parser.into_offset_iter() {
+            builder.take(event, (range.start + self.source.len()).saturating_sub(tail.len()));
+        }
+        if let Some(checkpoint) = builder.finish().filter(|_| !has_definitions) {
+            self.settled = checkpoint;
+        }
+        for (listing, old) in self.document.listings[from.listings..].iter_mut().zip(reread) {
+            if listing.language == old.language {
+                listing.progress = old.progress;
+            }
+        }
+        match (&from.inside, from.tables.checked_sub(1)) {
+            (Inside::Table(..), Some(table)) => self.document.tables[table].first_passage,
+            _ => from.passages,
+        }
+    }
+}
+
+impl Checkpoint {
+    fn new(offset: usize, document: &Document, inside: Inside) -> Self {
+        let Document { passages, listings, tables } = document;
+        Self { offset, passages: passages.len(), listings: listings.len(), tables: tables.len(), inside }
+    }
+
+    /// Takes back what came after it, and gives the listings among that so that their highlighting can be kept.
+    fn rewind(&self, document: &mut Document) -> Vec<Listing> {
+        document.passages.truncate(self.passages);
+        document.tables.truncate(self.tables);
+        let removed = document.listings.split_off(self.listings);
+        if let Some(listing) = document.listings.last_mut() {
+            listing.passages.truncate(listing.passages.partition_point(|passage| *passage < self.passages));
+        }
+        if let (Inside::Table(_, columns), Some(table)) = (&self.inside, document.tables.last_mut()) {
+            *table = columns.clone();
+        }
+        removed
+    }
+}
+
+/// The part of a streaming text that is worth showing: all but a last line that so far holds only markup, which
+/// would flash by as something it is not.
+pub fn showable(text: &str) -> &str {
+    let shown = text.trim_end_matches([' ', '`', '~', '#', '-', '*', '_', '|', ':', '=', '>']);
+    if shown.is_empty() || shown.ends_with('\n') { shown } else { text }
+}
+
+/// The language in what follows an opening fence, as in `rust,ignore` or `py title="a"`.
+pub(super) fn language(info: &str) -> &str {
+    info.split([' ', ',', '{', ':']).next().unwrap_or_default()
+}
+
+/// The one HTML tag that is obeyed, since a table's cell has no other way to break a line.
+pub(super) fn is_line_break(tag: &str) -> bool {
+    matches!(tag, "<br>" | "<br/>" | "<br />")
+}
+
+/// A short text, whole.
+pub fn lines(text: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+    let mut markdown = Markdown::after(Document::default(), Look::new(theme));
+    markdown.push(text);
+    markdown.document.lines(width, theme)
+}
