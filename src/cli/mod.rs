@@ -1,8 +1,134 @@
 //! Parses arguments, wires the parts together and starts a front end.
 
+mod args;
 pub mod doctor;
+mod launch;
 pub mod models;
+mod parts;
+mod prompts;
+mod signals;
 
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::FAILURE
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+
+use crate::config::Config;
+use crate::headless::{self, Format, report};
+use crate::hub::Hub;
+use crate::os;
+use crate::protocol::{Command, Level};
+use crate::session::{Session, export};
+use args::{Args, Mode, Sub};
+
+pub fn main() -> ExitCode {
+    let args = match Args::read(std::env::args_os().collect()) {
+        Ok(args) => args,
+        Err(refusal) => {
+            _ = refusal.print();
+            return if refusal.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+        }
+    };
+    match run(args) {
+        Ok(code) => code,
+        // Whoever read our output has seen enough.
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            report(Level::Error, &format!("{error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(args: Args) -> Result<ExitCode> {
+    if args.version {
+        writeln!(io::stdout(), "{}", env!("CARGO_PKG_VERSION"))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let config = Arc::new(launch::config(&args)?);
+    // The front end keeps this thread, so that nothing the engine does can hold up a key.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let outcome = runtime.block_on(dispatch(args, config));
+    os::process::kill_all();
+    // A tool that was given up on may never return.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
+    match args.subcommand.take() {
+        Some(Sub::Doctor) => bail!("Not built yet."),
+        Some(Sub::OnlyInPi { .. }) => bail!(
+            "pim does not manage packages or MCP servers. Run this command with pi; \
+             pim loads the skills, prompts and themes of the packages that Pi installs."
+        ),
+        None => {}
+    }
+    if let Some(search) = &args.list_models {
+        bail!("{search:?}");
+    }
+    if let Some(source) = &args.export {
+        return export_file(source, args.words.first().map(Path::new), &config);
+    }
+    let mut warnings = Vec::new();
+    let hub = Hub::new(config.clone(), launch::choices(&args, &mut warnings)?, !args.no_session, parts::all);
+    let outcome = converse(args, &hub, warnings).await;
+    hub.close_all().await;
+    outcome
+}
+
+async fn converse(args: Args, hub: &Hub, warnings: Vec<String>) -> Result<ExitCode> {
+    let (config, mode) = (hub.config(), args.mode.unwrap_or(Mode::Text));
+    let name = args.name.as_deref().map(str::trim).map(str::to_owned);
+    ensure!(name.as_deref() != Some(""), "--name needs a name that is not blank.");
+    let target = launch::target(&args, &config)?;
+    if mode == Mode::Text && !args.print && io::stdin().is_terminal() && io::stdout().is_terminal() {
+        let prompts = prompts::gather(&args.words, None, &config)?;
+        let pick_session = args.resume && args.session.is_none();
+        bail!("{prompts:?} {pick_session}");
+    }
+
+    ensure!(!args.resume, "--resume needs the terminal. In a script, use --continue or --session.");
+    let prompts = if mode == Mode::Rpc {
+        ensure!(
+            !args.words.iter().any(|word| word.starts_with('@')),
+            "@file does not work in RPC mode. Send a prompt command."
+        );
+        Vec::new()
+    } else {
+        prompts::gather(&args.words, prompts::piped()?, &config)?
+    };
+    ensure!(
+        mode != Mode::Text || !prompts.is_empty(),
+        "There is no prompt. Give one, as in: pim -p \"Explain this project\""
+    );
+    warnings.iter().for_each(|warning| report(Level::Warning, warning));
+    let stopping = signals::close_on_signal(hub.clone())?;
+    let session = hub.open(target).await?.session;
+    if let Some(name) = name {
+        session.tell(Command::SetName { name }).await?;
+    }
+    let outcome = match mode {
+        Mode::Text => headless::run_once(&session, prompts, Format::Text).await,
+        Mode::Json => headless::run_once(&session, prompts, Format::Json).await,
+        Mode::Rpc => headless::rpc::run(hub.clone(), session).await,
+    };
+    stopping.exit_code().map_or(outcome, Ok)
+}
+
+fn export_file(source: &Path, destination: Option<&Path>, config: &Config) -> Result<ExitCode> {
+    let mut session = Session::open(config.resolve(source))?;
+    let (tools, folder) = (parts::all().tools, session.header().cwd.clone());
+    let destination = destination.map(|path| config.resolve(path));
+    let written = destination.unwrap_or(folder);
+    _ = (tools, export::jsonl(&mut session));
+    session.warnings().iter().for_each(|warning| report(Level::Warning, warning));
+    writeln!(io::stdout(), "Exported to: {}", written.display())?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,0 +1,223 @@
+//! The command line. Its flags are Pi's.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum};
+
+/// Pi's short flags of several letters, which clap would take for a row of single ones.
+const LONG_SHORTS: [(&str, &str); 8] = [
+    ("-xt", "--exclude-tools"),
+    ("-nbt", "--no-builtin-tools"),
+    ("-nt", "--no-tools"),
+    ("-ne", "--no-extensions"),
+    ("-ns", "--no-skills"),
+    ("-np", "--no-prompt-templates"),
+    ("-nc", "--no-context-files"),
+    ("-na", "--no-approve"),
+];
+
+/// Put before a word so that clap does not read it as a flag. No real argument can hold it.
+const NOT_A_FLAG: char = '\0';
+
+const EXAMPLES: &str = "\
+Examples:
+  pim                                 Open the terminal
+  pim -c                              Continue this folder's latest session
+  pim -p \"Why does the build fail?\"   Answer once and exit
+  git diff | pim -p \"Review this\"     Piped input joins the prompt
+  pim @shot.png \"What is wrong?\"      Attach files and images";
+
+/// A fast, calm coding agent for the terminal.
+#[derive(Debug, Parser)]
+#[command(name = "pim", version, after_help = EXAMPLES)]
+#[command(args_override_self = true, args_conflicts_with_subcommands = true)]
+#[command(disable_help_subcommand = true, disable_version_flag = true)]
+pub struct Args {
+    #[command(subcommand)]
+    pub subcommand: Option<Sub>,
+
+    /// Prompts to send in turn, and files to put in the first
+    #[arg(value_name = "MESSAGE | @FILE", value_parser = word)]
+    pub words: Vec<String>,
+    /// Answer the prompts on standard output, then exit
+    #[arg(short, long)]
+    pub print: bool,
+    /// What standard output carries
+    #[arg(long, value_enum)]
+    pub mode: Option<Mode>,
+    /// Write a session file as HTML, to the path that follows it if there is one
+    #[arg(long, value_name = "SESSION")]
+    pub export: Option<PathBuf>,
+    /// Print the version
+    #[arg(short = 'v', long)]
+    pub version: bool,
+
+    /// An id or part of one, as in sonnet or openai/gpt-5:high
+    #[arg(long, value_name = "PATTERN", help_heading = "Models")]
+    pub model: Option<String>,
+    /// Look for --model at this provider only
+    #[arg(long, value_name = "NAME", help_heading = "Models")]
+    pub provider: Option<String>,
+    /// The key for --model, for this run only
+    #[arg(long, value_name = "KEY", allow_hyphen_values = true, help_heading = "Models")]
+    pub api_key: Option<String>,
+    /// off, minimal, low, medium, high, xhigh or max
+    #[arg(long, value_name = "LEVEL", help_heading = "Models")]
+    pub thinking: Option<String>,
+    /// The models to cycle through, separated by commas
+    #[arg(long, value_name = "PATTERNS", help_heading = "Models")]
+    pub models: Option<String>,
+    /// List the models that can be used
+    #[arg(long, value_name = "SEARCH", help_heading = "Models")]
+    pub list_models: Option<Option<String>>,
+
+    /// Continue this folder's latest session
+    #[arg(short, long = "continue", help_heading = "Sessions")]
+    pub continue_latest: bool,
+    /// Pick a session to resume
+    #[arg(short, long, help_heading = "Sessions")]
+    pub resume: bool,
+    /// Open a session by its file, or the start of its id
+    #[arg(long, value_name = "PATH|ID", help_heading = "Sessions")]
+    pub session: Option<String>,
+    /// Open this folder's session with the id, or start one with it
+    #[arg(long, value_name = "ID", conflicts_with_all = ["session", "continue_latest", "resume"], help_heading = "Sessions")]
+    pub session_id: Option<String>,
+    /// Continue a copy of a session in this folder
+    #[arg(long, value_name = "PATH|ID", help_heading = "Sessions")]
+    #[arg(conflicts_with_all = ["session", "continue_latest", "resume", "no_session"])]
+    pub fork: Option<String>,
+    /// Do not save the session
+    #[arg(long, help_heading = "Sessions")]
+    pub no_session: bool,
+    /// Name the session
+    #[arg(short, long, allow_hyphen_values = true, help_heading = "Sessions")]
+    pub name: Option<String>,
+    /// Keep and look for sessions here
+    #[arg(long, value_name = "DIR", help_heading = "Sessions")]
+    pub session_dir: Option<PathBuf>,
+
+    /// Only these tools; or +name and -name to change the default ones
+    #[arg(short, long, value_name = "LIST", allow_hyphen_values = true, help_heading = "Tools")]
+    pub tools: Option<String>,
+    /// Not these tools [short: -xt]
+    #[arg(long, value_name = "LIST", help_heading = "Tools")]
+    pub exclude_tools: Option<String>,
+    /// Start with no tools [short: -nt]
+    #[arg(long, help_heading = "Tools")]
+    pub no_tools: bool,
+    /// Start with none of the built-in tools [short: -nbt]
+    #[arg(long, help_heading = "Tools")]
+    pub no_builtin_tools: bool,
+
+    /// Use this text or file as the system prompt
+    #[arg(long, value_name = "TEXT|PATH", allow_hyphen_values = true, help_heading = "Resources")]
+    pub system_prompt: Option<String>,
+    /// Add this text or file to the system prompt
+    #[arg(long, value_name = "TEXT|PATH", allow_hyphen_values = true, help_heading = "Resources")]
+    pub append_system_prompt: Vec<String>,
+    /// Load a skill file or folder
+    #[arg(long, value_name = "PATH", help_heading = "Resources")]
+    pub skill: Vec<PathBuf>,
+    /// Load a prompt template file or folder
+    #[arg(long, value_name = "PATH", help_heading = "Resources")]
+    pub prompt_template: Vec<PathBuf>,
+    /// Load a theme file or folder
+    #[arg(long, value_name = "PATH", help_heading = "Resources")]
+    pub theme: Vec<PathBuf>,
+    /// Use this theme for this run
+    #[arg(long, value_name = "NAME", help_heading = "Resources")]
+    pub use_theme: Option<String>,
+    /// Look for no skills [short: -ns]
+    #[arg(long, help_heading = "Resources")]
+    pub no_skills: bool,
+    /// Look for no prompt templates [short: -np]
+    #[arg(long, help_heading = "Resources")]
+    pub no_prompt_templates: bool,
+    /// Look for no themes
+    #[arg(long, help_heading = "Resources")]
+    pub no_themes: bool,
+    /// Read no AGENTS.md or CLAUDE.md [short: -nc]
+    #[arg(long, help_heading = "Resources")]
+    pub no_context_files: bool,
+    /// Trust this project's own configuration for this run
+    #[arg(short, long, overrides_with = "no_approve", help_heading = "Resources")]
+    pub approve: bool,
+    /// Ignore this project's own configuration for this run [short: -na]
+    #[arg(long, help_heading = "Resources")]
+    pub no_approve: bool,
+    /// Read configuration from here instead of ~/.pi/agent
+    #[arg(long, value_name = "DIR", global = true, help_heading = "Resources")]
+    pub agent_dir: Option<PathBuf>,
+    /// Use the network only to reach the model
+    #[arg(long, global = true, help_heading = "Resources")]
+    pub offline: bool,
+    /// Show what was loaded, whatever quietStartup says
+    #[arg(long, help_heading = "Resources")]
+    pub verbose: bool,
+
+    #[arg(short, long, hide = true)]
+    pub extension: Vec<String>,
+    #[arg(long, hide = true)]
+    pub no_extensions: bool,
+    #[arg(long = "no-mcp", hide = true)]
+    _no_mcp: bool,
+    #[arg(long, hide = true, value_parser = ["fullscreen", "regular"])]
+    pub tui_mode: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Mode {
+    /// The terminal, or with --print the answer
+    Text,
+    /// Every event, as a line of JSON
+    Json,
+    /// Responses and events, for commands read from standard input
+    Rpc,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Sub {
+    /// Check the set-up, and say how to mend it
+    Doctor,
+    /// Without this, `pim install x` would be sent to the model as two prompts.
+    #[command(name = "install", aliases = ["remove", "uninstall", "list", "config", "mcp"], hide = true)]
+    OnlyInPi {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        _rest: Vec<OsString>,
+    },
+}
+
+impl Args {
+    pub fn read(mut written: Vec<OsString>) -> Result<Self, clap::Error> {
+        // A subcommand must come first, so --agent-dir changes places with the word after its value.
+        if written.len() > 3
+            && written[1] == "--agent-dir"
+            && <Sub as Subcommand>::has_subcommand(&written[3].to_string_lossy())
+        {
+            written[1..4].rotate_left(2);
+        }
+        let flags_end = written.iter().position(|word| word == "--").unwrap_or(written.len());
+        for at in 1..flags_end {
+            if let Some((_, long)) = LONG_SHORTS.iter().find(|(short, _)| written[at] == *short) {
+                written[at] = long.into();
+            } else if written[at].as_encoded_bytes().starts_with(b"---")
+                && (written[at - 1] == "-p" || written[at - 1] == "--print")
+            {
+                // A prompt that opens with front matter.
+                written[at] = format!("{NOT_A_FLAG}{}", written[at].to_string_lossy()).into();
+            }
+        }
+        Self::try_parse_from(written)
+    }
+}
+
+fn word(written: &str) -> Result<String, std::convert::Infallible> {
+    Ok(written.trim_start_matches(NOT_A_FLAG).to_owned())
+}
+
+/// The entries of a list written with commas.
+pub fn split_list(list: &str) -> Vec<String> {
+    list.split(',').map(str::trim).filter(|entry| !entry.is_empty()).map(Into::into).collect()
+}

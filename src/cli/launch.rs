@@ -1,0 +1,111 @@
+//! Turns raw arguments into checked choices.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::args::{Args, split_list};
+use crate::config::{Config, Options};
+use crate::engine::{Launch, ToolChoice};
+use crate::hub::Target;
+use crate::os::{Env, paths};
+use crate::session::store::{self, Found};
+
+pub fn config(args: &Args) -> Result<Config> {
+    let cwd = std::env::current_dir().context("The current folder is gone. Change to one that exists")?;
+    let mut env = Env::of_process();
+    let home = env.home();
+    // A resumed session may run in another folder, so paths are settled here.
+    let absolute = |path: &PathBuf| paths::resolve(path, &cwd, &home);
+    let all = |paths: &[PathBuf]| paths.iter().map(absolute).collect();
+    let text_or_file = |text: &String| {
+        Some(absolute(&text.into()))
+            .filter(|path| path.is_file())
+            .map_or_else(|| text.clone(), |path| path.display().to_string())
+    };
+    let options = Options {
+        agent_dir: args.agent_dir.as_ref().map(absolute),
+        session_dir: args.session_dir.as_ref().map(absolute),
+        approve: (args.approve || args.no_approve).then_some(args.approve),
+        offline: args.offline,
+        system_prompt: args.system_prompt.as_ref().map(text_or_file),
+        append_system_prompt: args.append_system_prompt.iter().map(text_or_file).collect(),
+        skills: all(&args.skill),
+        prompt_templates: all(&args.prompt_template),
+        themes: all(&args.theme),
+        use_theme: args.use_theme.clone(),
+        no_skills: args.no_skills,
+        no_prompt_templates: args.no_prompt_templates,
+        no_themes: args.no_themes,
+        no_context_files: args.no_context_files,
+        no_extensions: args.no_extensions,
+        verbose: args.verbose,
+        ..Options::default()
+    };
+    // Scripts tell from these that an agent started them.
+    env.set("AI_AGENT", "pim");
+    env.set("PI_CODING_AGENT", "true");
+    if let Some(folder) = &options.agent_dir {
+        env.set("PI_CODING_AGENT_DIR", folder);
+    }
+    if args.offline {
+        env.set("PI_OFFLINE", "1");
+    }
+    Ok(Config::load(cwd, env, options))
+}
+
+pub fn choices(args: &Args, warnings: &mut Vec<String>) -> Result<Launch> {
+    // An extension may be a guard, so going on without it is not safe.
+    if let Some(extension) = args.extension.first() {
+        bail!(
+            "pim does not run Pi extensions, so it cannot load {extension}. Leave out --extension, or run this with pi."
+        );
+    }
+    if args.tui_mode.as_deref() == Some("regular") {
+        warnings.push("--tui-mode regular has no effect: pim is always full screen.".to_owned());
+    }
+    let tools = ToolChoice {
+        listed: args.tools.as_deref().map(split_list),
+        excluded: args.exclude_tools.as_deref().map(split_list).unwrap_or_default(),
+        none: args.no_tools || args.no_builtin_tools,
+    };
+    tools.check()?;
+    Ok(Launch {
+        provider: args.provider.clone(),
+        model: args.model.clone(),
+        api_key: args.api_key.clone(),
+        thinking: args.thinking.as_ref().and_then(|level| level.parse().map_err(|problem| warnings.push(problem)).ok()),
+        scope: args.models.as_deref().map(split_list),
+        tools,
+    })
+}
+
+pub fn target(args: &Args, config: &Config) -> Result<Target> {
+    let id = args.session_id.clone();
+    let existing = id.as_ref().and_then(|id| store::with_id(config, &config.cwd, id));
+    if args.no_session {
+        return Ok(Target::New { id, parent: None });
+    }
+    if let Some(source) = &args.fork {
+        ensure!(
+            existing.is_none(),
+            "This folder already has a session with that id. Give the copy another --session-id."
+        );
+        return Ok(Target::Copy { source: store::find(config, &config.cwd, source)?.path, id });
+    }
+    if let Some(written) = &args.session {
+        let Found { path, elsewhere } = store::find(config, &config.cwd, written)?;
+        if let Some(folder) = elsewhere {
+            bail!(
+                "That session belongs to {}. Resume it from there, or continue a copy here with: pim --fork {written}",
+                folder.display()
+            );
+        }
+        return Ok(Target::File(path));
+    }
+    Ok(match existing {
+        Some(path) => Target::File(path),
+        None if args.continue_latest => Target::Continue,
+        None => Target::New { id, parent: None },
+    })
+}

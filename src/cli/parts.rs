@@ -1,0 +1,24 @@
+//! The list of what pim is made of. A new tool or feature is one line here.
+
+use std::sync::Arc;
+
+use crate::engine::{Feature, Parts};
+use crate::features::{Switch, tps::Tps};
+use crate::llm::wire::Wire;
+use crate::tools;
+
+pub fn all() -> Parts {
+    let features: Vec<Arc<dyn Feature>> = vec![
+        Arc::new(Switch::new("command-picker", "Suggest commands after /")),
+        Arc::new(Switch::new("file-picker", "Suggest files after @")),
+        Arc::new(Switch::new("footer", "Show folder, git, cost, context and model")),
+        Arc::new(Switch::new("working-indicator", "Show a spinner and the time while the agent works")),
+        Arc::new(Tps::default()),
+    ];
+    Parts {
+        tools: tools::all().into_iter().collect(),
+        features,
+        shell: Arc::new(tools::UserShell),
+        connect: |config, credentials| Arc::new(Wire::new(config, credentials)),
+    }
+}
