@@ -2,7 +2,10 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod config;
+mod differential;
+mod engine;
 mod footer;
+mod headless;
 mod layers;
 mod models;
 mod pickers;

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the real programs that the ignored tests need, into $PIM_TEST_PARTS (default ~/.cache/pim-tests).
+# Installs the real programs that the ignored tests need, and the linters, into $PIM_TEST_PARTS (default ~/.cache/pim-tests).
 # What is there already is kept. Needs micromamba and Python 3.11; tmux comes from apt if it is missing.
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
@@ -19,6 +19,8 @@ if ! grep -qs "\"version\": \"$pi_version\"" "$parts/pi/node_modules/@earendil-w
   PATH=$parts/node/bin:$PATH npm install --silent --ignore-scripts --prefix "$parts/pi" \
     "@earendil-works/pi-coding-agent@$pi_version"
 fi
+[ -x "$parts/lint/node_modules/.bin/eslint" ] ||
+  PATH=$parts/node/bin:$PATH npm install --silent --ignore-scripts --prefix "$parts/lint" eslint @eslint/js
 
 [ -x "$parts/python/bin/pip" ] || python3 -m venv "$parts/python"
 "$parts/python/bin/pip" install -q "ruff==0.17.*" "mypy==2.5.*" gguf huggingface_hub

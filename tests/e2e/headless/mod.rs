@@ -1,0 +1,5 @@
+//! The command line, and the front ends for programs.
+
+mod print;
+mod rpc;
+mod session_flags;

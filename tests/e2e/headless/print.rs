@@ -1,0 +1,139 @@
+//! `-p`, `--mode json`, and what makes up their prompts.
+
+use crate::support::*;
+
+fn answering() -> Home {
+    let home = Home::new();
+    home.server.respond(|_| Reply::text("Hello.").thinking("Hm.").into());
+    home
+}
+
+#[test]
+fn prints_the_last_answer_alone() {
+    let home = answering();
+    let run = home.run(&["-p", "one", "two"]);
+    assert_eq!((run.success(), run.stderr.as_str()), ("Hello.\n", ""));
+    assert_eq!(home.server.last_request().texts_of("user"), ["one", "two"]);
+}
+
+#[test]
+fn piped_input_files_and_the_first_message_make_one_prompt() {
+    let home = answering();
+    let notes = home.write("my notes.txt", "\u{feff}buy milk");
+    home.write("empty.txt", "");
+    Finished::run(home.pim(&["@my notes.txt", "@empty.txt", "summarise"]), b" piped\n").success();
+    let expected = format!("piped\n\n<file name=\"{}\">\nbuy milk\n</file>\nsummarise", notes.display());
+    assert_eq!(home.server.last_request().texts_of("user"), [expected]);
+}
+
+#[test]
+fn a_prompt_may_look_like_a_flag_or_a_subcommand() {
+    let home = answering();
+    for arguments in [&["-p", "---\ntitle: x"][..], &["-p", "--", "-nt"], &["-p", "doctor"], &["-p", "list"]] {
+        home.run(arguments).success();
+        assert_eq!(home.server.last_request().texts_of("user"), [*arguments.last().unwrap()]);
+    }
+}
+
+#[test]
+fn an_attached_image_is_fitted_before_it_is_stored() {
+    use base64::Engine;
+    let home = answering();
+    image::RgbImage::new(9000, 9).save(home.file("wide.png")).unwrap();
+    home.run(&["-p", "@wide.png", "what is it"]).success();
+    let session = home.session();
+    let prompt = session.iter().find(|entry| entry["message"]["role"] == "user").unwrap();
+    let bytes =
+        base64::prelude::BASE64_STANDARD.decode(prompt["message"]["content"][1]["data"].as_str().unwrap()).unwrap();
+    assert_eq!(image::load_from_memory(&bytes).unwrap().width(), 2000);
+}
+
+#[test]
+fn bad_input_is_refused_with_its_cause_before_any_request() {
+    let home = answering();
+    home.write("blob.bin", b"\x7fELF\0\0\0");
+    home.write("broken.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR and then nothing sensible");
+    for (arguments, cause) in [
+        (&["-p"][..], "no prompt"),
+        (&["-p", "@missing.txt", "go"], "missing.txt"),
+        (&["-p", "@blob.bin", "go"], "binary"),
+        (&["-p", "@broken.png", "go"], "cannot be sent"),
+        (&["-p", "@/dev/zero", "go"], "32 MiB"),
+        (&["-p", "--modle", "x", "go"], "--model"),
+        (&["--mode", "yaml", "go"], "rpc"),
+        (&["--provider", "mock", "-p", "go"], "--model"),
+        (&["--api-key", "k", "-p", "go"], "--model"),
+        (&["--name", " ", "-p", "go"], "--name"),
+        (&["-r", "-p", "go"], "--continue"),
+        (&["--fork", "x", "-c", "-p", "go"], "--fork"),
+        (&["-e", "guard.ts", "-p", "go"], "guard.ts"),
+        (&["--mode", "rpc", "@blob.bin"], "RPC"),
+        (&["install", "npm:thing"], "with pi"),
+    ] {
+        let run = home.run(arguments);
+        assert!(run.failure().contains(cause) && run.stdout.is_empty(), "{arguments:?}: {run:?}");
+    }
+    assert!(home.server.requests().is_empty() && home.session_files().is_empty());
+}
+
+#[test]
+fn a_flag_that_cannot_be_honoured_is_reported() {
+    let home = answering();
+    for flag in [["--thinking", "extreme"], ["--tui-mode", "regular"]] {
+        let run = home.run(&[&flag[..], &["-p", "go"]].concat());
+        assert!(run.success() == "Hello.\n" && run.stderr.contains(flag[1]), "{run:?}");
+    }
+}
+
+#[test]
+fn no_model_or_no_key_fails_with_the_next_step() {
+    assert!(Home::empty().run(&["-p", "go"]).failure().contains("login"));
+    let run = Home::empty().run(&["--model", "anthropic/claude-sonnet-4-5", "-p", "go"]);
+    assert!(run.failure().contains("ANTHROPIC_API_KEY"), "{run:?}");
+}
+
+#[test]
+fn a_reply_cut_by_length_is_printed_and_fails() {
+    let home = Home::new();
+    home.server.then(Reply::text("The first half").finish(Finish::Length));
+    let run = home.run(&["-p", "go"]);
+    assert!(run.failure().contains("token limit"));
+    assert_eq!(run.stdout, "The first half\n");
+}
+
+#[test]
+fn escapes_in_an_answer_or_an_error_do_not_reach_a_terminal() {
+    let home = Home::new();
+    home.server.then(Reply::text("a\x1b]52;c;aGk=\x07b\x1b[2Jc")).then(Raw::error(400, "a\x1b]0;title\x07b"));
+    for _ in 0..2 {
+        let mut terminal = home.terminal(&["-p", "go"]);
+        terminal.wait_for_exit();
+        assert!(
+            !terminal.output.is_empty() && !terminal.wrote("\x1b"),
+            "{:?}",
+            String::from_utf8_lossy(&terminal.output)
+        );
+    }
+}
+
+#[test]
+fn json_mode_gives_the_header_and_then_the_events() {
+    let home = answering();
+    let records = home.run(&["--mode", "json", "go"]).records();
+    assert_eq!(records[0], home.session()[0]);
+    let kinds =
+        records[1..].iter().map(|record| record["type"].as_str().unwrap()).filter(|kind| *kind != "message_update");
+    let expected =
+        "agent_start turn_start message_start message_end message_start message_end turn_end agent_end agent_settled";
+    assert_eq!(Vec::from_iter(kinds).join(" "), expected);
+}
+
+#[test]
+fn a_reader_that_has_gone_causes_no_complaint() {
+    let home = answering();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output =
+        home.pim(&["--mode", "json", "go"]).stdin(std::process::Stdio::null()).stdout(writer).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+}
