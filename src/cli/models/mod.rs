@@ -1,1 +1,98 @@
-//! The subcommands about models and keys.
+//! The commands about models that need no session: `pim auth`, `--list-models` and `pim update --models`.
+
+mod check;
+mod list;
+mod login;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use clap::{Args, Subcommand};
+
+use crate::config::Config;
+use crate::headless::report;
+use crate::llm::models::{Models, refresh_catalog};
+use crate::protocol::Level;
+use crate::render::text::{count, inert};
+pub use list::list;
+
+#[derive(Args, Debug)]
+pub struct AuthArgs {
+    #[command(subcommand)]
+    command: Option<AuthCommand>,
+}
+
+#[derive(Subcommand, Debug)]
+enum AuthCommand {
+    /// Save an API key, or the address of a local server
+    Login(login::LoginArgs),
+    /// Remove a saved login; key variables and models.json stay
+    Logout { provider: String },
+    /// Print ready, not_ready or invalid, and exit with 0, 1 or 2
+    Check(check::CheckArgs),
+    /// Print a provider's API key
+    PrintApiKey(check::Subject),
+    /// Print the token of a subscription login
+    PrintBearerToken(check::TokenArgs),
+}
+
+#[derive(Args, Debug)]
+pub struct UpdateArgs {
+    /// Download the newest model lists
+    #[arg(long)]
+    models: bool,
+}
+
+pub async fn auth(args: AuthArgs, config: Arc<Config>) -> ExitCode {
+    let models = Models::new(config);
+    let outcome = match args.command {
+        None => {
+            let help = AuthArgs::augment_args(clap::Command::new("pim auth")).render_help();
+            Ok(help.to_string().trim_end().to_owned())
+        }
+        Some(AuthCommand::Login(args)) => login::log_in(args, &models).await,
+        Some(AuthCommand::Logout { provider }) => models.account(&provider).and_then(|found| models.log_out(&found)),
+        Some(AuthCommand::Check(args)) => return check::check(args, &models).await,
+        Some(AuthCommand::PrintApiKey(subject)) => check::api_key(&subject, &models).await,
+        Some(AuthCommand::PrintBearerToken(args)) => check::bearer_token(&args, &models).await,
+    };
+    finish(outcome)
+}
+
+pub async fn update(args: UpdateArgs, config: Arc<Config>) -> ExitCode {
+    let outcome = async {
+        ensure!(
+            args.models,
+            "`pim update --models` refreshes the model lists. To update pim itself, install it again with cargo."
+        );
+        let refreshed = refresh_catalog(&config).await?;
+        refreshed.warnings.iter().for_each(|warning| report(Level::Warning, warning));
+        if !refreshed.failures.is_empty() {
+            bail!("These providers keep the models they had: {}. Try again later.", refreshed.failures.join("; "));
+        }
+        Ok(match refreshed.newer {
+            0 => "The built-in models are up to date.".to_owned(),
+            newer => format!("Refreshed the models of {}.", count(newer, "provider")),
+        })
+    };
+    finish(outcome.await)
+}
+
+fn finish(outcome: Result<String>) -> ExitCode {
+    match outcome.and_then(|text| print(&text)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            report(Level::Error, &format!("{error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn print(text: &str) -> Result<()> {
+    match writeln!(io::stdout(), "{}", inert(text)) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}

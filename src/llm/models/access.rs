@@ -1,6 +1,6 @@
 //! Finds a provider's key, and makes of it what a request needs.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use async_trait::async_trait;
 
 use super::catalog::built_in;
@@ -81,6 +81,15 @@ impl View<'_> {
         address::account(provider, variables).map(drop)
     }
 
+    pub(super) fn require_unexpired(&self, provider: &str) -> Result<()> {
+        ensure!(
+            !self.login(provider).is_some_and(Login::has_expired),
+            "The {provider} login has expired, and pim cannot renew it. \
+             Run `pi auth check --provider {provider}` to renew it, or `pim auth login {provider}` to use a key."
+        );
+        Ok(())
+    }
+
     fn require_source(&self, provider: &str) -> Result<Source<'_>> {
         if let Some(fault) = self.fault(provider) {
             bail!("{fault}");
@@ -103,11 +112,10 @@ impl View<'_> {
         let (source, variables) = (self.require_source(provider)?, self.variables(provider));
         let key = match &source {
             Source::Keyless => return Ok((None, source)),
-            Source::Subscription(login) if login.has_expired() => bail!(
-                "The {provider} login has expired, and pim cannot renew it. \
-                 Run `pi auth check --provider {provider}` to renew it, or `pim auth login {provider}` to use a key."
-            ),
-            Source::Subscription(login) => one_line(&login.access),
+            Source::Subscription(login) => {
+                self.require_unexpired(provider)?;
+                one_line(&login.access)
+            }
             Source::Flag(key) => one_line(key),
             Source::Variable(name) => one_line(variables.get(name).unwrap_or_default()),
             Source::Configured(key) => key.reveal(variables, self.config).await,

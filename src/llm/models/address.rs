@@ -48,14 +48,16 @@ pub fn of_model(model: &Model, variables: Variables) -> Result<Option<String>> {
 fn azure(model: &Model, variables: Variables) -> Result<String> {
     let address = match (variables.get(AZURE_BASE_URL), variables.get(AZURE_RESOURCE)) {
         (Some(address), _) => address.to_owned(),
-        (None, Some(resource)) => {
-            ensure!(is_label(resource), "{AZURE_RESOURCE} is not a resource name. Put an address in {AZURE_BASE_URL}.");
-            format!("https://{resource}.openai.azure.com")
-        }
+        (None, Some(resource)) => of_azure_resource(resource)?,
         (None, None) => model.base_url.clone(),
     };
     ensure!(!address.is_empty(), "Azure needs your resource's address. Set {AZURE_BASE_URL} or {AZURE_RESOURCE}.");
     with_azure_path(&address)
+}
+
+pub fn of_azure_resource(name: &str) -> Result<String> {
+    ensure!(is_label(name), "{AZURE_RESOURCE} is not a resource name. Put an address in {AZURE_BASE_URL}.");
+    Ok(format!("https://{name}.openai.azure.com/openai/v1"))
 }
 
 /// The portal shows a resource's address in several forms. All of them mean its OpenAI path.

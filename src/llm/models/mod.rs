@@ -4,9 +4,11 @@
 //! [`Models`] answers questions about them, and nothing is read, parsed or asked before an answer needs it.
 
 mod access;
+mod account;
 mod address;
 mod catalog;
 mod definition;
+mod download;
 mod file;
 mod local;
 mod logins;
@@ -22,11 +24,15 @@ use indexmap::IndexSet;
 
 use crate::config::Config;
 use crate::protocol::{Model, ThinkingLevel};
+pub use account::{Account, LoginForm, Prompt};
+pub use catalog::refresh_catalog;
 use catalog::{Catalog, PROVIDERS, built_in};
 use definition::ProviderDefinition;
 use file::Definitions;
-pub use local::{Server, ServerKind};
+pub use local::{Launcher, Progress, Server, ServerKind, Starting, Weights, llama_program};
+pub use logins::LoginKind;
 use logins::Logins;
+pub use matching::alphabetical;
 use secret::Secret;
 
 /// The wire formats that pim speaks, by Pi's names for them.
@@ -105,6 +111,11 @@ impl Models {
     /// [`Self::has_credentials`], with an error that says what is missing.
     pub fn require_credentials(&self, provider: &str) -> Result<()> {
         self.view().require_credentials(provider)
+    }
+
+    /// Whether a mistake in `models.json` keeps `provider` from being used.
+    pub fn is_broken(&self, provider: &str) -> bool {
+        self.view().fault(provider).is_some()
     }
 
     /// Uses `key` for `provider`, ahead of any other and without saving it.

@@ -115,7 +115,19 @@ impl Models {
                 Ok(model)
             }
             (None, Some(failure)) => Err(failure),
-            (None, None) => Err(self.view().no_models()),
+            (None, None) => bail!("No model is set up. {}", self.how_to_get_one()),
+        }
+    }
+
+    /// What to do when no model is available: mend what is half set up, or else set something up.
+    pub fn how_to_get_one(&self) -> String {
+        let hindrance = |account: super::Account| account.problem.or(account.source.and(account.refusal));
+        let servers = self.servers().into_iter().filter(|server| server.expected).filter_map(|server| server.problem);
+        let advice = "an API key variable such as ANTHROPIC_API_KEY or OPENAI_API_KEY, run `pim auth login`, or start \
+                      llama.cpp, Ollama or LM Studio.";
+        match self.accounts().into_iter().filter_map(hindrance).chain(servers).next() {
+            Some(hindrance) => format!("{hindrance} For another provider, set {advice}"),
+            None => format!("Set {advice}"),
         }
     }
 
@@ -224,17 +236,6 @@ impl View<'_> {
         let available = self.available(provider);
         let usual = built_in(provider).and_then(|known| available.iter().find(|model| model.id == known.default_model));
         usual.or(available.first()).cloned()
-    }
-
-    fn no_models(&self) -> anyhow::Error {
-        let defined = self.definitions().providers.keys().filter(|provider| self.lists_models(provider));
-        match defined.filter_map(|provider| self.require_credentials(provider).err()).next() {
-            Some(lack) => lack,
-            None => anyhow!(
-                "No model is set up. Set a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY, run `pim auth login`, or \
-                 start llama.cpp, Ollama or LM Studio. `pim doctor` shows what was found."
-            ),
-        }
     }
 }
 

@@ -3,6 +3,7 @@
 //! Each provider's models are embedded one to a line, so looking one up parses that line alone.
 
 mod providers;
+mod refresh;
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 pub use providers::PROVIDERS;
+pub use refresh::refresh_catalog;
 
 use crate::config::Config;
 use crate::protocol::Model;

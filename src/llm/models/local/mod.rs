@@ -1,5 +1,6 @@
 //! Model servers on the user's own machine: which are running, and what they serve.
 
+mod launch;
 mod llama;
 mod lm_studio;
 mod ollama;
@@ -7,14 +8,17 @@ mod probe;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use futures_util::future::join_all;
 use reqwest::Url;
 use serde_json::json;
 
 use super::matching::split_provider;
+use super::secret::Secret;
 use super::{Models, View};
+use crate::llm::Access;
 use crate::protocol::{Model, Object};
+pub use launch::{Launcher, Progress, Starting, Weights, llama_program};
 use probe::{Probe, ProbeError};
 
 /// Keeps pim away from the default ports. Configured addresses are still asked.
@@ -69,6 +73,14 @@ impl ServerKind {
         format!("http://127.0.0.1:{}", self.default_ports()[0])
     }
 
+    async fn list(self, probe: &Probe) -> Result<Vec<Listed>, ProbeError> {
+        match self {
+            Self::Llama => llama::list(probe).await,
+            Self::Ollama => ollama::list(probe).await,
+            Self::LmStudio => lm_studio::list(probe).await,
+        }
+    }
+
     /// The server's root, from an address as people write it: `box`, `:8080`, `0.0.0.0`, `http://box:1234/v1/`.
     pub(super) fn root(self, written: &str) -> Result<String> {
         let written = written.trim().trim_end_matches('/').trim_end_matches("/v1");
@@ -89,12 +101,16 @@ impl ServerKind {
 }
 
 /// What came of asking one kind of server.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Server {
     pub kind: ServerKind,
+    /// For showing. Requests go to `root`, which may hold a password.
     pub address: String,
+    root: String,
     /// Whether anything is known of it: it answered, or the user gave its address.
     pub expected: bool,
+    /// Nothing listens there.
+    pub absent: bool,
     /// The likeliest choice first.
     pub models: Vec<Arc<Model>>,
     /// Why it has no models, and what to do.
@@ -146,15 +162,19 @@ impl Listed {
 
 impl Models {
     /// Asks these kinds of server for their models, all at once.
-    pub async fn discover(&self, kinds: &[ServerKind]) -> Vec<Server> {
+    pub async fn discover(&self, kinds: &[ServerKind]) {
         let view = self.view();
         let asked = kinds.iter().filter(|kind| view.discovers(**kind)).map(|kind| view.ask(*kind));
         let servers = join_all(asked).await;
         self.change(|state| {
             state.servers.retain(|server| !kinds.contains(&server.kind));
-            state.servers.extend(servers.iter().cloned());
+            state.servers.extend(servers);
         });
-        servers
+    }
+
+    /// What the servers said when they were last asked.
+    pub fn servers(&self) -> Vec<Server> {
+        self.state().servers.clone()
     }
 
     /// Asks the servers that `patterns` name, as in `ollama/*`. That costs nothing if they name none.
@@ -172,7 +192,7 @@ impl Models {
         let view = self.view();
         let server = view.server(kind.id())?;
         if server.unmeasured.contains(&model.id) {
-            view.probe(kind, server.address.clone()).await.ok()?.load(&model.id).await.ok()?;
+            view.probe(kind, server.root.clone()).await.ok()?.load(&model.id).await.ok()?;
             self.discover(&[kind]).await;
             // A server that still does not say never will, and asking again would empty its prompt cache.
             self.change(|state| state.servers.iter_mut().for_each(|it| it.unmeasured.retain(|id| *id != model.id)));
@@ -208,6 +228,19 @@ impl View<'_> {
         Probe::new(self.config, root, self.access(kind.id(), None).await?)
     }
 
+    /// Fails unless a server of this kind answers at `root` and takes `key`. It need not have a model yet.
+    pub(super) async fn try_server(&self, kind: ServerKind, root: &str, key: Option<Secret>) -> Result<()> {
+        let mut access = Access::default();
+        if let Some(key) = key {
+            access.api_key = Some(key.reveal(self.variables(kind.id()), self.config).await?);
+        }
+        let probe = Probe::new(self.config, root.to_owned(), access)?;
+        match kind.list(&probe).await {
+            Ok(_) | Err(ProbeError::Loading) => Ok(()),
+            Err(error) => bail!("Nothing was saved. {}", error.explain(kind, &probe.shown())),
+        }
+    }
+
     async fn ask(&self, kind: ServerKind) -> Server {
         if let Some(written) = self.server_address(kind) {
             return Server { expected: true, ..self.ask_at(kind, written).await };
@@ -233,13 +266,9 @@ impl View<'_> {
 
 impl Server {
     async fn ask(kind: ServerKind, probe: &Probe, config: &crate::config::Config) -> Self {
-        let (listed, assumed) = match kind {
-            ServerKind::Llama => (llama::list(probe).await, None),
-            ServerKind::Ollama => (ollama::list(probe).await, config.env.get("OLLAMA_CONTEXT_LENGTH")),
-            ServerKind::LmStudio => (lm_studio::list(probe).await, None),
-        };
+        let assumed = config.env.get("OLLAMA_CONTEXT_LENGTH").filter(|_| kind == ServerKind::Ollama);
         let assumed = assumed.and_then(|size| size.parse().ok()).filter(|size| *size > 0).unwrap_or(ASSUMED_CONTEXT);
-        let mut listed = match listed {
+        let mut listed = match kind.list(probe).await {
             Ok(listed) if listed.is_empty() => return Self::failed(kind, probe.shown(), &ProbeError::Empty),
             Ok(listed) => listed,
             Err(error) => return Self::failed(kind, probe.shown(), &error),
@@ -252,21 +281,31 @@ impl Server {
             Arc::new(Model { provider, base_url, context_window, max_tokens: context_window, ..model })
         };
         let models = listed.into_iter().map(complete).collect();
-        Self { kind, address: probe.root.clone(), expected: true, models, problem: None, unmeasured }
+        Self {
+            kind,
+            address: probe.shown(),
+            root: probe.root.clone(),
+            expected: true,
+            absent: false,
+            models,
+            problem: None,
+            unmeasured,
+        }
     }
 
     fn failed(kind: ServerKind, address: String, error: &ProbeError) -> Self {
-        let (name, id, variable) = (kind.name(), kind.id(), kind.address_variable());
-        let problem = match error {
-            ProbeError::Absent => format!("{name} is not running at {address}. Start it, or set {variable}."),
-            ProbeError::Slow => format!("{name} did not answer in time at {address}. Try again, or set {variable}."),
-            ProbeError::Foreign => format!("What answers at {address} is not {name}. Check {variable}."),
-            ProbeError::Locked => format!("The server at {address} wants a valid key. Run `pim auth login {id}`."),
-            ProbeError::Loading => format!("{name} at {address} is still loading its model. Try again shortly."),
-            ProbeError::Empty => format!("{name} at {address} has no chat model. Download or load one there."),
-            ProbeError::Unusable(problem) => problem.clone(),
-        };
+        let problem = error.explain(kind, &address);
         let expected = !matches!(error, ProbeError::Absent | ProbeError::Slow | ProbeError::Foreign);
-        Self { kind, address, expected, models: Vec::new(), problem: Some(problem), unmeasured: Vec::new() }
+        let absent = matches!(error, ProbeError::Absent);
+        Self {
+            kind,
+            root: address.clone(),
+            address,
+            expected,
+            absent,
+            models: Vec::new(),
+            problem: Some(problem),
+            unmeasured: Vec::new(),
+        }
     }
 }

@@ -7,12 +7,15 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName};
 use reqwest::{Client, RequestBuilder, StatusCode, Url};
 use serde_json::{Value, json};
 
+use super::ServerKind;
 use crate::config::Config;
 use crate::llm::Access;
+use crate::llm::models::download;
+use crate::os::Env;
+use crate::os::http::Http;
 
 const TIMEOUT: Duration = Duration::from_secs(2);
 const LOAD_TIMEOUT: Duration = Duration::from_secs(600);
-const LONGEST_ANSWER: usize = 8 << 20;
 
 #[derive(Debug)]
 pub enum ProbeError {
@@ -27,6 +30,21 @@ pub enum ProbeError {
     Unusable(String),
 }
 
+impl ProbeError {
+    pub fn explain(&self, kind: ServerKind, address: &str) -> String {
+        let (name, id, variable) = (kind.name(), kind.id(), kind.address_variable());
+        match self {
+            Self::Absent => format!("{name} is not running at {address}. Start it, or set {variable}."),
+            Self::Slow => format!("{name} did not answer in time at {address}. Try again, or set {variable}."),
+            Self::Foreign => format!("What answers at {address} is not {name}. Check {variable}."),
+            Self::Locked => format!("The server at {address} wants a valid key. Run `pim auth login {id}`."),
+            Self::Loading => format!("{name} at {address} is still loading its model. Try again shortly."),
+            Self::Empty => format!("{name} at {address} has no chat model. Download or load one there."),
+            Self::Unusable(problem) => problem.clone(),
+        }
+    }
+}
+
 pub struct Probe {
     pub root: String,
     client: Client,
@@ -34,7 +52,7 @@ pub struct Probe {
 }
 
 impl Probe {
-    pub fn new(_config: &Config, root: String, access: Access) -> Result<Self> {
+    pub fn new(config: &Config, root: String, access: Access) -> Result<Self> {
         let mut headers = HeaderMap::new();
         if let Some(key) = access.api_key {
             headers.insert(AUTHORIZATION, format!("Bearer {key}").parse()?);
@@ -42,7 +60,14 @@ impl Probe {
         for (name, value) in access.headers {
             headers.insert(name.parse::<HeaderName>()?, value.parse()?);
         }
-        let client = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
+        let url: Url = root.parse()?;
+        // A proxy would knock on its own ports.
+        let is_direct = url.scheme() == "http" && is_on_this_machine(&url);
+        let client = if is_direct {
+            Http::new(&Env::default(), None).client(&url)?.clone()
+        } else {
+            download::client(config, &url)?
+        };
         Ok(Self { root, client, headers })
     }
 
@@ -79,22 +104,19 @@ impl Probe {
             _ if error.is_connect() => ProbeError::Absent,
             _ => ProbeError::Foreign,
         };
-        let mut response = request.headers(self.headers.clone()).send().await.map_err(failed)?;
+        let response = request.headers(self.headers.clone()).send().await.map_err(failed)?;
         match response.status() {
             StatusCode::OK => {}
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => return Err(ProbeError::Locked),
             StatusCode::SERVICE_UNAVAILABLE => return Err(ProbeError::Loading),
             _ => return Err(ProbeError::Foreign),
         }
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(failed)? {
-            body.extend(chunk);
-            if body.len() > LONGEST_ANSWER {
-                return Err(ProbeError::Foreign);
-            }
-        }
-        serde_json::from_slice(&body).map_err(|_| ProbeError::Foreign)
+        download::json(response).await.map_err(|error| error.downcast().map_or(ProbeError::Foreign, failed))
     }
+}
+
+pub fn is_on_this_machine(url: &Url) -> bool {
+    matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"))
 }
 
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
