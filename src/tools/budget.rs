@@ -6,6 +6,8 @@ use std::borrow::Cow;
 pub const RESULT_BYTES: usize = 32 * 1024;
 /// The most of one line that is shown.
 pub const LINE_CHARS: usize = 2000;
+/// The most places that a message names.
+pub const MOST_LISTED: usize = 8;
 
 /// `line`, cut at [`LINE_CHARS`] with a mark that says so.
 pub fn clip_line(line: &str) -> Cow<'_, str> {
@@ -36,4 +38,17 @@ pub fn size(bytes: u64) -> String {
         Some((unit, shift)) => format!("{:.1} {unit}", bytes as f64 / f64::from(1 << shift)),
         None => counted(bytes as usize, "byte"),
     }
+}
+
+/// `3, 9, 20 and more`.
+pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut items = items.into_iter();
+    let first: Vec<String> = items.by_ref().take(MOST_LISTED).map(|item| item.to_string()).collect();
+    first.join(", ") + if items.next().is_some() { " and more" } else { "" }
+}
+
+/// A file name that stays on its line and cannot steer a terminal.
+pub fn escape_controls(name: &str) -> Cow<'_, str> {
+    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
+    if name.contains(char::is_control) { name.chars().map(escape).collect() } else { name.into() }
 }

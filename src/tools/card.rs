@@ -26,6 +26,11 @@ impl Call<'_> {
         if path.is_empty() { String::new() } else { paths::relative(Path::new(path), self.cwd) }
     }
 
+    /// The `path` argument of a tool for which it is the session's folder unless given.
+    pub fn folder(&self) -> String {
+        self.relative(self.arguments["path"].as_str().unwrap_or("."))
+    }
+
     pub fn success(&self) -> Option<&ToolOutput> {
         self.output.filter(|output| !output.is_error)
     }

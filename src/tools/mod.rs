@@ -3,13 +3,21 @@
 //! Each is a [`CoreTool`]: a table of parameters, from which `arguments` makes both the schema and the normaliser, a
 //! function that runs it and one that makes its card. Files are opened and changed only through `disk`.
 
+mod apply_patch;
 mod arguments;
 mod bash;
 mod budget;
 mod card;
+mod diff;
 mod disk;
+mod edit;
+mod indentation;
+mod lines;
+mod ls;
 mod read;
+mod search;
 mod typography;
+mod write;
 
 use std::sync::Arc;
 
@@ -27,7 +35,17 @@ use card::Call;
 
 /// Every core tool, in the order that the model is told of them.
 pub fn all() -> Vec<Arc<dyn Tool>> {
-    let tools = [bash::TOOL, read::TOOL];
+    let tools = [
+        bash::TOOL,
+        read::TOOL,
+        write::TOOL,
+        edit::TOOL,
+        apply_patch::TOOL,
+        search::GLOB,
+        search::GREP,
+        search::FIND,
+        ls::TOOL,
+    ];
     tools.into_iter().map(|tool| Arc::new(tool) as Arc<dyn Tool>).collect()
 }
 

@@ -1,5 +1,8 @@
 //! How tools reach files: finding and opening them, and the one path by which they are changed.
 
+mod commit;
+mod text;
+
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Read};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
@@ -12,6 +15,8 @@ use super::budget::size;
 use super::typography;
 use crate::engine::ToolContext;
 use crate::os::{paths, spelling};
+pub use commit::{Step, commit};
+pub use text::{Splice, TextFile, shared_ends};
 
 /// A NUL within this many bytes makes a file binary.
 pub const SNIFFED_BYTES: usize = 8 * 1024;

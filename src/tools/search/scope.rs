@@ -1,0 +1,162 @@
+//! Which files a search looks at, and the walk through them.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Result, anyhow, bail};
+use globset::{Glob, GlobBuilder, GlobMatcher, GlobSet};
+use ignore::{DirEntry, WalkBuilder, WalkState};
+use serde::Deserialize;
+
+use crate::engine::ToolContext;
+use crate::os::paths;
+use crate::tools::budget::{counted, escape_controls};
+use crate::tools::disk::Target;
+use crate::tools::stop_if_cancelled;
+
+/// The most results, and the default.
+const MOST_RESULTS: usize = 1000;
+/// More threads than this only contend for the disk.
+const MOST_THREADS: usize = 12;
+
+/// The arguments that every search has.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Options {
+    path: Option<String>,
+    #[serde(default)]
+    exclude: Vec<String>,
+    #[serde(default)]
+    pub include_dotfiles: bool,
+    #[serde(default)]
+    include_ignored: bool,
+    path_format: Option<String>,
+    limit: Option<usize>,
+}
+
+pub struct Scope<'a> {
+    /// What `path` names. Excluded globs count from here.
+    pub base: Target,
+    /// Where the walk starts: deeper than `base` if the glob opens with plain folder names.
+    root: PathBuf,
+    included: Option<GlobMatcher>,
+    excluded: GlobSet,
+    options: Options,
+    context: &'a ToolContext,
+    unreadable: AtomicUsize,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(mut options: Options, glob: Option<&str>, context: &'a ToolContext) -> Result<Self> {
+        let base = Target::new(options.path.as_deref().unwrap_or("."), context)?;
+        let is_folder = base.metadata()?.is_dir();
+        let mut root = base.path.clone();
+        let mut included = None;
+        if let Some(negated) = glob.and_then(|glob| glob.strip_prefix('!')) {
+            options.exclude.push(negated.to_owned());
+        } else if let Some(glob) = glob.filter(|_| is_folder) {
+            let plain = glob.split(['*', '?', '[', '{', '\\']).next().unwrap_or_default();
+            let (folders, rest) = glob.split_at(plain.rfind('/').map_or(0, |slash| slash + 1));
+            root = paths::resolve(folders, &base.path, &context.env.home());
+            // Whoever asks for `.env*` wants dotfiles.
+            options.include_dotfiles |= rest.split(['/', '{', ',']).any(|name| name.starts_with('.'));
+            let rest = if glob.ends_with('/') { &format!("{rest}**") } else { rest };
+            included = Some(compile(rest, glob.contains('/'))?.compile_matcher());
+        }
+        let excluded = options.exclude.iter().map(|glob| {
+            let glob = glob.strip_prefix('!').unwrap_or(glob).trim_end_matches('/');
+            compile(glob.strip_prefix("./").unwrap_or(glob), glob.contains('/'))
+        });
+        let excluded = GlobSet::new(excluded.collect::<Result<Vec<_>>>()?)?;
+        Ok(Self { base, root, included, excluded, options, context, unreadable: AtomicUsize::new(0) })
+    }
+
+    pub fn limit(&self) -> usize {
+        self.options.limit.map_or(MOST_RESULTS, |limit| limit.min(MOST_RESULTS))
+    }
+
+    pub fn require_folder(&self) -> Result<()> {
+        if !self.base.path.is_dir() {
+            bail!("{} is not a directory. Give the directory to look in as path.", self.base);
+        }
+        Ok(())
+    }
+
+    /// Shows each entry but folders to a visitor. Every thread gets its own from `new_visitor`.
+    pub fn walk<V: FnMut(&DirEntry) + Send>(&self, new_visitor: impl Fn() -> V) -> Result<()> {
+        if !self.root.exists() {
+            return Ok(());
+        }
+        let mut walk = WalkBuilder::new(&self.root);
+        walk.standard_filters(!self.options.include_ignored).ignore(false).hidden(!self.options.include_dotfiles);
+        walk.current_dir(&self.context.config.cwd);
+        walk.threads(std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS));
+        walk.build_parallel().run(|| {
+            let mut visit = new_visitor();
+            Box::new(move |entry| {
+                match entry {
+                    _ if self.context.cancel.is_cancelled() => return WalkState::Quit,
+                    Ok(entry) if entry.depth() > 0 && self.excludes(&entry) => return WalkState::Skip,
+                    Ok(entry) if self.includes(&entry) => visit(&entry),
+                    Err(error) if error.is_io() => self.note_unreadable(),
+                    Ok(_) | Err(_) => {}
+                }
+                WalkState::Continue
+            })
+        });
+        stop_if_cancelled(&self.context.cancel)
+    }
+
+    fn excludes(&self, entry: &DirEntry) -> bool {
+        (self.options.include_dotfiles && entry.file_name() == ".git")
+            || !self.excluded.is_empty() && self.excluded.is_match(below(entry.path(), &self.base.path))
+    }
+
+    fn includes(&self, entry: &DirEntry) -> bool {
+        entry.file_type().is_some_and(|kind| !kind.is_dir())
+            && self.included.as_ref().is_none_or(|glob| glob.is_match(below(entry.path(), &self.root)))
+    }
+
+    pub fn note_unreadable(&self) {
+        self.unreadable.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// `path` as results give it, ready for another tool.
+    pub fn show(&self, path: &Path) -> String {
+        let is_absolute = self.options.path_format.as_deref() == Some("absolute");
+        let shown = if is_absolute { path } else { below(path, &self.context.config.cwd) };
+        escape_controls(&shown.to_string_lossy()).into_owned()
+    }
+
+    /// What the walk left out that may matter.
+    pub fn notes(&self, found_nothing: bool) -> Vec<String> {
+        let mut notes = Vec::new();
+        let flags =
+            [(self.options.include_dotfiles, "includeDotfiles"), (self.options.include_ignored, "includeIgnored")];
+        let unset: Vec<&str> = flags.into_iter().filter(|(is_set, _)| !is_set).map(|(_, name)| name).collect();
+        if found_nothing && !unset.is_empty() && self.base.path.is_dir() {
+            notes.push(format!("To look at more files, set {}.", unset.join(" or ")));
+        }
+        match self.unreadable.load(Ordering::Relaxed) {
+            0 => {}
+            count => notes
+                .push(format!("Skipped {} that could not be read or held too much at once.", counted(count, "path"))),
+        }
+        notes
+    }
+}
+
+/// `path` from `folder` on, or all of it. This runs for every file, and comparing bytes beats `Path::strip_prefix`.
+fn below<'a>(path: &'a Path, folder: &Path) -> &'a Path {
+    use std::os::unix::ffi::OsStrExt;
+    let folder = folder.as_os_str().as_bytes();
+    let rest = path.as_os_str().as_bytes().strip_prefix(folder.strip_suffix(b"/").unwrap_or(folder));
+    rest.and_then(|rest| rest.strip_prefix(b"/")).map_or(path, |rest| Path::new(std::ffi::OsStr::from_bytes(rest)))
+}
+
+/// A glob that is not anchored matches a name at any depth.
+fn compile(glob: &str, is_anchored: bool) -> Result<Glob> {
+    let whole = if is_anchored { glob } else { &format!("**/{glob}") };
+    let built = GlobBuilder::new(whole).literal_separator(true).empty_alternates(true).build();
+    built.map_err(|error| anyhow!("The glob {glob} is not valid: {}. Put \\ before a literal bracket.", error.kind()))
+}

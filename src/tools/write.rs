@@ -1,0 +1,72 @@
+//! `write`: creates or replaces a whole file.
+
+use anyhow::{Result, bail};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::arguments::{Kind, PATH, Param, Signature};
+use super::budget::counted;
+use super::disk::{self, Step, Target};
+use super::{Call, CoreTool, Offer, Run, diff};
+use crate::engine::ToolContext;
+use crate::protocol::{CardBody, FileChange, ToolCard, ToolOutput};
+
+pub const TOOL: CoreTool = CoreTool {
+    name: "write",
+    summary: "Create or replace files",
+    description: "Create or overwrite a file with exactly this content. Missing folders are created.",
+    signature: Signature::new(&[PATH, Param::required("content", Kind::Text).or(&["contents", "text", "fileText"])]),
+    offer: Offer::ByDefault,
+    run: Run::Writes(run),
+    card,
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    path: String,
+    content: String,
+}
+
+fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
+    let Arguments { path, content } = serde_json::from_value(arguments)?;
+    let target = Target::new(&path, context)?;
+    if path.ends_with('/') {
+        bail!("{path} names a directory. Name a file in it.");
+    }
+    let existed = target.path.exists();
+    // A file that cannot be loaded, such as a huge one, can still be replaced.
+    let before = if existed { target.load().ok() } else { Some(Vec::new()) };
+    let size = counted(content.len(), "byte");
+    let mut report = format!("{} {target} ({size}).", if existed { "Overwrote" } else { "Created" });
+    if let Some(before) = before.as_deref().filter(|_| existed) {
+        if before == content.as_bytes() {
+            return Ok(ToolOutput::text(format!("{target} is unchanged: it already has this content ({size}).")));
+        }
+        if content.contains(char::REPLACEMENT_CHARACTER) && std::str::from_utf8(before).is_err() {
+            bail!(
+                "{target} is not valid UTF-8, and the content has \u{FFFD} where its other bytes were. \
+                 Put the real characters there, or change the file with sed."
+            );
+        }
+        report += match (before.last(), content.bytes().last()) {
+            (Some(b'\n'), Some(last)) if last != b'\n' => " It no longer ends with a newline.",
+            (Some(last), Some(b'\n')) if *last != b'\n' => " It now ends with a newline.",
+            _ => "",
+        };
+    }
+    let change = match before {
+        Some(before) => diff::change(target.to_string(), &before, content.as_bytes()),
+        None => FileChange { path: target.to_string(), added: content.lines().count(), ..FileChange::default() },
+    };
+    disk::commit(&[Step::Write { target, content: content.into_bytes() }], &context.cancel)?;
+    Ok(ToolOutput::text(report).with_details(diff::details(&[change])))
+}
+
+fn card(call: &Call) -> ToolCard {
+    let mut card = call.path_card("Write");
+    // Pi keeps no diff, so what was written is all there is to show.
+    if call.success().is_some_and(|output| output.details.is_null()) {
+        card.body = CardBody::Source { path: card.subject.clone(), first_line: 1, text: call.text("content").into() };
+    }
+    diff::with_changes(card, call)
+}
