@@ -1,1 +1,116 @@
-//! The slash commands that need no screen.
+//! The slash commands about the session itself, which work in every front end.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use async_trait::async_trait;
+
+use crate::engine::{Availability, Feature, SessionHandle};
+use crate::protocol::{Command, CompactionResult, SessionState, SessionStats, SlashCommand};
+use crate::render::text::{count, one_line, tokens};
+
+/// Name, argument and description.
+const COMMANDS: [(&str, &str, &str); 4] = [
+    ("name", "[name]", "Name this session, or show its name"),
+    ("session", "", "Show this session's file, messages, tokens and cost"),
+    ("compact", "[instructions]", "Summarise older messages to make room"),
+    ("export", "[path]", "Save this session as HTML, or as JSONL if the path ends in .jsonl"),
+];
+
+pub struct SessionCommands;
+
+#[async_trait]
+impl Feature for SessionCommands {
+    fn name(&self) -> &str {
+        "session-commands"
+    }
+
+    fn summary(&self) -> &str {
+        "/name, /session, /compact and /export"
+    }
+
+    fn availability(&self) -> Availability {
+        Availability::Always
+    }
+
+    fn commands(&self) -> Vec<SlashCommand> {
+        let command = |(name, hint, description): (&str, &str, &str)| SlashCommand {
+            name: name.to_owned(),
+            argument_hint: hint.to_owned(),
+            description: description.to_owned(),
+            ..SlashCommand::default()
+        };
+        COMMANDS.map(command).into()
+    }
+
+    async fn run_command(&self, name: &str, arguments: &str, session: &SessionHandle) -> Result<Option<String>> {
+        let argument = Some(arguments.trim()).filter(|argument| !argument.is_empty());
+        Ok(Some(match name {
+            "name" => {
+                if let Some(name) = argument {
+                    session.tell(Command::SetName { name: name.to_owned() }).await?;
+                }
+                match session.ask::<SessionState>(Command::State).await?.name {
+                    Some(name) => format!("This session is named {}.", code(&name)),
+                    None => "This session has no name. Give it one with `/name <name>`.".to_owned(),
+                }
+            }
+            "session" => report(&session.ask(Command::State).await?, &session.ask(Command::Stats).await?),
+            "compact" => {
+                session.ask::<CompactionResult>(Command::Compact { instructions: argument.map(Into::into) }).await?;
+                // Front ends show the compaction from its events.
+                return Ok(None);
+            }
+            "export" => {
+                let path = argument.map(|path| unquoted(path).into());
+                let written: PathBuf = session.ask(Command::Export { path }).await?;
+                format!("Exported to {}.", code(&written.to_string_lossy()))
+            }
+            _ => bail!("There is no command /{name}."),
+        }))
+    }
+}
+
+fn unquoted(path: &str) -> &str {
+    ['"', '\''].into_iter().find_map(|quote| path.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(path)
+}
+
+/// `text` as a Markdown code span, whatever it holds.
+fn code(text: &str) -> String {
+    let text = one_line(text);
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (fence, gap) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
+    format!("{fence}{gap}{text}{gap}{fence}")
+}
+
+fn report(state: &SessionState, stats: &SessionStats) -> String {
+    let usage = &stats.usage;
+    let messages = [
+        count(stats.user_messages, "prompt"),
+        format!("{} from the model", stats.assistant_messages),
+        count(stats.tool_calls, "tool call"),
+    ];
+    let used = [
+        (usage.input, "in"),
+        (usage.output, "out"),
+        (usage.cache_read, "read from cache"),
+        (usage.cache_write, "cached"),
+    ];
+    let used: Vec<String> = used
+        .iter()
+        .filter(|(amount, _)| *amount > 0)
+        .map(|(amount, what)| format!("{} {what}", tokens(*amount)))
+        .collect();
+    let context = state.context_tokens.zip(state.model.as_ref());
+    let rows = [
+        ("Name", state.name.as_deref().map(code)),
+        ("Id", Some(code(&state.header.id))),
+        ("File", Some(state.file.as_ref().map_or("not saved".to_owned(), |file| code(&file.to_string_lossy())))),
+        ("Forked from", state.header.parent_session.as_ref().map(|file| code(&file.to_string_lossy()))),
+        ("Messages", Some(messages.join(", "))),
+        ("Context", context.map(|(size, model)| format!("{} of {}", tokens(size), tokens(model.context_window)))),
+        ("Tokens", (!used.is_empty()).then(|| used.join(", "))),
+        ("Cost", Some(format!("${:.4}", usage.cost.total))),
+    ];
+    rows.into_iter().filter_map(|(name, value)| Some(format!("- **{name}:** {}\n", value?))).collect()
+}

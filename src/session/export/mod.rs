@@ -1,13 +1,48 @@
-//! The current branch as a file to keep or pass on.
+//! A session as a file to keep or pass on.
 
-use anyhow::Result;
+mod card;
+mod page;
 
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+pub use self::page::html;
 use super::{Session, line};
-use crate::protocol::{SessionHeader, now_iso};
+use crate::os::files::{PRIVATE, write_atomic};
+use crate::protocol::{SessionHeader, ToolCall, ToolCard, ToolOutput, now_iso};
 
-/// A session file that pim and Pi can open or import.
+/// Says how a call looks.
+pub type Cards<'a> = &'a dyn Fn(&ToolCall, Option<&ToolOutput>) -> ToolCard;
+
+/// The current branch as a session file that pim and Pi can open or import.
 pub fn jsonl(session: &mut Session) -> Result<Vec<u8>> {
     let mut bytes = line::of(&SessionHeader { timestamp: now_iso(), parent_session: None, ..session.header.clone() })?;
     session.copy_branch(session.leaf, |_| true, &mut bytes)?;
     Ok(bytes)
+}
+
+/// Writes [`jsonl`] if `path` ends in `.jsonl`, else [`html`]. A folder, or `cwd` for no path, gets a default name.
+pub fn write(session: &mut Session, path: Option<PathBuf>, cwd: &Path, cards: Cards) -> Result<PathBuf> {
+    let has_messages = (0..session.index.len()).any(|at| session.index[at].kind.is_message());
+    ensure!(has_messages, "Nothing to export yet. Send a message first.");
+    let mut path = cwd.join(path.unwrap_or_default());
+    if path.is_dir() {
+        let id = session.header.id.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let stem = session.path().and_then(Path::file_stem).map_or(id, |stem| stem.to_string_lossy().into_owned());
+        path.push(format!("pim-session-{stem}.html"));
+    }
+    let existing = fs::metadata(&path).ok();
+    let own = session.path().and_then(|own| fs::metadata(own).ok());
+    let is_own = existing.as_ref().zip(own).is_some_and(|(a, b)| (a.dev(), a.ino()) == (b.dev(), b.ino()));
+    ensure!(!is_own, "{} is the session's own file. Export to another path.", path.display());
+    ensure!(existing.is_none_or(|file| file.is_file()), "{} is not a regular file. Export to one.", path.display());
+
+    let is_jsonl = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl"));
+    let bytes = if is_jsonl { jsonl(session)? } else { html(session, cards).into_bytes() };
+    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| write_atomic(&path, &bytes, PRIVATE));
+    written.with_context(|| format!("Cannot export to {}", path.display()))?;
+    Ok(path)
 }
