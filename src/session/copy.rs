@@ -16,9 +16,7 @@ impl Session {
     pub fn stored(&mut self, since: Option<&str>) -> Result<StoredEntries> {
         let first = since.map_or(Ok(0), |id| self.locate(id).map(|at| at + 1))?;
         let mut entries = Vec::new();
-        for at in first..self.index.len() {
-            entries.extend(decode::json::<Value>(&self.intact_line(at)?));
-        }
+        self.intact_lines(first, |line| entries.extend(decode::json::<Value>(&line)))?;
         Ok(StoredEntries { entries, leaf_id: self.leaf_id().map(str::to_owned) })
     }
 
@@ -37,9 +35,7 @@ impl Session {
     pub fn copy_into(&mut self, new: NewSession) -> Result<Self> {
         let (header, path) = new.into_header_and_path()?;
         let mut bytes = line::of(&header)?;
-        for at in 0..self.index.len() {
-            bytes.extend(self.intact_line(at)?);
-        }
+        self.intact_lines(0, |line| bytes.extend(line))?;
         Self::from_copy(path, bytes)
     }
 
@@ -91,14 +87,20 @@ impl Session {
         Ok(copied)
     }
 
-    /// An entry's line with its links mended, or nothing if it is damaged.
-    fn intact_line(&mut self, at: usize) -> Result<Vec<u8>> {
-        let line = self.log.read(self.index[at].span.clone())?;
-        if Head::parse(&line).is_none() {
-            self.index.found_unreadable(at);
-            return Ok(Vec::new());
+    /// The lines of the entries from `first` on, without the damaged ones and with their links mended.
+    fn intact_lines(&mut self, first: usize, mut visit: impl FnMut(Vec<u8>)) -> Result<()> {
+        let mut damaged = HashSet::new();
+        for at in first..self.index.len() {
+            let line = self.log.read(self.index[at].span.clone())?;
+            if Head::parse(&line).is_none() {
+                self.index.found_unreadable(at);
+                damaged.insert(at);
+                continue;
+            }
+            let parent = self.index.ancestry(Some(at)).skip(1).find(|up| !damaged.contains(up));
+            visit(self.relinked(line, at, parent, &HashMap::new())?);
         }
-        self.relinked(line, at, self.index[at].parent, &HashMap::new())
+        Ok(())
     }
 
     /// `line` under `parent`. A compaction whose first kept entry is left out keeps from that entry's successor.

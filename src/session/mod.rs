@@ -13,6 +13,8 @@ mod index;
 mod line;
 mod log;
 pub mod store;
+#[cfg(test)]
+pub(crate) mod tests;
 mod upgrade;
 
 use std::collections::HashMap;

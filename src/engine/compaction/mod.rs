@@ -10,6 +10,8 @@ mod navigation;
 mod pieces;
 mod plan;
 mod prompts;
+#[cfg(test)]
+mod tests;
 mod tokens;
 mod transcript;
 

@@ -1,0 +1,146 @@
+use proptest::prelude::*;
+
+use super::*;
+
+fn chain() -> [String; 5] {
+    [header(), user("a", ""), reply("b", "a"), user("c", "b"), reply("d", "c")].map(|entry| entry.to_string())
+}
+
+#[test]
+fn intact_history_survives_damage_and_the_line_is_named() {
+    let [h, a, b, c, d] = chain();
+    let (half, late_half) = (&b[..20], &b[..b.len() - 30]);
+    let inner = b.replace(r#""content":["#, r#""content":"#);
+    let ends_like_an_entry = &d[..d.rfind("}},").unwrap() + 2];
+    let aside = user("aside", "a");
+    let cases = [
+        (format!("{h}\n{a}\n{b}\n{c}\n{}", &d[..d.len() - 9]), "a b c", 5),
+        (format!("{h}\n{a}\n{b}\n{c}\n{ends_like_an_entry}"), "a b c", 5),
+        (format!("{h}\n{a}\n{b}\n{c}\n{d}\n\0\0\0\0"), "a b c d", 6),
+        (format!("{h}\n{a}\n\0\0\0\0{b}\n{c}\n{d}\n"), "a b c d", 3),
+        (format!("{h}\n{a}\n{b}\0\0\0{c}\n{d}\n"), "a b c d", 3),
+        (format!("{h}\n{a}\n{late_half}{c}\n{d}\n"), "a c d", 3),
+        (format!("{h}\n{a}\n{half}\n{c}\n{d}\n"), "a c d", 3),
+        (format!("{h}\n{a}\n{inner}\n{c}\n{d}\n"), "a c d", 3),
+        (format!("{h}\n{a}\n[1]\n{b}\n{c}\n{d}\n"), "a b c d", 3),
+        (format!("{h}\n?\n{b}\n{c}\n{d}\n"), "b c d", 2),
+        (format!("junk\n{h}\n{a}\n"), "a", 1),
+        // The lost entry's place is kept, even if another branch was written next to it.
+        (format!("{h}\n{a}\n{aside}\n{late_half}\n{c}\n{d}\n"), "a c d", 4),
+        (format!("{h}\n{a}\n{half}\n{aside}\n{c}\n{d}\n"), "a c d", 3),
+        (format!("{h}\n{a}\n{c}\n{d}\n"), "a c d", 3),
+        (format!("{h}\n{}\n{b}\n{c}\n{d}\n", user("a", "d")), "a b c d", 2),
+        (format!("{h}\n{a}\n{}\n{c}\n{d}\n", reply("b", "b")), "a b c d", 3),
+        (format!("{h}\n{a}\n{half}\n{c}\n{d}\n{}\n", compaction("K", "d", "b")), "K c d", 3),
+    ];
+    for (content, expected, line) in cases {
+        let saved = Saved::bytes(&content);
+        let mut session = saved.open();
+        let warnings = session.warnings();
+        assert_eq!(seen(&session), expected, "{content}");
+        assert!(warnings.iter().any(|text| text.contains(&format!(": line {line} "))), "{warnings:?} for {content}");
+
+        // A copy is sound, so that Pi too sees all of it.
+        let copy = session.copy_into(saved.sibling()).unwrap();
+        assert_eq!((seen(&copy).as_str(), copy.warnings()), (expected, vec![]), "{content}");
+
+        session.append(say("next")).unwrap();
+        let text = saved.text();
+        assert!(text.starts_with(&content));
+        assert_eq!(parsed(text.lines().last().unwrap())[0]["type"], "message");
+        assert_eq!(seen(&saved.open()), format!("{expected} next"), "{content}");
+    }
+}
+
+#[test]
+fn files_as_editors_save_them_read_like_clean_ones() {
+    let [h, a, b, c, d] = chain();
+    for content in [
+        format!("\u{feff}{h}\n{a}\n{b}\n{c}\n{d}\n"),
+        format!("{h}\r\n{a}\r\n{b}\r\n{c}\r\n{d}\r\n"),
+        format!("\n{h}\n\n{a}\n  {b} \n{c}\n{d}"),
+        format!("{h}\n{a}\n{c}\n{b}\n{d}\n"),
+    ] {
+        let saved = Saved::bytes(&content);
+        saved.open().append(say("next")).unwrap();
+        let session = saved.open();
+        assert_eq!((seen(&session).as_str(), session.warnings(), session.cost()), ("a b c d next", vec![], 2.0));
+    }
+}
+
+#[test]
+fn what_is_not_unicode_becomes_a_replacement_character() {
+    let cases: [(&[u8], &str); 5] = [
+        (br"x\ud83d", "x\u{fffd}"),
+        (br"\uDE00\ud83d\ude00\ud83dx", "\u{fffd}😀\u{fffd}x"),
+        (br"\\ud83d \ud83d", "\\ud83d \u{fffd}"),
+        (br"\ud83d\ud83d\n", "\u{fffd}\u{fffd}\n"),
+        (b"caf\xe9", "caf\u{fffd}"),
+    ];
+    for (written, expected) in cases {
+        let file = file_of(&[user("a", ""), message("b", "a", json!({ "role": "user", "content": "@" }))]);
+        let (before, after) = file.split_once('@').unwrap();
+        let mut session = Saved::bytes([before.as_bytes(), written, after.as_bytes()].concat()).open();
+        assert_eq!((seen(&session), session.warnings()), (format!("a {expected}"), vec![]));
+        assert_eq!(session.stored(None).unwrap().entries[1]["message"]["content"], expected);
+    }
+}
+
+#[test]
+fn damage_in_compacted_history_is_reported_when_it_is_reached() {
+    let entries = [user("a", ""), user("b", "a"), user("c", "b"), compaction("K", "c", "c")];
+    let saved = Saved::bytes(file_of(&entries).replace(r#""content":"b""#, r#""content":b"#));
+    let mut session = saved.open();
+    assert_eq!(seen(&session.copy_into(saved.sibling()).unwrap()), "K c");
+    assert_eq!(session.copy_into(saved.sibling()).unwrap().warnings(), [""; 0]);
+    session.set_leaf(Some("c")).unwrap();
+    assert_eq!(seen(&session), "a c");
+    assert!(session.warnings()[0].contains(": line 3 "));
+}
+
+#[test]
+fn a_flood_of_damage_gives_few_warnings() {
+    let warnings = Saved::bytes(file_of(&[user("a", "")]) + &"?\n".repeat(1_000)).open().warnings();
+    assert_eq!(warnings.len(), 6);
+    assert!(warnings[5].contains("995 more lines"));
+}
+
+#[test]
+fn what_is_not_a_session_is_refused_with_the_cause() {
+    let utf16: Vec<u8> = format!("\u{feff}{}", file_of(&[])).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (content, cause) in [(utf16, "UTF-16"), (b"# Notes\n".to_vec(), "not a session"), (b"{}\n".to_vec(), "header")]
+    {
+        let saved = Saved::bytes(&content);
+        let error = format!("{:#}", Session::open_or_create(&saved.path, "/".as_ref()).err().unwrap());
+        assert!(error.contains(cause) && error.contains("session.jsonl"), "{error}");
+        assert_eq!(fs::read(&saved.path).unwrap(), content);
+    }
+    let folder = tempfile::tempdir().unwrap();
+    assert!(format!("{:#}", Session::open(folder.path()).err().unwrap()).contains("not a regular file"));
+}
+
+proptest! {
+    #[test]
+    fn overwriting_any_stretch_loses_only_the_entries_it_touches(start in 0..2_000_usize, length in 1..300_usize) {
+        let id = |number: usize| if number == 0 { String::new() } else { format!("e{number}") };
+        let entries: Vec<Value> = (1..=10).map(|number| reply(&id(number), &id(number - 1))).collect();
+        let mut body = lines(&entries).into_bytes();
+        body.iter_mut().skip(start).take(length).for_each(|byte| *byte = 0);
+        let body = String::from_utf8(body).unwrap();
+        let intact = entries.iter().filter(|entry| body.contains(&entry.to_string()));
+        let expected: Vec<&str> = intact.map(|entry| entry["id"].as_str().unwrap()).collect();
+
+        let session = Saved::bytes(file_of(&[]) + &body).open();
+        prop_assert_eq!(seen(&session), expected.join(" "));
+        prop_assert_eq!(session.warnings().is_empty(), !body.contains('\0'));
+    }
+
+    #[test]
+    fn any_tangle_of_parents_becomes_a_tree(parents in prop::collection::vec(0..10_usize, 1..8)) {
+        let link = |(number, parent): (usize, &usize)| user(&number.to_string(), &parent.to_string());
+        let session = Saved::new(&parents.iter().enumerate().map(link).collect::<Vec<_>>()).open();
+        for at in 0..parents.len() {
+            prop_assert!(session.index.ancestry(Some(at)).nth(parents.len()).is_none());
+        }
+    }
+}
