@@ -2,7 +2,8 @@
 
 use crate::protocol::{CardBody, FileChange, ToolCard};
 use crate::render::html::escape;
-use crate::render::text::{inert, one_line};
+use crate::render::output;
+use crate::render::text::one_line;
 
 /// A diff of at most this many lines is shown unasked.
 const SHORT_DIFF: usize = 40;
@@ -35,11 +36,15 @@ pub fn card(card: &ToolCard, failed: bool, attachments: &str) -> String {
 }
 
 fn preformatted(text: &str) -> String {
-    if text.trim().is_empty() { String::new() } else { format!("<pre>{}</pre>", escape(&inert(text.trim_end()))) }
+    if text.trim().is_empty() {
+        String::new()
+    } else {
+        format!("<pre>{}</pre>", escape(output::lines(text).collect::<Vec<_>>().join("\n").trim_end()))
+    }
 }
 
 fn row(class: &str, gutter: &str, text: &str) -> String {
-    format!("<div class=\"{class}\"><i>{gutter}</i><span>{}</span></div>", escape(&inert(text)))
+    format!("<div class=\"{class}\"><i>{gutter}</i><span>{}</span></div>", escape(text))
 }
 
 fn diff(file: &FileChange, needs_name: bool) -> String {

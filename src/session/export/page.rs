@@ -12,7 +12,7 @@ use crate::protocol::{
     ToolOutput, ToolResult, text_of,
 };
 use crate::render::html::{escape, markdown};
-use crate::render::text::{clip, count, inert, one_line, tokens};
+use crate::render::text::{clip, count, one_line, tokens};
 use crate::session::Session;
 
 const STYLE: &str = include_str!("page.css");
@@ -38,7 +38,7 @@ pub fn html(session: &mut Session, cards: Cards) -> String {
     }
 
     let title = session.name().map(one_line).or_else(|| first_prompt(&current));
-    let title = escape(title.as_deref().unwrap_or("pim session")).to_string();
+    let title = escape(title.as_deref().unwrap_or("pim session"));
     let facts: String = facts(session).iter().map(|fact| format!("<li>{}</li>", escape(fact))).collect();
     format!(
         "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
@@ -153,7 +153,7 @@ fn other(entry: &Entry) -> String {
         Some(Message::User(prompt)) => format!(
             "<section class=\"prompt\"><time>{}</time><p>{}</p>{}</section>\n",
             time(&entry.timestamp),
-            escape(&inert(text_of(&prompt.content).trim())),
+            escape(text_of(&prompt.content).trim()),
             images(&prompt.content)
         ),
         Some(Message::BashExecution(run)) => command(run),
@@ -186,7 +186,7 @@ fn prose(text: &str) -> String {
 }
 
 fn note(class: &str, text: &str) -> String {
-    format!("<p class=\"{class}\">{}</p>\n", escape(&inert(text)))
+    format!("<p class=\"{class}\">{}</p>\n", escape(text))
 }
 
 fn fold(class: &str, title: &str, inside: &str) -> String {
