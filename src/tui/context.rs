@@ -1,21 +1,25 @@
 //! What overlays, commands and panes see of the terminal, and how they act on it.
 
-use std::any::Any;
-use std::collections::VecDeque;
+use std::any::{Any, TypeId};
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use anyhow::Result;
 use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
 
+use super::app::App;
 use super::draft::Draft;
-use super::tasks::{Tasks, Waker};
+use super::tasks::{Callback, Tasks, Waker};
 use super::{Action, Flow, Keymap, Overlay};
 use crate::config::Config;
 use crate::engine::{SessionHandle, Toolbox};
+use crate::hub::{Hub, Opened};
 use crate::protocol::{Command, Level, SessionState};
 use crate::render::{Appearance, Theme, Themes};
 
 pub struct Context {
+    pub hub: Hub,
     pub session: SessionHandle,
     pub state: Arc<SessionState>,
     pub config: Arc<Config>,
@@ -27,6 +31,7 @@ pub struct Context {
     pub(super) draft: Draft,
     pub(super) requests: VecDeque<Request>,
     pub(super) tasks: Tasks,
+    warned: HashSet<String>,
 }
 
 type Update = Box<dyn FnOnce(&mut dyn Any, &mut Context) -> Flow>;
@@ -34,19 +39,45 @@ type Update = Box<dyn FnOnce(&mut dyn Any, &mut Context) -> Flow>;
 /// What only the app can do. It is done as soon as the code that asked for it returns.
 pub(super) enum Request {
     Push(Box<dyn Overlay>),
-    Update(std::any::TypeId, Update),
+    Update(TypeId, Update),
     Notice(Level, String),
     Flash(String),
     Submit(String),
-    Reconfigure,
+    Send(String),
+    Switch(Opened),
     Restyle,
     Copy(String),
     Perform(Action),
-    Outside(Box<dyn FnOnce(&mut Context)>),
+    Outside(LocalBoxFuture<'static, Callback>),
+    App(Box<dyn FnOnce(&mut App)>),
     Quit,
 }
 
 impl Context {
+    /// It has no session yet: one that is asked anything answers that it is closed.
+    pub(super) fn new(hub: Hub) -> Self {
+        let config = hub.config();
+        let appearance = Appearance::of_env(&config.env);
+        let (theme, theme_warning) = themes(&config).choose(config.settings.theme.as_deref(), appearance);
+        let (keymap, keymap_warnings) = keymap(&config);
+        let mut cx = Self {
+            hub,
+            session: SessionHandle::channel().0,
+            state: Arc::new(SessionState { cwd: config.cwd.clone(), ..SessionState::default() }),
+            config,
+            tools: Toolbox::default(),
+            theme: Arc::new(theme),
+            keymap: Arc::new(keymap),
+            appearance,
+            draft: Draft::default(),
+            requests: VecDeque::new(),
+            tasks: Tasks::default(),
+            warned: HashSet::new(),
+        };
+        theme_warning.into_iter().chain(keymap_warnings).for_each(|warning| cx.warn_once(warning));
+        cx
+    }
+
     pub fn push(&mut self, overlay: impl Overlay) {
         self.requests.push_back(Request::Push(Box::new(overlay)));
     }
@@ -54,12 +85,19 @@ impl Context {
     /// Reaches the topmost overlay or the pane of type `T`, if there still is one.
     pub fn update<T: Any>(&mut self, change: impl FnOnce(&mut T, &mut Self) -> Flow + 'static) {
         let update = |any: &mut dyn Any, cx: &mut Self| any.downcast_mut().map_or(Flow::Stay, |it| change(it, cx));
-        self.requests.push_back(Request::Update(std::any::TypeId::of::<T>(), Box::new(update)));
+        self.requests.push_back(Request::Update(TypeId::of::<T>(), Box::new(update)));
     }
 
     /// Adds Markdown to the transcript of this terminal only.
     pub fn notice(&mut self, level: Level, text: impl Into<String>) {
         self.requests.push_back(Request::Notice(level, text.into()));
+    }
+
+    /// A notice for a lasting problem, which is left out if this terminal has shown it already.
+    pub fn warn_once(&mut self, warning: String) {
+        if self.warned.insert(warning.clone()) {
+            self.notice(Level::Warning, warning);
+        }
     }
 
     pub fn fail(&mut self, error: &anyhow::Error) {
@@ -86,14 +124,25 @@ impl Context {
         self.requests.push_back(Request::Submit(text.into()));
     }
 
+    /// Sends `text` to the model, even if it looks like a command.
+    pub fn send(&mut self, text: impl Into<String>) {
+        self.requests.push_back(Request::Send(text.into()));
+    }
+
+    /// Closes this session and shows `opened` in its place.
+    pub fn switch(&mut self, opened: Opened) {
+        self.requests.push_back(Request::Switch(opened));
+    }
+
     pub fn themes(&self) -> Themes {
-        let config = self.config.clone();
-        Themes::new(
-            self.config.pim_dir.join("themes"),
-            move || config.resources().theme_files.clone(),
-            &self.config.env,
-        )
-        .with_true_color(self.config.settings.terminal.true_color.0)
+        themes(&self.config)
+    }
+
+    /// Goes back to the theme that the settings name.
+    pub fn choose_theme(&mut self) {
+        let (theme, warning) = self.themes().choose(self.config.settings.theme.as_deref(), self.appearance);
+        self.set_theme(Arc::new(theme));
+        warning.into_iter().for_each(|warning| self.warn_once(warning));
     }
 
     /// Draws with `theme` from now on, without saving the choice.
@@ -104,15 +153,17 @@ impl Context {
 
     /// Takes the theme, the keymap and the terminal's other settings from `config`.
     pub fn set_config(&mut self, config: Arc<Config>) {
-        self.config = config;
-        self.requests.push_back(Request::Reconfigure);
+        let (keymap, warnings) = keymap(&config);
+        (self.config, self.keymap) = (config, Arc::new(keymap));
+        warnings.into_iter().for_each(|warning| self.warn_once(warning));
+        self.choose_theme();
     }
 
     /// Reads the settings again, here and in the session. Warnings that are new are shown.
     pub fn reload(&mut self) {
         self.set_config(Arc::new(self.config.reload()));
         self.attempt(self.session.ask(Command::Reload), |warnings: Vec<String>, cx| {
-            warnings.into_iter().for_each(|warning| cx.notice(Level::Warning, warning));
+            warnings.into_iter().for_each(|warning| cx.warn_once(warning));
         });
     }
 
@@ -126,9 +177,13 @@ impl Context {
         self.requests.push_back(Request::Perform(action));
     }
 
-    /// Runs `work` with the terminal as the shell left it, then draws everything again.
-    pub fn outside(&mut self, work: impl FnOnce(&mut Self) + 'static) {
-        self.requests.push_back(Request::Outside(Box::new(work)));
+    /// [`Self::spawn`] with the terminal as the shell left it, for a program that needs it to itself.
+    pub fn outside<T: 'static>(
+        &mut self,
+        work: impl Future<Output = T> + 'static,
+        then: impl FnOnce(T, &mut Self) + 'static,
+    ) {
+        self.requests.push_back(Request::Outside(chain(work, then)));
     }
 
     pub fn quit(&mut self) {
@@ -141,7 +196,7 @@ impl Context {
         future: impl Future<Output = T> + 'static,
         then: impl FnOnce(T, &mut Self) + 'static,
     ) {
-        self.tasks.push(future.map(|output| Box::new(|cx: &mut Self| then(output, cx)) as _));
+        self.tasks.push(chain(future, then));
     }
 
     /// [`Self::spawn`] where an error becomes a notice.
@@ -162,7 +217,7 @@ impl Context {
         work: impl FnOnce() -> T + Send + 'static,
         then: impl FnOnce(T, &mut Self) + 'static,
     ) {
-        let thread = tokio::task::spawn_blocking(work);
+        let thread = self.tasks.on_thread(work);
         self.attempt(async { Ok(thread.await?) }, then);
     }
 
@@ -174,4 +229,21 @@ impl Context {
     pub fn waker(&self) -> Waker {
         self.tasks.waker()
     }
+}
+
+fn chain<T: 'static>(
+    future: impl Future<Output = T> + 'static,
+    then: impl FnOnce(T, &mut Context) + 'static,
+) -> LocalBoxFuture<'static, Callback> {
+    future.map(|output| Box::new(|cx: &mut Context| then(output, cx)) as Callback).boxed_local()
+}
+
+fn themes(config: &Arc<Config>) -> Themes {
+    let lazy = config.clone();
+    Themes::new(config.pim_dir.join("themes"), move || lazy.resources().theme_files.clone(), &config.env)
+        .with_true_color(config.settings.terminal.true_color.0)
+}
+
+fn keymap(config: &Config) -> (Keymap, Vec<String>) {
+    Keymap::load(&config.settings.keymap, &config.pim_dir.join("keymaps"), &config.agent_dir.join("keybindings.json"))
 }

@@ -1,15 +1,18 @@
 //! What the user is writing. A large paste shows as a short marker, and is sent in full.
 
 use super::editing::{self, Editor};
+use crate::protocol::{Image, Input};
 
 const FOLD_ABOVE_LINES: usize = 10;
 const FOLD_ABOVE_CHARACTERS: usize = 1000;
 /// Text that comes back whole, as from an editor, is folded only where drawing it would slow typing down.
-const EDITABLE_BYTES: usize = 100_000;
+const EDITABLE_BYTES: usize = 50_000;
 
 #[derive(Default)]
 pub struct Draft {
     pub editor: Editor,
+    /// They came back with a message that was not delivered, and go with the next.
+    pub images: Vec<Image>,
     /// Markers and their texts. They outlive a prompt, since undo and the kill ring can bring a marker back.
     pastes: Vec<(String, String)>,
 }
@@ -34,19 +37,29 @@ impl Draft {
     }
 
     pub fn set(&mut self, text: &str) {
-        let text = editing::clean(text);
-        let shown = if text.len() > EDITABLE_BYTES { self.fold(text) } else { text };
+        let shown = self.editable(text);
         self.editor.set_text(&shown);
     }
 
-    /// Puts `text` in front of whatever has been typed since it left.
-    pub fn give_back(&mut self, text: &str) {
-        if self.is_empty() {
-            self.set(text);
-        } else if !text.is_empty() {
-            self.editor.replace(0..0, &format!("{}\n\n", editing::clean(text)));
-            self.editor.move_to(usize::MAX);
-        }
+    /// Empties the draft. Undo brings the text back.
+    pub fn take(&mut self) -> Input {
+        let input = Input { text: self.full_text(), images: std::mem::take(&mut self.images) };
+        self.editor.set_text("");
+        input
+    }
+
+    /// Puts `input` in front of whatever has been typed since it left.
+    pub fn give_back(&mut self, input: Input) {
+        self.images.splice(0..0, input.images);
+        let gap = if self.is_empty() || input.text.is_empty() { "" } else { "\n\n" };
+        let shown = self.editable(&input.text) + gap;
+        self.editor.replace(0..0, &shown);
+        self.editor.move_to(usize::MAX);
+    }
+
+    fn editable(&mut self, text: &str) -> String {
+        let text = editing::clean(text);
+        if text.len() > EDITABLE_BYTES { self.fold(text) } else { text }
     }
 
     pub fn paste(&mut self, text: &str) {

@@ -4,10 +4,10 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::Line;
 use unicode_segmentation::UnicodeSegmentation;
-use unicode_width::UnicodeWidthStr;
 
 use super::editing::{self, Editor};
 use super::{Canvas, Group, Key, Keymap};
+use crate::render::text;
 
 #[derive(Clone, Default)]
 pub struct Field {
@@ -62,11 +62,11 @@ impl Field {
         let (before, after) = self.text().split_at(self.editor.caret());
         let before = shown(before);
         let (mut start, mut width) = (before.len(), 0);
-        for grapheme in before.graphemes(true).rev() {
-            if width + grapheme.width() >= usize::from(area.width) {
+        for (offset, _, cells) in text::cells(&before).rev() {
+            if width + cells >= usize::from(area.width) {
                 break;
             }
-            (start, width) = (start - grapheme.len(), width + grapheme.width());
+            (start, width) = (offset, width + cells);
         }
         canvas.line(area, &Line::styled(format!("{}{}", &before[start..], shown(after)), style));
         canvas.cursor = Some(Position::new(area.x + width as u16, area.y));

@@ -1,8 +1,14 @@
 //! The full-screen terminal.
+//!
+//! `run` joins the real terminal (`tty`) to the `app`, which routes input and events to its panes and draws them on a
+//! [`Canvas`]. Everything else acts through a [`Context`]; what opens on top of the transcript is an [`Overlay`].
 
+mod app;
+mod attention;
 mod canvas;
 pub mod commands;
 pub mod completion;
+mod composer;
 mod context;
 mod draft;
 mod editing;
@@ -12,13 +18,22 @@ mod keys;
 pub mod login;
 mod overlay;
 pub mod picker;
+mod queue;
+#[cfg(test)]
+pub mod rig;
+mod run;
+mod status;
 mod tasks;
 pub mod transcript;
+mod trust;
+mod tty;
+mod welcome;
 
 pub use canvas::Canvas;
 pub use context::Context;
 pub use field::Field;
 pub use keys::{Action, Group, Key, Keymap};
 pub use overlay::{Flow, Overlay};
+pub use run::{Start, run};
 pub use tasks::Waker;
 pub use termina::event::{KeyCode, MouseButton, MouseEvent as Mouse, MouseEventKind as MouseKind};

@@ -1,9 +1,12 @@
 //! Work whose result is wanted on the UI thread.
 
-use futures_util::StreamExt;
+use std::rc::Rc;
+
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use tokio::sync::mpsc;
+use tokio::task::JoinError;
 
 use super::Context;
 
@@ -28,6 +31,8 @@ impl Waker {
 
 pub struct Tasks {
     futures: FuturesUnordered<LocalBoxFuture<'static, Callback>>,
+    /// Each unfinished thread holds a share.
+    threads: Rc<()>,
     waker: Waker,
     woken: mpsc::UnboundedReceiver<SentCallback>,
 }
@@ -35,13 +40,28 @@ pub struct Tasks {
 impl Default for Tasks {
     fn default() -> Self {
         let (sender, woken) = mpsc::unbounded_channel();
-        Self { futures: FuturesUnordered::new(), waker: Waker(sender), woken }
+        Self { futures: FuturesUnordered::new(), threads: Rc::default(), waker: Waker(sender), woken }
     }
 }
 
 impl Tasks {
-    pub fn push(&mut self, future: impl Future<Output = Callback> + 'static) {
-        self.futures.push(Box::pin(future));
+    pub fn push(&mut self, future: LocalBoxFuture<'static, Callback>) {
+        self.futures.push(future);
+    }
+
+    pub fn on_thread<T, F>(&self, work: F) -> impl Future<Output = Result<T, JoinError>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce() -> T + Send + 'static,
+    {
+        let (thread, counted) = (tokio::task::spawn_blocking(work), self.threads.clone());
+        thread.inspect(move |_| drop(counted))
+    }
+
+    /// Whether a thread's result is still to come.
+    #[cfg(test)]
+    pub fn waits_for_thread(&self) -> bool {
+        Rc::strong_count(&self.threads) > 1
     }
 
     pub fn waker(&self) -> Waker {

@@ -93,6 +93,11 @@ impl Editor {
     /// Makes the edits from now until `group(false)` one step to undo.
     pub fn group(&mut self, on: bool) {
         self.grouping = on.then(|| self.grouping.unwrap_or(false));
+        self.streak = Streak::None;
+    }
+
+    pub fn is_grouping(&self) -> bool {
+        self.grouping.is_some()
     }
 
     fn remember(&mut self) {

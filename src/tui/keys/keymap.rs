@@ -9,6 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Action, Key};
+use crate::config::{json, read_text};
 use crate::os::spelling::did_you_mean;
 
 const DEFAULT: &str = "default";
@@ -116,13 +117,11 @@ fn user_layers(name: &str, folder: &Path) -> Result<(String, Vec<Layer>), String
         if seen.contains(&path) {
             return Err(format!("{}: This keymap inherits from itself.", path.display()));
         }
-        let layer = match std::fs::read(&path) {
-            Ok(bytes) => Layer::parse(&path, &encoding_rs::UTF_8.decode(&bytes).0)?,
-            Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
-                return Err(format!("{}: {error}.", path.display()));
-            }
-            Err(_) if is_built_in(&name) => Layer::default(),
-            Err(_) => {
+        let layer = match read_text(&path) {
+            Ok(Some(source)) => Layer::parse(&path, &source)?,
+            Err(error) => return Err(format!("{}: {error}.", path.display())),
+            Ok(None) if is_built_in(&name) => Layer::default(),
+            Ok(None) => {
                 let guess = did_you_mean(&name, Keymap::names(folder));
                 return Err(format!("There is no keymap \"{name}\" in {}.{guess}", folder.display()));
             }
@@ -203,16 +202,14 @@ impl Layer {
     /// Ids that pim does not have are passed over, since extensions and other versions of Pi add their own.
     fn from_pi(path: &Path) -> Result<Self, String> {
         let mut layer = Self::default();
-        let file: Option<crate::protocol::Object> =
-            crate::config::json::read(path).map_err(|error| format!("{error:#}"))?;
+        let file: Option<crate::protocol::Object> = json::read(path).map_err(|error| format!("{error:#}."))?;
         for (id, value) in file.unwrap_or_default() {
             let Some(action) = Action::from_id(&id) else { continue };
             let keys = Written::deserialize(value).map_err(|error| format!("{error}.")).and_then(|keys| keys.keys());
             layer.keys.push((
                 action,
                 keys.map_err(|problem| {
-                    let bytes = std::fs::read(path).unwrap_or_default();
-                    let source = encoding_rs::UTF_8.decode(&bytes).0;
+                    let source = read_text(path).ok().flatten().unwrap_or_default();
                     located(path, &source, source.find(&format!("\"{id}\"")).unwrap_or_default(), &problem)
                 })?,
             ));

@@ -1,0 +1,146 @@
+//! Who gets a key: the top overlay, the transcript's search, completion, then the keymap and the draft.
+
+use ratatui::layout::Position;
+
+use super::App;
+use crate::tui::app::pending::completion::Handled;
+use crate::tui::composer::Mode;
+use crate::tui::keys::Sheet;
+use crate::tui::tty::Received;
+use crate::tui::{Action, Context, Flow, Group, Key, Mouse, MouseButton, MouseKind, Overlay};
+
+/// The order in which groups may claim a key.
+const GROUPS: [Group; 4] = [Group::Transcript, Group::Composer, Group::App, Group::Editing];
+
+impl App {
+    pub fn receive(&mut self, received: Received) {
+        if matches!(received, Received::Key(_) | Received::Paste(_) | Received::Mouse(_)) {
+            self.attention.last_input = self.now;
+            if self.must_wait(&received) {
+                return self.link.input.push(received);
+            }
+        }
+        match received {
+            Received::Key(key) => self.key(key),
+            Received::Paste(text) => self.paste(&text),
+            Received::Mouse(mouse) => self.mouse(mouse),
+            Received::Focus(focused) => {
+                self.attention.focused = Some(focused);
+                if focused {
+                    self.footer.refresh();
+                }
+            }
+            Received::Background(appearance) if appearance != self.cx.appearance => {
+                self.cx.appearance = appearance;
+                self.cx.choose_theme();
+            }
+            Received::Background(_) | Received::Attributes => {}
+        }
+        self.serve_requests();
+    }
+
+    /// While a session opens, typing and quitting work. Any other key waits, and so does all that follows it.
+    fn must_wait(&self, received: &Received) -> bool {
+        if self.link.events.is_some() || !self.overlays.is_empty() {
+            return false;
+        }
+        let is_behind = !self.link.input.is_empty();
+        let Received::Key(key) = received else { return is_behind };
+        match self.action(*key) {
+            Some(Action::Clear) => false,
+            Some(Action::Exit | Action::NewLine) | None => is_behind,
+            Some(action) => is_behind || action.group() != Group::Editing,
+        }
+    }
+
+    /// Lets completion see the draft, once a batch of input is through.
+    pub fn follow_draft(&mut self) {
+        if self.link.events.is_some() {
+            let (text, caret) = (self.cx.draft.editor.text().to_owned(), self.cx.draft.editor.caret());
+            self.completer.update(&text, caret, &mut self.cx);
+            self.serve_requests();
+        }
+    }
+
+    /// Whether the top overlay kept the input to itself.
+    fn offer(&mut self, give: impl FnOnce(&mut dyn Overlay, &mut Context) -> Flow) -> bool {
+        let flow = self.overlays.last_mut().map_or(Flow::Pass, |top| give(&mut **top, &mut self.cx));
+        if flow == Flow::Close {
+            self.overlays.pop();
+        }
+        flow != Flow::Pass
+    }
+
+    fn key(&mut self, key: Key) {
+        let action = self.action(key);
+        let armed = self.armed.take().filter(|(armed, _)| Some(*armed) == action);
+        let is_taken = action != Some(Action::Suspend)
+            && (self.offer(|overlay, cx| overlay.key(key, cx))
+                || self.complete(key)
+                || self.transcript.key(key, &mut self.cx)
+                || self.composer.capture(key, &mut self.cx));
+        match (action, key.text()) {
+            _ if is_taken => {}
+            (Some(Action::Help), Some(typed)) => self.cx.push(Sheet::new(&self.cx.keymap, Some(typed))),
+            (Some(action), _) => {
+                self.armed = armed;
+                self.perform(action);
+            }
+            (None, Some(character)) => self.cx.draft.editor.type_character(character),
+            (None, None) => {}
+        }
+    }
+
+    /// What `key` means just now. Some keys have a meaning only when the draft is empty.
+    fn action(&self, key: Key) -> Option<Action> {
+        let (keymap, is_empty) = (&self.cx.keymap, self.cx.draft.is_empty());
+        let applies = |action: &Action| match action {
+            Action::Exit => is_empty,
+            Action::Help => is_empty || key.text().is_none(),
+            // The composer takes this one itself when it has a selection.
+            Action::CopySelection => false,
+            _ => true,
+        };
+        GROUPS.iter().flat_map(|group| group.actions()).copied().filter(applies).find(|action| keymap.is(key, *action))
+    }
+
+    fn complete(&mut self, key: Key) -> bool {
+        if !self.can_complete() {
+            return false;
+        }
+        let (text, caret) = (self.cx.draft.editor.text().to_owned(), self.cx.draft.editor.caret());
+        match self.completer.key(key, &text, caret, &mut self.cx) {
+            Handled::No => return false,
+            Handled::Yes => {}
+            Handled::Replace { range, text, submit } => {
+                self.cx.draft.editor.replace(range, &text);
+                if submit {
+                    self.perform(Action::Submit);
+                }
+            }
+        }
+        true
+    }
+
+    /// Whether typing goes to the draft, so that completions mean something.
+    pub(super) fn can_complete(&self) -> bool {
+        let is_typing = self.composer.mode(&self.cx).is_none_or(|mode| mode == Mode::Insert);
+        is_typing && self.link.events.is_some() && self.overlays.is_empty() && !self.transcript.is_searching()
+    }
+
+    fn paste(&mut self, text: &str) {
+        self.armed = None;
+        if !self.offer(|overlay, cx| overlay.paste(text, cx)) && !self.transcript.paste(text) {
+            self.cx.draft.paste(text);
+        }
+    }
+
+    fn mouse(&mut self, mouse: Mouse) {
+        let is_click = mouse.kind == MouseKind::Down(MouseButton::Left);
+        let is_taken = self.offer(|overlay, cx| overlay.mouse(mouse, cx))
+            || is_click && self.composer.click(Position::new(mouse.column, mouse.row), &mut self.cx);
+        if !is_taken {
+            self.transcript.mouse(mouse, &mut self.cx);
+        }
+    }
+}

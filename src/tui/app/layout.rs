@@ -1,0 +1,175 @@
+//! Where everything goes. The composer sits on the footer and grows upward; overlays cover what is above it.
+
+use ratatui::layout::{Margin, Rect, Size};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::App;
+use super::prompt::shell_command;
+use crate::render::text;
+use crate::tui::composer::Mode;
+use crate::tui::picker::rows::hint_line;
+use crate::tui::tty::{CursorShape, Window};
+use crate::tui::{Action, Canvas, queue};
+
+const FOOTER: &str = "footer";
+/// The composer takes up to a third of the screen, or this many rows if that is more.
+const COMPOSER_ROWS: u16 = 5;
+/// What a rule needs around its two labels.
+const RULE_FRAME: usize = 10;
+/// Below this width the status has the upper rule to itself.
+const STOP_HINT_FROM: u16 = 50;
+
+/// Cuts up to `rows` off the bottom of `area`.
+fn cut_bottom(area: &mut Rect, rows: u16) -> Rect {
+    let height = rows.min(area.height);
+    area.height -= height;
+    Rect { y: area.bottom(), height, ..*area }
+}
+
+/// `area` without its margins, unless it is too narrow to spare them.
+fn inset(area: Rect, margin: u16) -> Rect {
+    if area.width > 4 * margin { area.inner(Margin::new(margin, 0)) } else { area }
+}
+
+fn draw_lines(lines: &[Line], area: Rect, canvas: &mut Canvas) {
+    lines.iter().zip(area.rows()).for_each(|(line, row)| canvas.line(row, line));
+}
+
+impl App {
+    pub fn draw(&mut self, size: Size) -> Canvas {
+        let mut canvas = Canvas::new(size);
+        let mut rest = canvas.buffer.area;
+        let margin = self.cx.config.settings.editor_padding_x.max(1);
+
+        // On a screen of few rows the footer goes first, then the lower rule, then the upper.
+        let has_footer = self.cx.state.feature_enabled(FOOTER);
+        let keeps_footer_row = has_footer || self.cx.state.features.is_empty();
+        let footer = cut_bottom(&mut rest, u16::from(keeps_footer_row && size.height > 4));
+        let lower_rule = cut_bottom(&mut rest, u16::from(size.height > 3));
+        let most = COMPOSER_ROWS.max(size.height / 3).min(rest.height / 2).max(1);
+        let wanted = self.composer.rows(inset(rest, margin).width, &self.cx);
+        let composer = cut_bottom(&mut rest, wanted.clamp(1, most));
+        let upper_rule = cut_bottom(&mut rest, 1);
+
+        self.composer.draw(inset(composer, margin), &mut canvas, &self.cx);
+        let caret = canvas.cursor;
+        self.draw_conversation(rest, &mut canvas);
+        self.draw_overlay(rest, &mut canvas);
+        canvas.cursor = canvas.cursor.or(caret);
+        self.draw_upper_rule(upper_rule, &mut canvas);
+        self.draw_lower_rule(lower_rule, wanted > composer.height, &mut canvas);
+        if has_footer && !footer.is_empty() {
+            self.footer.draw(footer, &mut canvas, &self.cx);
+        }
+        canvas
+    }
+
+    fn draw_conversation(&mut self, mut area: Rect, canvas: &mut Canvas) {
+        let width = usize::from(inset(area, 1).width);
+        let queued = queue::lines(width, &self.cx);
+        let rows = (queued.len() as u16).min(area.height / 2);
+        draw_lines(&queued, inset(cut_bottom(&mut area, rows), 1), canvas);
+
+        if let Some(welcome) = &self.welcome {
+            let lines = welcome.lines(width, &self.cx);
+            // Notices come first when there is not room for both.
+            let room = if self.transcript.is_empty() { area.height } else { area.height / 3 };
+            let height = area.height - room.min(lines.len() as u16);
+            let below = cut_bottom(&mut area, height);
+            draw_lines(&lines, inset(area, 1), canvas);
+            area = below;
+        }
+        if !area.is_empty() {
+            self.transcript.draw(area, canvas, &self.cx);
+        }
+    }
+
+    fn draw_overlay(&mut self, mut room: Rect, canvas: &mut Canvas) {
+        let height = match self.overlays.last() {
+            Some(top) => top.height(room.as_size()),
+            None if self.can_complete() => self.completer.height(room.as_size()),
+            None => 0,
+        };
+        let area = cut_bottom(&mut room, height);
+        if !area.is_empty() {
+            canvas.clear(area);
+            match self.overlays.last_mut() {
+                Some(top) => top.draw(area, canvas, &self.cx),
+                None => self.completer.draw(area, canvas, &self.cx),
+            }
+        }
+    }
+
+    fn rule_style(&self) -> Style {
+        match shell_command(self.cx.draft.editor.text()) {
+            Some(_) => self.cx.theme.style("rule.shell"),
+            None => self.cx.theme.style(&format!("rule.thinking.{}", self.cx.state.thinking_level)),
+        }
+    }
+
+    fn draw_upper_rule(&self, area: Rect, canvas: &mut Canvas) {
+        let width = usize::from(area.width);
+        // With something open on top, Esc closes that instead.
+        let can_stop = self.status.is_busy() && self.overlays.is_empty() && area.width >= STOP_HINT_FROM;
+        let hint = hint_line(can_stop.then_some((Action::Interrupt, "stop")), width, &self.cx);
+        let room = width.saturating_sub(hint.width() + if can_stop { RULE_FRAME } else { RULE_FRAME - 4 });
+        let status = match shell_command(self.cx.draft.editor.text()) {
+            _ if self.status.is_busy() => self.status.line(self.now, room, &self.cx),
+            Some((_, false)) => Line::styled("Shell", self.rule_style()),
+            Some((_, true)) => Line::styled("Shell, hidden from the model", self.rule_style()),
+            None => Line::default(),
+        };
+        canvas.rule(area, self.rule_style(), status, hint);
+    }
+
+    fn draw_lower_rule(&self, area: Rect, is_draft_cut: bool, canvas: &mut Canvas) {
+        let styled = |words: String, scope| Span::styled(words, self.cx.theme.style(scope));
+        let mode = self.composer.mode(&self.cx).map(|mode| match mode {
+            Mode::Insert => "INSERT",
+            Mode::Normal => "NORMAL",
+            Mode::Visual => "VISUAL",
+            Mode::VisualLine => "VISUAL LINE",
+        });
+        let flash = self.flash.as_ref().filter(|(_, until)| self.now < *until);
+        let (images, lines) = (self.cx.draft.images.len(), self.cx.draft.editor.text().split('\n').count());
+        let parts = [
+            mode.map(|mode| styled(text::one_line(&format!("{mode} {}", self.composer.pending())), "composer.mode")),
+            flash.map(|(words, _)| styled(text::one_line(words), "status")),
+            (images > 0).then(|| styled(text::count(images, "image"), "accent")),
+            (is_draft_cut && lines > 1).then(|| styled(text::count(lines, "line"), "hint")),
+        ];
+        let left = parts.into_iter().flatten().flat_map(|part| [styled(" · ".into(), "hint"), part]).skip(1).collect();
+
+        let right = self.transcript.unseen().map_or_else(Line::default, |unseen| {
+            let cue = if unseen > 0 {
+                styled(format!("↓ {unseen} new"), "accent")
+            } else {
+                styled("↓".into(), "hint.key")
+            };
+            let key = Some(self.cx.keymap.hint(Action::ScrollBottom)).filter(|key| !key.is_empty());
+            let gap = if unseen > 0 { " · " } else { " " };
+            [cue].into_iter().chain(key.map(|key| styled(format!("{gap}{key}"), "hint.key"))).collect()
+        });
+        canvas.rule(area, self.rule_style(), left, right);
+    }
+
+    pub fn window(&self) -> Window {
+        let (config, is_busy) = (&self.cx.config, self.status.is_busy());
+        let by_default = match config.env.get("PI_HYPERLINKS") {
+            Some(forced @ ("0" | "1")) => forced == "1",
+            _ => config.env.get("TERM") != Some("linux"),
+        };
+        Window {
+            title: format!("{}pim · {}", if is_busy { "● " } else { "" }, self.subject()),
+            mouse: self.wants_mouse(),
+            cursor: match self.composer.mode(&self.cx) {
+                None => CursorShape::Usual,
+                Some(Mode::Insert) => CursorShape::Bar,
+                Some(_) => CursorShape::Block,
+            },
+            progress: is_busy && config.settings.terminal.show_terminal_progress,
+            hyperlinks: config.settings.terminal.hyperlinks.0.unwrap_or(by_default),
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! The app: the panes, and the paths that input and events take to them.
+//!
+//! It touches neither the terminal nor the clock. `run` does that, and tests stand in for it.
+
+mod actions;
+mod input;
+mod layout;
+mod opening;
+pub mod pending;
+mod prompt;
+#[cfg(test)]
+mod tests;
+
+use std::any::{Any, TypeId};
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::anyhow;
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+
+use self::opening::Link;
+use super::attention::Attention;
+use super::composer::Composer;
+use super::context::Request;
+use super::footer::Footer;
+use super::status::Status;
+use super::tasks::Callback;
+use super::welcome::Welcome;
+use super::{Action, Context, Flow, Overlay};
+use crate::hub::Hub;
+use crate::protocol::{Delivery, Event, Snapshot};
+use crate::tui::app::pending::TranscriptView;
+use crate::tui::app::pending::completion::Completer;
+
+const FLASH_TIME: Duration = Duration::from_millis(2500);
+
+/// What the app needs done to the terminal.
+pub enum Effect {
+    Send(String),
+    Outside(LocalBoxFuture<'static, Callback>),
+    Suspend,
+    Scrollback,
+    Quit,
+    Fail(anyhow::Error),
+}
+
+/// Something that happened apart from input.
+pub enum Happening {
+    Event(Box<Event>),
+    SessionEnded,
+    Finished(Callback),
+}
+
+pub struct App {
+    pub cx: Context,
+    pub effects: VecDeque<Effect>,
+    pub now: Instant,
+    link: Link,
+    transcript: TranscriptView,
+    /// Until the session has a message.
+    welcome: Option<Welcome>,
+    overlays: Vec<Box<dyn Overlay>>,
+    completer: Completer,
+    composer: Composer,
+    status: Status,
+    footer: Footer,
+    attention: Attention,
+    /// Words, and when they go.
+    flash: Option<(String, Instant)>,
+    /// The last key's action, if doing it twice means something else, and until when.
+    armed: Option<(Action, Instant)>,
+    /// Whether the `mouse` setting is overruled for now.
+    mouse_flipped: bool,
+}
+
+impl App {
+    pub fn new(hub: Hub, now: Instant) -> Self {
+        let cx = Context::new(hub);
+        Self {
+            effects: VecDeque::new(),
+            now,
+            link: Link::default(),
+            transcript: TranscriptView::new(&Snapshot::default(), cx.tools.clone()),
+            welcome: Some(Welcome::default()),
+            overlays: Vec::new(),
+            completer: Completer::default(),
+            composer: Composer::new(&cx.config),
+            status: Status::default(),
+            footer: Footer::default(),
+            attention: Attention { focused: None, last_input: now },
+            flash: None,
+            armed: None,
+            mouse_flipped: false,
+            cx,
+        }
+    }
+
+    /// Waits for an event or the end of a task. Nothing is lost if the wait is given up.
+    pub async fn next(&mut self) -> Happening {
+        let event = async {
+            match &mut self.link.events {
+                Some(events) => events.recv().await,
+                None => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            biased;
+            event = event => event.map_or(Happening::SessionEnded, |envelope| Happening::Event(envelope.event.into())),
+            callback = self.cx.tasks.next() => Happening::Finished(callback),
+        }
+    }
+
+    /// Takes in one thing that has happened already, if there is one.
+    pub fn catch_up(&mut self) -> bool {
+        let ready = tokio::task::unconstrained(self.next()).now_or_never();
+        ready.map(|happening| self.take_in(happening)).is_some()
+    }
+
+    pub fn take_in(&mut self, happening: Happening) {
+        match happening {
+            Happening::Event(event) => self.apply(&event),
+            Happening::Finished(callback) => callback(&mut self.cx),
+            Happening::SessionEnded => {
+                self.link.events = None;
+                self.effects.push_back(Effect::Fail(anyhow!("The session stopped unexpectedly.")));
+            }
+        }
+        self.serve_requests();
+    }
+
+    /// When the screen will next change by itself. `None` while idle.
+    pub fn next_change(&self) -> Option<Instant> {
+        let flash = self.flash.as_ref().map(|(_, until)| *until).filter(|until| *until > self.now);
+        flash.into_iter().chain(self.status.next_change(self.now, &self.cx)).min()
+    }
+
+    fn apply(&mut self, event: &Event) {
+        match event {
+            Event::StateChanged { state } => self.cx.state = state.clone(),
+            Event::QueueUpdate(queued) => Arc::make_mut(&mut self.cx.state).queued = queued.clone(),
+            Event::SessionInfoChanged { name } => Arc::make_mut(&mut self.cx.state).name = name.clone(),
+            Event::ThinkingLevelChanged { level } => Arc::make_mut(&mut self.cx.state).thinking_level = *level,
+            Event::MessageStart { .. } | Event::BashExecutionStart { .. } => self.welcome = None,
+            Event::AgentSettled { aborted: false } => {
+                let message = format!("Finished in {}", self.subject());
+                self.on_thread(self.attention.call(&message, self.now, &self.cx.config), |signal, app| {
+                    app.effects.extend(signal.map(Effect::Send));
+                });
+            }
+            _ => {}
+        }
+        self.status.apply(event, self.now, &self.cx);
+        self.transcript.apply(event);
+        self.footer.apply(event);
+        self.completer.on_event(event, &mut self.cx);
+    }
+
+    /// The session's name, or else its folder's.
+    fn subject(&self) -> String {
+        let folder = self.cx.state.cwd.file_name().unwrap_or(self.cx.state.cwd.as_os_str());
+        self.cx.state.name.clone().unwrap_or_else(|| folder.display().to_string())
+    }
+
+    /// [`Context::spawn_blocking`] for a result that the app itself wants.
+    fn on_thread<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce() -> T + Send + 'static,
+        then: impl FnOnce(T, &mut Self) + 'static,
+    ) {
+        self.cx.spawn_blocking(work, |output, cx| with_app(cx, |app| then(output, app)));
+    }
+
+    pub fn serve_requests(&mut self) {
+        while let Some(request) = self.cx.requests.pop_front() {
+            match request {
+                Request::Push(mut overlay) => {
+                    overlay.opened(&mut self.cx);
+                    self.overlays.push(overlay);
+                }
+                Request::Update(kind, update) => self.update(kind, update),
+                Request::Notice(level, text) if self.link.events.is_none() => self.link.notices.push((level, text)),
+                Request::Notice(level, text) => self.transcript.notice(level, &text),
+                Request::Flash(words) => self.flash = Some((words, self.now + FLASH_TIME)),
+                Request::Submit(text) => self.send(text.as_str().into(), Delivery::Steer),
+                Request::Send(text) => self.prompt(text.as_str().into(), Delivery::Steer),
+                Request::Switch(opened) => self.switch(opened),
+                Request::Restyle => self.transcript.invalidate(),
+                Request::Copy(text) => self.copy(text),
+                Request::Perform(action) => self.perform(action),
+                Request::Outside(work) => self.effects.push_back(Effect::Outside(work)),
+                Request::App(work) => work(self),
+                Request::Quit => self.effects.push_back(Effect::Quit),
+            }
+        }
+    }
+
+    fn update(&mut self, kind: TypeId, update: impl FnOnce(&mut dyn Any, &mut Context) -> Flow) {
+        let is_wanted = |any: &dyn Any| any.type_id() == kind;
+        if let Some(index) = self.overlays.iter().rposition(|overlay| is_wanted(&**overlay)) {
+            if update(&mut *self.overlays[index], &mut self.cx) == Flow::Close {
+                self.overlays.remove(index);
+            }
+            return;
+        }
+        let panes: [&mut dyn Any; 3] = [&mut self.transcript, &mut self.completer, &mut self.footer];
+        let mut panes = panes.into_iter().chain(self.welcome.as_mut().map(|welcome| welcome as &mut dyn Any));
+        if let Some(pane) = panes.find(|pane| is_wanted(&**pane)) {
+            update(pane, &mut self.cx);
+        }
+    }
+}
+
+/// Reaches the app from a callback, which is given only the context.
+fn with_app(cx: &mut Context, work: impl FnOnce(&mut App) + 'static) {
+    cx.requests.push_back(Request::App(Box::new(work)));
+}

@@ -1,0 +1,74 @@
+//! Sending the draft: as a prompt, a slash command or a shell command. What is refused comes back.
+
+use anyhow::Result;
+
+use super::{App, with_app};
+use crate::protocol::{BashExecution, Command, Delivery, Disposition, Input, Withdrawn};
+use crate::tui::Context;
+use crate::tui::app::pending::commands::{self, Outcome};
+
+/// The command in a draft that starts with `!`, and whether the model is kept from seeing it.
+pub fn shell_command(text: &str) -> Option<(&str, bool)> {
+    let rest = text.strip_prefix('!')?;
+    Some(rest.strip_prefix('!').map_or((rest.trim(), false), |command| (command.trim(), true)))
+}
+
+impl App {
+    pub(super) fn submit(&mut self, delivery: Delivery) {
+        let editor = &mut self.cx.draft.editor;
+        // The way to a new line in terminals that cannot report shift+enter.
+        if editor.text()[..editor.caret()].ends_with('\\') {
+            return editor.replace(editor.caret() - 1..editor.caret(), "\n");
+        }
+        if editor.text().trim().is_empty() && self.cx.draft.images.is_empty() || self.link.events.is_none() {
+            return;
+        }
+        let mut input = self.cx.draft.take();
+        input.text = input.text.trim_start_matches('\n').trim_end().to_owned();
+        self.composer.remember(&input.text, &mut self.cx);
+        self.send(input, delivery);
+    }
+
+    pub(super) fn send(&mut self, input: Input, delivery: Delivery) {
+        self.transcript.follow();
+        if let Some((command, exclude_from_context)) = shell_command(&input.text) {
+            if command.is_empty() || self.status.has_shell() {
+                self.cx.flash(if command.is_empty() {
+                    "Type a command after the !"
+                } else {
+                    "A command is still running"
+                });
+                return self.cx.draft.give_back(input);
+            }
+            let command = Command::Bash { id: None, command: command.to_owned(), exclude_from_context };
+            return self.cx.spawn(self.cx.session.ask(command), |ran: Result<BashExecution>, cx| {
+                with_app(cx, |app| app.status.end_shell());
+                give_back_if_refused(ran, input, cx);
+            });
+        }
+        match if input.text.starts_with('/') { commands::run(&input.text, &mut self.cx) } else { Outcome::Prompt } {
+            Outcome::Done => self.cx.draft.images.extend(input.images),
+            Outcome::KeepDraft => self.cx.draft.give_back(input),
+            Outcome::Prompt => self.prompt(input, delivery),
+        }
+    }
+
+    pub(super) fn prompt(&mut self, input: Input, delivery: Delivery) {
+        let prompt = Command::Prompt { input: input.clone(), when_busy: Some(delivery) };
+        let answer = self.cx.session.ask::<Disposition>(prompt);
+        self.cx.spawn(answer, |accepted, cx| give_back_if_refused(accepted, input, cx));
+    }
+
+    pub(super) fn withdraw_queue(&mut self) {
+        self.cx.attempt(self.cx.session.ask(Command::ClearQueue), |Withdrawn { steering, follow_up }, cx| {
+            steering.into_iter().chain(follow_up).rev().for_each(|input| cx.draft.give_back(input));
+        });
+    }
+}
+
+fn give_back_if_refused<T>(answer: Result<T>, input: Input, cx: &mut Context) {
+    if let Err(error) = answer {
+        cx.fail(&error);
+        cx.draft.give_back(input);
+    }
+}

@@ -1,0 +1,216 @@
+//! The loop that joins the app to the real terminal, the clock and signals.
+
+use std::io;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use ratatui::text::Line;
+use rustix::process::{Signal, kill_current_process_group};
+use tokio::signal::unix::{self, SignalKind};
+use tokio::time::{sleep, sleep_until};
+
+use super::app::{App, Effect, Happening};
+use super::tty::{Received, Tty};
+use crate::hub::{Hub, Target};
+use crate::protocol::Input;
+
+/// Frames that input did not ask for come no faster than this, after a first few that come at once.
+const FRAME_TIME: Duration = Duration::from_millis(10);
+const FREE_FRAMES: u32 = 5;
+/// Keeps a flood of events from holding up a key or a frame.
+const MOST_EVENTS_PER_FRAME: usize = 2000;
+/// A shell sends no signal when it brings a job that is running to the foreground.
+const FOREGROUND_POLL: Duration = Duration::from_millis(100);
+
+pub struct Start {
+    pub hub: Hub,
+    pub target: Target,
+    /// Open the list of sessions.
+    pub pick_session: bool,
+    pub name: Option<String>,
+    /// Sent one after another.
+    pub prompts: Vec<Input>,
+    pub warnings: Vec<String>,
+}
+
+/// Why the loop ended.
+enum End {
+    Quit,
+    Signal(SignalKind),
+    Failed(anyhow::Error),
+}
+
+/// The terminal takes no more output once it is gone.
+impl From<io::Error> for End {
+    fn from(_: io::Error) -> Self {
+        Self::Signal(SignalKind::hangup())
+    }
+}
+
+/// Runs until the user quits, a signal says to, or the terminal is gone. The caller closes the sessions.
+pub async fn run(start: Start) -> Result<ExitCode> {
+    let signals = Signals::listen()?;
+    let tty = Tty::open(&start.hub.config().env)?;
+    let app = App::new(start.hub.clone(), Instant::now());
+    let mut screen = Screen { next_frame: app.now - FRAME_TIME * FREE_FRAMES, tty, app, signals };
+    let Err(end) = screen.run(start).await;
+
+    let Screen { mut tty, mut app, .. } = screen;
+    tty.leave();
+    _ = tty.print(&app.finish(tty.size().width));
+    match end {
+        End::Quit => Ok(ExitCode::SUCCESS),
+        End::Signal(signal) => Ok(ExitCode::from(128 + signal.as_raw_value() as u8)),
+        End::Failed(error) => Err(error),
+    }
+}
+
+struct Screen {
+    tty: Tty,
+    app: App,
+    signals: Signals,
+    next_frame: Instant,
+}
+
+impl Screen {
+    async fn run(&mut self, start: Start) -> Result<std::convert::Infallible, End> {
+        self.draw()?;
+        self.tty.ask_background()?;
+        self.app.start(start);
+        self.draw()?;
+        loop {
+            self.wait_and_take_in().await?;
+            for _ in 0..MOST_EVENTS_PER_FRAME {
+                if !self.app.catch_up() {
+                    break;
+                }
+            }
+            while let Some(effect) = self.app.effects.pop_front() {
+                self.carry_out(effect).await?;
+            }
+            self.draw()?;
+        }
+    }
+
+    async fn wait_and_take_in(&mut self) -> Result<(), End> {
+        let (next_frame, next_change) = (self.next_frame, self.app.next_change());
+        let is_early = next_frame > Instant::now();
+        // Until a frame is due, events gather unseen rather than waking us one by one.
+        let happening = async {
+            if is_early {
+                sleep_until(next_frame.into()).await;
+            }
+            self.app.next().await
+        };
+        let woken = tokio::select! {
+            biased;
+            signal = self.signals.ending.next() => return Err(End::Signal(signal)),
+            _ = self.signals.interrupt.recv() => return Err(End::Signal(SignalKind::interrupt())),
+            received = self.tty.next() => Woken::Input(received.ok_or(End::Signal(SignalKind::hangup()))?),
+            _ = self.signals.resize.recv() => Woken::Resized,
+            happening = happening => Woken::Happening(happening),
+            () = sleep_until(next_change.unwrap_or(next_frame).into()), if next_change.is_some() => Woken::Time,
+        };
+        self.app.now = Instant::now();
+        match woken {
+            Woken::Input(first) => {
+                self.app.receive(first);
+                // Keys after one that quits or leaves the screen are not meant for the draft.
+                while let Some(received) = self.app.effects.is_empty().then(|| self.tty.ready()).flatten() {
+                    self.app.receive(received);
+                }
+                self.app.follow_draft();
+            }
+            Woken::Happening(happening) => {
+                self.app.take_in(happening);
+                self.next_frame = next_frame.max(self.app.now - FRAME_TIME * FREE_FRAMES) + FRAME_TIME;
+            }
+            Woken::Resized => self.tty.refresh()?,
+            Woken::Time => {}
+        }
+        Ok(())
+    }
+
+    fn draw(&mut self) -> io::Result<()> {
+        let canvas = self.app.draw(self.tty.size());
+        self.tty.draw(&canvas, self.app.window())
+    }
+
+    async fn carry_out(&mut self, effect: Effect) -> Result<(), End> {
+        match effect {
+            Effect::Send(output) => return Ok(self.tty.send(&output)?),
+            Effect::Quit => return Err(End::Quit),
+            Effect::Fail(error) => return Err(End::Failed(error)),
+            Effect::Outside(work) => {
+                self.tty.leave();
+                let callback = self.signals.unless_ended(work).await?;
+                self.app.take_in(Happening::Finished(callback));
+            }
+            Effect::Suspend => {
+                self.tty.leave();
+                _ = kill_current_process_group(Signal::TSTP);
+                // After `bg` the run goes on, and the terminal stays the shell's.
+                while !self.tty.is_foreground() {
+                    self.signals.unless_ended(sleep(FOREGROUND_POLL)).await?;
+                }
+            }
+            Effect::Scrollback => {
+                self.tty.leave();
+                let mut lines = self.app.transcript_lines(self.tty.size().width);
+                lines
+                    .extend([Line::default(), Line::styled("Press a key to go back.", self.app.cx.theme.style("key"))]);
+                self.tty.print(&lines)?;
+                self.tty.listen()?;
+                self.signals.unless_ended(self.tty.next()).await?;
+            }
+        }
+        self.app.now = Instant::now();
+        Ok(self.tty.enter()?)
+    }
+}
+
+enum Woken {
+    Input(Received),
+    Happening(Happening),
+    Resized,
+    Time,
+}
+
+struct Signals {
+    ending: Ending,
+    interrupt: unix::Signal,
+    resize: unix::Signal,
+}
+
+struct Ending {
+    terminate: unix::Signal,
+    hangup: unix::Signal,
+}
+
+impl Ending {
+    async fn next(&mut self) -> SignalKind {
+        tokio::select! {
+            _ = self.terminate.recv() => SignalKind::terminate(),
+            _ = self.hangup.recv() => SignalKind::hangup(),
+        }
+    }
+}
+
+impl Signals {
+    fn listen() -> io::Result<Self> {
+        let (terminate, hangup) = (unix::signal(SignalKind::terminate())?, unix::signal(SignalKind::hangup())?);
+        let (interrupt, resize) = (unix::signal(SignalKind::interrupt())?, unix::signal(SignalKind::window_change())?);
+        Ok(Self { ending: Ending { terminate, hangup }, interrupt, resize })
+    }
+
+    /// Waits while the terminal is someone else's. A ctrl+c typed meanwhile was meant for them.
+    async fn unless_ended<T>(&mut self, work: impl Future<Output = T>) -> Result<T, End> {
+        let output = tokio::select! {
+            signal = self.ending.next() => return Err(End::Signal(signal)),
+            output = work => output,
+        };
+        self.interrupt = unix::signal(SignalKind::interrupt())?;
+        Ok(output)
+    }
+}

@@ -1,0 +1,288 @@
+//! Turns one frame after another into the fewest bytes that we can cheaply find. Rows that moved are scrolled.
+
+use std::fmt::Write;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ratatui::buffer::Cell;
+use ratatui::layout::Position;
+use ratatui::style::{Color, Modifier, Style};
+
+use crate::render::text;
+use crate::tui::Canvas;
+
+/// A scroll must save more cells than its own sequences cost.
+const SCROLL_COST: usize = 24;
+/// Writing up to this many unchanged cells again is shorter than moving over them.
+const SHORT_GAP: usize = 4;
+
+const MODIFIERS: [(Modifier, u8); 6] = [
+    (Modifier::BOLD, 1),
+    (Modifier::DIM, 2),
+    (Modifier::ITALIC, 3),
+    (Modifier::UNDERLINED, 4),
+    (Modifier::REVERSED, 7),
+    (Modifier::CROSSED_OUT, 9),
+];
+
+/// Without its trailing blanks.
+#[derive(Clone, Default, PartialEq)]
+struct Row {
+    cells: Vec<Cell>,
+    links: Vec<(Range<usize>, Arc<str>)>,
+}
+
+impl Row {
+    fn cell(&self, x: usize) -> &Cell {
+        static BLANK: Cell = Cell::EMPTY;
+        self.cells.get(x).unwrap_or(&BLANK)
+    }
+
+    fn link(&self, x: usize) -> Option<&Arc<str>> {
+        self.links.iter().find(|(columns, _)| columns.contains(&x)).map(|(_, url)| url)
+    }
+}
+
+#[derive(Default)]
+pub struct Painter {
+    /// What is on the screen; empty when that is not known.
+    rows: Vec<Row>,
+    width: usize,
+    cursor: Option<Position>,
+}
+
+impl Painter {
+    /// Makes the next frame a whole one.
+    pub fn forget(&mut self) {
+        self.rows.clear();
+    }
+
+    /// What turns the screen into `canvas`; empty if it is that already.
+    pub fn paint(&mut self, canvas: &Canvas, hyperlinks: bool) -> String {
+        let width = usize::from(canvas.buffer.area.width);
+        let rows = canvas.buffer.content.chunks(width.max(1)).zip(0..);
+        let rows: Vec<Row> = rows.map(|(cells, y)| row(cells, canvas, y, hyperlinks)).collect();
+        let is_known = self.rows.len() == rows.len() && self.width == width;
+        let mut pen = Pen::default();
+        if is_known {
+            self.scroll(&rows, &mut pen);
+        }
+        for (y, new) in rows.iter().enumerate() {
+            if !is_known {
+                pen.erase_from(0, y);
+                pen.row(y, &Row::default(), new, width);
+            } else if self.rows[y] != *new {
+                pen.row(y, &self.rows[y], new, width);
+            }
+        }
+        pen.set(Look::default(), None);
+        (self.rows, self.width) = (rows, width);
+        if std::mem::replace(&mut self.cursor, canvas.cursor) == canvas.cursor && pen.output.is_empty() {
+            return String::new();
+        }
+        if let Some(cursor) = canvas.cursor {
+            pen.go(cursor.x.into(), cursor.y.into());
+            pen.output.push_str("\x1b[?25h");
+        }
+        format!("\x1b[?2026h\x1b[?25l{}\x1b[?2026l", pen.output)
+    }
+
+    /// Finds the band of rows, and the distance, whose scrolling saves the most.
+    fn scroll(&mut self, new: &[Row], pen: &mut Pen) {
+        let old = &self.rows;
+        let stays: Vec<bool> = old.iter().zip(new).map(|(old, new)| old == new).collect();
+        if stays.iter().filter(|stays| !**stays).count() < 2 {
+            return;
+        }
+        // The last column is left out, since a scrollbar there does not move with the text.
+        let body = |row: &Row| used(&row.cells[..row.cells.len().min(self.width - 1)]).len();
+        let (old_lengths, lengths): (Vec<_>, Vec<_>) = (old.iter().map(body).collect(), new.iter().map(body).collect());
+        let height = new.len().cast_signed();
+        let candidates = (1 - height..height).filter(|shift| *shift != 0).filter_map(|shift| {
+            let source = |y: usize| y.checked_add_signed(shift).filter(|source| *source < old.len());
+            let arrives = |y: usize| {
+                let length = lengths[y];
+                source(y).is_some_and(|from| {
+                    old_lengths[from] == length && old[from].cells[..length] == new[y].cells[..length]
+                })
+            };
+            let gains = |y: &usize| !stays[*y] && lengths[*y] > 0 && arrives(*y);
+            let (first, last) = ((0..new.len()).find(gains)?, (0..new.len()).rfind(gains)?);
+            let band = first.min(source(first)?)..last.max(source(last)?) + 1;
+            let gained: usize = band.clone().filter(gains).map(|y| lengths[y]).sum();
+            let lost: usize = band.clone().filter(|y| stays[*y] && !arrives(*y)).map(|y| lengths[y]).sum();
+            Some((gained.checked_sub(lost + SCROLL_COST)?, shift, band))
+        });
+        let Some((_, shift, band)) = candidates.max_by_key(|(saved, ..)| *saved) else { return };
+
+        let (distance, top) = (shift.unsigned_abs(), band.start + 1);
+        let delete_or_insert = if shift > 0 { 'M' } else { 'L' };
+        _ = write!(pen.output, "\x1b[{top};{}r\x1b[{top}H\x1b[{distance}{delete_or_insert}\x1b[r", band.end);
+        let band = &mut self.rows[band];
+        if shift > 0 {
+            band[..distance].fill(Row::default());
+            band.rotate_left(distance);
+        } else {
+            band.rotate_right(distance);
+            band[..distance].fill(Row::default());
+        }
+    }
+}
+
+fn used(cells: &[Cell]) -> &[Cell] {
+    &cells[..cells
+        .iter()
+        .rposition(|cell| cell.symbol() != " " || Look::of(cell) != Look::default())
+        .map_or(0, |x| x + 1)]
+}
+
+fn row(cells: &[Cell], canvas: &Canvas, y: u16, hyperlinks: bool) -> Row {
+    let links = canvas.links_in_row(y).filter(|(_, url)| hyperlinks && !url.contains(char::is_control));
+    let links = links.map(|(area, url)| (area.left().into()..area.right().into(), url.clone())).collect();
+    Row { cells: used(cells).to_vec(), links }
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Look {
+    foreground: Color,
+    background: Color,
+    modifiers: Modifier,
+}
+
+impl Look {
+    /// The colour of a space's ink does not show, unless something is drawn with it.
+    fn of(cell: &Cell) -> Self {
+        let is_invisible = cell.modifier.is_empty() && cell.symbol() == " ";
+        Self {
+            foreground: if is_invisible { Color::Reset } else { cell.fg },
+            background: cell.bg,
+            modifiers: cell.modifier,
+        }
+    }
+}
+
+/// Output, and the state that it leaves the terminal in.
+#[derive(Default)]
+pub struct Pen {
+    pub output: String,
+    look: Look,
+    link: Option<Arc<str>>,
+    position: Option<(usize, usize)>,
+}
+
+impl Pen {
+    /// Writes inert text at the cursor.
+    pub fn write(&mut self, written: &str, style: Style) {
+        let (foreground, background) = (style.fg.unwrap_or_default(), style.bg.unwrap_or_default());
+        self.set(Look { foreground, background, modifiers: style.add_modifier }, None);
+        self.output.push_str(&text::inert(written));
+    }
+
+    fn row(&mut self, y: usize, old: &Row, new: &Row, width: usize) {
+        let span = |cell: &Cell| text::width(cell.symbol()).max(1);
+        // Writing over any part of a wide character wipes all of it.
+        let (mut x, mut wiped_until) = (0, 0);
+        while x < new.cells.len() {
+            let cell = &new.cells[x];
+            let next = x + span(cell);
+            if x < wiped_until || cell != old.cell(x) || new.link(x) != old.link(x) {
+                wiped_until = (x..next).map(|x| x + span(old.cell(x))).fold(wiped_until, usize::max);
+                match self.position {
+                    Some((from, row)) if row == y && from < x && x - from <= SHORT_GAP => {
+                        let gap = &new.cells[from..x];
+                        if gap.iter().all(|cell| cell.symbol().len() == 1) {
+                            gap.iter().zip(from..).for_each(|(cell, x)| self.cell(x, y, cell, new.link(x), true));
+                        }
+                    }
+                    _ => {}
+                }
+                self.cell(x, y, cell, new.link(x), next <= width);
+            }
+            x = next;
+        }
+        if x < width && x < old.cells.len().max(wiped_until) {
+            self.erase_from(x, y);
+        }
+        // A cursor that has written the last column is not where counting says.
+        self.position = self.position.filter(|(x, _)| *x < width);
+    }
+
+    fn cell(&mut self, x: usize, y: usize, cell: &Cell, link: Option<&Arc<str>>, fits: bool) {
+        self.go(x, y);
+        let mut look = Look::of(cell);
+        if look.modifiers.is_empty() && cell.symbol() == " " {
+            look.foreground = self.look.foreground;
+        }
+        self.set(look, link);
+        let width = text::width(cell.symbol());
+        let symbol = if fits && width > 0 && !cell.symbol().contains(char::is_control) { cell.symbol() } else { " " };
+        let is_joined = symbol.chars().nth(1).is_some();
+        if is_joined && width > 1 {
+            // Terminals disagree on how wide these are, so blank the cells first and find our place again afterwards.
+            _ = write!(self.output, "\x1b[{width}X");
+        }
+        self.output.push_str(symbol);
+        self.position = (!is_joined).then_some((x + text::width(symbol), y));
+    }
+
+    fn erase_from(&mut self, x: usize, y: usize) {
+        self.go(x, y);
+        self.set(Look::default(), None);
+        self.output.push_str("\x1b[K");
+    }
+
+    fn go(&mut self, x: usize, y: usize) {
+        _ = match self.position.replace((x, y)) {
+            Some(position) if position == (x, y) => Ok(()),
+            Some((_, row)) if row == y => write!(self.output, "\x1b[{}G", x + 1),
+            _ => write!(self.output, "\x1b[{};{}H", y + 1, x + 1),
+        };
+    }
+
+    fn set(&mut self, look: Look, link: Option<&Arc<str>>) {
+        if self.link.as_ref() != link {
+            self.link = link.cloned();
+            _ = write!(self.output, "\x1b]8;;{}\x1b\\", link.map_or("", |url| url));
+        }
+        let mut from = std::mem::replace(&mut self.look, look);
+        if from == look {
+            return;
+        }
+        self.output.push_str("\x1b[");
+        if look == Look::default() || !look.modifiers.contains(from.modifiers) {
+            self.output.push_str("0;");
+            from = Look::default();
+        }
+        for (_, code) in MODIFIERS.iter().filter(|(modifier, _)| (look.modifiers - from.modifiers).contains(*modifier))
+        {
+            _ = write!(self.output, "{code};");
+        }
+        for (old, new, base) in [(from.foreground, look.foreground, 30), (from.background, look.background, 40)] {
+            if old != new {
+                self.color(new, base);
+            }
+        }
+        if self.output.ends_with(';') {
+            self.output.pop();
+        } else {
+            // Only a modifier that we never send has changed.
+            self.output.truncate(self.output.len() - "\x1b[".len());
+            return;
+        }
+        self.output.push('m');
+    }
+
+    fn color(&mut self, color: Color, base: u8) {
+        use Color::*;
+        let named = [Black, Red, Green, Yellow, Blue, Magenta, Cyan, Gray];
+        let bright = [DarkGray, LightRed, LightGreen, LightYellow, LightBlue, LightMagenta, LightCyan, White];
+        let index = named.iter().chain(&bright).zip(0..).find(|(known, _)| **known == color).map(|(_, index)| index);
+        _ = match index.map_or(color, Indexed) {
+            Indexed(index @ 0..8) => write!(self.output, "{};", base + index),
+            Indexed(index @ 8..16) => write!(self.output, "{};", base + 52 + index),
+            Indexed(index) => write!(self.output, "{};5;{index};", base + 8),
+            Rgb(red, green, blue) => write!(self.output, "{};2;{red};{green};{blue};", base + 8),
+            _ => write!(self.output, "{};", base + 9),
+        };
+    }
+}

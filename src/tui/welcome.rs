@@ -1,0 +1,83 @@
+//! The top of an empty session: what was loaded, and the sessions to go back to.
+
+use jiff::Timestamp;
+use ratatui::text::{Line, Span};
+
+use super::{Context, Flow};
+use crate::config::{Config, QuietStartup};
+use crate::os::paths;
+use crate::render::text;
+use crate::session::store::{self, SessionSummary};
+use crate::tui::app::pending::commands;
+
+const MOST_RECENT: usize = 5;
+const MOST_WIDTH: usize = 80;
+
+#[derive(Default)]
+pub struct Welcome {
+    loaded: Vec<String>,
+    /// Titles and ages.
+    recent: Vec<(String, String)>,
+}
+
+impl Welcome {
+    /// Fills it in from another thread.
+    pub fn load(cx: &mut Context) {
+        let (config, own) = (cx.config.clone(), cx.state.file.clone());
+        if config.settings.quiet_startup != QuietStartup::Off {
+            return;
+        }
+        let look = move || {
+            let mut sessions = store::list(&config, &config.cwd);
+            sessions.retain(|session| session.message_count > 0 && Some(&session.path) != own.as_ref());
+            Self { loaded: loaded(&config), recent: sessions.iter().take(MOST_RECENT).map(title_and_age).collect() }
+        };
+        cx.spawn_blocking(look, |found, cx| {
+            cx.update(|welcome: &mut Self, _| {
+                *welcome = found;
+                Flow::Stay
+            });
+        });
+    }
+
+    pub fn lines(&self, width: usize, cx: &Context) -> Vec<Line<'static>> {
+        if cx.config.settings.quiet_startup == QuietStartup::On {
+            return Vec::new();
+        }
+        let styled = |words: String, scope| Span::styled(words, cx.theme.style(scope));
+        let name = "pim ";
+        let about = [&[env!("CARGO_PKG_VERSION").to_owned()], &self.loaded[..]].concat().join(" · ");
+        let about = text::clip(&text::one_line(&about), width.saturating_sub(name.len())).into_owned();
+        let mut lines = vec![Line::default(), Line::from(vec![styled(name.into(), "label"), styled(about, "text")])];
+        if !self.recent.is_empty() {
+            lines.extend([
+                Line::default(),
+                Line::from(vec![styled("Recent".into(), "label"), styled(" /resume".into(), "hint")]),
+            ]);
+        }
+        for (title, age) in &self.recent {
+            let room = width.min(MOST_WIDTH).saturating_sub(age.len() + 2);
+            let title = text::clip(title, room.saturating_sub(2));
+            let gap = " ".repeat(room.saturating_sub(text::width(&title)));
+            lines.push(Line::from(vec![styled(format!("  {title}{gap}"), "text"), styled(age.clone(), "muted")]));
+        }
+        lines.push(Line::default());
+        lines
+    }
+}
+
+fn loaded(config: &Config) -> Vec<String> {
+    let resources = config.resources();
+    let name = |path: &std::path::Path| match path.starts_with(&config.cwd) {
+        true => paths::relative(path, &config.cwd),
+        false => paths::with_tilde(path, &config.env.home()),
+    };
+    let counts = [(resources.skills.len(), "skill"), (resources.templates.len(), "prompt")];
+    let counts = counts.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| text::count(number, noun));
+    resources.context_files.iter().map(|file| name(&file.path)).chain(counts).collect()
+}
+
+fn title_and_age(session: &SessionSummary) -> (String, String) {
+    let title = text::one_line(session.name.as_deref().unwrap_or(&session.first_prompt));
+    (title, commands::age(session.modified, Timestamp::now()))
+}
