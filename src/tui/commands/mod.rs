@@ -1,1 +1,117 @@
-//! The slash commands that need the screen.
+//! Slash commands: the table of those that need a screen, and [`run`], which decides what a line is.
+//!
+//! A feature's commands run in the session, and templates and skills are prompts. Each list has its own file.
+
+mod argument;
+mod context;
+mod features;
+pub mod history;
+mod models;
+mod scope;
+mod sessions;
+mod settings;
+mod table;
+#[cfg(test)]
+mod tests;
+mod themes;
+mod tree;
+mod trust;
+
+use serde_json::Value;
+
+pub use self::argument::{Argument, argument_of};
+pub use self::table::BUILT_IN;
+use self::table::{BuiltIn, ONLY_IN_PI};
+use super::Context;
+use crate::os::spelling::nearest;
+use crate::protocol::{Command, Level, SlashCommand};
+
+/// What a line turned out to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// No command, so it is for the model.
+    Prompt,
+    Done,
+    /// It was refused, and the user has been told why.
+    KeepDraft,
+}
+
+pub fn built_in(name: &str) -> Option<&'static BuiltIn> {
+    BUILT_IN.iter().find(|command| command.name == name)
+}
+
+pub fn run(line: &str, cx: &mut Context) -> Outcome {
+    let Some(rest) = line.trim().strip_prefix('/') else { return Outcome::Prompt };
+    let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    let arguments = arguments.trim_start();
+    if let Some(command) = built_in(name) {
+        let usage = match command.hint.chars().next() {
+            None if !arguments.is_empty() => format!("`/{name}` takes nothing after it."),
+            Some('<') if arguments.is_empty() => format!("Write it as `/{name} {}`.", command.hint),
+            _ => {
+                (command.run)(arguments, cx);
+                return Outcome::Done;
+            }
+        };
+        cx.notice(Level::Warning, usage);
+        return Outcome::KeepDraft;
+    }
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
+    if !is_name || cx.config.resources().slash_commands().iter().any(|command| command.name == name) {
+        return Outcome::Prompt;
+    }
+    run_in_session(line.to_owned(), name.to_owned(), arguments.to_owned(), cx);
+    Outcome::Done
+}
+
+/// Only the session knows its features' commands, so a line that proves to be none is given back afterwards.
+fn run_in_session(line: String, name: String, arguments: String, cx: &mut Context) {
+    cx.attempt(cx.session.ask(Command::SlashCommands), move |known: Vec<SlashCommand>, cx| {
+        if known.iter().any(|command| command.name == name) {
+            return cx.attempt(cx.session.ask(Command::Slash { name, arguments }), |answer: Option<String>, cx| {
+                answer.into_iter().for_each(|markdown| cx.notice(Level::Info, markdown));
+            });
+        }
+        if std::path::Path::new("/").join(&name).exists() {
+            return cx.send(line);
+        }
+        cx.notice(Level::Warning, why_unknown(&name, &known));
+        cx.draft.give_back(&line);
+    });
+}
+
+fn why_unknown(name: &str, known: &[SlashCommand]) -> String {
+    if let Some((_, instead)) = ONLY_IN_PI.iter().find(|(absent, _)| *absent == name) {
+        return format!("pim does not have Pi's `/{name}`. {instead}");
+    }
+    let names = BUILT_IN.iter().map(|command| command.name).chain(known.iter().map(|command| command.name.as_str()));
+    match nearest(name, names, 1).first() {
+        Some(near) => format!("There is no command `/{name}`. Did you mean `/{near}`?"),
+        None => format!("There is no command `/{name}`. Type `/` to list them, or put a word first to send it."),
+    }
+}
+
+/// Saves settings in pim's own file and applies them at once; `None` removes one. It fails if one is overruled.
+fn save(changes: &[(&[&str], Option<Value>)], cx: &mut Context) -> anyhow::Result<()> {
+    changes.iter().try_for_each(|(keys, value)| cx.config.save_setting(keys, value.clone()))?;
+    cx.reload();
+    settings::refresh(cx);
+    let is_overruled = |(keys, value): &&(&[&str], Option<Value>)| {
+        value.as_ref().is_some_and(|value| cx.config.setting(keys) != *value)
+    };
+    match changes.iter().find(is_overruled) {
+        Some((keys, _)) => anyhow::bail!(
+            "Saved, but here the project's `.pi/settings.json` or the command line decides `{}`.",
+            keys.join(".")
+        ),
+        None => Ok(()),
+    }
+}
+
+/// [`save`], and a few words or the error for the user.
+fn save_and_say(changes: &[(&[&str], Option<Value>)], words: impl Into<String>, cx: &mut Context) {
+    match save(changes, cx) {
+        Ok(()) => cx.flash(words),
+        Err(error) => cx.fail(&error),
+    }
+}

@@ -1,1 +1,261 @@
-//! Completion of `@path` and `/command` in the composer.
+//! Completes `@path`, `/command` and a command's argument in the composer.
+//!
+//! The [`Completer`] reads the [`Token`] before the caret and lists [`Offers`] for it, upward from the composer, so
+//! that the best is next to the caret. Files are listed, ranked and previewed on other threads; until an answer
+//! comes, the one before stays on screen.
+
+mod draw;
+mod files;
+mod offers;
+mod preview;
+mod token;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use self::files::Files;
+use self::offers::{Offers, OnEnter};
+use self::preview::Preview;
+use self::token::{Kind, Token};
+use super::commands::Argument;
+use super::picker::Selection;
+use super::{Action, Context, Flow, Key};
+use crate::protocol::{Command, Event, Model, SlashCommand};
+
+pub const FILE_PICKER: &str = "file-picker";
+pub const COMMAND_PICKER: &str = "command-picker";
+
+/// What became of a key.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Handled {
+    No,
+    Yes,
+    /// Put `text` in place of these bytes of the draft, and the caret after it.
+    Replace {
+        range: Range<usize>,
+        text: String,
+        submit: bool,
+    },
+}
+
+#[derive(Default)]
+pub struct Completer {
+    token: Option<Token>,
+    hidden: Hidden,
+    offers: Offers,
+    selection: Selection,
+    /// The user has moved in the list, and so means what is selected.
+    moved: bool,
+    most_rows: u16,
+    files: Files,
+    preview: Preview,
+    session_commands: Vec<SlashCommand>,
+    models: Vec<Arc<Model>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Hidden {
+    #[default]
+    No,
+    /// After a completion or a recalled prompt: until the user edits again.
+    UntilEdited,
+    /// After Esc: for the rest of this token.
+    ForToken,
+}
+
+impl Completer {
+    pub fn is_open(&self) -> bool {
+        let is_waiting = |token: &Token| token.kind == Kind::Mention && self.files.is_loading();
+        self.hidden == Hidden::No
+            && self.token.as_ref().is_some_and(|token| !self.offers.choices.is_empty() || is_waiting(token))
+    }
+
+    /// Follows the draft. The first call also starts listing the session's folder.
+    pub fn update(&mut self, text: &str, caret: usize, cx: &mut Context) {
+        self.files.follow(cx);
+        self.most_rows = cx.config.settings.autocomplete_max_visible;
+        let token = self.token_at(text, caret, cx);
+        self.set_token(token, cx);
+    }
+
+    fn token_at(&self, text: &str, caret: usize, cx: &Context) -> Option<Token> {
+        let (before, after) = text.split_at_checked(caret)?;
+        if after.starts_with(|next: char| !next.is_whitespace()) {
+            return None;
+        }
+        let has_list = |token: &Token| token.kind == Kind::Command || self.argument_of(token).is_some();
+        let command =
+            || Token::command(before).filter(|token| cx.state.feature_enabled(COMMAND_PICKER) && has_list(token));
+        let begun_by_tab = |path: &Token| self.token.as_ref().is_some_and(|token| token.is_continued_by(path));
+        (Token::mention(before).filter(|_| cx.state.feature_enabled(FILE_PICKER)))
+            .or_else(|| Token::path(before).filter(begun_by_tab))
+            .or_else(command)
+    }
+
+    fn set_token(&mut self, token: Option<Token>, cx: &mut Context) {
+        if token == self.token {
+            return;
+        }
+        let is_new = self.token.as_ref().zip(token.as_ref()).is_none_or(|(old, new)| !old.is_continued_by(new));
+        (self.token, self.selection, self.moved) = (token, Selection::default(), false);
+        if is_new {
+            self.offers = Offers::default();
+            self.hidden = if self.hidden == Hidden::ForToken { Hidden::No } else { self.hidden };
+            self.renew_sources(cx);
+        }
+        self.list(cx);
+    }
+
+    /// Each new token asks again for what it will list, while the old answer serves.
+    fn renew_sources(&mut self, cx: &mut Context) {
+        match self.token.as_ref().map(|token| &token.kind) {
+            Some(Kind::Mention) => self.files.mark_stale(),
+            Some(Kind::Command | Kind::Argument(_)) => {
+                let commands = cx.session.ask(Command::SlashCommands);
+                Self::receive(commands, |this, commands| this.session_commands = commands, cx);
+                if self.argument() == Some(Argument::Model) {
+                    Self::receive(cx.session.ask(Command::Models), |this, models| this.models = models, cx);
+                }
+            }
+            Some(Kind::Path) | None => {}
+        }
+    }
+
+    fn receive<T: 'static>(
+        answer: impl Future<Output = anyhow::Result<T>> + 'static,
+        store: fn(&mut Self, T),
+        cx: &mut Context,
+    ) {
+        cx.attempt(answer, move |answer, cx| {
+            Self::later(cx, move |this, cx| {
+                store(this, answer);
+                this.list(cx);
+            });
+        });
+    }
+
+    fn later(cx: &mut Context, change: impl FnOnce(&mut Self, &mut Context) + 'static) {
+        cx.update(|this: &mut Self, cx| {
+            change(this, cx);
+            Flow::Stay
+        });
+    }
+
+    fn list(&mut self, cx: &mut Context) {
+        if self.wants_files() {
+            self.files.rank_soon(cx);
+        } else if let Some(offers) = self.offers_at_hand(cx) {
+            self.show(offers, cx);
+        }
+    }
+
+    /// What the user has moved to stays selected when a fresher list arrives.
+    fn show(&mut self, offers: Offers, cx: &mut Context) {
+        let selected = self.offers.choices.get(self.selection.index).filter(|_| self.moved);
+        let kept = selected.and_then(|old| offers.choices.iter().position(|new| new.text == old.text));
+        self.selection.index = kept.unwrap_or(0);
+        self.offers = offers;
+        self.preview_selected(cx);
+    }
+
+    fn preview_selected(&mut self, cx: &mut Context) {
+        if let Some(choice) = self.offers.choices.get(self.selection.index).filter(|_| self.offers.are_paths) {
+            self.preview.want(cx.config.resolve(&choice.text), cx);
+        }
+    }
+
+    /// Gets each key before the composer does.
+    pub fn key(&mut self, key: Key, text: &str, caret: usize, cx: &mut Context) -> Handled {
+        self.update(text, caret, cx);
+        let keymap = cx.keymap.clone();
+        let action = keymap.find(key, &[Action::Complete, Action::Confirm, Action::Cancel]);
+        if action == Some(Action::Complete) {
+            return self.complete(text, caret, cx);
+        }
+        if action == Some(Action::Confirm) && self.hidden == Hidden::No {
+            self.catch_up(cx);
+        }
+        if self.is_open() {
+            match (action, Selection::motion(key, &keymap, self.most_rows)) {
+                (Some(Action::Confirm), _) => return self.accept(caret, true, cx),
+                (Some(_), _) => self.hidden = Hidden::ForToken,
+                (None, Some(steps)) => {
+                    self.selection.step(-steps, self.offers.choices.len());
+                    self.moved = true;
+                    self.preview_selected(cx);
+                }
+                (None, None) => return Handled::No,
+            }
+            return Handled::Yes;
+        }
+        if self.hidden != Hidden::ForToken {
+            let edits = key.text().is_some() || keymap.is(key, Action::DeleteBackward);
+            self.hidden = if edits { Hidden::No } else { Hidden::UntilEdited };
+        }
+        Handled::No
+    }
+
+    /// Tab takes the selection, or else opens the list, on the word before the caret if there is no token.
+    fn complete(&mut self, text: &str, caret: usize, cx: &mut Context) -> Handled {
+        let was_listing = self.token.is_some() && self.hidden == Hidden::No;
+        if self.token.is_none() {
+            let word = text.get(..caret).and_then(Token::path).filter(|word| !word.query.is_empty());
+            if word.is_none() || !cx.state.feature_enabled(FILE_PICKER) {
+                return Handled::No;
+            }
+            self.set_token(word, cx);
+        }
+        self.hidden = Hidden::No;
+        self.catch_up(cx);
+        match self.offers.choices.len() {
+            0 => Handled::Yes,
+            2.. if !was_listing => Handled::Yes,
+            _ => self.accept(caret, false, cx),
+        }
+    }
+
+    /// A key that picks must pick for what is typed now, even if ranking has not caught up.
+    fn catch_up(&mut self, cx: &mut Context) {
+        if let Some(token) = self.token.as_ref().filter(|token| self.wants_files() && !self.offers.answer(token)) {
+            let offers = self.files.ranking(token.clone(), cx)();
+            self.show(offers, cx);
+        }
+    }
+
+    fn accept(&mut self, caret: usize, by_enter: bool, cx: &mut Context) -> Handled {
+        let Some((token, choice)) = self.token.as_ref().zip(self.offers.choices.get(self.selection.index)) else {
+            return Handled::No;
+        };
+        let is_typed = match token.kind {
+            Kind::Command => choice.label.name == token.query,
+            _ => choice.text == token.query,
+        };
+        if by_enter && (is_typed || choice.on_enter == OnEnter::IfMoved && !self.moved) {
+            return Handled::No;
+        }
+        let submit = by_enter && choice.on_enter == OnEnter::Submit;
+        if !choice.text.ends_with(['/', ' ']) {
+            self.hidden = Hidden::UntilEdited;
+        }
+        if token.kind == Kind::Mention {
+            self.files.note_use(&choice.text, cx);
+        }
+        Handled::Replace { range: token.start..caret, text: token.spell(&choice.text), submit }
+    }
+
+    pub fn on_event(&mut self, event: &Event, cx: &mut Context) {
+        match event {
+            Event::ToolExecutionStart { args, .. } => {
+                if let Some(path) = args["path"].as_str() {
+                    self.files.note_use(path, cx);
+                }
+            }
+            // With no list open there is nothing to do: the next `@` looks again anyway.
+            Event::ToolExecutionEnd { .. } if self.wants_files() => {
+                self.files.mark_stale();
+                self.files.rank_soon(cx);
+            }
+            _ => {}
+        }
+    }
+}

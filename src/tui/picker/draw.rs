@@ -55,7 +55,7 @@ impl<T: 'static, S: 'static> Picker<T, S> {
         if let Some(preview) = &self.preview {
             let (list, side) = rows::split_for_preview(area, LIST_PERCENT, canvas, &cx.theme);
             if let Some((side, value)) = side.zip(self.selected()) {
-                rows::draw_lines(side, &preview(value, side.width.into(), cx), canvas);
+                rows::draw_lines(side, &preview(value, &self.state, side.width.into(), cx), canvas);
             }
             area = list;
         }

@@ -18,13 +18,13 @@ use ratatui::text::Line;
 
 pub use self::item::{Item, Label, Mark};
 pub use self::question::Question;
-pub use self::search::{Search, narrow};
+pub use self::search::{Search, glimpse, narrow};
 pub use self::selection::Selection;
 use super::{Action, Canvas, Context, Field, Flow, Key, Mouse, MouseButton, MouseKind, Overlay};
 
 type Handler<T, S> = Rc<dyn Fn(&mut Picker<T, S>, &mut Context) -> Flow>;
 type Listener<T, S> = Rc<dyn Fn(&mut Picker<T, S>, &mut Context)>;
-type Preview<T> = Box<dyn Fn(&T, usize, &Context) -> Vec<Line<'static>>>;
+type Preview<T, S> = Box<dyn Fn(&T, &S, usize, &Context) -> Vec<Line<'static>>>;
 type Heading = Box<dyn Fn(usize) -> Vec<Line<'static>>>;
 
 struct Binding<T, S> {
@@ -48,7 +48,7 @@ pub struct Picker<T, S = ()> {
     bindings: Vec<Binding<T, S>>,
     on_move: Option<Listener<T, S>>,
     on_query: Option<Listener<T, S>>,
-    preview: Option<Preview<T>>,
+    preview: Option<Preview<T, S>>,
     heading: Heading,
     /// The most items it has held, so that it keeps its height.
     rows: usize,
@@ -114,6 +114,11 @@ impl<T: 'static, S: 'static> Picker<T, S> {
     }
 
     #[must_use]
+    pub fn when_empty(self, words: &str) -> Self {
+        Self { when_empty: words.to_owned(), ..self }
+    }
+
+    #[must_use]
     pub fn with_query(mut self, query: &str) -> Self {
         if !query.is_empty() {
             self.field.set_text(query);
@@ -160,10 +165,18 @@ impl<T: 'static, S: 'static> Picker<T, S> {
         Self { on_query: Some(Rc::new(changed)), ..self }
     }
 
-    /// Shows the lines that `preview` gives for the selected value and a width, where there is room.
+    /// Shows the lines that `preview` gives for the selected value, the state and a width, where there is room.
     #[must_use]
-    pub fn preview(self, preview: impl Fn(&T, usize, &Context) -> Vec<Line<'static>> + 'static) -> Self {
+    pub fn preview(self, preview: impl Fn(&T, &S, usize, &Context) -> Vec<Line<'static>> + 'static) -> Self {
         Self { preview: Some(Box::new(preview)), ..self }
+    }
+
+    /// Reaches the topmost open picker of this type, as from the end of some work.
+    pub fn change(cx: &mut Context, change: impl FnOnce(&mut Self, &mut Context) + 'static) {
+        cx.update(|picker: &mut Self, cx| {
+            change(picker, cx);
+            Flow::Stay
+        });
     }
 
     pub fn query(&self) -> &str {

@@ -1,0 +1,23 @@
+//! Searches earlier prompts, and puts one in the composer.
+
+use std::collections::HashSet;
+
+use crate::render::text;
+use crate::tui::Context;
+use crate::tui::picker::{Item, Picker, Search, rows};
+
+/// `prompts` has the latest first.
+pub fn open(prompts: Vec<String>, cx: &mut Context) {
+    let mut seen = HashSet::new();
+    let item = |prompt: &String| {
+        let lines = prompt.lines().count();
+        Item::new(prompt.clone(), prompt).note(if lines > 1 { text::count(lines, "line") } else { String::new() })
+    };
+    let items = prompts.iter().filter(|prompt| seen.insert(*prompt)).map(item).collect();
+    let picker = Picker::new("Earlier prompts", items)
+        .search(Search::Prose)
+        .when_empty("No prompts yet.")
+        .preview(|prompt, (), width, cx| rows::paragraph(prompt, width, cx.theme.style("picker")))
+        .on_choose(|prompt, cx| cx.draft.give_back(prompt));
+    cx.push(picker);
+}

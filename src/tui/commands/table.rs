@@ -1,0 +1,71 @@
+//! The built-in commands. Completion, dispatch and `docs/commands.md` all come from this table.
+
+use super::{Argument, context, features, models, scope, sessions, settings, themes, tree, trust};
+use crate::tui::{Action, Context, login};
+
+pub struct BuiltIn {
+    pub name: &'static str,
+    /// What may follow the name: `<needed>`, `[optional]` or nothing.
+    pub hint: &'static str,
+    pub description: &'static str,
+    /// The action that does the same.
+    pub key: Option<Action>,
+    pub(super) argument: Option<Argument>,
+    pub(super) run: fn(&str, &mut Context),
+}
+
+const fn command(name: &'static str, description: &'static str, run: fn(&str, &mut Context)) -> BuiltIn {
+    BuiltIn { name, hint: "", description, key: None, argument: None, run }
+}
+
+impl BuiltIn {
+    const fn takes(self, hint: &'static str, argument: Argument) -> Self {
+        Self { hint, argument: Some(argument), ..self }
+    }
+
+    const fn key(self, action: Action) -> Self {
+        Self { key: Some(action), ..self }
+    }
+}
+
+pub const BUILT_IN: &[BuiltIn] = &[
+    command("clear", "Start a new session, as /new does", |_, cx| sessions::start_new(cx)),
+    command("clone", "Copy this branch into a new session", |_, cx| sessions::fork(None, cx)),
+    command("context", "See what fills the window; set when to compact", context::run)
+        .takes("[preset]", Argument::Preset),
+    command("copy", "Copy the last reply", |_, cx| cx.perform(Action::CopyMessage)).key(Action::CopyMessage),
+    command("fork", "Start a new session from an earlier prompt", |_, cx| tree::pick_fork(cx)).key(Action::ForkSession),
+    command("hotkeys", "List the keys", |_, cx| cx.perform(Action::Help)).key(Action::Help),
+    command("import", "Open a copy of a JSONL session", sessions::import).takes("<path>", Argument::Path),
+    command("login", "Add a provider's key", login::login).takes("[provider]", Argument::Provider),
+    command("logout", "Remove a provider's key", login::logout).takes("[provider]", Argument::Provider),
+    command("model", "Choose the model", models::choose_model)
+        .takes("[model]", Argument::Model)
+        .key(Action::SelectModel),
+    command("new", "Start a new session", |_, cx| sessions::start_new(cx)).key(Action::NewSession),
+    command("pim", "Turn features on and off", |_, cx| features::open(cx)),
+    command("quit", "Leave pim", |_, cx| cx.quit()).key(Action::Exit),
+    command("reload", "Read settings, keys, themes, skills and templates again", |_, cx| {
+        cx.reload();
+        cx.flash("Reloaded");
+    }),
+    command("resume", "Open an earlier session", |_, cx| sessions::open(cx)).key(Action::ResumeSession),
+    command("scoped-models", "Choose the models to cycle through", |_, cx| scope::open(cx)),
+    command("settings", "Change settings", |_, cx| settings::open(cx)),
+    command("theme", "Choose the theme", themes::run).takes("[name]", Argument::Theme),
+    command("thinking", "Set the thinking level", models::choose_level)
+        .takes("[level]", Argument::Level)
+        .key(Action::CycleThinking),
+    command("tree", "Go back to any point in this session", |_, cx| tree::open(cx)).key(Action::SessionTree),
+    command("trust", "Decide whether this folder's own files may load", |_, cx| trust::open(cx)),
+];
+
+/// Pi's commands that pim lacks, and what to do instead.
+pub const ONLY_IN_PI: &[(&str, &str)] = &[
+    ("bug", "`pim doctor` prints what a report needs."),
+    ("changelog", "`pim --version` names this version."),
+    ("debug", "`/export session.jsonl` writes the session's entries."),
+    ("llama", "pim finds a running llama.cpp server by itself, and `/model` lists its models."),
+    ("mcp", "It does not connect to MCP servers."),
+    ("share", "`/export` writes a page that you can send."),
+];

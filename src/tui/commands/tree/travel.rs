@@ -1,0 +1,72 @@
+//! Goes on from an entry of the tree, in this session or in a fork of it.
+
+use super::super::sessions;
+use super::nodes::Kind;
+use super::{List, load};
+use crate::protocol::{Command, Input};
+use crate::tui::picker::{Item, Picker, Question, Search, rows};
+use crate::tui::{Action, Context, Field, Flow};
+
+#[derive(Clone, Copy)]
+enum Summary {
+    None,
+    Plain,
+    Instructed,
+}
+
+/// The tree stays open under its questions, so that Esc goes back to it.
+pub fn choose(list: &mut List, cx: &mut Context) -> Flow {
+    let (Some(row), nodes) = (list.selected(), &list.state.nodes) else { return Flow::Stay };
+    let (id, is_prompt) = (nodes.all[row.node].id.clone(), nodes.all[row.node].kind == Kind::Prompt);
+    let since = nodes.upward(nodes.leaf).find(|node| *node == row.node || nodes.all[*node].kind != Kind::Bookkeeping);
+    if since == Some(row.node) && !is_prompt {
+        cx.flash("You are there already");
+        return Flow::Close;
+    }
+    let leaves_nothing = nodes.leaf.is_none() || nodes.upward(Some(row.node)).any(|node| Some(node) == nodes.leaf);
+    if leaves_nothing || cx.config.settings.branch_summary.skip_prompt {
+        go(&id, false, None, cx);
+        return Flow::Stay;
+    }
+    let answers = vec![
+        Item::new(Summary::None, "No summary"),
+        Item::new(Summary::Plain, "Summarise it").detail("Takes one request"),
+        Item::new(Summary::Instructed, "Summarise it, and say how"),
+    ];
+    cx.push(Picker::menu("Tell the model about the branch you leave?", answers).on_choose(move |answer, cx| {
+        let id = id.clone();
+        match answer {
+            Summary::None => go(&id, false, None, cx),
+            Summary::Plain => go(&id, true, None, cx),
+            Summary::Instructed => {
+                cx.push(Question::new("What should the summary keep?", Field::default(), move |how, cx| {
+                    go(&id, true, Some(how.to_owned()).filter(|how| !how.is_empty()), cx);
+                    Ok(())
+                }))
+            }
+        }
+    }));
+    Flow::Stay
+}
+
+fn go(id: &str, summarize: bool, instructions: Option<String>, cx: &mut Context) {
+    cx.update(|_: &mut List, _| Flow::Close);
+    let command = Command::Navigate { target_id: id.to_owned(), summarize, instructions };
+    cx.attempt(cx.session.ask(command), |prompt: Option<Input>, cx| {
+        prompt.into_iter().for_each(|prompt| cx.draft.give_back(&prompt.text));
+    });
+}
+
+/// `/fork`: every prompt of the session, the latest first.
+pub fn pick_fork(cx: &mut Context) {
+    load(cx, |nodes, cx| {
+        let prompts = nodes.all.into_iter().rev().filter(|node| node.kind == Kind::Prompt);
+        let items = prompts.map(|node| Item::new((node.id, node.text.clone()), node.text)).collect();
+        let picker = Picker::new("Fork from before", items)
+            .search(Search::Prose)
+            .when_empty("There is no prompt to fork from yet.")
+            .preview(|(_, prompt), (), width, cx| rows::paragraph(prompt, width, cx.theme.style("picker")))
+            .on_pick(Action::Confirm, "fork", |(id, _), cx| sessions::fork(Some(id.clone()), cx));
+        cx.push(picker);
+    });
+}
