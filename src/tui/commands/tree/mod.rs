@@ -103,7 +103,7 @@ impl View {
         };
         let bookmark = |Bookmark { name, time }: &Bookmark| match time.parse::<Timestamp>() {
             Ok(time) if self.shows_label_times => {
-                format!("[{name}] {}", time.to_zoned(TimeZone::system()).strftime("%b %-d %H:%M"))
+                format!("[{name}] {}", time.to_zoned_datetime(TimeZone::system()).strftime("%b %-d %H:%M"))
             }
             _ => format!("[{name}]"),
         };
