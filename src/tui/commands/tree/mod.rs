@@ -5,6 +5,8 @@
 
 mod layout;
 mod nodes;
+#[cfg(test)]
+mod tests;
 mod travel;
 
 use std::collections::HashSet;
