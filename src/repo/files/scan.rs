@@ -115,7 +115,8 @@ impl FileIndex {
 
     fn mark_modified(&mut self, project: &Project) -> Result<(), git2::Error> {
         let mut options = StatusOptions::new();
-        options.include_untracked(false).exclude_submodules(true);
+        // Refreshing the index would take its lock, and could fail a `git add` that runs meanwhile.
+        options.include_untracked(false).exclude_submodules(true).update_index(false);
         if !project.prefix.is_empty() {
             options.pathspec(project.prefix.trim_end_matches('/'))?.disable_pathspec_match(true);
         }

@@ -103,6 +103,16 @@ fn a_repository_s_own_commands_never_run() {
 }
 
 #[test]
+fn git_s_index_is_never_written() {
+    let folder = folder_with(&["a.txt"]);
+    commit_all(folder.path());
+    let before = fs::read(folder.path().join(".git/index")).unwrap();
+    fs::File::open(folder.path().join("a.txt")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    assert_eq!(scan(folder.path()).search("a.txt", &[], 1).hits[0].change, None);
+    assert_eq!(fs::read(folder.path().join(".git/index")).unwrap(), before);
+}
+
+#[test]
 fn queries_rank_by_the_kind_of_hit() {
     let files =
         ["cargo/x.md", "docs/scarf.md", "shop/card.py", "shop/cart.py", "shop/deep/tax.py", "tests/test_cart.py"];
