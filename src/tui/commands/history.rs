@@ -18,6 +18,6 @@ pub fn open(prompts: Vec<String>, cx: &mut Context) {
         .search(Search::Prose)
         .when_empty("No prompts yet.")
         .preview(|prompt, (), width, cx| rows::paragraph(prompt, width, cx.theme.style("picker")))
-        .on_choose(|prompt, cx| cx.draft.give_back(prompt));
+        .on_choose(|prompt, cx| cx.draft.give_back(prompt.as_str().into()));
     cx.push(picker);
 }

@@ -15,7 +15,6 @@ mod table;
 mod tests;
 mod themes;
 mod tree;
-mod trust;
 
 use serde_json::Value;
 
@@ -76,7 +75,7 @@ fn run_in_session(line: String, name: String, arguments: String, cx: &mut Contex
             return cx.send(line);
         }
         cx.notice(Level::Warning, why_unknown(&name, &known));
-        cx.draft.give_back(&line);
+        cx.draft.give_back(line.as_str().into());
     });
 }
 

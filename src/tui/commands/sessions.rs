@@ -28,7 +28,7 @@ pub fn fork(before: Option<String>, cx: &mut Context) {
         (cx.hub.clone(), cx.session.clone(), if before.is_some() { "Forked" } else { "Cloned" });
     cx.attempt(async move { hub.fork(&session, before.as_deref()).await }, move |(opened, prompt), cx| {
         cx.switch(opened);
-        prompt.into_iter().for_each(|prompt| cx.draft.give_back(&prompt.text));
+        prompt.into_iter().for_each(|prompt| cx.draft.give_back(prompt));
         cx.flash(words);
     });
 }

@@ -1,7 +1,7 @@
 //! The built-in commands. Completion, dispatch and `docs/commands.md` all come from this table.
 
-use super::{Argument, context, features, models, scope, sessions, settings, themes, tree, trust};
-use crate::tui::{Action, Context, login};
+use super::{Argument, context, features, models, scope, sessions, settings, themes, tree};
+use crate::tui::{Action, Context, login, trust};
 
 pub struct BuiltIn {
     pub name: &'static str,
@@ -57,7 +57,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
         .takes("[level]", Argument::Level)
         .key(Action::CycleThinking),
     command("tree", "Go back to any point in this session", |_, cx| tree::open(cx)).key(Action::SessionTree),
-    command("trust", "Decide whether this folder's own files may load", |_, cx| trust::open(cx)),
+    command("trust", "Decide whether this folder's own files may load", |_, cx| trust::ask(cx, Context::reload)),
 ];
 
 /// Pi's commands that pim lacks, and what to do instead.

@@ -25,21 +25,19 @@ pub fn run(name: &str, cx: &mut Context) {
     if !name.is_empty() {
         return keep(name, cx);
     }
-    let (before, themes) = (cx.theme.clone(), cx.themes());
-    let picker = Picker::with_state("Themes", items(cx), before)
-        .on_move(move |picker, cx| {
-            let chosen = picker.selected().map(|name| themes.choose(Some(name), cx.appearance).0);
-            cx.set_theme(chosen.map_or_else(|| picker.state.clone(), Arc::new));
+    let themes = cx.themes();
+    let picker = Picker::new("Themes", items(cx))
+        .on_move(move |picker, cx| match picker.selected() {
+            Some(name) => cx.set_theme(Arc::new(themes.choose(Some(name), cx.appearance).0)),
+            None => cx.choose_theme(),
         })
         .preview(|_, _, _, cx| sample(cx))
-        .on(Action::Confirm, "choose", |picker, cx| {
-            let Some(name) = picker.selected() else { return Flow::Stay };
-            cx.set_theme(picker.state.clone());
+        .on_choose(|name, cx| {
+            cx.choose_theme();
             keep(name, cx);
-            Flow::Close
         })
-        .on(Action::Cancel, "", |picker, cx| {
-            cx.set_theme(picker.state.clone());
+        .on(Action::Cancel, "", |_, cx| {
+            cx.choose_theme();
             Flow::Close
         });
     cx.push(picker);

@@ -262,10 +262,7 @@ impl<T: 'static, S: 'static> Overlay for Picker<T, S> {
                 self.selection.step(steps, self.shown.len());
                 self.notify(self.on_move.clone(), cx);
             }
-            // A menu may open while the user types, and must not swallow that.
-            None if self.search == Search::None && (key.text().is_some() || keymap.is(key, Action::DeleteBackward)) => {
-                return Flow::Pass;
-            }
+
             None => self.edit_query(|field, cx| _ = field.key(key, &cx.keymap), cx),
         }
         Flow::Stay
@@ -273,7 +270,7 @@ impl<T: 'static, S: 'static> Overlay for Picker<T, S> {
 
     fn paste(&mut self, text: &str, cx: &mut Context) -> Flow {
         self.edit_query(|field, _| field.paste(text), cx);
-        if self.search == Search::None { Flow::Pass } else { Flow::Stay }
+        Flow::Stay
     }
 
     /// A click selects a row, and a click on the selected row chooses it.

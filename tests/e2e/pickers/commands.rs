@@ -98,15 +98,14 @@ fn a_project_s_files_load_once_it_is_trusted() {
     let home = Home::new();
     home.write(".pi/APPEND_SYSTEM.md", "Answer in haiku.");
     let mut pty = start(&home, &[]);
-    wait_for_selection(&mut pty, "Not this time");
-    pty.send(ENTER);
+    pty.wait_for("Trust this folder?");
+    pty.send(ESCAPE);
     pty.wait_for_no("Trust this folder?");
     exchange(&home, &mut pty, "One", "First.");
     assert!(!home.server.last_request().system().contains("haiku"));
 
     pty.submit("/trust");
-    wait_for_selection(&mut pty, "Not this time");
-    pty.send([DOWN, DOWN].concat());
+
     wait_for_selection(&mut pty, "Trust this folder");
     pty.send(ENTER);
     pty.wait_for_no("Trust this folder?");
