@@ -8,7 +8,7 @@ use crate::config::{Config, QuietStartup};
 use crate::os::paths;
 use crate::render::text;
 use crate::session::store::{self, SessionSummary};
-use crate::tui::app::pending::commands;
+use crate::tui::commands;
 
 const MOST_RECENT: usize = 5;
 const MOST_WIDTH: usize = 80;

@@ -7,7 +7,7 @@ use crate::config::DoubleEscapeAction;
 use crate::os::clipboard::{self, Copied};
 use crate::protocol::{Command, CycledModel, Delivery, ThinkingLevel};
 use crate::render::text;
-use crate::tui::app::pending::commands;
+use crate::tui::commands;
 use crate::tui::keys::Sheet;
 use crate::tui::{Action, Group};
 

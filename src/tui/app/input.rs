@@ -3,7 +3,7 @@
 use ratatui::layout::Position;
 
 use super::App;
-use crate::tui::app::pending::completion::Handled;
+use crate::tui::completion::Handled;
 use crate::tui::composer::Mode;
 use crate::tui::keys::Sheet;
 use crate::tui::tty::Received;

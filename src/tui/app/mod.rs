@@ -32,7 +32,7 @@ use super::{Action, Context, Flow, Overlay};
 use crate::hub::Hub;
 use crate::protocol::{Delivery, Event, Snapshot};
 use crate::tui::app::pending::TranscriptView;
-use crate::tui::app::pending::completion::Completer;
+use crate::tui::completion::Completer;
 
 const FLASH_TIME: Duration = Duration::from_millis(2500);
 

@@ -11,7 +11,7 @@ use crate::hub::{Opened, Target};
 use crate::protocol::{Command, Delivery, Input, Level, Message, Snapshot, text_of};
 use crate::session::store;
 use crate::tui::app::pending::TranscriptView;
-use crate::tui::app::pending::completion::Completer;
+use crate::tui::completion::Completer;
 use crate::tui::status::Status;
 use crate::tui::tty::Received;
 use crate::tui::welcome::Welcome;

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{App, with_app};
 use crate::protocol::{BashExecution, Command, Delivery, Disposition, Input, Withdrawn};
 use crate::tui::Context;
-use crate::tui::app::pending::commands::{self, Outcome};
+use crate::tui::commands::{self, Outcome};
 
 /// The command in a draft that starts with `!`, and whether the model is kept from seeing it.
 pub fn shell_command(text: &str) -> Option<(&str, bool)> {
