@@ -19,6 +19,7 @@ mod tree;
 use serde_json::Value;
 
 pub use self::argument::{Argument, argument_of};
+pub use self::sessions::age;
 pub use self::table::BUILT_IN;
 use self::table::{BuiltIn, ONLY_IN_PI};
 use super::Context;
