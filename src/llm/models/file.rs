@@ -114,6 +114,7 @@ impl Definitions {
         if entry.get("oauth").is_some() {
             return Err(format!("{place}.oauth: only Pi can use this kind of gateway"));
         }
+        check_address_field(entry, place)?;
         self.check_fields(entry, PROVIDER_FIELDS, place);
 
         let for_chat = |model: &Value| model["type"] != "image" && model["type"] != "classifier";
@@ -124,7 +125,7 @@ impl Definitions {
                 self.warnings.push(format!("{place}: expected an object with an \"id\". The model is left out."));
                 continue;
             };
-            match parse(model, &place) {
+            match check_address_field(model, &place).and_then(|()| parse(model, &place)) {
                 Ok(definition) => _ = provider.models.insert(model_id.to_owned(), definition),
                 Err(problem) => {
                     let problem = format!("{problem}. The model is not used until this is fixed.");
@@ -162,6 +163,16 @@ impl Definitions {
                 self.warnings.push(format!("{place}: \"{field}\" is ignored.{suggestion}"));
             }
         }
+    }
+}
+
+/// Of all slips, this one would send a key to another host than was meant.
+fn check_address_field(entry: &Value, place: &str) -> Result<(), String> {
+    let is_slip =
+        |field: &&String| *field != "baseUrl" && field.replace(['_', '-'], "").eq_ignore_ascii_case("baseUrl");
+    match entry.as_object().into_iter().flat_map(Object::keys).find(is_slip) {
+        Some(field) if entry.get("baseUrl").is_none() => Err(format!("{place}: write \"{field}\" as \"baseUrl\"")),
+        _ => Ok(()),
     }
 }
 

@@ -13,8 +13,11 @@ mod file;
 mod local;
 mod logins;
 mod matching;
+mod names;
 mod secret;
 mod select;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};

@@ -59,7 +59,7 @@ pub fn one_line(value: &str) -> Result<String> {
     Ok(value.to_owned())
 }
 
-fn expand(template: &str, variables: Variables) -> Result<String> {
+pub(super) fn expand(template: &str, variables: Variables) -> Result<String> {
     let mut expanded = String::new();
     let mut rest = template;
     while let Some((literal, after)) = rest.split_once('$') {

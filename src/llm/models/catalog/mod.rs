@@ -30,7 +30,7 @@ pub struct BuiltIn {
     pub default_model: &'static str,
     /// Whether pim speaks the format of any of its models.
     pub native: bool,
-    lines: &'static str,
+    pub(super) lines: &'static str,
 }
 
 pub fn built_in(provider: &str) -> Option<&'static BuiltIn> {
@@ -88,7 +88,7 @@ fn read_store(folder: &Path) -> Store {
 
 #[derive(Default)]
 pub struct Catalog {
-    stores: OnceLock<[Store; 2]>,
+    pub(super) stores: OnceLock<[Store; 2]>,
 }
 
 impl Catalog {

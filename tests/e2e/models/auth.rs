@@ -1,0 +1,139 @@
+//! `pim auth`, and keys on their way to a server.
+
+use std::os::unix::fs::PermissionsExt;
+
+use super::*;
+
+const AUTH: &str = "~/.pi/agent/auth.json";
+
+/// Arguments after `auth`, standard output and exit code. The real Pi is held to the same.
+pub const SCRIPTED: [(&str, &str, i32); 19] = [
+    ("check --provider groq", "ready", 0),
+    ("check --provider groq --credentials", "from-variable", 0),
+    ("check --model xai/grok --json", r#"{"status":"ready","provider":"xai","authType":"api_key"}"#, 0),
+    (
+        "check --provider anthropic --json --credentials",
+        r#"{"status":"ready","provider":"anthropic","authType":"oauth","credentials":"token"}"#,
+        0,
+    ),
+    (
+        "check --provider openai --json",
+        r#"{"status":"not_ready","provider":"openai","reason":"credentials_not_configured"}"#,
+        1,
+    ),
+    (
+        "check --provider nobody --json",
+        r#"{"status":"not_ready","provider":"nobody","reason":"provider_not_found"}"#,
+        1,
+    ),
+    ("check --model zzzzzz --json", r#"{"status":"invalid","provider":"zzzzzz","reason":"invalid_state"}"#, 2),
+    ("check --provider failing", "invalid", 2),
+    ("check --provider failing --no-refresh", "ready", 0),
+    ("check", "", 2),
+    ("print-api-key --provider xai", "from-command", 0),
+    ("print-api-key --model grok-4.7", "from-command", 0),
+    ("print-api-key --provider anthropic", "", 1),
+    ("print-api-key --provider openai", "", 1),
+    ("print-bearer-token --provider anthropic --min-expiry 1h", "token", 0),
+    ("print-bearer-token --provider groq", "", 1),
+    ("print-bearer-token --provider anthropic --min-expiry soon", "", 1),
+    (
+        "logout openai",
+        "No stored credentials for OpenAI. Environment variables and models.json config are unchanged.",
+        0,
+    ),
+    ("logout nobody", "", 1),
+];
+
+pub fn logged_in() -> Home {
+    let home = Home::empty().with_env("GROQ_API_KEY", "from-variable");
+    let expires = jiff::Timestamp::now().as_millisecond() + 2 * 3_600_000;
+    let subscription = json!({ "type": "oauth", "access": "token", "refresh": "r", "expires": expires });
+    let logins = json!({ "anthropic": subscription, "xai": { "type": "api_key", "key": "!echo from-command" } });
+    home.write(AUTH, logins.to_string());
+    let failing = json!({ "baseUrl": home.server.origin, "api": "openai-completions", "apiKey": "!false", "models": [{ "id": "f" }] });
+    home.write("~/.pi/agent/models.json", json!({ "providers": { "failing": failing } }).to_string());
+    home
+}
+
+pub fn assert_scripted(run: impl Fn(&[&str]) -> Finished) {
+    for (line, output, code) in SCRIPTED {
+        let finished = run(&["auth"].into_iter().chain(line.split(' ')).collect::<Vec<_>>());
+        assert_eq!((finished.stdout.trim_end(), finished.code), (output, Some(code)), "{line}: {}", finished.stderr);
+    }
+}
+
+#[test]
+fn scripts_get_their_output_and_exit_code() {
+    let home = logged_in();
+    assert_scripted(|arguments| home.run(arguments));
+    let too_short = home.run(&["auth", "print-bearer-token", "--provider", "anthropic", "--min-expiry", "3h"]);
+    assert_has(too_short.failure(), "runs out in 119 min");
+}
+
+#[test]
+fn a_typed_key_is_hidden_saved_privately_used_and_removed() {
+    let home = Home::new();
+    let mut terminal = home.terminal(&["auth", "login"]);
+    terminal.wait_for("Provider");
+    terminal.send("mock\r");
+    terminal.wait_for("mock API key:");
+    wait_until("the echo is off", || !terminal.is_cooked());
+    terminal.send("typed-key\r");
+    terminal.wait_for("Saved API key for mock");
+    assert_eq!((terminal.wait_for_exit(), terminal.wrote("typed-key")), (0, false));
+    assert_eq!(home.file(AUTH).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+
+    let key_sent = || {
+        home.server.then(Reply::text("Hi."));
+        home.run(&["-p", "hi"]).success();
+        home.server.last_request().headers["authorization"].clone()
+    };
+    assert_eq!(key_sent(), "Bearer typed-key");
+    assert_has(home.run(&["auth", "logout", "mock"]).success(), "Removed stored API key for mock");
+    assert_eq!(key_sent(), "Bearer mock-key");
+}
+
+#[test]
+fn a_piped_key_replaces_a_subscription_only_when_asked_to() {
+    let home = logged_in();
+    let login = |flags: &[&str]| Finished::run(home.pim(&[&["auth", "login", "anthropic"], flags].concat()), b"k\r\n");
+    assert_has(login(&[]).failure(), "Add --api-key");
+    assert_eq!(home.read_json(AUTH)["anthropic"]["access"], "token");
+    login(&["--api-key"]).success();
+    assert_eq!(home.read_json(AUTH)["anthropic"], json!({ "type": "api_key", "key": "k" }));
+}
+
+#[test]
+fn logins_made_at_once_are_all_kept() {
+    let home = Home::empty();
+    let providers = ["groq", "xai", "openai", "google", "zai"];
+    std::thread::scope(|scope| {
+        for command in providers.map(|provider| home.pim(&["auth", "login", provider])) {
+            scope.spawn(|| Finished::run(command, b"key").success().to_owned());
+        }
+    });
+    assert_eq!(home.read_json(AUTH).as_object().unwrap().len(), providers.len());
+}
+
+#[test]
+fn a_key_command_that_hangs_is_stopped() {
+    let home = Home::new();
+    home.write(AUTH, json!({ "mock": { "type": "api_key", "key": "!echo $$ > pid; exec sleep 600" } }).to_string());
+    assert_has(home.run(&["-p", "hi"]).failure(), "its command did not finish in 10 s");
+    wait_until("the command is gone", || !is_running(home.read("pid").trim().parse().unwrap()));
+}
+
+#[test]
+fn a_key_variable_alone_reaches_a_built_in_model() {
+    let home = Home::empty().with_env("ANTHROPIC_API_KEY", "from-variable");
+    let proxied = json!({ "providers": { "anthropic": { "baseUrl": home.server.origin } } });
+    home.write("~/.pi/agent/models.json", proxied.to_string());
+    home.server.then(Reply::text("Hi."));
+    assert_eq!(home.run(&["-p", "hi"]).success(), "Hi.\n");
+    let request = home.server.last_request();
+    assert_eq!(
+        (request.headers["x-api-key"].as_str(), &request.body["model"]),
+        ("from-variable", &json!("claude-opus-5-5"))
+    );
+}
