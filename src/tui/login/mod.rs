@@ -42,7 +42,7 @@ pub fn logout(provider: &str, cx: &mut Context) {
     }
     let item = |account: Account| {
         let kind = if account.saved? == LoginKind::Oauth { "subscription" } else { "saved key" };
-        Some(Item::new(account.clone(), account.name).detail(account.id).note(kind))
+        Some(Item::new(account.clone(), account.name).keywords(account.id).note(kind))
     };
     let items: Vec<_> = models.accounts().into_iter().filter_map(item).collect();
     if items.is_empty() {

@@ -68,7 +68,7 @@ fn items(models: &Arc<Models>, needs_model: bool) -> Vec<Item<Offer>> {
     let (mut ready, mut others) = (Vec::new(), Vec::new());
     for account in accounts {
         let server = servers.iter().find(|server| server.kind.id() == account.id);
-        let row = |offer| Item::new(offer, &account.name).detail(&account.id);
+        let row = |offer| Item::new(offer, &account.name).keywords(&account.id);
         let usual = (needs_model && account.problem.is_none()).then(|| models.usual_model(&account.id)).flatten();
         match (server.filter(|server| !server.models.is_empty()), usual) {
             (Some(server), _) => {

@@ -88,7 +88,11 @@ async fn a_key_on_the_command_line_goes_only_to_a_provider_that_is_beyond_doubt(
 fn a_scope_keeps_the_order_of_its_patterns() {
     let scratch = scratch();
     let cases: [(&[&str], &str, &str); 8] = [
-        (&["finch", "ACME/wren-?:low", "wren-4"], "acme/finch:7b acme/wren-4:low acme/wren-5:low", ""),
+        (
+            &["finch", "ACME/wren-?:low", "wren-4"],
+            "acme/finch:7b acme/wren-4:low acme/wren-5:low gate/acme/wren-4:low",
+            "",
+        ),
         (&["gate/*"], "gate/twin", ""),
         (&["gate/**"], "gate/acme/wren-4 gate/keyless/crow gate/twin", ""),
         (&["big[1m]", ""], "acme/big[1m]", ""),

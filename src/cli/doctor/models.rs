@@ -1,0 +1,53 @@
+//! Which providers and local servers can be used. No key command is run, and no provider is contacted.
+
+use super::{Finding, Verdict};
+use crate::llm::models::{Account, Models, Server, ServerKind};
+use crate::render::text::{count, tokens};
+
+/// Below this, the prompt, the tools and one file fill the window.
+const LEAST_USEFUL_CONTEXT: u64 = 16_000;
+
+pub async fn examine(models: &Models) -> Vec<Finding> {
+    let available = models.list().await;
+    let servers = models.servers();
+    let files = models.warnings();
+    let mut findings = vec![match models.default_model().await {
+        Ok(model) => Verdict::Good.says(format!("New sessions use {}", model.key())),
+        Err(error) => Verdict::Broken.says(format!("{error:#}")),
+    }];
+    findings.extend(models.warnings().into_iter().skip(files.len()).map(|note| Verdict::Weak.says(note)));
+    for Account { id, name, source, problem, refusal, .. } in models.accounts() {
+        let usable = available.iter().filter(|model| model.provider == id).count();
+        let is_served = servers.iter().any(|server| server.kind.id() == id);
+        findings.extend(match (problem, source) {
+            (Some(problem), _) if files.contains(&problem) => Some(Verdict::Weak.says(format!("{name}: see above"))),
+            (Some(problem), _) => Some(Verdict::Weak.says(problem)),
+            _ if is_served => None,
+            (None, Some(_)) if usable == 0 => refusal.map(|refusal| Verdict::Absent.says(refusal)),
+            (None, _) if usable == 0 => None,
+            (None, source) => {
+                let key = source.map_or("no key".to_owned(), |source| format!("key in {source}"));
+                Some(Verdict::Good.says(format!("{name}: {}, {key}", count(usable, "model"))))
+            }
+        });
+    }
+    findings.extend(servers.iter().flat_map(examine_server));
+    findings
+}
+
+fn examine_server(server: &Server) -> Vec<Finding> {
+    if let Some(problem) = &server.problem {
+        return vec![if server.expected { Verdict::Weak } else { Verdict::Absent }.says(problem)];
+    }
+    let (name, served) = (server.kind.name(), count(server.models.len(), "model"));
+    let remedy = match server.kind {
+        ServerKind::Llama => "Start it with --ctx-size 32768 or more.",
+        ServerKind::Ollama => "Start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more.",
+        ServerKind::LmStudio => "Load the model with a context length of 32768 or more.",
+    };
+    let measured = server.models.iter().filter(|model| !server.unmeasured.contains(&model.id));
+    let cramped = measured.filter(|model| model.context_window < LEAST_USEFUL_CONTEXT).map(|model| {
+        Verdict::Weak.advises(format!("{} has a context of only {}", model.key(), tokens(model.context_window)), remedy)
+    });
+    [Verdict::Good.says(format!("{name} at {}: {served}", server.address))].into_iter().chain(cramped).collect()
+}
