@@ -87,33 +87,41 @@ impl Models {
     pub async fn default_model(&self) -> Result<Arc<Model>> {
         let settings = &self.config.settings;
         let preferred = settings.default_provider.as_deref();
-        let mut failure = None;
-        if let Some(id) = &settings.default_model {
-            let saved = match preferred {
-                Some(provider) => self.restore(provider, id).await,
-                None => self.resolve(None, id).await.map(|choice| choice.model),
-            };
-            match saved {
-                Ok(model) => return Ok(model),
-                // Whoever chose a local model or a proxy would not want their code sent elsewhere instead.
-                Err(error) if preferred.is_some_and(|id| self.view().is_private(id)) => return Err(error),
-                Err(error) => failure = Some(error),
-            }
+        let saved = match (&settings.default_model, preferred) {
+            (Some(id), Some(provider)) => Some(self.restore(provider, id).await),
+            (Some(id), None) => Some(self.resolve(None, id).await.map(|choice| choice.model)),
+            (None, _) => None,
+        };
+        let failure = match saved {
+            Some(Ok(model)) => return Ok(model),
+            Some(Err(error)) => Some(error),
+            None => None,
+        };
+        if let Some(kind) = preferred.and_then(ServerKind::of).filter(|_| failure.is_none()) {
+            self.discover(&[kind]).await;
         }
-        let mut model = self.view().usual_model(preferred);
-        if model.is_none() {
-            self.discover(&ServerKind::ALL).await;
-            model = self.view().usual_model(preferred);
-        }
+        let model = match preferred.filter(|provider| self.view().is_private(provider)) {
+            // Whoever chose a local model or a proxy would not want their code sent elsewhere instead.
+            Some(provider) => self.usual_model(provider),
+            None => self.any_model(preferred).await,
+        };
         match (model, failure) {
-            (Some(model), failure) => {
-                let instead = |error| format!("Using {} instead of the default model: {error:#}", model.key());
-                failure.into_iter().for_each(|error| self.note(instead(error)));
+            (Some(model), None) => Ok(model),
+            (Some(model), Some(error)) => {
+                self.note(format!("Using {} instead of the default model: {error:#}", model.key()));
                 Ok(model)
             }
-            (None, Some(failure)) => Err(failure),
+            (None, Some(error)) => Err(error),
             (None, None) => bail!("No model is set up. {}", self.how_to_get_one()),
         }
+    }
+
+    async fn any_model(&self, preferred: Option<&str>) -> Option<Arc<Model>> {
+        if let Some(model) = self.view().usual_model(preferred) {
+            return Some(model);
+        }
+        self.discover(&ServerKind::ALL).await;
+        self.view().usual_model(preferred)
     }
 
     /// What to do when no model is available: mend what is half set up, or else set something up.
@@ -136,7 +144,9 @@ impl Models {
 
 impl View<'_> {
     fn is_private(&self, provider: &str) -> bool {
-        ServerKind::of(provider).is_some() || self.definition(provider).is_some() || self.fault(provider).is_some()
+        let is_redirected = self.definition(provider).is_some_and(|definition| definition.base_url.is_some());
+        let is_own = built_in(provider).is_none() && self.lists_models(provider);
+        is_redirected || is_own || ServerKind::of(provider).is_some() || self.fault(provider).is_some()
     }
 
     fn usual_model(&self, preferred: Option<&str>) -> Option<Arc<Model>> {

@@ -107,7 +107,7 @@ pub struct Server {
     /// For showing. Requests go to `root`, which may hold a password.
     pub address: String,
     root: String,
-    /// Whether anything is known of it: it answered, or the user gave its address.
+    /// The user gave its address, or it answered as only this kind of server does.
     pub expected: bool,
     /// Nothing listens there.
     pub absent: bool,
@@ -249,7 +249,7 @@ impl View<'_> {
         let addresses: Vec<String> = ports.map(|port| format!("http://127.0.0.1:{port}")).collect();
         let answers = join_all(addresses.iter().map(|address| self.ask_at(kind, address))).await;
         let best = answers.into_iter().min_by_key(|server| (server.models.is_empty(), !server.expected));
-        best.unwrap_or_else(|| Server::failed(kind, kind.default_address(), &ProbeError::Absent))
+        best.unwrap_or_else(|| Server::failed(kind, kind.default_address(), &ProbeError::Skipped))
     }
 
     async fn ask_at(&self, kind: ServerKind, written: &str) -> Server {
@@ -295,7 +295,7 @@ impl Server {
 
     fn failed(kind: ServerKind, address: String, error: &ProbeError) -> Self {
         let problem = error.explain(kind, &address);
-        let expected = !matches!(error, ProbeError::Absent | ProbeError::Slow | ProbeError::Foreign);
+        let expected = matches!(error, ProbeError::Empty);
         let absent = matches!(error, ProbeError::Absent);
         Self {
             kind,

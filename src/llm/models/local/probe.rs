@@ -7,7 +7,7 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName};
 use reqwest::{Client, RequestBuilder, StatusCode, Url};
 use serde_json::{Value, json};
 
-use super::ServerKind;
+use super::{NO_SCAN, ServerKind};
 use crate::config::Config;
 use crate::llm::Access;
 use crate::llm::models::download;
@@ -19,6 +19,8 @@ const LOAD_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Debug)]
 pub enum ProbeError {
+    /// No address was given, and default ports are not to be tried.
+    Skipped,
     Absent,
     Slow,
     /// Some other program has the port.
@@ -34,6 +36,7 @@ impl ProbeError {
     pub fn explain(&self, kind: ServerKind, address: &str) -> String {
         let (name, id, variable) = (kind.name(), kind.id(), kind.address_variable());
         match self {
+            Self::Skipped => format!("{name} was not looked for, as {NO_SCAN} is set. Set {variable} to use it."),
             Self::Absent => format!("{name} is not running at {address}. Start it, or set {variable}."),
             Self::Slow => format!("{name} did not answer in time at {address}. Try again, or set {variable}."),
             Self::Foreign => format!("What answers at {address} is not {name}. Check {variable}."),

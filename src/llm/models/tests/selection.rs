@@ -56,7 +56,7 @@ async fn a_name_that_cannot_be_used_says_why_and_what_was_probably_meant() {
         (None, "  ", "name is empty"),
         (None, "mistral/mistral-medium-latest", "uses the mistral-conversations format, which pim does not speak"),
         (None, "us.anthropic.claude-opus-5-5", "uses the bedrock-converse-stream format"),
-        (None, "ollama/qwen", "Ollama is not running"),
+        (None, "ollama/qwen", "Ollama was not looked for"),
         (Some("acem"), "wren", "Unknown provider \"acem\". Did you mean \"acme\"?"),
     ] {
         assert_has(&scratch.models().resolve(provider, pattern).await.unwrap_err().to_string(), expected);
@@ -129,12 +129,16 @@ async fn the_default_is_the_saved_model_else_the_usual_one_of_a_provider_with_a_
 
 #[tokio::test]
 async fn a_hosted_model_never_stands_in_for_a_private_default() {
-    for (provider, cause) in [("ollama", "Ollama is not running"), ("p", "the variable UNSET is not set")] {
+    for (provider, cause) in [("ollama", "Ollama was not looked for"), ("p", "the variable UNSET is not set")] {
         let scratch = Scratch::new(&[("GROQ_API_KEY", "g")])
             .providers(json!({ "p": custom(json!({ "apiKey": "$UNSET" })) }))
             .json(SETTINGS, json!({ "defaultProvider": provider, "defaultModel": "m" }));
         assert_has(&scratch.models().default_model().await.unwrap_err().to_string(), cause);
     }
+    let scratch = Scratch::new(&[("GROQ_API_KEY", "g")])
+        .providers(json!({ "p": custom(json!({})) }))
+        .json(SETTINGS, json!({ "defaultProvider": "p", "defaultModel": "gone" }));
+    assert_eq!(scratch.models().default_model().await.unwrap().key(), "p/m");
 }
 
 #[tokio::test]
