@@ -68,7 +68,7 @@ impl Layer {
     }
 
     pub fn parse<T: DeserializeOwned + Default>(&self) -> T {
-        T::deserialize(without_nulls(&Value::Object(self.values.clone()))).unwrap_or_default()
+        T::deserialize(plain(&Value::Object(self.values.clone()))).unwrap_or_default()
     }
 }
 
@@ -76,18 +76,29 @@ impl Layer {
 pub(super) fn check(keys: &[&str], value: &Value) -> Option<String> {
     let mut alone = Object::new();
     json::set(&mut alone, keys, Some(value.clone()));
-    Settings::deserialize(without_nulls(&alone.into())).err().map(|error| error.to_string())
+    Settings::deserialize(plain(&alone.into())).err().map(|error| error.to_string())
 }
 
-/// `null` means the default, so that a layer can undo the one below it.
-fn without_nulls(value: &Value) -> Value {
-    let Value::Object(object) = value else { return value.clone() };
-    object.iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key, without_nulls(value))).collect()
+/// Drops `null`, which means the default, so that a layer can undo the one below it. Reads `2e3` as a whole number.
+fn plain(value: &Value) -> Value {
+    match value {
+        Value::Object(object) => {
+            object.iter().filter(|(_, it)| !it.is_null()).map(|(key, it)| (key, plain(it))).collect()
+        }
+        _ => value.as_f64().filter(|it| it.fract() == 0.0).map_or_else(|| value.clone(), |whole| (whole as i64).into()),
+    }
+}
+
+/// pim's `extensions` is an object, and Pi's a list of paths. Inside the object, both survive layering and saving.
+pub(super) fn nest_extension_paths(values: &mut Object) {
+    if let Some(paths) = values.get("extensions").filter(|paths| paths.is_array()).cloned() {
+        json::set(values, &["extensions", "paths"], Some(paths));
+    }
 }
 
 /// Removes each value that `T` refuses, and says why.
 fn drop_invalid<T: DeserializeOwned>(values: &mut Value, problems: &mut Vec<String>) {
-    while let Err(error) = serde_path_to_error::deserialize::<_, T>(without_nulls(values)) {
+    while let Err(error) = serde_path_to_error::deserialize::<_, T>(plain(values)) {
         let path: Vec<&Segment> = error.path().iter().collect();
         if problems.len() >= MOST_INVALID || remove(values, &path).is_none() {
             *problems = vec!["too many values are invalid, so the file is ignored".to_owned()];
@@ -129,8 +140,5 @@ fn migrate(values: &mut Object) {
     if let Some(on) = values.get("notify").and_then(Value::as_bool) {
         json::set(values, &["notify"], Some(if on { "auto" } else { "off" }.into()));
     }
-    // Pi's `extensions` is a list of paths and pim's an object. Inside the object, both survive layering.
-    if let Some(paths) = values.get("extensions").filter(|paths| paths.is_array()).cloned() {
-        json::set(values, &["extensions", "paths"], Some(paths));
-    }
+    nest_extension_paths(values);
 }

@@ -137,6 +137,9 @@ impl Config {
         if let Some(problem) = value.as_ref().and_then(|value| layer::check(keys, value)) {
             bail!("Cannot set {}: {problem}.", keys.join("."));
         }
-        json::update(&self.pim_dir.join(SETTINGS_FILE), |values| json::set(values, keys, value))
+        json::update(&self.pim_dir.join(SETTINGS_FILE), |values| {
+            layer::nest_extension_paths(values);
+            json::set(values, keys, value);
+        })
     }
 }
