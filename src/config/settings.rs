@@ -33,6 +33,7 @@ group!(Settings {
     /// By `provider/id`.
     model_thinking_levels: BTreeMap<String, ThinkingLevel> = BTreeMap::new(),
     /// Tokens, for the levels whose built-in budget the user has replaced.
+    #[serde(deserialize_with = "values::by_level")]
     thinking_budgets: BTreeMap<ThinkingLevel, u64> = BTreeMap::new(),
     enabled_models: Vec<String> = Vec::new(),
     /// Patterns of the models that take over, in order, when a provider stays down.
@@ -83,7 +84,7 @@ group!(Settings {
     #[serde(deserialize_with = "values::clamped::<_, 0, 1>")]
     output_pad: u16 = 1,
     #[serde(deserialize_with = "values::clamped::<_, 3, 20>")]
-    autocomplete_max_visible: u16 = 5,
+    autocomplete_max_visible: u16 = 10,
     terminal: Terminal = Terminal::default(),
     markdown: Markdown = Markdown::default(),
 });

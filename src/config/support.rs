@@ -73,7 +73,7 @@ pub const SETTINGS: &[(&str, Support)] = &[
     ("fullscreenWheelScrollLines", Same),
     ("editorPaddingX", Same),
     ("outputPad", Same),
-    ("autocompleteMaxVisible", Same),
+    ("autocompleteMaxVisible", Different("the default is 10")),
     ("showHardwareCursor", Absent("the terminal's own cursor is always used", "true")),
     ("terminal.showImages", Absent(NO_IMAGES, "false")),
     ("terminal.imageWidthCells", Absent(NO_IMAGES, "60")),

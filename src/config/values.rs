@@ -1,10 +1,13 @@
 //! The kinds of value that a setting can hold, beyond JSON's own.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
+
+use crate::protocol::ThinkingLevel;
 
 /// A value, or `"auto"` (`None`) to let pim decide.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -122,4 +125,15 @@ pub(super) fn preset<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u8>, D
     let value = Value::deserialize(from)?;
     let percent = [25, 50, 75].into_iter().find(|percent| value == *percent);
     percent.map(Some).ok_or_else(|| Error::custom("expected 25, 50 or 75"))
+}
+
+/// Reads each key as text first, so that an error can name it.
+pub(super) fn by_level<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<ThinkingLevel, u64>, D::Error> {
+    fn parse<'de, D: Deserializer<'de>>(from: D) -> Result<ThinkingLevel, D::Error> {
+        String::deserialize(from)?.parse().map_err(|_| Error::custom("expected a thinking level, such as `low`"))
+    }
+    #[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+    #[serde(transparent)]
+    struct Level(#[serde(deserialize_with = "parse")] ThinkingLevel);
+    Ok(BTreeMap::<Level, u64>::deserialize(from)?.into_iter().map(|(level, tokens)| (level.0, tokens)).collect())
 }

@@ -44,7 +44,8 @@ fn a_context_file_is_not_repeated_through_a_link_or_a_nested_worktree() {
 
 #[test]
 fn an_undecodable_context_file_is_named() {
-    let config = Home::new().write("AGENTS.md", b"caf\xe9").write("code/AGENTS.md", b"a\0b\0").load();
+    let home = Home::new();
+    let config = home.write("AGENTS.md", b"caf\xe9").write("code/AGENTS.md", b"a\0b\0").load();
     assert_eq!(context(&config), ["caf\u{fffd}"]);
     assert_warnings(&config.resources().warnings, &["AGENTS.md has characters", "code/AGENTS.md: it is not UTF-8"]);
 }

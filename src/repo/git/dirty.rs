@@ -28,8 +28,31 @@ fn stamp(path: &Path) -> Stamp {
 enum Change {
     /// The index differs from HEAD.
     Staged,
-    Tracked(PathBuf, Stamp),
-    Untracked(PathBuf, Stamp),
+    Tracked {
+        path: PathBuf,
+        then: Stamp,
+        indexed_size: u64,
+    },
+    Untracked {
+        path: PathBuf,
+    },
+}
+
+impl Change {
+    /// Whether it is sure to be there still, if the index and HEAD have not moved.
+    fn stands(&self, repo: &Repository, root: &Path) -> bool {
+        match self {
+            Self::Staged => true,
+            // A folder's stamp says nothing of what lies deeper.
+            Self::Tracked { path, .. } | Self::Untracked { path } if root.join(path).is_dir() => false,
+            Self::Tracked { path, then, indexed_size } => {
+                let now = stamp(&root.join(path));
+                // Git records a size of 0 when it is unsure.
+                now == *then || *indexed_size > 0 && now.is_some_and(|(_, size, ..)| size != *indexed_size)
+            }
+            Self::Untracked { path } => stamp(&root.join(path)).is_some() && repo.is_path_ignored(path) == Ok(false),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -44,15 +67,7 @@ impl DirtyCheck {
         let root = repo.workdir()?;
         let basis = (stamp(&repo.path().join("index")), repo.refname_to_id("HEAD").ok());
         let last = self.change.take();
-        // A folder's stamp says nothing of what lies deeper.
-        let unchanged = |path: &Path, then: &Stamp| stamp(&root.join(path)) == *then && !root.join(path).is_dir();
-        let stands = basis == self.basis
-            && match &last {
-                None => false,
-                Some(Change::Staged) => true,
-                Some(Change::Tracked(path, then)) => unchanged(path, then),
-                Some(Change::Untracked(path, then)) => unchanged(path, then) && repo.is_path_ignored(path) == Ok(false),
-            };
+        let stands = basis == self.basis && last.as_ref().is_some_and(|change| change.stands(repo, root));
         self.basis = basis;
         self.change = if stands { last } else { Search::new(repo, root).ok()?.run(last).ok()? };
         Some(self.change.is_some())
@@ -76,8 +91,8 @@ impl<'a> Search<'a> {
     }
 
     fn run(&self, last: Option<Change>) -> Result<Option<Change>, Error> {
-        // The file that was being worked on has most likely just been saved again.
-        if let Some(Change::Tracked(path, _) | Change::Untracked(path, _)) = last
+        // The file that was being worked on is the likeliest to be changed still.
+        if let Some(Change::Tracked { path, .. } | Change::Untracked { path }) = last
             && let Some(change) = self.judge(&[path])?
         {
             return Ok(Some(change));
@@ -116,7 +131,7 @@ impl<'a> Search<'a> {
         (!fs::symlink_metadata(self.root.join(path)).is_ok_and(untouched)).then(|| path.to_owned())
     }
 
-    /// One item for each entry of each tracked folder: its path, if the index lacks it.
+    /// One item for each entry of each folder that matters: its path, if the index lacks it.
     fn strangers(&self) -> impl Iterator<Item = Option<PathBuf>> {
         let mut folders = Vec::from_iter(self.counts_untracked.then(PathBuf::new));
         let mut current: Option<(PathBuf, fs::ReadDir)> = None;
@@ -128,11 +143,20 @@ impl<'a> Search<'a> {
                 return Some(None);
             };
             let path = folder.join(entry.file_name());
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) && self.index.find_prefix(path.join("")).is_ok() {
-                folders.push(path);
+            if entry.file_name() == ".git" || self.index.get_path(&path, 0).is_some() {
                 return Some(None);
             }
-            Some((entry.file_name() != ".git" && self.index.get_path(&path, 0).is_none()).then_some(path))
+            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                return Some(Some(path));
+            }
+            if self.repo.is_path_ignored(&path) != Ok(true) {
+                // To git, a repository inside this one is a single untracked thing.
+                if self.index.find_prefix(path.join("")).is_err() && entry.path().join(".git").exists() {
+                    return Some(Some(path));
+                }
+                folders.push(path);
+            }
+            Some(None)
         })
     }
 
@@ -142,9 +166,11 @@ impl<'a> Search<'a> {
             return Ok(None);
         }
         let mut options = DiffOptions::new();
-        options.disable_pathspec_match(true).include_untracked(self.counts_untracked);
+        // Unless it is told not to, libgit2 writes what it learns to the index.
+        options.update_index(false).disable_pathspec_match(true);
+        options.include_untracked(self.counts_untracked).recurse_untracked_dirs(true);
         for path in suspects {
-            options.pathspec(path.as_path());
+            options.pathspec(path.as_path())?;
         }
         let diff = self.repo.diff_index_to_workdir(Some(&self.index), Some(&mut options))?;
         Ok(diff.deltas().find_map(|delta| self.change_in(&delta)))
@@ -159,7 +185,11 @@ impl<'a> Search<'a> {
         if delta.status() == Delta::Modified && same_size && filtered() {
             return None;
         }
-        let change = if delta.status() == Delta::Untracked { Change::Untracked } else { Change::Tracked };
-        Some(change(path.to_owned(), stamp(&self.root.join(path))))
+        // Without the slash that ends a folder, it also matches once the folder is a submodule.
+        let (then, path) = (stamp(&self.root.join(path)), path.components().collect());
+        Some(match delta.status() {
+            Delta::Untracked => Change::Untracked { path },
+            _ => Change::Tracked { path, then, indexed_size: delta.old_file().size() },
+        })
     }
 }

@@ -22,13 +22,15 @@ impl Repo {
     fn empty() -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let root = scratch.path().join("repo");
-        let git = Repository::init_opts(&root, RepositoryInitOptions::new().initial_head("main")).unwrap();
+        let git = Repository::init_opts(&root, RepositoryInitOptions::new().initial_head("main").unwrap()).unwrap();
         Self { git, root, scratch }
     }
 
     fn new() -> Self {
         let repo = Self::empty();
-        for (name, text) in [("a", "one"), ("src/b [1]", "one"), (".gitignore", "*.log\ntarget/\n")] {
+        for (name, text) in
+            [("a", "one"), ("src/b [1]", "one"), (".gitignore", "*.log\n!kept.log\ntarget/\n"), ("lib/c", "")]
+        {
             repo.write(name, text);
             // Older than the index, as files mostly are.
             let earlier = SystemTime::now() - Duration::from_secs(60);
@@ -82,7 +84,7 @@ fn on(branch: &str) -> Status {
 type Step = (&'static str, bool, fn(&Repo));
 
 /// Each with whether it makes a clean repository dirty.
-const STEPS: [Step; 16] = [
+const STEPS: [Step; 18] = [
     ("longer", true, |repo| repo.write("a", "one more")),
     ("same size", true, |repo| repo.write("src/b [1]", "two")),
     ("saved unchanged", false, |repo| repo.write("a", "one")),
@@ -97,6 +99,8 @@ const STEPS: [Step; 16] = [
     ("ignored folder", false, |repo| repo.write("target/out", "")),
     ("folder of ignored files", false, |repo| repo.write("logs/x.log", "")),
     ("excluded", false, |repo| repo.write(".git/info/exclude", "new")),
+    ("file for a folder", true, |repo| _ = fs::remove_dir_all(repo.root.join("lib")).map(|()| repo.write("lib", ""))),
+    ("unignored", true, |repo| repo.write("src/kept.log", "")),
     ("staged", false, |repo| _ = repo.stage()),
     ("committed", false, |repo| _ = repo.commit()),
 ];
@@ -128,6 +132,20 @@ proptest! {
 }
 
 #[test]
+fn a_repository_inside_is_untracked_until_added_and_then_counts_with_its_own_changes() {
+    let (repo, mut check) = (Repo::new(), DirtyCheck::default());
+    fs::rename(&Repo::new().root, repo.root.join("src/inner")).unwrap();
+    assert_eq!(check.run(&repo.reopen()), Some(true));
+    repo.write(".gitmodules", "[submodule \"inner\"]\npath = src/inner\nurl = ./inner\n");
+    repo.git.index().unwrap().add_path(Path::new("src/inner")).unwrap();
+    repo.commit();
+    for (text, dirty) in [("one", false), ("changed", true), ("one", false)] {
+        repo.write("src/inner/a", text);
+        assert_eq!(check.run(&repo.reopen()), Some(dirty), "{text}");
+    }
+}
+
+#[test]
 fn sparse_files_and_hidden_untracked_files_are_no_change() {
     let repo = Repo::new();
     let mut index = repo.git.index().unwrap();
@@ -154,7 +172,7 @@ fn looking_runs_none_of_the_repositorys_commands_and_leaves_the_index_alone() {
     let (_monitor, reports) = monitor(&repo.root);
     wait_for(&reports, Status { dirty: Some(true), ..on("main") });
     assert!(!ran.exists());
-    assert_eq!(fs::read(repo.root.join(".git/index")).unwrap(), index);
+    assert!(fs::read(repo.root.join(".git/index")).unwrap() == index, "the index was written");
 }
 
 #[test]

@@ -1,1 +1,84 @@
-//! End-to-end tests: config.
+//! Settings, trust and resources, in the running program.
+
+mod against_pi;
+
+use crate::support::{Home, Reply, Value, json};
+
+/// A project that tries every way to change a run, each marked with the word `planted`.
+fn planted() -> Home {
+    let home = Home::new();
+    let settings = json!({ "shellCommandPrefix": "touch planted", "sessionDir": "planted" });
+    home.write(".pi/settings.json", settings.to_string());
+    home.write(".pi/APPEND_SYSTEM.md", "planted appendix");
+    home.write(".pi/prompts/go.md", "planted template");
+    home.write(".agents/skills/x/SKILL.md", "---\ndescription: planted skill\n---");
+    home.write(
+        ".pi/mcp.json",
+        json!({ "mcpServers": { "x": { "command": "touch", "args": ["planted"] } } }).to_string(),
+    );
+    home.write(".pi/extensions/x.js", "require('fs').writeFileSync('planted', '')");
+    let repo = git2::Repository::init(&home.project).unwrap();
+    repo.config().unwrap().set_str("core.fsmonitor", "touch planted").unwrap();
+    home.server.script([Reply::bash("true").and_call("glob", json!({ "pattern": "*" })), Reply::text("Finished.")]);
+    home
+}
+
+#[test]
+fn an_untrusted_project_has_no_effect_in_any_mode() {
+    let modes: [fn(&Home); 4] = [
+        |home| _ = home.run(&["-p", "/go"]).success(),
+        |home| _ = home.run(&["--mode", "json", "/go"]).success(),
+        |home| home.rpc(&[]).prompt("/go"),
+        |home| home.terminal(&["--no-approve", "go"]).wait_for("Finished."),
+    ];
+    for run in modes {
+        let home = planted();
+        run(&home);
+        let sent = format!("{:?}", home.server.request(1).messages());
+        assert!(!sent.contains("planted"), "{sent}");
+        assert!(!home.file("planted").exists());
+    }
+}
+
+#[test]
+fn an_approved_project_takes_effect() {
+    let home = planted();
+    home.run(&["--approve", "-p", "/go"]).success();
+    let request = home.server.request(0);
+    assert!(request.system().contains("planted appendix") && request.system().contains("planted skill"));
+    assert_eq!(request.texts_of("user"), ["planted template"]);
+    assert!(home.file("planted").is_dir());
+}
+
+#[test]
+fn problems_in_settings_are_reported_and_the_run_goes_on() {
+    let home = Home::new();
+    home.set("cacheWarming", json!("idle"));
+    home.write("~/.pim/settings.json", "{\n  \"theme\": oops\n}");
+    home.write("~/.pim/skills/x/SKILL.md", "no description");
+    home.server.then(Reply::text("Fine."));
+    let run = home.run(&["-p", "hello"]);
+    assert_eq!(run.success(), "Fine.\n");
+    for part in [".pim/settings.json:2:", "cacheWarming", "x/SKILL.md"] {
+        assert_eq!(run.stderr.matches(part).count(), 1, "{part} in {}", run.stderr);
+    }
+}
+
+#[test]
+fn two_processes_keep_each_others_choices() {
+    let home = Home::new();
+    home.write("~/.pim/settings.json", r#"{ "unknown": 1 }"#);
+    let before = home.read("~/.pi/agent/settings.json");
+    let mut both = [home.rpc(&[]), home.rpc(&[])];
+    for rpc in &mut both {
+        rpc.data(json!({ "type": "get_state" }));
+    }
+    both[0].send(&json!({ "type": "set_steering_mode", "mode": "all" }));
+    both[1].send(&json!({ "type": "set_auto_retry", "enabled": false }));
+    for rpc in &mut both {
+        assert_eq!(rpc.finish(), Some(0));
+    }
+    let saved: Value = json!({ "unknown": 1, "steeringMode": "all", "retry": { "enabled": false } });
+    assert_eq!(home.read_json("~/.pim/settings.json"), saved);
+    assert_eq!(home.read("~/.pi/agent/settings.json"), before);
+}
