@@ -88,10 +88,15 @@ impl Config {
     fn report_unhonoured(&mut self, merged: &Layer) {
         let keys = support::unhonoured(&merged.values).join(", ");
         if !keys.is_empty() {
-            let own = paths::with_tilde(&self.pim_dir.join(SETTINGS_FILE), &self.env.home());
+            let own = self.own_file();
             self.warnings
                 .push(format!("pim ignores these Pi settings: {keys}. To hide this, set them to null in {own}."));
         }
+    }
+
+    /// pim's settings file, as a message names it.
+    fn own_file(&self) -> String {
+        paths::with_tilde(&self.pim_dir.join(SETTINGS_FILE), &self.env.home())
     }
 
     fn apply_overrides(&mut self) {

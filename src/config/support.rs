@@ -71,7 +71,7 @@ pub const SETTINGS: &[(&str, Support)] = &[
     ("fullscreenScrollbar", Same),
     ("fullscreenCopyOnSelect", Same),
     ("fullscreenWheelScrollLines", Same),
-    ("editorPaddingX", Same),
+    ("editorPaddingX", Different("0 acts as 1")),
     ("outputPad", Same),
     ("autocompleteMaxVisible", Different("the default is 10")),
     ("showHardwareCursor", Absent("the terminal's own cursor is always used", "true")),

@@ -152,6 +152,15 @@ fn configured(config: &Config, packages: &[Package], kind: Kind, warnings: &mut 
                 all.push(Found { path, origin: Origin::Listed, in_project, base: None, enabled });
             }
         }
+        // In Pi, MCP is an extension too.
+        let servers = Some(scope.folder.join("mcp.json")).filter(|path| kind == Kind::Extension && path.is_file());
+        all.extend(servers.map(|path| Found {
+            path,
+            origin: Origin::Automatic,
+            in_project,
+            base: None,
+            enabled: true,
+        }));
         for (base, depth) in usual_places(config, scope, kind) {
             for path in walk::files(&base.join(kind.key()), kind, depth) {
                 let enabled = rules.leaves_on(&path, &base);
@@ -163,7 +172,10 @@ fn configured(config: &Config, packages: &[Package], kind: Kind, warnings: &mut 
     keep_first(&mut all, |found| found.path.clone());
     all.sort_by_key(Found::rank);
     keep_first(&mut all, |found| real(&found.path));
-    all.retain(|found| found.enabled);
+    // pim's own filters reach everything, so that something can be off here and stay on in Pi.
+    let own = config.scopes.iter().find(|scope| scope.folder == config.pim_dir).map(|scope| scope.lists.of(kind));
+    let own = Rules::new(own.unwrap_or_default(), &home);
+    all.retain(|found| found.enabled && own.leaves_on(&found.path, &config.pim_dir));
     all
 }
 

@@ -27,7 +27,8 @@ pub fn context_files(config: &Config, warnings: &mut Vec<String>) -> Vec<Context
     let mut seen = HashSet::new();
     let paths = folders.into_iter().rev().filter_map(context_file_in);
     let paths = paths.filter(|path| !is_repeated(path) && seen.insert(real(path)));
-    paths.filter_map(|path| Some(ContextFile { content: read(&path, warnings)?, path })).collect()
+    let files = paths.filter_map(|path| Some(ContextFile { content: read(&path, warnings)?, path }));
+    files.filter(|file| !file.content.trim().is_empty()).collect()
 }
 
 fn context_file_in(folder: &Path) -> Option<PathBuf> {

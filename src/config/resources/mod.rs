@@ -50,7 +50,7 @@ impl Resources {
         let packages = packages::installed(config, warnings);
         let [skills, templates, themes, extensions] = [Kind::Skill, Kind::Prompt, Kind::Theme, Kind::Extension]
             .map(|kind| discovery::find(config, &packages, kind, warnings));
-        warnings.extend(not_run(&extensions));
+        warnings.extend(not_run(&extensions, config));
         Self {
             context_files: instructions::context_files(config, warnings),
             system_prompt: instructions::system_prompt(config, warnings),
@@ -107,8 +107,10 @@ fn read_named<T>(
     by_name.into_values().collect()
 }
 
-fn not_run(extensions: &[Found]) -> Option<String> {
+fn not_run(extensions: &[Found], config: &Config) -> Option<String> {
     let names: IndexSet<String> = extensions.iter().map(Found::provider).collect();
     let names = Vec::from_iter(names).join(", ");
-    (!names.is_empty()).then(|| format!("pim does not run Pi extensions, so these are off: {names}."))
+    let remedy = format!("To hide this, add `\"extensions\": {{\"paths\": [\"!*\"]}}` to {}", config.own_file());
+    (!names.is_empty())
+        .then(|| format!("pim runs no Pi extensions or MCP servers, so these are off: {names}. {remedy}."))
 }
