@@ -149,7 +149,8 @@ impl Calls<'_> {
                 partial_result: Arc::new(partial),
             });
         });
-        let (config, env) = (self.core.state().config.clone(), self.command_env());
+        let env = self.command_env();
+        let config = self.core.state().config.clone();
         ToolContext { config, model: self.model.clone(), env, cancel: self.cancel.clone(), progress }
     }
 
