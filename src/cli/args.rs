@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
+use super::models::{AuthArgs, UpdateArgs};
+
 /// Pi's short flags of several letters, which clap would take for a row of single ones.
 const LONG_SHORTS: [(&str, &str); 8] = [
     ("-xt", "--exclude-tools"),
@@ -179,8 +181,12 @@ pub enum Mode {
 
 #[derive(Debug, Subcommand)]
 pub enum Sub {
+    /// Save, remove, check or print a provider's key
+    Auth(AuthArgs),
     /// Check the set-up, and say how to mend it
     Doctor,
+    /// Refresh the model catalogue
+    Update(UpdateArgs),
     /// Without this, `pim install x` would be sent to the model as two prompts.
     #[command(name = "install", aliases = ["remove", "uninstall", "list", "config", "mcp"], hide = true)]
     OnlyInPi {

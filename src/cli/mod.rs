@@ -18,9 +18,9 @@ use anyhow::{Result, bail, ensure};
 use crate::config::Config;
 use crate::headless::{self, Format, report};
 use crate::hub::Hub;
-use crate::os;
 use crate::protocol::{Command, Level};
 use crate::session::{Session, export};
+use crate::{os, tui};
 use args::{Args, Mode, Sub};
 
 pub fn main() -> ExitCode {
@@ -54,16 +54,29 @@ fn run(args: Args) -> Result<ExitCode> {
     let config = Arc::new(launch::config(&args)?);
     // The front end keeps this thread, so that nothing the engine does can hold up a key.
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let outcome = runtime.block_on(dispatch(args, config));
-    os::process::kill_all();
+    let outcome = {
+        let _children = EndChildren;
+        runtime.block_on(dispatch(args, config))
+    };
     // A tool that was given up on may never return.
     runtime.shutdown_background();
     outcome
 }
 
+/// Also when a panic unwinds.
+struct EndChildren;
+
+impl Drop for EndChildren {
+    fn drop(&mut self) {
+        os::process::kill_all();
+    }
+}
+
 async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
     match args.subcommand.take() {
-        Some(Sub::Doctor) => bail!("Not built yet."),
+        Some(Sub::Auth(auth)) => return Ok(models::auth(auth, config).await),
+        Some(Sub::Update(update)) => return Ok(models::update(update, config).await),
+        Some(Sub::Doctor) => return Ok(doctor::run(config).await),
         Some(Sub::OnlyInPi { .. }) => bail!(
             "pim does not manage packages or MCP servers. Run this command with pi; \
              pim loads the skills, prompts and themes of the packages that Pi installs."
@@ -71,13 +84,14 @@ async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
         None => {}
     }
     if let Some(search) = &args.list_models {
-        bail!("{search:?}");
+        return Ok(models::list(search.as_deref(), config).await);
     }
     if let Some(source) = &args.export {
         return export_file(source, args.words.first().map(Path::new), &config);
     }
     let mut warnings = Vec::new();
     let hub = Hub::new(config.clone(), launch::choices(&args, &mut warnings)?, !args.no_session, parts::all);
+    tokio::task::spawn_blocking(move || os::spill::sweep(&config.pim_dir));
     let outcome = converse(args, &hub, warnings).await;
     hub.close_all().await;
     outcome
@@ -91,7 +105,7 @@ async fn converse(args: Args, hub: &Hub, warnings: Vec<String>) -> Result<ExitCo
     if mode == Mode::Text && !args.print && io::stdin().is_terminal() && io::stdout().is_terminal() {
         let prompts = prompts::gather(&args.words, None, &config)?;
         let pick_session = args.resume && args.session.is_none();
-        bail!("{prompts:?} {pick_session}");
+        return tui::run(tui::Start { hub: hub.clone(), target, pick_session, name, prompts, warnings }).await;
     }
 
     ensure!(!args.resume, "--resume needs the terminal. In a script, use --continue or --session.");
@@ -126,8 +140,8 @@ fn export_file(source: &Path, destination: Option<&Path>, config: &Config) -> Re
     let mut session = Session::open(config.resolve(source))?;
     let (tools, folder) = (parts::all().tools, session.header().cwd.clone());
     let destination = destination.map(|path| config.resolve(path));
-    let written = destination.unwrap_or(folder);
-    _ = (tools, export::jsonl(&mut session));
+    let written =
+        export::write(&mut session, destination, &config.cwd, &|call, output| tools.card(call, output, &folder))?;
     session.warnings().iter().for_each(|warning| report(Level::Warning, warning));
     writeln!(io::stdout(), "Exported to: {}", written.display())?;
     Ok(ExitCode::SUCCESS)

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use crate::engine::{Feature, Parts};
-use crate::features::{Switch, tps::Tps};
+use crate::features::{Switch, session_commands::SessionCommands, tps::Tps};
 use crate::llm::wire::Wire;
 use crate::tools;
 
 pub fn all() -> Parts {
     let features: Vec<Arc<dyn Feature>> = vec![
+        Arc::new(SessionCommands),
         Arc::new(Switch::new("command-picker", "Suggest commands after /")),
         Arc::new(Switch::new("file-picker", "Suggest files after @")),
         Arc::new(Switch::new("footer", "Show folder, git, cost, context and model")),

@@ -35,7 +35,10 @@ impl ModelChoice {
         let mut why_none = String::new();
 
         let mut chosen = match (&launch.model, &launch.provider) {
-            (Some(pattern), provider) => Some(models.resolve(provider.as_deref(), pattern).await?),
+            (Some(pattern), provider) => Some(match &launch.api_key {
+                Some(key) => models.resolve_with_key(provider.as_deref(), pattern, key).await?,
+                None => models.resolve(provider.as_deref(), pattern).await?,
+            }),
             (None, Some(provider)) => bail!("--provider needs --model too, as in: --provider {provider} --model NAME"),
             (None, None) if is_resumed => None,
             (None, None) => {
@@ -46,8 +49,10 @@ impl ModelChoice {
                 scope.iter().find(is_default).or(scope.first()).cloned()
             }
         };
-        if let Some(key) = &launch.api_key {
-            let Some(choice) = &chosen else { bail!("--api-key needs --model, to tell whose key it is.") };
+        if let (Some(key), None) = (&launch.api_key, &launch.model) {
+            let (Some(choice), Some(_)) = (&chosen, &launch.scope) else {
+                bail!("--api-key needs --model, to tell whose key it is.")
+            };
             models.set_api_key(&choice.model.provider, key);
         }
         if let (None, true, Some((provider, id))) = (&chosen, is_resumed, session.model()) {

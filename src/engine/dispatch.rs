@@ -124,9 +124,10 @@ fn execute_at_once(state: &mut State, parts: &Parts, command: Command) -> Result
         Command::Notify { level, text } => state.notify(level, text),
         Command::Export { path } => {
             let (path, cwd) = (path.map(|path| state.config.resolve(path)), &state.config.cwd);
-            let path = path.unwrap_or_else(|| cwd.join("session.jsonl"));
-            std::fs::write(&path, export::jsonl(&mut state.session)?)?;
-            return Ok(path.into());
+            return Ok(export::write(&mut state.session, path, cwd, &|call, output| {
+                parts.tools.card(call, output, cwd)
+            })?
+            .into());
         }
         query => return answer_query(state, query),
     }

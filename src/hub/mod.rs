@@ -12,9 +12,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 use crate::engine::{self, Launch, Parts, SessionHandle, Toolbox, WeakHandle};
+use crate::os::files;
 use crate::protocol::{Command, Entry, Input, Message, SessionState, StoredEntries};
 use crate::session::{NewSession, Session, store};
-use ownership::Ownership;
+pub use ownership::Ownership;
 
 #[derive(Clone, Debug)]
 pub enum Target {
@@ -26,6 +27,10 @@ pub enum Target {
     Continue,
     /// Runs in the folder that the file names. A file that is not there yet is a new session.
     File(PathBuf),
+    /// Runs in the starting folder, whichever the file names.
+    FileHere(PathBuf),
+    /// Copies the file among the starting folder's sessions as it is, and opens the copy.
+    Import(PathBuf),
     /// A new session in the starting folder, with all that the source has.
     Copy {
         source: PathBuf,
@@ -76,12 +81,24 @@ impl Hub {
         self.config.clone()
     }
 
+    /// The same hub, with another starting folder.
+    #[must_use]
+    pub fn at(&self, config: Arc<Config>) -> Self {
+        Self { config, ..self.clone() }
+    }
+
     /// A file that this process has open already gives the same session.
     pub async fn open(&self, target: Target) -> Result<Opened> {
         let config = self.config.reload();
         let session = match target {
             Target::New { id, parent } => Session::create(self.new_session(&config, id, parent))?,
             Target::File(file) => return self.open_file(&config.resolve(file), None).await,
+            Target::FileHere(file) => return self.open_file(&config.resolve(file), Some(config)).await,
+            Target::Import(source) => {
+                let (source, folder) = (config.resolve(source), store::dir_for(&config, &config.cwd));
+                let (copy, cwd) = spawn_blocking(move || import(&source, &folder)).await??;
+                return self.open_file(&copy, (!cwd.is_dir()).then_some(config)).await;
+            }
             Target::Continue => match store::most_recent(&config, &config.cwd) {
                 Some(file) => return self.open_file(&file, Some(config)).await,
                 None => Session::create(self.new_session(&config, None, None))?,
@@ -191,6 +208,21 @@ impl Hub {
         });
         Ok(Opened { session, config, tools })
     }
+}
+
+/// Gives the copy's path, and the folder that the session ran in. No file is overwritten.
+fn import(source: &Path, folder: &Path) -> Result<(PathBuf, PathBuf)> {
+    let cwd = Session::open(source)?.header().cwd.clone();
+    if source.parent() == Some(folder) {
+        return Ok((source.to_owned(), cwd));
+    }
+    let stem = source.file_stem().unwrap_or_default().display();
+    let names = [format!("{stem}.jsonl")].into_iter().chain((2..).map(|count| format!("{stem}-{count}.jsonl")));
+    let copy = names.map(|name| folder.join(name)).find(|path| !path.exists()).unwrap_or_default();
+    files::create_private_dir(folder)
+        .and_then(|()| files::write_atomic(&copy, &std::fs::read(source)?, files::PRIVATE))
+        .with_context(|| format!("Cannot copy the session to {}", folder.display()))?;
+    Ok((copy, cwd))
 }
 
 fn prompt_of(entry: &Entry) -> Option<Input> {

@@ -1,8 +1,8 @@
 //! Writing files so that a crash leaves the old content or the new.
 
-use std::fs::{self, DirBuilder, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::fs::{self, DirBuilder, Metadata, OpenOptions, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 /// The mode of a new file that only its owner may read.
@@ -18,28 +18,48 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 }
 
 /// Replaces the content of `path`, whose folder must exist. Links, mode and owner survive; a new file gets `new_mode`.
+///
+/// A file that a rename cannot replace with its like is written in place.
 pub fn write_atomic(path: &Path, content: &[u8], new_mode: u32) -> io::Result<()> {
     let target = follow_links(path)?;
-    let existing = fs::metadata(&target).ok();
-    if let Some(existing) = &existing {
-        // A rename would get round a read-only mode.
-        rustix::fs::access(&target, rustix::fs::Access::WRITE_OK)?;
-        if existing.nlink() > 1 {
-            return fs::write(&target, content);
-        }
+    let Ok(existing) = fs::metadata(&target) else { return replace(&target, content, new_mode, None) };
+    if !existing.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
     }
+    // A rename would get round a read-only mode.
+    rustix::fs::access(&target, rustix::fs::Access::WRITE_OK)?;
+    if existing.nlink() > 1 {
+        return overwrite(&target, content);
+    }
+    // A read-only folder, another user's file, or a file that is mounted by itself.
+    let cannot_rename = [ErrorKind::PermissionDenied, ErrorKind::ReadOnlyFilesystem, ErrorKind::ResourceBusy];
+    match replace(&target, content, PRIVATE, Some(&existing)) {
+        Err(error) if cannot_rename.contains(&error.kind()) => overwrite(&target, content),
+        outcome => outcome,
+    }
+}
+
+fn replace(target: &Path, content: &[u8], mode: u32, like: Option<&Metadata>) -> io::Result<()> {
     let folder = target.parent().unwrap_or(Path::new("."));
-    let mode = if existing.is_some() { PRIVATE } else { new_mode };
     let mut draft =
         tempfile::Builder::new().prefix(".pim-").permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
-    draft.write_all(content)?;
-    if let Some(existing) = existing {
-        // Only root may give a file away; for anyone else the new file is their own already.
-        _ = std::os::unix::fs::fchown(draft.as_file(), Some(existing.uid()), Some(existing.gid()));
-        draft.as_file().set_permissions(existing.permissions())?;
+    draft.as_file_mut().write_all(content)?;
+    if let Some(like) = like {
+        std::os::unix::fs::fchown(draft.as_file(), Some(like.uid()), Some(like.gid()))?;
+        draft.as_file().set_permissions(like.permissions())?;
     }
-    draft.persist(&target)?;
+    draft.persist(target)?;
     Ok(())
+}
+
+/// The file grows before any old byte is replaced, so a full disk leaves it as it was.
+fn overwrite(target: &Path, content: &[u8]) -> io::Result<()> {
+    let file = OpenOptions::new().write(true).open(target)?;
+    let old_length = file.metadata()?.len();
+    let (replacing, added) = content.split_at(content.len().min(usize::try_from(old_length).unwrap_or(usize::MAX)));
+    file.write_all_at(added, old_length).inspect_err(|_| _ = file.set_len(old_length))?;
+    file.write_all_at(replacing, 0)?;
+    file.set_len(content.len() as u64)
 }
 
 /// Where a chain of symlinks ends, whether or not a file is there.

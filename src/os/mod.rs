@@ -5,6 +5,7 @@ mod env;
 pub mod files;
 pub mod http;
 pub mod lock;
+pub mod memory;
 pub mod paths;
 pub mod process;
 pub mod spelling;

@@ -19,7 +19,7 @@ mod wait;
 
 pub use home::{Finished, Home};
 pub use lines::JsonLines;
-pub use parts::{Llama, node, pi_package};
+pub use parts::{Llama, node, part, pi_package};
 pub use pty::Pty;
 pub use script::{Finish, Raw, Reply, Step};
 pub use serde_json::{Value, json};

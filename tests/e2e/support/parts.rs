@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 use super::wait_until;
 
 #[track_caller]
-fn part(name: &str) -> PathBuf {
+pub fn part(name: &str) -> PathBuf {
     let default = || std::env::home_dir().unwrap().join(".cache/pim-tests");
     let path = std::env::var_os("PIM_TEST_PARTS").map_or_else(default, PathBuf::from).join(name);
     assert!(path.exists(), "{} is missing; run tests/parts/install.sh", path.display());
