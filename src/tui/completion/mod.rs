@@ -8,6 +8,8 @@ mod draw;
 mod files;
 mod offers;
 mod preview;
+#[cfg(test)]
+mod tests;
 mod token;
 
 use std::ops::Range;
