@@ -1,6 +1,6 @@
 //! `/settings`. Each change is saved in pim's own file and applied at once.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::{save, themes};
@@ -124,6 +124,8 @@ impl Setting {
     }
 
     fn set(&self, written: &str, cx: &mut Context) -> Result<()> {
+        let is_number = written.bytes().all(|byte| byte.is_ascii_digit());
+        ensure!(is_number || !matches!(self.values, Values::Number), "Write a whole number, in digits only.");
         save(&[(&self.keys(), self.read(written))], cx)
     }
 

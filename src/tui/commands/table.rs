@@ -29,11 +29,12 @@ impl BuiltIn {
 }
 
 pub const BUILT_IN: &[BuiltIn] = &[
-    command("clear", "Start a new session, as /new does", |_, cx| sessions::start_new(cx)),
+    command("clear", "Another name for /new", |_, cx| sessions::start_new(cx)),
     command("clone", "Copy this branch into a new session", |_, cx| sessions::fork(None, cx)),
     command("context", "See what fills the window; set when to compact", context::run)
         .takes("[preset]", Argument::Preset),
     command("copy", "Copy the last reply", |_, cx| cx.perform(Action::CopyMessage)).key(Action::CopyMessage),
+    command("exit", "Another name for /quit", |_, cx| cx.quit()),
     command("fork", "Start a new session from an earlier prompt", |_, cx| tree::pick_fork(cx)).key(Action::ForkSession),
     command("hotkeys", "List the keys", |_, cx| cx.perform(Action::Help)).key(Action::Help),
     command("import", "Open a copy of a JSONL session", sessions::import).takes("<path>", Argument::Path),

@@ -4,7 +4,7 @@ use ratatui::layout::{Rect, Size};
 use ratatui::text::Line;
 
 use super::Completer;
-use crate::tui::picker::rows::{self, Highlighter, PREVIEW_FROM, Row, inset, take_rows};
+use crate::tui::picker::rows::{self, Columns, Highlighter, PREVIEW_FROM, Row, inset, take_rows};
 use crate::tui::{Action, Canvas, Context};
 
 const LEAST_PREVIEW_ROWS: usize = 6;
@@ -13,7 +13,8 @@ const LIST_PERCENT: u16 = 45;
 impl Completer {
     /// The rows it would like out of `room`; none when it is closed.
     pub fn height(&self, room: Size) -> u16 {
-        let least = if self.offers.are_paths && room.width >= PREVIEW_FROM { LEAST_PREVIEW_ROWS } else { 1 };
+        self.preview.has_room.set(room.width >= PREVIEW_FROM);
+        let least = if self.offers.are_paths && self.preview.has_room.get() { LEAST_PREVIEW_ROWS } else { 1 };
         let rows = self.offers.choices.len().max(least).min(self.most_rows.into()) as u16;
         if self.is_open() { (1 + rows).min(room.height) } else { 0 }
     }
@@ -29,6 +30,7 @@ impl Completer {
             } else {
                 format!("{}/{}", self.selection.index + 1, offers.count)
             };
+
             let hint = rows::hint_line([(Action::Complete, "insert")], usize::MAX, cx);
             rows::draw_rule(take_rows(&mut area, 1), offers.title, &count, hint, canvas, theme);
         }
@@ -41,7 +43,7 @@ impl Completer {
             rows::draw_lines(side.unwrap_or_default(), &self.preview.lines, canvas);
             area = list;
         }
-        let label_width = rows::label_width(offers.choices.iter().map(|choice| &choice.label));
+        let columns = Columns::of(offers.choices.iter().map(|choice| &choice.label));
         let mut highlighter = None;
         for (row, place) in area.rows().rev().zip(self.selection.window(offers.choices.len(), area.height.into())) {
             let choice = &offers.choices[place];
@@ -49,7 +51,7 @@ impl Completer {
                 Some(matched) => Row::matched(&choice.label, matched),
                 None => Row::new(&choice.label, highlighter.get_or_insert_with(|| Highlighter::new(offers.query()))),
             };
-            drawn.draw(row, place == self.selection.index, label_width, canvas, theme);
+            drawn.draw(row, place == self.selection.index, columns, canvas, theme);
         }
     }
 }

@@ -16,11 +16,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use self::files::Files;
-use self::offers::{Offers, OnEnter};
+use self::offers::{Choice, Offers, OnEnter};
 use self::preview::Preview;
 use self::token::{Kind, Token};
 use super::commands::Argument;
-use super::picker::Selection;
+use super::picker::{Mark, Selection};
 use super::{Action, Context, Flow, Key};
 use crate::protocol::{Command, Event, Model, SlashCommand};
 
@@ -51,7 +51,8 @@ pub struct Completer {
     most_rows: u16,
     files: Files,
     preview: Preview,
-    session_commands: Vec<SlashCommand>,
+    /// `None` until the session has named them.
+    session_commands: Option<Vec<SlashCommand>>,
     models: Vec<Arc<Model>>,
 }
 
@@ -85,9 +86,8 @@ impl Completer {
         if after.starts_with(|next: char| !next.is_whitespace()) {
             return None;
         }
-        let has_list = |token: &Token| token.kind == Kind::Command || self.argument_of(token).is_some();
-        let command =
-            || Token::command(before).filter(|token| cx.state.feature_enabled(COMMAND_PICKER) && has_list(token));
+
+        let command = || Token::command(before).filter(|_| cx.state.feature_enabled(COMMAND_PICKER));
         let begun_by_tab = |path: &Token| self.token.as_ref().is_some_and(|token| token.is_continued_by(path));
         (Token::mention(before).filter(|_| cx.state.feature_enabled(FILE_PICKER)))
             .or_else(|| Token::path(before).filter(begun_by_tab))
@@ -102,6 +102,7 @@ impl Completer {
         (self.token, self.selection, self.moved) = (token, Selection::default(), false);
         if is_new {
             self.offers = Offers::default();
+            self.preview.lines.clear();
             self.hidden = if self.hidden == Hidden::ForToken { Hidden::No } else { self.hidden };
             self.renew_sources(cx);
         }
@@ -114,7 +115,7 @@ impl Completer {
             Some(Kind::Mention) => self.files.mark_stale(),
             Some(Kind::Command | Kind::Argument(_)) => {
                 let commands = cx.session.ask(Command::SlashCommands);
-                Self::receive(commands, |this, commands| this.session_commands = commands, cx);
+                Self::receive(commands, |this, commands| this.session_commands = Some(commands), cx);
                 if self.argument() == Some(Argument::Model) {
                     Self::receive(cx.session.ask(Command::Models), |this, models| this.models = models, cx);
                 }
@@ -155,7 +156,8 @@ impl Completer {
     fn show(&mut self, offers: Offers, cx: &mut Context) {
         let selected = self.offers.choices.get(self.selection.index).filter(|_| self.moved);
         let kept = selected.and_then(|old| offers.choices.iter().position(|new| new.text == old.text));
-        self.selection.index = kept.unwrap_or(0);
+        let is_current = |choice: &Choice| offers.query().is_empty() && choice.label.mark == Mark::Current;
+        self.selection.index = kept.or_else(|| offers.choices.iter().position(is_current)).unwrap_or(0);
         self.offers = offers;
         self.preview_selected(cx);
     }
@@ -199,8 +201,9 @@ impl Completer {
 
     /// Tab takes the selection, or else opens the list, on the word before the caret if there is no token.
     fn complete(&mut self, text: &str, caret: usize, cx: &mut Context) -> Handled {
-        let was_listing = self.token.is_some() && self.hidden == Hidden::No;
-        if self.token.is_none() {
+        let has_own_list = self.wants_files() || self.offers_at_hand(cx).is_some();
+        let was_listing = has_own_list && self.hidden == Hidden::No;
+        if !has_own_list {
             let word = text.get(..caret).and_then(Token::path).filter(|word| !word.query.is_empty());
             if word.is_none() || !cx.state.feature_enabled(FILE_PICKER) {
                 return Handled::No;
@@ -229,7 +232,8 @@ impl Completer {
             return Handled::No;
         };
         let is_typed = match token.kind {
-            Kind::Command => choice.label.name == token.query,
+            // It may be the name of a command that is not listed yet.
+            Kind::Command => choice.label.name == token.query || self.session_commands.is_none(),
             _ => choice.text == token.query,
         };
         if by_enter && (is_typed || choice.on_enter == OnEnter::IfMoved && !self.moved) {

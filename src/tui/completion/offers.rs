@@ -6,9 +6,10 @@ use super::Completer;
 use super::token::{Kind, Token};
 use crate::protocol::SlashSource;
 use crate::repo::files::{Change, Found, Hit, name_start};
+use crate::repo::fuzzy::Fuzzy;
 use crate::tui::Context;
 use crate::tui::commands::{self, Argument};
-use crate::tui::picker::{Item, Label, Mark, Search, narrow};
+use crate::tui::picker::{Item, Label, Search, narrow};
 
 #[derive(Default)]
 pub struct Offers {
@@ -85,15 +86,11 @@ fn path_choice(Hit { path, matched, change }: Hit, on_enter: OnEnter) -> Choice 
 }
 
 impl Completer {
-    pub(super) fn argument_of(&self, token: &Token) -> Option<Argument> {
-        match &token.kind {
-            Kind::Argument(name) => commands::argument_of(name, &self.session_commands),
+    pub(super) fn argument(&self) -> Option<Argument> {
+        match &self.token.as_ref()?.kind {
+            Kind::Argument(name) => commands::argument_of(name, self.session_commands.as_deref().unwrap_or_default()),
             _ => None,
         }
-    }
-
-    pub(super) fn argument(&self) -> Option<Argument> {
-        self.argument_of(self.token.as_ref()?)
     }
 
     pub(super) fn wants_files(&self) -> bool {
@@ -105,26 +102,28 @@ impl Completer {
     pub(super) fn offers_at_hand(&self, cx: &Context) -> Option<Offers> {
         let token = self.token.as_ref()?;
         if token.kind == Kind::Command {
-            return Some(Offers::of_items("Commands", token, self.command_items(cx)));
+            return Some(Offers::of_items("Commands", token, self.command_items(&token.query, cx)));
         }
-        let (title, mut items) = self.argument()?.choices(&self.models, cx)?;
-        items.sort_by_key(|item| item.label.mark != Mark::Current);
+        let (title, items) = self.argument()?.choices(&self.models, cx)?;
+
         let submitted = |Item { value, label }| Item { value: (value, OnEnter::Submit), label };
         Some(Offers::of_items(title, token, items.into_iter().map(submitted).collect()))
     }
 
-    fn command_items(&self, cx: &Context) -> Vec<Item<(String, OnEnter)>> {
-        // What would spend tokens, or cannot run without an argument, is only written out.
+    /// Enter only writes out what would spend tokens, needs an argument, or matched by its description alone.
+    fn command_items(&self, query: &str, cx: &Context) -> Vec<Item<(String, OnEnter)>> {
         let item = |name: &str, hint: &str, description: &str, is_prompt: bool| {
             let on_enter = if is_prompt || hint.starts_with('<') { OnEnter::Insert } else { OnEnter::Submit };
             let space = if is_prompt || !hint.is_empty() { " " } else { "" };
-            Item::new((format!("/{name}{space}"), on_enter), name).detail(description)
+            let mut item = Item::new((format!("/{name}{space}"), on_enter), name).detail(description);
+            item.label.lead = "/".into();
+            item
         };
         let built_in = commands::BUILT_IN.iter().map(|command| {
             let key = command.key.map(|action| cx.keymap.hint(action)).filter(|key| !key.is_empty());
             item(command.name, command.hint, command.description, false).note(key.unwrap_or(command.hint.into()))
         });
-        let listed = self.session_commands.iter().filter(|command| {
+        let listed = self.session_commands.iter().flatten().filter(|command| {
             commands::built_in(&command.name).is_none()
                 && (command.source != SlashSource::Skill || cx.config.settings.enable_skill_commands)
         });
@@ -133,6 +132,10 @@ impl Completer {
             item(&command.name, hint, &command.description, is_prompt).note(hint)
         });
         let mut items: Vec<_> = built_in.chain(others).collect();
+        let mut by_name = Fuzzy::new(query);
+        for item in items.iter_mut().filter(|item| by_name.rank(&item.label.name).is_none()) {
+            item.value.1 = OnEnter::Insert;
+        }
         items.sort_by(|a, b| a.label.name.cmp(&b.label.name));
         items
     }

@@ -1,5 +1,6 @@
 //! The start of the selected file, read and highlighted off the UI thread.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use ratatui::text::{Line, Span};
@@ -16,13 +17,15 @@ const MOST_COLUMNS: usize = 200;
 pub struct Preview {
     /// They stay until those of the next file are ready, so that nothing flickers.
     pub lines: Vec<Line<'static>>,
+    /// As of the last frame. Nothing is read for a screen that could not show it.
+    pub has_room: Cell<bool>,
     wanted: Option<PathBuf>,
     is_reading: bool,
 }
 
 impl Preview {
     pub fn want(&mut self, path: PathBuf, cx: &mut Context) {
-        self.wanted = Some(path);
+        self.wanted = self.has_room.get().then_some(path);
         self.read_next(cx);
     }
 

@@ -12,7 +12,7 @@ const FILES: [(&str, &str); 5] = [
 ];
 
 async fn started() -> Rig {
-    let mut rig = Rig::with_files(80, 24, &FILES);
+    let mut rig = Rig::with_files(100, 24, &FILES);
     let command = |name: &str, description: &str, source| SlashCommand {
         name: name.into(),
         description: description.into(),
@@ -34,8 +34,8 @@ fn offered(rig: &mut Rig) -> Vec<String> {
     let screen = rig.screen();
     let rows =
         screen.lines().skip_while(|row| !row.contains("tab insert")).skip(1).take_while(|row| !row.starts_with('─'));
-    let name = |row: &str| row.trim_start_matches([' ', '▸']).split("  ").next().unwrap().to_owned();
-    rows.map(name).collect::<Vec<_>>().into_iter().rev().collect()
+    let name = |row: &str| row.trim_start_matches([' ', '▸', '/']).split("  ").next().unwrap().to_owned();
+    rows.map(name).filter(|name| !name.starts_with('│')).collect::<Vec<_>>().into_iter().rev().collect()
 }
 
 fn prompts(rig: &mut Rig) -> Vec<String> {
@@ -51,7 +51,7 @@ async fn the_best_file_is_next_to_the_caret_with_its_letters_marked() {
     assert_eq!(offered(&mut rig), ["card.py", "cart.py", "test_cart.py"]);
     let (canvas, accent) = (rig.canvas(), rig.cx().theme.style("match").fg);
     assert_eq!(canvas.cursor.unwrap().y, caret_row);
-    let row = (0..80).map(|x| &canvas.buffer[(x, caret_row - 2)]);
+    let row = (0..40).map(|x| &canvas.buffer[(x, caret_row - 2)]);
     assert_eq!(String::from_iter(row.filter(|cell| Some(cell.fg) == accent).map(|cell| cell.symbol())).trim(), "car");
 }
 
@@ -66,7 +66,7 @@ async fn keys_complete_what_is_typed_even_before_it_is_ranked() {
         ("@.hidden/", "tab", "@.hidden/secret.txt"),
         ("@~/shop/te", "tab", "@~/shop/tests/"),
         ("@zebra", "tab", "@zebra"),
-        ("cat tes", "tab tab", "cat tests/test_cart.py"),
+        ("cat test", "tab tab", "cat tests/test_cart.py"),
         ("cat shop/c", "tab", "cat shop/c"),
         ("cat shop/c", "tab up tab", "cat shop/cart.py"),
         ("/mod", "tab", "/model "),
@@ -123,6 +123,15 @@ async fn commands_match_by_name_before_description() {
     rig.press("ctrl+u").type_text("/thinking ").settle().await.snapshot("complete-argument");
     rig.press("ctrl+u").type_text("/mock").settle().await.press("enter");
     assert_eq!((rig.cx().draft().as_str(), prompts(&mut rig).len()), ("/skill:mocking ", 0));
+}
+
+#[tokio::test]
+async fn enter_never_runs_a_command_for_its_description() {
+    let mut rig = started().await;
+    rig.type_text("/session").press("enter");
+    assert!(rig.settle().await.screen().contains("There is no command"));
+    assert_eq!(rig.press("ctrl+u").type_text("/Leave").settle().await.press("enter").cx().draft(), "/quit");
+    assert!(!rig.has_quit());
 }
 
 #[tokio::test]

@@ -37,8 +37,11 @@ impl<T: 'static, S: 'static> Picker<T, S> {
     pub(super) fn draw_all(&mut self, mut area: Rect, canvas: &mut Canvas, cx: &Context) {
         let has_field = self.search != Search::None && area.height > 1;
         if area.height > 1 + u16::from(has_field) {
-            let hint = rows::hint_line(self.hints().filter(|(action, _)| *action == Action::Confirm), usize::MAX, cx);
-            rows::draw_rule(take_rows(&mut area, 1), &self.title, &self.count(), hint, canvas, &cx.theme);
+            let hints =
+                self.hints().filter(|(action, _)| *action == Action::Confirm).chain([(Action::Cancel, "close")]);
+            let count = self.count();
+            let hints = rows::hint_line(hints, rows::room_for_hints(area, &self.title, &count), cx);
+            rows::draw_rule(take_rows(&mut area, 1), &self.title, &count, hints, canvas, &cx.theme);
         }
         let needed = usize::from(has_field) + self.rows.min(LEAST_ROWS);
         let about = self.about_rows(area.width);
@@ -89,7 +92,7 @@ impl<T: 'static, S: 'static> Picker<T, S> {
         for (row, place) in area.rows().zip(self.selection.window(self.shown.len(), area.height.into())) {
             let label = &self.items[self.shown[place]].label;
             let is_selected = place == self.selection.index;
-            Row::new(label, &mut highlighter).draw(row, is_selected, self.label_width, canvas, &cx.theme);
+            Row::new(label, &mut highlighter).draw(row, is_selected, self.columns, canvas, &cx.theme);
         }
     }
 }

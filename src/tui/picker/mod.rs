@@ -18,6 +18,7 @@ use ratatui::text::Line;
 
 pub use self::item::{Item, Label, Mark};
 pub use self::question::Question;
+use self::rows::Columns;
 pub use self::search::{Search, glimpse, narrow};
 pub use self::selection::Selection;
 use super::{Action, Canvas, Context, Field, Flow, Key, Mouse, MouseButton, MouseKind, Overlay};
@@ -52,7 +53,7 @@ pub struct Picker<T, S = ()> {
     heading: Heading,
     /// The most items it has held, so that it keeps its height.
     rows: usize,
-    label_width: usize,
+    columns: Columns,
     /// Where the rows were last drawn.
     list_area: Rect,
 }
@@ -86,7 +87,7 @@ impl<T: 'static, S: 'static> Picker<T, S> {
             on_query: None,
             preview: None,
             rows: 1,
-            label_width: 0,
+            columns: Columns::default(),
             list_area: Rect::ZERO,
         };
         picker.set_items(items);
@@ -207,7 +208,7 @@ impl<T: 'static, S: 'static> Picker<T, S> {
     /// The query and the selection's place stay.
     pub fn set_items(&mut self, items: Vec<Item<T>>) {
         self.rows = self.rows.max(items.len());
-        self.label_width = rows::label_width(items.iter().map(|item| &item.label));
+        self.columns = Columns::of(items.iter().map(|item| &item.label));
         self.items = items;
         let place = self.selection;
         self.narrow();

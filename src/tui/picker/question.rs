@@ -64,7 +64,8 @@ impl Overlay for Question {
     fn draw(&mut self, mut area: Rect, canvas: &mut Canvas, cx: &Context) {
         area.height -= 1;
         let last = Rect { y: area.bottom(), height: 1, ..area };
-        let hints = rows::hint_line([(Action::Confirm, "accept"), (Action::Cancel, "cancel")], usize::MAX, cx);
+        let hints = [(Action::Confirm, "accept"), (Action::Cancel, "cancel")];
+        let hints = rows::hint_line(hints, rows::room_for_hints(area, &self.title, ""), cx);
         rows::draw_rule(take_rows(&mut area, 1), &self.title, "", hints, canvas, &cx.theme);
         let ((words, scope), area) = (self.words(), inset(area, 1));
         rows::draw_lines(area, &rows::paragraph(words, area.width.into(), cx.theme.style(scope)), canvas);

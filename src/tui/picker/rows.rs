@@ -14,9 +14,10 @@ use crate::tui::{Action, Canvas, Context};
 
 /// The narrowest screen that shows a preview.
 pub const PREVIEW_FROM: u16 = 100;
+const TICK: &str = " ✓";
 const GAP: usize = 2;
 /// A detail with less room than this says nothing.
-const LEAST_DETAIL: usize = 6;
+const LEAST_DETAIL: usize = 12;
 const HINT_SEPARATOR: &str = " · ";
 
 /// A label ready to draw: inert, with its matched bytes found.
@@ -40,10 +41,9 @@ impl<'a> Row<'a> {
         Self { label, name, detail, matched: if unchanged { matched.clone() } else { Default::default() } }
     }
 
-    /// Details start after `label_width` cells, so that they line up.
-    pub fn draw(&self, area: Rect, is_selected: bool, label_width: usize, canvas: &mut Canvas, theme: &Theme) {
+    pub fn draw(&self, area: Rect, is_selected: bool, columns: Columns, canvas: &mut Canvas, theme: &Theme) {
         let (plain, faint) = (theme.style("picker"), theme.style("picker.detail"));
-        let width = usize::from(area.width);
+        let mut width = usize::from(area.width);
         let mut line = Line::from(Span::styled(if is_selected { " ▸ " } else { "   " }, theme.style("picker.marker")));
         line.push_span(Span::styled(text::clip_start(&self.label.lead, width / 3).into_owned(), faint));
         match self.label.mark {
@@ -55,17 +55,22 @@ impl<'a> Row<'a> {
             line.push_span(Span::styled(format!("{} ", text::one_line(glimpse(tag))), theme.style(scope)));
         }
 
+        if columns.detail > 0 {
+            // In a table the notes follow the details, so that the eye need not cross a wide screen.
+            width = width.min(line.width() + columns.name + columns.detail + columns.note + 3 * GAP);
+        }
         let mut room = width.saturating_sub(line.width() + 1);
+        let name_column = columns.name.min(room * 3 / 5);
         let note = text::inert(&self.label.note).replace(['\n', '\t'], " ");
-        let note = text::clip(&note, room.saturating_sub(GAP) / 2);
+        let note = text::clip(&note, room.saturating_sub(GAP).min(usize::from(area.width) / 2));
         room -= if note.is_empty() { 0 } else { text::width(&note) + GAP };
         let start = line.width();
-        let tick = if self.label.mark == Mark::Current { " ✓" } else { "" };
+        let tick = if self.label.mark == Mark::Current { TICK } else { "" };
         let name = text::clip(&self.name, room.saturating_sub(text::width(tick)));
         line.extend(highlighted(&name, &self.matched[0], plain, theme));
         line.push_span(Span::styled(tick, theme.style("picker.current")));
 
-        let column = (line.width() - start).max(label_width.min(room * 3 / 5)) + GAP;
+        let column = (line.width() - start).max(name_column) + GAP;
         if !self.detail.is_empty() && room >= column + LEAST_DETAIL.min(text::width(&self.detail)) {
             pad(&mut line, start + column);
             let style = if is_selected { plain } else { faint };
@@ -100,19 +105,42 @@ fn highlighted(shown: &str, matched: &[Range<usize>], style: Style, theme: &Them
     spans
 }
 
-/// The width of the widest name that a detail follows.
-pub fn label_width<'a>(labels: impl Iterator<Item = &'a Label>) -> usize {
-    let width = |label: &Label| text::width(glimpse(&label.name)) + if label.mark == Mark::Current { 2 } else { 0 };
-    labels.filter(|label| !label.detail.is_empty()).map(width).max().unwrap_or(0)
+/// The widths that make the rows of a list line up.
+#[derive(Clone, Copy, Default)]
+pub struct Columns {
+    name: usize,
+    detail: usize,
+    note: usize,
 }
 
-/// The top row: a title, a count, and the key that matters most.
+impl Columns {
+    /// A list with no details is no table, and needs none.
+    pub fn of<'a>(labels: impl Iterator<Item = &'a Label> + Clone) -> Self {
+        if labels.clone().all(|label| label.detail.is_empty()) {
+            return Self::default();
+        }
+        let widest = |part: fn(&Label) -> &str| labels.clone().map(|label| text::width(glimpse(part(label)))).max();
+        Self {
+            name: widest(|label| &label.name).unwrap_or(0) + text::width(TICK),
+            detail: widest(|label| &label.detail).unwrap_or(0),
+            note: widest(|label| &label.note).unwrap_or(0),
+        }
+    }
+}
+
+/// The top row: a title, a count, and the keys that matter most.
 pub fn draw_rule(area: Rect, title: &str, count: &str, hint: Line, canvas: &mut Canvas, theme: &Theme) {
     let mut left = Line::from(Span::styled(text::one_line(title), theme.style("rule.title")));
     if !count.is_empty() {
         left.push_span(Span::styled(format!(" {count}"), theme.style("hint")));
     }
     canvas.rule(area, theme.style("rule"), left, hint);
+}
+
+/// The cells that a rule leaves for hints beside this title and count.
+pub fn room_for_hints(area: Rect, title: &str, count: &str) -> usize {
+    const DASHES_AND_SPACES: usize = 10;
+    usize::from(area.width).saturating_sub(text::width(title) + count.len() + DASHES_AND_SPACES)
 }
 
 /// As many of `hints` as have a key and fit in `room`.

@@ -66,7 +66,7 @@ fn a_setting_applies_at_once_and_a_bad_value_is_refused() {
     pick(&mut pty, "maxRetries", "retry.maxRetries");
     pty.wait_for("Leave it empty");
     pty.submit("x");
-    pty.wait_for("Cannot set retry.maxRetries");
+    pty.wait_for("Write a whole number");
     pty.send(ESCAPE);
     pty.wait_for("Settings");
 

@@ -30,10 +30,10 @@ pub fn choose(list: &mut List, cx: &mut Context) -> Flow {
     }
     let answers = vec![
         Item::new(Summary::None, "No summary"),
-        Item::new(Summary::Plain, "Summarise it").detail("Takes one request"),
+        Item::new(Summary::Plain, "Summarise it"),
         Item::new(Summary::Instructed, "Summarise it, and say how"),
     ];
-    cx.push(Picker::menu("Tell the model about the branch you leave?", answers).on_choose(move |answer, cx| {
+    cx.push(Picker::menu("Summarise the branch you leave?", answers).on_choose(move |answer, cx| {
         let id = id.clone();
         match answer {
             Summary::None => go(&id, false, None, cx),
