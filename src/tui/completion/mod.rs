@@ -44,6 +44,8 @@ pub enum Handled {
 pub struct Completer {
     token: Option<Token>,
     hidden: Hidden,
+    /// The draft's next change is no typing, so it opens no list.
+    is_quiet: bool,
     offers: Offers,
     selection: Selection,
     /// The user has moved in the list, and so means what is selected.
@@ -60,8 +62,8 @@ pub struct Completer {
 enum Hidden {
     #[default]
     No,
-    /// After a completion or a recalled prompt: until the user edits again.
-    UntilEdited,
+    /// After a completion, a recalled prompt or a move of the caret: until the token changes.
+    UntilChanged,
     /// After Esc: for the rest of this token.
     ForToken,
 }
@@ -79,6 +81,7 @@ impl Completer {
         self.most_rows = cx.config.settings.autocomplete_max_visible;
         let token = self.token_at(text, caret, cx);
         self.set_token(token, cx);
+        self.is_quiet = false;
     }
 
     fn token_at(&self, text: &str, caret: usize, cx: &Context) -> Option<Token> {
@@ -100,10 +103,13 @@ impl Completer {
         }
         let is_new = self.token.as_ref().zip(token.as_ref()).is_none_or(|(old, new)| !old.is_continued_by(new));
         (self.token, self.selection, self.moved) = (token, Selection::default(), false);
+        if is_new || self.hidden != Hidden::ForToken {
+            self.hidden = if self.is_quiet { Hidden::UntilChanged } else { Hidden::No };
+        }
         if is_new {
             self.offers = Offers::default();
             self.preview.lines.clear();
-            self.hidden = if self.hidden == Hidden::ForToken { Hidden::No } else { self.hidden };
+
             self.renew_sources(cx);
         }
         self.list(cx);
@@ -192,10 +198,7 @@ impl Completer {
             }
             return Handled::Yes;
         }
-        if self.hidden != Hidden::ForToken {
-            let edits = key.text().is_some() || keymap.is(key, Action::DeleteBackward);
-            self.hidden = if edits { Hidden::No } else { Hidden::UntilEdited };
-        }
+        self.is_quiet = key.text().is_none() && !keymap.is(key, Action::DeleteBackward);
         Handled::No
     }
 
@@ -241,7 +244,7 @@ impl Completer {
         }
         let submit = by_enter && choice.on_enter == OnEnter::Submit;
         if !choice.text.ends_with(['/', ' ']) {
-            self.hidden = Hidden::UntilEdited;
+            (self.hidden, self.is_quiet) = (Hidden::UntilChanged, true);
         }
         if token.kind == Kind::Mention {
             self.files.note_use(&choice.text, cx);

@@ -70,7 +70,6 @@ async fn keys_complete_what_is_typed_even_before_it_is_ranked() {
         ("cat shop/c", "tab", "cat shop/c"),
         ("cat shop/c", "tab up tab", "cat shop/cart.py"),
         ("/mod", "tab", "/model "),
-        ("/imp", "enter", "/import "),
         ("/import my", "tab tab", "/import my notes/plan.md"),
         ("/thinking hi", "tab", "/thinking high"),
     ] {
@@ -105,6 +104,7 @@ async fn a_recalled_prompt_opens_no_list_to_take_the_arrow_keys() {
         rig.type_text(prompt).settle().await.press("enter").settle().await;
     }
     assert_eq!(rig.press("up").settle().await.press("up").cx().draft(), "First");
+    assert_eq!(offered(rig.press("ctrl+u").paste("@plan").settle().await), ["plan.md"]);
 }
 
 #[tokio::test]
@@ -121,6 +121,7 @@ async fn commands_match_by_name_before_description() {
     rig.type_text("/").settle().await.snapshot("complete-command");
     assert_eq!(offered(rig.type_text("model").settle().await), ["model", "scoped-models", "skill:mocking"]);
     rig.press("ctrl+u").type_text("/thinking ").settle().await.snapshot("complete-argument");
+    assert_eq!(rig.press("ctrl+u").type_text("/imp").press("enter").cx().draft(), "/import ");
     rig.press("ctrl+u").type_text("/mock").settle().await.press("enter");
     assert_eq!((rig.cx().draft().as_str(), prompts(&mut rig).len()), ("/skill:mocking ", 0));
 }
@@ -137,9 +138,9 @@ async fn enter_never_runs_a_command_for_its_description() {
 #[tokio::test]
 async fn a_new_file_name_is_not_replaced_by_a_match() {
     let mut rig = started().await;
-    assert_eq!(offered(rig.type_text("/export tes").settle().await), ["tests/"]);
+    assert_eq!(offered(rig.type_text("/export test").settle().await), ["tests/"]);
     let sent = rig.press("enter").settle().await.sent();
-    assert!(sent.iter().any(|command| matches!(command, Command::Slash { arguments, .. } if arguments == "tes")));
+    assert!(sent.iter().any(|command| matches!(command, Command::Slash { arguments, .. } if arguments == "test")));
 }
 
 #[tokio::test]
