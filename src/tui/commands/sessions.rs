@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use ratatui::text::Line;
 
-use crate::hub::Target;
+use crate::hub::{Ownership, Target};
 use crate::os::paths;
 use crate::protocol::Command;
 use crate::render::text;
@@ -19,7 +19,7 @@ pub fn start_new(cx: &mut Context) {
 
 pub fn import(written: &str, cx: &mut Context) {
     let unquoted = ['"', '\''].iter().find_map(|quote| written.strip_prefix(*quote)?.strip_suffix(*quote));
-    go_to(Target::Copy { source: cx.config.resolve(unquoted.unwrap_or(written)), id: None }, "Imported", cx);
+    go_to(Target::Import(cx.config.resolve(unquoted.unwrap_or(written))), "Imported", cx);
 }
 
 /// A new session with this one's history up to the prompt `before`, or with all of its current branch.
@@ -34,7 +34,7 @@ pub fn fork(before: Option<String>, cx: &mut Context) {
 }
 
 fn go_to(target: Target, words: &'static str, cx: &mut Context) {
-    let hub = cx.hub.clone();
+    let hub = cx.hub.at(cx.config.clone());
     cx.attempt(async move { hub.open(target).await }, move |opened, cx| {
         cx.switch(opened);
         cx.flash(words);
@@ -168,8 +168,10 @@ fn resume(session: &SessionSummary, cx: &mut Context) {
     if session.cwd.as_os_str().is_empty() || session.cwd.is_dir() {
         return go_to(Target::File(path), "Resumed", cx);
     }
-    let ways =
-        vec![Item::new(Target::Copy { source: path, id: None }, "Fork it here").detail("The original stays as it is")];
+    let ways = vec![
+        Item::new(Target::FileHere(path.clone()), "Continue here").detail("You are asked again next time"),
+        Item::new(Target::Copy { source: path, id: None }, "Fork it here").detail("The original stays as it is"),
+    ];
     let menu = Picker::menu("The session's folder is gone", ways)
         .about(format!("It ran in {}.", paths::with_tilde(&session.cwd, &cx.config.env.home())));
     cx.push(menu.on_choose(|target, cx| go_to(target.clone(), "Resumed", cx)));
@@ -216,7 +218,8 @@ fn change_file(
     change: impl FnOnce(&Path) -> anyhow::Result<&'static str> + Send + 'static,
     cx: &mut Context,
 ) {
-    let locked = move || change(&path);
+    let pim_dir = cx.config.pim_dir.clone();
+    let locked = move || Ownership::take(&pim_dir, &path).and_then(|_lock| change(&path));
     cx.spawn_blocking(locked, |outcome, cx| {
         match outcome {
             Ok(words) => cx.flash(words),

@@ -91,7 +91,9 @@ impl Completer {
         }
 
         let command = || Token::command(before).filter(|_| cx.state.feature_enabled(COMMAND_PICKER));
-        let begun_by_tab = |path: &Token| self.token.as_ref().is_some_and(|token| token.is_continued_by(path));
+        let begun_by_tab = |path: &Token| {
+            !path.query.is_empty() && self.token.as_ref().is_some_and(|token| token.is_continued_by(path))
+        };
         (Token::mention(before).filter(|_| cx.state.feature_enabled(FILE_PICKER)))
             .or_else(|| Token::path(before).filter(begun_by_tab))
             .or_else(command)
@@ -109,7 +111,6 @@ impl Completer {
         if is_new {
             self.offers = Offers::default();
             self.preview.lines.clear();
-
             self.renew_sources(cx);
         }
         self.list(cx);

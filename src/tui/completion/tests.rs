@@ -70,6 +70,7 @@ async fn keys_complete_what_is_typed_even_before_it_is_ranked() {
         ("cat shop/c", "tab", "cat shop/c"),
         ("cat shop/c", "tab up tab", "cat shop/cart.py"),
         ("/mod", "tab", "/model "),
+        ("test", "tab ctrl+u / m o d tab", "/model "),
         ("/import my", "tab tab", "/import my notes/plan.md"),
         ("/thinking hi", "tab", "/thinking high"),
     ] {
