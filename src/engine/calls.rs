@@ -14,7 +14,9 @@ use super::core::Core;
 use super::{Tool, ToolContext};
 use crate::os::Env;
 use crate::os::spelling::did_you_mean;
-use crate::protocol::{AssistantMessage, Event, Message, Model, StopReason, ToolCall, ToolOutput, ToolResult, now_ms};
+use crate::protocol::{
+    AssistantMessage, Event, Message, Model, StopReason, ToolCall, ToolOutput, ToolResult, milliseconds, now_ms,
+};
 
 /// How long a tool that changes things gets to stop cleanly.
 const GRACE: Duration = Duration::from_secs(3);
@@ -45,9 +47,8 @@ pub async fn run_all(
     let mut results = Vec::new();
     for group in groups {
         group.iter().for_each(|call| calls.announce(call));
-        let outputs = join_all(group.iter().map(|call| calls.run(call))).await;
-        for (call, output) in group.iter().zip(outputs) {
-            results.push(core.state().add_message(result_message(call, output))?);
+        for result in join_all(group.iter().map(|call| calls.run(call))).await {
+            results.push(core.state().add_message(result)?);
         }
     }
     Ok(results)
@@ -67,13 +68,13 @@ impl Calls<'_> {
         self.core.state().emit(Event::ToolExecutionStart { tool_call_id, tool_name, args });
     }
 
-    async fn run(&self, call: &ToolCall) -> ToolOutput {
+    async fn run(&self, call: &ToolCall) -> Message {
         let (output, duration_ms) = match self.admit(call).await {
             Err(reason) => (ToolOutput::error(reason), None),
             Ok((tool, admitted)) => {
                 let started = Instant::now();
                 let mut output = self.execute(tool, call, admitted.arguments.clone()).await;
-                let duration_ms = u64::try_from(started.elapsed().as_millis()).ok();
+                let duration_ms = Some(milliseconds(started.elapsed()));
                 let (features, session) = self.core.hooks();
                 for feature in features.iter() {
                     feature.after_tool(&admitted, &mut output, &session).await;
@@ -88,7 +89,7 @@ impl Calls<'_> {
             is_error: output.is_error,
             duration_ms,
         });
-        output
+        result_message(call, output, duration_ms)
     }
 
     /// The tool and the call as it will run, or why it will not.
@@ -170,7 +171,7 @@ impl Calls<'_> {
     }
 }
 
-fn result_message(call: &ToolCall, output: ToolOutput) -> Message {
+fn result_message(call: &ToolCall, output: ToolOutput, duration_ms: Option<u64>) -> Message {
     Message::ToolResult(ToolResult {
         tool_call_id: call.id.clone(),
         tool_name: call.name.clone(),
@@ -179,6 +180,7 @@ fn result_message(call: &ToolCall, output: ToolOutput) -> Message {
         usage: output.usage,
         is_error: output.is_error,
         timestamp: now_ms(),
+        duration_ms: duration_ms.map(Into::into),
         ..ToolResult::default()
     })
 }

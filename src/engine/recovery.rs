@@ -9,7 +9,7 @@ use super::core::Core;
 use super::summaries;
 use crate::config;
 use crate::llm::Failure;
-use crate::protocol::{AssistantMessage, CompactionReason, Event, Level, Model, Retry, StopReason};
+use crate::protocol::{AssistantMessage, CompactionReason, Event, Level, Model, Retry, StopReason, milliseconds};
 
 /// A reply that cannot stand as it is.
 pub struct Setback {
@@ -49,8 +49,12 @@ fn is_too_long(settings: &config::Retry, asked: Duration) -> bool {
 }
 
 pub fn describe_retry(settings: &config::Retry, attempt: u32, delay: Duration, reason: &str) -> Retry {
-    let delay_ms = u64::try_from(delay.as_millis()).unwrap_or(u64::MAX);
-    Retry { attempt, max_attempts: settings.max_retries, delay_ms, error_message: reason.to_owned() }
+    Retry {
+        attempt,
+        max_attempts: settings.max_retries,
+        delay_ms: milliseconds(delay),
+        error_message: reason.to_owned(),
+    }
 }
 
 /// What one run has tried, so that each remedy is bounded.

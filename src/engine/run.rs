@@ -15,7 +15,7 @@ use super::state::State;
 use super::{Timing, calls};
 use crate::llm::{Completion, Progress, Request};
 use crate::protocol::{
-    AssistantMessage, Content, Delivery, Event, Input, Level, Message, StopReason, UserMessage, now_ms,
+    AssistantMessage, Content, Delivery, Event, Input, Level, Message, StopReason, UserMessage, milliseconds, now_ms,
 };
 
 /// Starts a run with `prompt`, or with what is queued.
@@ -145,6 +145,7 @@ impl Run {
         }
         let (Completion { message: mut reply, failure }, timing) = self.stream(&request).await;
         reply.thinking_level = Some(request.thinking);
+        reply.duration_ms = Some(milliseconds(timing.wait + timing.decode).into());
         let message = Arc::new(Message::Assistant(reply));
         let Message::Assistant(reply) = &*message else { unreachable!("it was made just above") };
         let entry = self.core.state().finish_message(&message)?;
@@ -187,7 +188,7 @@ impl Run {
         };
         let completion = provider.stream(request, &self.cancel, &mut report).await;
         let timing = first.map(|first| Timing { wait: first - sent, decode: first.elapsed() });
-        (completion, timing.unwrap_or_default())
+        (completion, timing.unwrap_or_else(|| Timing { wait: sent.elapsed(), ..Timing::default() }))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Messages and their content blocks.
 
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use super::{Object, ThinkingLevel, Usage, is_false, now_ms, null_as_default};
 
@@ -154,6 +154,8 @@ pub struct AssistantMessage {
     pub error_message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thinking_level: Option<ThinkingLevel>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<Number>,
     #[serde(flatten)]
     pub extra: Object,
 }
@@ -202,6 +204,9 @@ pub struct ToolResult {
     pub usage: Option<Usage>,
     pub is_error: bool,
     pub timestamp: i64,
+    /// Absent when the tool did not run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<Number>,
     #[serde(flatten)]
     pub extra: Object,
 }

@@ -34,6 +34,10 @@ pub fn now_iso() -> String {
     format!("{:.3}", jiff::Timestamp::now())
 }
 
+pub fn milliseconds(duration: std::time::Duration) -> u64 {
+    duration.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
 fn is_false(value: &bool) -> bool {
     !value
 }

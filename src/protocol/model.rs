@@ -68,7 +68,8 @@ impl Model {
         let cache_read = price(rates.cache_read, usage.cache_read);
         let cache_write =
             price(rates.cache_write, usage.cache_write - for_an_hour) + price(rates.input * 2.0, for_an_hour);
-        Cost { input, output, cache_read, cache_write, total: input + output + cache_read + cache_write }
+        let total = input + output + cache_read + cache_write;
+        Cost { input, output, cache_read, cache_write, total, total_from_provider: Some(false) }
     }
 }
 

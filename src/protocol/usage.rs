@@ -31,6 +31,9 @@ pub struct Cost {
     pub cache_read: f64,
     pub cache_write: f64,
     pub total: f64,
+    /// Whether `total` is what the provider says it charged, rather than worked out from prices.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_from_provider: Option<bool>,
 }
 
 impl Usage {
@@ -59,5 +62,7 @@ impl AddAssign for Usage {
         self.cost.cache_read += other.cost.cache_read;
         self.cost.cache_write += other.cost.cache_write;
         self.cost.total += other.cost.total;
+        let sources = self.cost.total_from_provider.into_iter().chain(other.cost.total_from_provider);
+        self.cost.total_from_provider = sources.min();
     }
 }

@@ -101,7 +101,8 @@ pub async fn answer(request: Request, id: Option<&Value>, session: &SessionHandl
             done(Command::SetName { name }).await
         }
         Request::ExportHtml { output_path } => {
-            now(json!({ "path": session.ask::<PathBuf>(Command::Export { path: output_path }).await? }))
+            let written: PathBuf = session.ask(Command::Export { path: output_path.clone() }).await?;
+            now(json!({ "path": output_path.unwrap_or(written).to_string_lossy() }))
         }
 
         Request::GetState => now(without_nulls(describe(session).await?)),

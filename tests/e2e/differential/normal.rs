@@ -40,8 +40,11 @@ const IDS: [&str; 10] = [
 pub fn describe(home: &Home, records: Vec<Value>) -> String {
     let read = |file| std::fs::read_to_string(file).unwrap();
     let stored = home.session_files().into_iter().map(read).collect::<String>();
-    let all: Vec<Value> =
+    let mut all: Vec<Value> =
         records.into_iter().chain(stored.lines().map(|line| serde_json::from_str(line).unwrap())).collect();
+    // Calls that run side by side may end in any order.
+    let ends = |record: &Value| record["type"] == "tool_execution_end";
+    all.chunk_by_mut(|a, b| ends(a) && ends(b)).for_each(|run| run.sort_by_key(|end| end["toolCallId"].to_string()));
     let mut normal = Normal::default();
     all.iter().for_each(|record| normal.note_prompt_entries(record));
     let kept = all.into_iter().filter(|record| !is_prompt(record) && record["type"] != "tool_execution_update");
@@ -125,6 +128,10 @@ fn set_aside(mut object: Value) -> Value {
     }
     if object["type"] == "tool_execution_end" {
         object["result"] = json!(object["result"]["content"].is_array());
+    }
+    // Pi's manual says that this is `null`, but Pi leaves it out.
+    if object["text"].is_null() {
+        remove(&mut object, &["text"]);
     }
     // Pi serialises these while the reply goes on changing them.
     if object["type"] == "message_update" {

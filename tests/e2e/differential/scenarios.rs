@@ -162,8 +162,8 @@ fn parallel_reads(trial: &mut Trial) {
 
 fn continued_and_forked_from_the_shell(trial: &mut Trial) {
     hello(trial);
-    trial.json(&["--name", "First", "one"]);
-    trial.json(&["-c", "two"]);
+    trial.json(&["one"]);
+    trial.json(&["-c", "--name", "First", "two"]);
     let file = trial.home.session_files().remove(0);
     trial.json(&["--fork", file.to_str().unwrap(), "three"]);
 }
@@ -325,7 +325,11 @@ fn compaction_at_the_threshold(trial: &mut Trial) {
 fn compaction_on_overflow(trial: &mut Trial) {
     keep_little(trial);
     let overflow = Raw::error(400, "prompt is too long: 213462 tokens > 200000 maximum");
-    trial.rpc(&[], |rpc, home| two_long_exchanges(rpc, home, overflow.into()));
+    trial.rpc(&[], |rpc, home| {
+        two_long_exchanges(rpc, home, Reply::text("Two.").into());
+        home.server.then(overflow);
+        rpc.prompt("third");
+    });
 }
 
 fn compaction_turned_off(trial: &mut Trial) {

@@ -67,7 +67,8 @@ fn fallback_models_take_over_in_order_and_say_so() {
     home.server.respond(|request| match request.body["model"].as_str().unwrap() {
         "mock-model" => Raw::error(503, "down").into(),
         "second" => {
-            Raw::error(429, "You exceeded your current quota, please check your plan and billing details.").into()
+            Raw::new(429, "application/json", r#"{"error":{"message":"No credit.","code":"insufficient_quota"}}"#)
+                .into()
         }
         _ => Reply::text("Third here.").into(),
     });

@@ -87,7 +87,12 @@ impl Raw {
     }
 
     pub fn error(status: u16, message: &str) -> Self {
-        let kind = if status == 429 { "rate_limit_error" } else { "api_error" };
+        let kind = match status {
+            429 => "rate_limit_error",
+            401 => "authentication_error",
+            500.. => "api_error",
+            _ => "invalid_request_error",
+        };
         let body = json!({ "type": "error", "error": { "type": kind, "message": message } });
         Self::new(status, "application/json", body.to_string())
     }
