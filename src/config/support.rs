@@ -54,8 +54,11 @@ pub const SETTINGS: &[(&str, Support)] = &[
     ("sessionDir", Different("a project's value applies only once the project is trusted")),
     ("sessionShareDestination", Absent("pim has no `/share`", "\"auto\"")),
     ("compaction.enabled", Same),
-    ("compaction.reserveTokens", Same),
-    ("compaction.keepRecentTokens", Same),
+    (
+        "compaction.reserveTokens",
+        Different("the default, or a value that fills the window, is capped at a quarter of it"),
+    ),
+    ("compaction.keepRecentTokens", Different("capped at half the room under the threshold")),
     ("compaction.modelOverrides", Same),
     ("compaction.preset", Added),
     ("branchSummary.reserveTokens", Same),

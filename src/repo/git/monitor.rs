@@ -11,6 +11,7 @@ use notify::{Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use super::Status;
 use super::dirty::DirtyCheck;
 use super::status::Divergence;
+use crate::os::memory;
 
 /// One git command changes many files; they are read as one change.
 const SETTLE: Duration = Duration::from_millis(200);
@@ -92,10 +93,12 @@ impl<F: Fn(Option<Status>)> Worker<F> {
             self.watched = watch(&repo, self.signals.clone()).ok().map(|watcher| (repo.path().to_owned(), watcher));
         }
         let status = Status::of_head(&repo, divergence);
-        if fs::metadata(repo.path().join("index")).is_ok_and(|index| index.len() > LARGE_INDEX) {
-            self.publish(Some(Status { dirty: self.reported.as_ref().and_then(|last| last.dirty), ..status.clone() }));
+        if !fs::metadata(repo.path().join("index")).is_ok_and(|index| index.len() > LARGE_INDEX) {
+            return self.publish(Some(Status { dirty: dirty.run(&repo), ..status }));
         }
-        self.publish(Some(Status { dirty: dirty.run(&repo), ..status }));
+        self.publish(Some(Status { dirty: self.reported.as_ref().and_then(|last| last.dirty), ..status.clone() }));
+        let dirty = memory::returning(move || dirty.run(&repo));
+        self.publish(Some(Status { dirty, ..status }));
     }
 
     fn publish(&mut self, status: Option<Status>) {
