@@ -17,6 +17,8 @@ use crate::os::memory;
 const SETTLE: Duration = Duration::from_millis(200);
 /// A look is followed by a rest this many times as long, which caps the share of a core.
 const REST: u32 = 4;
+/// On a busy machine a look is slow because it yields, and that should not leave the status stale.
+const LONGEST_REST: Duration = Duration::from_secs(2);
 /// With an index of this many bytes, the branch is reported without waiting for the search for changes.
 const LARGE_INDEX: u64 = 1 << 20;
 
@@ -72,7 +74,7 @@ impl<F: Fn(Option<Status>)> Worker<F> {
         loop {
             let started = Instant::now();
             self.look(&mut divergence, &mut dirty);
-            let rested = Instant::now() + started.elapsed() * REST;
+            let rested = Instant::now() + LONGEST_REST.min(started.elapsed() * REST);
             let Ok(Signal::Look) = inbox.recv() else { return };
             let due = rested.max(Instant::now() + SETTLE);
             while let Some(wait) = due.checked_duration_since(Instant::now()) {
