@@ -19,6 +19,8 @@ mod reply;
 mod responses;
 mod retell;
 mod sse;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

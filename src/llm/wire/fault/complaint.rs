@@ -81,7 +81,7 @@ impl Complaint {
             Value::String(text) => self.read_text(text, depth + 1),
             Value::Array(items) => items.iter().take(4).for_each(|item| self.read_value(item, depth + 1)),
             Value::Object(_) => {
-                for code in ["code", "type", "status", "reason", "quotaId"].map(|name| &value[name]) {
+                for code in ["code", "error_code", "type", "status", "reason", "quotaId"].map(|name| &value[name]) {
                     let number = code.as_u64().or_else(|| code.text().parse().ok());
                     self.status =
                         self.status.or(number.filter(|code| (400..600).contains(code)).map(|code| code as u16));

@@ -14,6 +14,7 @@ use crate::llm::{Access, Failure};
 const MAX_QUOTE_CHARS: usize = 600;
 /// Anything shorter is a placeholder such as `ollama`, and hiding it would garble the message.
 const MIN_SECRET_BYTES: usize = 8;
+const CHANGE_KEY: &str = "/login to change it.";
 const TRY_AGAIN: &str = "Try again, or /model to choose another.";
 
 #[derive(Debug)]
@@ -85,8 +86,10 @@ impl Fault {
         if !line.ends_with(['.', '!', '?', '…', '。']) {
             line.push('.');
         }
-        if !self.advice.is_empty() {
-            line.extend([" ", &self.advice]);
+        match self.advice.as_str() {
+            "" => {}
+            CHANGE_KEY if access.is_oauth => line += " Sign in again with Pi, or /login to use an API key.",
+            advice => line.extend([" ", advice]),
         }
         line
     }

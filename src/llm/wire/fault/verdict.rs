@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Complaint, Fault, TRY_AGAIN};
+use super::{CHANGE_KEY, Complaint, Fault, TRY_AGAIN};
 use crate::llm::Failure;
 use crate::llm::wire::refusals::Baggage;
 
@@ -22,8 +22,9 @@ const OVERFLOW: &[&str] = &[
     "context_window_exceed",
     "contextwindowexceeded",
     "exceed context limit", // Anthropic, counting the reply
-    "prompt*too long",
-    "input*too long",
+    "prompt is too long",
+    "prompt too long",
+    "input is too long",
     "than*maximum model length", // vLLM
     "exceed*max_model_len",
     "maximum prompt length", // xAI
@@ -101,7 +102,7 @@ pub fn of_complaint(complaint: &Complaint) -> Fault {
 
     let mut fault = match status {
         Some(300..400) => settled("The server redirected the request", "Put the new address in the model's baseUrl."),
-        _ if status == Some(401) || says(BAD_KEY) => settled("The API key was refused", "/login to change it."),
+        _ if status == Some(401) || says(BAD_KEY) => settled("The API key was refused", CHANGE_KEY),
         _ if says(OVERFLOW) && !rate_limited => Fault::overflow(),
         _ if status == Some(402) || says(SPENT) => spent(wait),
         _ if says(PERHAPS_SPENT) && !says(RATE) && wait.is_none() && status.is_none_or(|code| code < 500) => {
@@ -114,7 +115,7 @@ pub fn of_complaint(complaint: &Complaint) -> Fault {
         _ if says(BUSY) => Fault::new(passing, "The server is overloaded", TRY_AGAIN),
         Some(403) => settled("Access was denied", "Check that the key may use this model, or /login to change it."),
         Some(407) => settled("The proxy wants a login", "Put it in the proxy's address: http://user:password@host."),
-        None | Some(400 | 404 | 422 | 500) if says(SIGNATURES) => rejected(Some(Baggage::Signatures)),
+        None | Some(400 | 404 | 422) if says(SIGNATURES) => rejected(Some(Baggage::Signatures)),
         // llama.cpp answers an image for a text model with 500.
         None | Some(404 | 500) if says(IMAGES) => rejected(Some(Baggage::Images)),
         Some(404 | 405) => {

@@ -28,9 +28,7 @@ pub enum Variant {
 pub fn request<'a>(variant: Variant, ask: &Ask<'a>, turns: &'a [Turn]) -> Result<Outgoing<'a>, Fault> {
     let codex = variant == Variant::Codex;
     // A ChatGPT token on OpenAI's own API, which then refuses several fields.
-    let signed_in = ask.model.provider == "openai"
-        && ask.base_url() == "https://api.openai.com/v1"
-        && ask.key().is_some_and(|key| !key.starts_with("sk-"));
+    let signed_in = ask.model.provider == "openai" && ask.access.is_oauth;
     let effort = ask.model.reasoning.then(|| ask.effort().unwrap_or("none"));
     let inline = match variant {
         Variant::Standard => ask.thinks() && !signed_in,

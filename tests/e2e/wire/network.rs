@@ -1,0 +1,180 @@
+//! Connections, timeouts, proxies, certificates and redirects.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::Arc;
+
+use pim::llm::Failure;
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::pki_types::PrivateKeyDer;
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
+
+use super::rig::{CHAT, FORMATS, KEY, Rig, request, user};
+use crate::support::{Gate, Home, Raw, Reply, Server, json};
+
+/// Serves each connection on a thread of its own, and gives the port.
+fn listen(serve: impl Fn(TcpStream) + Clone + Send + 'static) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let serve = serve.clone();
+            std::thread::spawn(move || serve(stream));
+        }
+    });
+    port
+}
+
+/// Puts the home's server behind TLS from a new CA, which is saved as `~/ca.pem`.
+fn behind_tls(home: &Home) -> impl Fn(TcpStream) + Clone + Send + 'static {
+    let mut authority = CertificateParams::default();
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    authority.distinguished_name.push(DnType::CommonName, "Test CA");
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+    home.write("~/ca.pem", authority.pem());
+    let key = KeyPair::generate().unwrap();
+    let certificate = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
+    let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+    let config = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate.into()], key).unwrap();
+    let (config, server) = (Arc::new(config), home.server.clone());
+    move |stream| _ = server.serve(StreamOwned::new(ServerConnection::new(Arc::clone(&config)).unwrap(), stream), 0)
+}
+
+fn ask_at(rig: &Rig, base_url: &str) -> super::rig::Answer {
+    rig.ask(&request(&rig.model(CHAT, json!({ "baseUrl": base_url })), &[user("hi")]))
+}
+
+#[test]
+fn a_private_authority_is_trusted_only_when_named() {
+    for variable in ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "UNRELATED"] {
+        let home = Home::empty();
+        let (port, pem) = (listen(behind_tls(&home)), home.file("~/ca.pem"));
+        home.server.then(Reply::text("secure"));
+        let answer =
+            ask_at(&Rig::in_home(home.with_env(variable, pem.to_str().unwrap())), &format!("https://127.0.0.1:{port}"));
+        if variable == "UNRELATED" {
+            assert!(answer.failure == Some(Failure::Fatal) && answer.error().contains("SSL_CERT_FILE"), "{answer:#?}");
+        } else {
+            assert_eq!(answer.text(), "secure");
+        }
+    }
+}
+
+#[test]
+fn a_proxy_is_used_unless_the_host_is_excepted() {
+    for (variable, exceptions, proxied) in [
+        ("HTTP_PROXY", "", true),
+        ("all_proxy", "other.test", true),
+        ("httpProxy", "", true),
+        ("http_proxy", "127.0.0.1", false),
+    ] {
+        let (proxy, home) = (Server::start(), Home::empty());
+        let address = proxy.origin.replace("://", "://me:pass@");
+        if variable == "httpProxy" {
+            home.set(variable, json!(address));
+        }
+        proxy.then(Reply::text("proxied"));
+        let rig = Rig::in_home(home.with_env(variable, &address).with_env("NO_PROXY", exceptions));
+        assert_eq!(rig.hear(CHAT, Reply::text("direct")).text(), if proxied { "proxied" } else { "direct" });
+        assert!(proxy.requests().iter().all(|sent| sent.headers["proxy-authorization"] == "Basic bWU6cGFzcw=="));
+    }
+}
+
+#[test]
+fn https_is_tunnelled_through_the_proxy() {
+    let home = Home::empty();
+    let (serve, pem, unserved) = (behind_tls(&home), home.file("~/ca.pem"), listen(drop));
+    let proxy = listen(move |mut stream| {
+        let head: Vec<_> =
+            BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+        assert_eq!(head[0], format!("CONNECT 127.0.0.1:{unserved} HTTP/1.1"));
+        stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+        serve(stream);
+    });
+    home.server.then(Reply::text("tunnelled"));
+    let home =
+        home.with_env("HTTPS_PROXY", &format!("127.0.0.1:{proxy}")).with_env("SSL_CERT_FILE", pem.to_str().unwrap());
+    assert_eq!(ask_at(&Rig::in_home(home), &format!("https://127.0.0.1:{unserved}")).text(), "tunnelled");
+}
+
+#[test]
+fn a_redirect_is_followed_only_within_the_origin() {
+    let (rig, elsewhere) = (Rig::new(), Server::start());
+    let redirect = |status, location: &str| Raw::new(status, "text/plain", "").header("location", location);
+    for api in FORMATS {
+        for status in [301, 302, 307, 308] {
+            let answer = rig.hear(api, redirect(status, &format!("{}/new?key=1", elsewhere.origin)));
+            assert!(answer.error().contains(&format!("{}/new. Put", elsewhere.origin)), "{}", answer.error());
+        }
+    }
+    assert!(elsewhere.requests().is_empty());
+    rig.home.server.then(redirect(307, "/moved/chat/completions"));
+    assert_eq!(rig.sent(&rig.request(CHAT, &[user("hi")])).path, "/moved/chat/completions");
+}
+
+#[test]
+fn turns_share_connections() {
+    let rig = Rig::new();
+    for api in FORMATS.repeat(10) {
+        rig.hear(api, Reply::text("ok")).text();
+    }
+    // On a busy machine, a body's end may come too late for the very next request.
+    let connections = rig.home.server.requests().iter().map(|sent| sent.connection + 1).max().unwrap();
+    assert!(connections < 10, "{connections} connections for 40 turns");
+}
+
+#[test]
+fn a_server_that_lingers_after_the_reply_does_not_hold_the_turn() {
+    let lingering = Raw { gate: Some((1, Gate::default())), ..super::rig::chat(&[json!({ "content": "ok" })], "stop") };
+    assert_eq!(Rig::new().hear(CHAT, lingering).text(), "ok");
+}
+
+#[test]
+fn a_timeout_names_the_setting_to_raise() {
+    let silent = listen(|mut stream| _ = std::io::copy(&mut stream, &mut std::io::sink()));
+    for (setting, value, named) in [
+        ("httpIdleTimeoutMs", json!(50), "raise httpIdleTimeoutMs"),
+        ("retry", json!({ "provider": { "timeoutMs": 50 } }), "raise retry.provider.timeoutMs"),
+    ] {
+        let home = Home::empty();
+        home.set(setting, value);
+        let rig = Rig::in_home(home);
+        let mut answers = vec![ask_at(&rig, &format!("http://127.0.0.1:{silent}"))];
+        answers.extend((setting != "retry").then(|| rig.hear(CHAT, Reply::text("So far").held_by(&Gate::default()))));
+        assert!(answers.iter().all(|answer| answer.is_transient() && answer.error().contains(named)), "{answers:#?}");
+    }
+}
+
+#[test]
+fn a_timeout_of_zero_is_none_at_all() {
+    for off in [json!(0), json!("disabled")] {
+        let (home, gate) = (Home::empty(), Gate::default());
+        home.set("httpIdleTimeoutMs", off);
+        home.server.then(Reply::text("late").held_by(&gate));
+        let rig = Rig::in_home(home);
+        let release = |_: &_| {
+            gate.open();
+            false
+        };
+        assert_eq!(rig.ask_until(&rig.request(CHAT, &[user("hi")]), release).text(), "late");
+    }
+}
+
+#[test]
+fn a_bad_address_is_explained_without_its_secrets() {
+    let (rig, hangs_up) = (Rig::new(), listen(drop));
+    let answer = ask_at(&rig, &format!("http://me:hunter2@127.0.0.1:{hangs_up}/v1?key={KEY}"));
+    assert!(
+        answer.is_transient() && answer.error().starts_with(&format!("Could not reach http://127.0.0.1:{hangs_up}: "))
+    );
+    assert!(!answer.error().contains("hunter2") && !answer.error().contains(KEY));
+    for address in ["", "localhost:8080", "ftp://127.0.0.1"] {
+        assert!(ask_at(&rig, address).error().starts_with("The baseUrl of mock/m is not"), "{address}");
+    }
+}
+
+#[test]
+fn an_endless_error_body_is_cut_short() {
+    let endless = Raw { gate: Some((1, Gate::default())), ..Raw::new(500, "text/plain", "word ".repeat(20_000)) };
+    assert!(Rig::new().hear(CHAT, endless).error().len() < 800);
+}
