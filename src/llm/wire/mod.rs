@@ -26,6 +26,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
+use reqwest::Url;
 use tokio_util::sync::CancellationToken;
 
 use self::ask::Ask;
@@ -36,9 +37,12 @@ use self::history::Rules;
 use self::refusals::{Baggage, Refusals};
 use self::reply::Reply;
 pub use self::retell::as_user_content;
+use super::models::ServerKind;
 use super::{Access, Completion, Credentials, Failure, Progress, Provider, Request};
 use crate::config::Config;
+use crate::os::Env;
 use crate::os::http::Http;
+use crate::protocol::Model;
 
 /// A session's id and a model's key.
 type Conversation = (Option<Arc<str>>, String);
@@ -47,13 +51,22 @@ pub struct Wire {
     config: Arc<Config>,
     credentials: Arc<dyn Credentials>,
     http: Http,
+    /// For servers that were found on this machine. They are looked for without a proxy too.
+    direct: Http,
     refusals: Mutex<HashMap<Conversation, Arc<Refusals>>>,
 }
 
 impl Wire {
     pub fn new(config: Arc<Config>, credentials: Arc<dyn Credentials>) -> Self {
         let http = Http::new(&config.env, config.settings.http_proxy.as_deref());
-        Self { config, credentials, http, refusals: Mutex::default() }
+        Self { config, credentials, http, direct: Http::new(&Env::default(), None), refusals: Mutex::default() }
+    }
+
+    fn http_for(&self, model: &Model) -> &Http {
+        let is_here =
+            |url: Url| url.scheme() == "http" && matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"));
+        let is_local = ServerKind::of(&model.provider).is_some() && model.base_url.parse().is_ok_and(is_here);
+        if is_local { &self.direct } else { &self.http }
     }
 
     /// Sends the request, and once more for each kind of baggage that the server turns out to refuse. The decoder is
@@ -69,7 +82,7 @@ impl Wire {
             let cause = format!("{} uses the \"{}\" API, which pim does not speak", model.key(), model.api);
             Fault::fatal(cause, "/model to choose another.")
         })?;
-        let exchange = Exchange { http: &self.http, settings: &self.config.settings };
+        let exchange = Exchange { http: self.http_for(model), settings: &self.config.settings };
         let conversation = (request.session_id.clone(), model.key());
         let mut refusals = self.refusals().get(&conversation).cloned().unwrap_or_default();
         let mut shed: Vec<Baggage> = Vec::new();

@@ -13,6 +13,7 @@ pub struct Events {
     line: Vec<u8>,
     after_return: bool,
     data: String,
+    is_error: bool,
     /// Whatever was not an event.
     pub stray: String,
 }
@@ -45,12 +46,16 @@ impl Events {
 
     fn end_line(&mut self) -> Option<String> {
         if self.line.is_empty() {
-            return Some(std::mem::take(&mut self.data)).filter(|data| !data.trim().is_empty());
+            let (data, is_error) = (std::mem::take(&mut self.data), std::mem::take(&mut self.is_error));
+            let data = Some(data).filter(|data| !data.trim().is_empty())?;
+            // Only here does an event's name say more than its data.
+            return Some(if is_error { serde_json::json!({ "error": data }).to_string() } else { data });
         }
         let (line, _) = encoding_rs::UTF_8.decode_with_bom_removal(&self.line);
         match line.split_once(':').unwrap_or((&line, "")) {
             ("data", value) => self.data.extend([value.strip_prefix(' ').unwrap_or(value), "\n"]),
-            ("" | "event" | "id" | "retry", _) => {}
+            ("event", name) => self.is_error = name.trim() == "error",
+            ("" | "id" | "retry", _) => {}
             _ => self.stray.extend([&line, "\n"]),
         }
         self.line.clear();

@@ -178,3 +178,11 @@ fn an_endless_error_body_is_cut_short() {
     let endless = Raw { gate: Some((1, Gate::default())), ..Raw::new(500, "text/plain", "word ".repeat(20_000)) };
     assert!(Rig::new().hear(CHAT, endless).error().len() < 800);
 }
+
+#[test]
+fn a_discovered_local_server_is_reached_without_the_proxy() {
+    let proxy = Server::start();
+    let rig = Rig::in_home(Home::empty().with_env("HTTP_PROXY", &proxy.origin));
+    rig.sent(&request(&rig.model(CHAT, json!({ "provider": "ollama" })), &[user("hi")]));
+    assert!(proxy.requests().is_empty());
+}

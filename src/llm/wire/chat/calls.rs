@@ -91,7 +91,8 @@ impl Piece<'_> {
         }
         // Nothing can follow complete arguments, except that some servers open each call with `{}`.
         let opens = self.arguments.trim_start().starts_with('{') && so_far != "{}";
-        let announced = (new_id && (named || self.index.is_none())) || (named && opens);
+        let unlabelled = self.index.is_none() && self.id.is_empty();
+        let announced = (new_id && (named || self.index.is_none())) || (named && (opens || unlabelled));
         (announced && is_whole(so_far)) || (new_id && named && opens)
     }
 }

@@ -67,7 +67,16 @@ const RATE: &[&str] =
 const BUSY: &[&str] =
     &["overloaded", "server_busy", "at capacity", "temporarily unavailable", "upstream_request_failed"];
 const BAD_KEY: &[&str] = &["authentication_error", "invalid_api_key", "api_key_invalid", "incorrect api key"];
-const BAD_REQUEST: &[&str] = &["invalid_request", "invalid_argument", "invalid_prompt", "_policy", "content_filter"];
+const BAD_REQUEST: &[&str] = &[
+    "invalid_request",
+    "invalid_argument",
+    "invalid_prompt",
+    "residency",
+    "permission_error",
+    "not_found_error",
+    "_policy",
+    "content_filter",
+];
 const SIGNATURES: &[&str] = &[
     "signature",
     "encrypted_content",
