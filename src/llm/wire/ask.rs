@@ -5,9 +5,10 @@ use serde_json::Value;
 
 use super::fault::Fault;
 use super::json::{Json, Lenient};
+use super::size::{message_bytes, overhead_bytes};
 use crate::config::Config;
 use crate::llm::{Access, Request};
-use crate::protocol::{Content, Message, Model, ThinkingLevel};
+use crate::protocol::{Message, Model, ThinkingLevel};
 
 /// What a thinking budget must leave for the answer.
 pub const ANSWER_TOKENS: u64 = 1024;
@@ -169,13 +170,10 @@ impl<'a> Ask<'a> {
                 Message::Assistant(reply) if reply.timestamp >= compacted_at && reply.usage.context_tokens() > 0 => {
                     return reply.usage.context_tokens() + tokens(bytes);
                 }
-                Message::Assistant(reply) => content_bytes(&reply.content),
-                Message::ToolResult(result) => content_bytes(&result.content),
-                other => super::retell::retell(other).map_or(0, |content| content_bytes(&content)),
+                other => message_bytes(other),
             };
         }
-        let tools = self.request.tools.iter().map(|tool| tool.description.len() + value_bytes(&tool.parameters));
-        tokens(bytes + self.request.system.len() + tools.sum::<usize>())
+        tokens(bytes + overhead_bytes(&self.request.system, &self.request.tools))
     }
 
     /// Lays the model's `samplingParams` over the body, then those for the thinking level.
@@ -185,26 +183,5 @@ impl<'a> Ask<'a> {
         for (name, value) in layers.into_iter().flatten().filter_map(Value::as_object).flatten() {
             body.set(name, value);
         }
-    }
-}
-
-fn content_bytes(content: &[Content]) -> usize {
-    const IMAGE: usize = 4800;
-    let bytes = |block: &Content| match block {
-        Content::Text(block) => block.text.len(),
-        Content::Thinking(block) => block.thinking.len(),
-        Content::ToolCall(call) => call.name.len() + value_bytes(&call.arguments),
-        Content::Image(_) => IMAGE,
-        Content::Unknown => 0,
-    };
-    content.iter().map(bytes).sum()
-}
-
-fn value_bytes(value: &Value) -> usize {
-    match value {
-        Value::String(text) => text.len() + 2,
-        Value::Array(items) => items.iter().map(value_bytes).sum(),
-        Value::Object(fields) => fields.iter().map(|(name, value)| name.len() + 4 + value_bytes(value)).sum(),
-        _ => 4,
     }
 }

@@ -18,6 +18,7 @@ mod refusals;
 mod reply;
 mod responses;
 mod retell;
+mod size;
 mod sse;
 #[cfg(test)]
 mod tests;
@@ -34,9 +35,11 @@ use self::exchange::Exchange;
 use self::fault::Fault;
 use self::format::{Decoder, Format, INLINE_EFFORT};
 use self::history::Rules;
+pub use self::json::parse as parse_model_json;
 use self::refusals::{Baggage, Refusals};
 use self::reply::Reply;
 pub use self::retell::as_user_content;
+pub use self::size::{message_bytes, overhead_bytes};
 use super::models::ServerKind;
 use super::{Access, Completion, Credentials, Failure, Progress, Provider, Request};
 use crate::config::Config;
@@ -148,7 +151,10 @@ impl Provider for Wire {
             decoder.close(&mut reply, matches!(outcome, Some(Ok(()))));
         }
         let failure = match outcome {
-            None => Some((Failure::Aborted, "Request was aborted".to_owned())),
+            None => {
+                reply.end_all();
+                Some((Failure::Aborted, "Request was aborted".to_owned()))
+            }
             Some(outcome) => {
                 outcome.and_then(|()| reply.conclude()).err().map(|fault| (fault.failure, fault.line(&access)))
             }

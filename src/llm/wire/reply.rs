@@ -1,5 +1,7 @@
 //! Assembles a streamed reply, whatever its format, and reports each step.
 
+use std::time::Instant;
+
 use serde_json::Value;
 
 use super::fault::Fault;
@@ -19,6 +21,7 @@ pub struct Reply<'a> {
     /// For each block that is still open, the text of its arguments so far.
     open: Vec<Option<String>>,
     bytes: usize,
+    started: Instant,
     /// Why the server stopped, if that makes the reply unusable.
     bad_stop: Option<Fault>,
 }
@@ -33,7 +36,7 @@ impl<'a> Reply<'a> {
             timestamp: now_ms(),
             ..AssistantMessage::default()
         };
-        Self { message, model, report, open: Vec::new(), bytes: 0, bad_stop: None }
+        Self { message, model, report, open: Vec::new(), bytes: 0, started: Instant::now(), bad_stop: None }
     }
 
     pub fn notice(&mut self, text: &str) {
@@ -122,7 +125,6 @@ impl<'a> Reply<'a> {
 
     pub fn end(&mut self, content_index: usize) {
         let Some(arguments) = self.open.get_mut(content_index).and_then(Option::take) else { return };
-        let cut_off = self.message.stop_reason == StopReason::Length && content_index + 1 == self.open.len();
         let (earlier, rest) = self.message.content.split_at_mut(content_index);
         let delta = match &mut rest[0] {
             Content::Text(block) => Delta::TextEnd { content_index, content: block.text.clone() },
@@ -132,7 +134,7 @@ impl<'a> Reply<'a> {
                 if is_blank(&call.id) || earlier.iter().any(same_id) {
                     call.id = format!("call_{:016x}", fastrand::u64(..));
                 }
-                match read_arguments(&arguments, cut_off) {
+                match read_arguments(&arguments) {
                     Ok(arguments) => call.arguments = arguments,
                     Err(reason) => call.malformed = Some(reason),
                 }
@@ -141,6 +143,10 @@ impl<'a> Reply<'a> {
             _ => return,
         };
         self.tell(delta);
+    }
+
+    pub fn end_all(&mut self) {
+        (0..self.open.len()).for_each(|index| self.end(index));
     }
 
     /// Notes the reply's id, and the model's if another one answers.
@@ -175,7 +181,8 @@ impl<'a> Reply<'a> {
             None => None,
         };
         if let (Some(own), Some(upstream)) = (price(&usage["cost"]), upstream) {
-            self.message.usage.cost.total = own + upstream;
+            let cost = &mut self.message.usage.cost;
+            (cost.total, cost.total_from_provider) = (own + upstream, Some(true));
         }
     }
 
@@ -200,7 +207,7 @@ impl<'a> Reply<'a> {
 
     /// Closes a stream that has ended, and says whether what came is an answer.
     pub fn conclude(&mut self) -> Result<(), Fault> {
-        (0..self.open.len()).for_each(|index| self.end(index));
+        self.end_all();
         if let Some(fault) = self.bad_stop.take() {
             return Err(fault);
         }
@@ -226,6 +233,7 @@ impl<'a> Reply<'a> {
     /// `failure` comes with the line that explains it.
     pub fn complete(self, failure: Option<(Failure, String)>) -> Completion {
         let mut message = self.message;
+        message.extra.insert("durationMs".into(), (self.started.elapsed().as_millis() as u64).into());
         let Some((failure, line)) = failure else { return Completion { message, failure: None } };
         message.stop_reason = if failure == Failure::Aborted { StopReason::Aborted } else { StopReason::Error };
         message.error_message = Some(line);
@@ -238,14 +246,14 @@ impl<'a> Reply<'a> {
 }
 
 /// The error is for the model to read.
-fn read_arguments(text: &str, cut_off: bool) -> Result<Value, String> {
+fn read_arguments(text: &str) -> Result<Value, String> {
     // Some servers open every call with `{}` and stream the real arguments after it.
     let text = text.trim();
     let text = text.strip_prefix("{}").filter(|rest| !rest.is_empty()).unwrap_or(text);
     let parsed = match json::parse(text) {
         Ok(Value::String(quoted_twice)) if is_blank(&quoted_twice) => Ok(Value::Null),
         Ok(Value::String(quoted_twice)) => json::parse(&quoted_twice),
-        Err(_) if text.is_empty() && !cut_off => Ok(Value::Null),
+        Err(_) if text.is_empty() => Ok(Value::Null),
         parsed => parsed,
     };
     match parsed {

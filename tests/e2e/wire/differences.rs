@@ -102,11 +102,6 @@ pub const DELIBERATE: &[(&str, TakeOut)] = &[
             pair.pim["headers"].as_object_mut().unwrap().remove("x-opencode-session");
         }
     }),
-    ("Copilot's vision header is sent only if an image is", |pair| {
-        if !pair.model["input"].to_string().contains("image") {
-            pair.pi["headers"].as_object_mut().unwrap().remove("copilot-vision-request");
-        }
-    }),
 ];
 
 fn items<'a>(object: &'a mut Value, name: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {

@@ -214,8 +214,13 @@ fn replies_and_their_deltas_are_what_pi_makes_of_the_same_stream() {
     for ((api, stream), mut theirs) in streams.into_iter().zip(replies) {
         let answer = rig.hear(api, stream);
         let mut ours = json!({ "message": answer.stored(), "deltas": answer.deltas });
-        theirs["message"]["timestamp"] = ours["message"]["timestamp"].clone();
-        // Pi adds these two on the way out of the program.
+        for time in ["timestamp", "durationMs"] {
+            theirs["message"][time] = json!(ours["message"][time].as_u64().unwrap());
+        }
+        // Each program completes these on the way out.
+        for call in theirs["deltas"].as_array_mut().unwrap().iter_mut().filter_map(|delta| delta.get_mut("toolCall")) {
+            call.as_object_mut().unwrap().remove("type");
+        }
         for delta in ours["deltas"].as_array_mut().unwrap() {
             delta.as_object_mut().unwrap().retain(|name, _| name != "id" && name != "toolName");
         }
@@ -233,7 +238,8 @@ fn both_programs_send_the_same_for_the_same_session_file() {
     home.server.respond(|_| Reply::text("ok").into());
     home.write("~/.pi/agent/SYSTEM.md", "Be brief.");
     for key in [
-        "anthropic/claude-sonnet-4-5",
+        "anthropic/claude-haiku-4-5",
+        "anthropic/claude-opus-5",
         "deepseek/",
         "openai/gpt-5.5",
         "google/gemini-3",

@@ -59,7 +59,7 @@ fn a_write_cut_off_in_its_arguments_touches_nothing() {
             assert_eq!(home.run(&["-p", "go"]).success(), "Sorry.\n");
             assert_eq!(home.read("notes.txt"), "precious");
             let next = home.server.last_request().text;
-            assert!(next.contains("cut off") && !next.contains(r#"\"hal"#), "{next}");
+            assert!(next.contains("Not run") && next.contains("cut ") && !next.contains(r#"\"hal"#), "{next}");
         }
     }
 }

@@ -97,7 +97,6 @@ fn arguments_that_cannot_be_read_mark_the_call() {
             ("null", Finish::Normal, None),
             (r#"{"path":"a","content":"hal"#, Finish::Normal, Some("cut off")),
             (r#"{"path":"a""#, Finish::Length, Some("cut off")),
-            ("", Finish::Length, Some("cut off")),
             ("[1]", Finish::Normal, Some("JSON object")),
             ("path=a", Finish::Normal, Some("not valid JSON")),
         ] {
@@ -257,6 +256,7 @@ fn cancelling_keeps_the_fragment() {
         let answer = rig.ask_until(&rig.request(api, &[user("hi")]), |delta| matches!(delta, Delta::TextDelta { .. }));
         assert_eq!((answer.failure, answer.message.stop_reason), (Some(Failure::Aborted), StopReason::Aborted));
         assert_eq!(answer.message.content[0].as_text(), Some("So far"), "{api}");
+        assert!(matches!(answer.deltas.last(), Some(Delta::TextEnd { .. })), "{api}");
     }
 }
 
@@ -279,4 +279,26 @@ fn events_of_the_wrong_shape_never_panic() {
         assert_eq!(answer.failure.is_some(), answer.message.is_broken());
         assert!(answer.message.tool_calls().all(|call| call.arguments.is_object()));
     }
+}
+
+#[test]
+fn the_price_follows_what_was_really_billed() {
+    let rig = Rig::new();
+    let cost = |api, fields, events: &[Value]| {
+        rig.home.server.then(Raw::events(sse(events)));
+        let cost = rig.ask(&request(&rig.model(api, fields), &[user("hi")])).message.usage.cost;
+        (cost.total, cost.total_from_provider == Some(true))
+    };
+    let openrouter = |usage| cost(CHAT, json!({ "provider": "openrouter" }), &[json!({ "usage": usage })]);
+    assert_eq!(openrouter(json!({ "cost": 0.5, "is_byok": false })), (0.5, true));
+    let own_key = json!({ "cost": 0.5, "is_byok": true, "cost_details": { "upstream_inference_cost": 2 } });
+    assert_eq!(openrouter(own_key), (2.5, true));
+    assert_eq!(openrouter(json!({ "cost": 0.5, "is_byok": true, "prompt_tokens": 1_000_000 })), (3.0, false));
+
+    let usage = json!({ "input_tokens": 1_000_000 });
+    let flex = json!({ "type": "response.completed", "response": { "service_tier": "flex", "usage": usage } });
+    assert_eq!(cost(RESPONSES, json!({}), &[flex]), (1.5, false));
+    let fallbacks = json!({ "compat": { "allowedFallbackModels": [{ "model": "other", "cost": { "input": 5 } }] } });
+    let start = json!({ "type": "message_start", "message": { "model": "other", "usage": usage } });
+    assert_eq!(cost(ANTHROPIC, fallbacks, &[start]), (5.0, false));
 }

@@ -19,8 +19,6 @@ pub struct Blocks {
     blocks: HashMap<u64, usize>,
     /// Arguments that came with the start of a call. They count unless others are streamed.
     given_arguments: HashMap<usize, String>,
-    /// A call that has no arguments, or was cut off before them. Only the next event tells which.
-    undecided: Option<usize>,
 }
 
 impl Blocks {
@@ -30,7 +28,6 @@ impl Blocks {
             fallbacks: super::fallbacks(ask).to_vec(),
             blocks: HashMap::new(),
             given_arguments: HashMap::new(),
-            undecided: None,
         }
     }
 
@@ -62,11 +59,9 @@ impl Blocks {
     }
 
     fn end(&mut self, index: usize, reply: &mut Reply) {
-        let bare_call = reply.call_mut(index).is_some() && reply.text_mut(index).is_some_and(|text| text.is_empty());
-        match self.given_arguments.remove(&index) {
-            Some(arguments) if bare_call => reply.push(index, &arguments),
-            None if bare_call => return self.undecided = Some(index),
-            _ => {}
+        let none_streamed = reply.text_mut(index).is_some_and(|text| text.is_empty());
+        if let Some(arguments) = self.given_arguments.remove(&index).filter(|_| none_streamed) {
+            reply.push(index, &arguments);
         }
         reply.end(index);
     }
@@ -105,7 +100,6 @@ impl Decoder for Blocks {
                 self.count(&message["usage"], reply);
             }
             ("content_block_start", _) => {
-                self.undecided.take().inspect(|index| reply.end(*index));
                 match self.start(&event["content_block"], reply)? {
                     Some(index) => self.blocks.insert(position, index),
                     None => self.blocks.remove(&position),
@@ -127,7 +121,6 @@ impl Decoder for Blocks {
                 if let Some(reason) = delta["stop_reason"].filled() {
                     reply.stop(reason, meaning(reason, delta));
                 }
-                self.undecided.take().inspect(|index| reply.end(*index));
                 self.count(&event["usage"], reply);
             }
             ("message_stop", _) => return Ok(Flow::Done),

@@ -85,15 +85,17 @@ impl Calls {
 impl Piece<'_> {
     fn starts_after(&self, slot: &Slot, so_far: &str) -> bool {
         let differ = |given: &str, known: &str| !given.is_empty() && !known.is_empty() && given != known;
-        let (new_id, named) = (differ(self.id, &slot.id), !self.name.is_empty() && !slot.name.is_empty());
-        if differ(self.name, &slot.name) || (new_id && named && (so_far.is_empty() || self.arguments.is_empty())) {
-            return true;
-        }
-        // Nothing can follow complete arguments, except that some servers open each call with `{}`.
+        // Some servers open each call with `{}` and send the real arguments after it.
         let opens = self.arguments.trim_start().starts_with('{') && so_far != "{}";
-        let unlabelled = self.index.is_none() && self.id.is_empty();
-        let announced = (new_id && (named || self.index.is_none())) || (named && (opens || unlabelled));
-        (announced && is_whole(so_far)) || (new_id && named && opens)
+        let named_again = !self.name.is_empty() && !slot.name.is_empty();
+        match (differ(self.id, &slot.id), named_again) {
+            _ if differ(self.name, &slot.name) => true,
+            // Unless it is plainly the middle of the arguments: some servers make up an id for every piece.
+            (true, true) => opens || self.arguments.is_empty() || so_far.is_empty() || is_whole(so_far),
+            (true, false) => self.index.is_none() && is_whole(so_far),
+            (false, true) => (opens || (self.index.is_none() && self.id.is_empty())) && is_whole(so_far),
+            (false, false) => false,
+        }
     }
 }
 

@@ -108,10 +108,6 @@ impl Items {
                     call.namespace = item["namespace"].filled().map(Into::into);
                     item["name"].filled().inspect(|name| (*name).clone_into(&mut call.name));
                 }
-                // Only the end of the reply tells a call without arguments from one that was cut off before them.
-                if reply.text_mut(block).is_some_and(|arguments| arguments.is_empty()) {
-                    return;
-                }
             }
         }
         reply.end(block);
