@@ -12,18 +12,20 @@ const MOST_COMPARED: usize = 500;
 /// Lines that share less than this are two different lines, and marks would only be noise.
 const LEAST_SHARED: f32 = 0.4;
 
+/// Which version of the file has a line.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Side {
+pub enum Side {
     Both,
     Old,
     New,
 }
 
-struct Line<'a> {
-    hunk: usize,
-    side: Side,
-    number: usize,
-    text: &'a str,
+pub struct Line<'a> {
+    pub hunk: usize,
+    pub side: Side,
+    /// In the new file, unless only the old one has it.
+    pub number: usize,
+    pub text: &'a str,
     /// The line that it replaces, or that replaces it.
     partner: Option<usize>,
 }
@@ -64,6 +66,10 @@ impl<'a> Diff<'a> {
             lines.push(Line { hunk, side, number, text: line.get(1..).unwrap_or_default(), partner });
         }
         Self { path, lines }
+    }
+
+    pub fn lines(&self) -> &[Line<'a>] {
+        &self.lines
     }
 
     pub fn changed_lines(&self) -> usize {

@@ -73,7 +73,8 @@ pub(super) struct Reader {
 pub struct Highlighter {
     /// `None` for one that does all its work when asked.
     background: Option<Background>,
-    deadline: Option<Instant>,
+    /// How much longer it may work for this frame.
+    time_left: Duration,
     put_off: bool,
 }
 
@@ -85,7 +86,7 @@ struct Background {
 
 impl Highlighter {
     pub fn blocking() -> Self {
-        Self { background: None, deadline: None, put_off: false }
+        Self { background: None, time_left: Duration::MAX, put_off: false }
     }
 
     /// One that never makes a frame wait. It calls `wake` when another frame would have more colour.
@@ -94,9 +95,9 @@ impl Highlighter {
         Self { background: Some(background), ..Self::blocking() }
     }
 
-    /// Leaves plain whatever is asked for once `time` has passed.
+    /// Leaves plain whatever is asked for once it has worked for `time`.
     pub fn allow(&mut self, time: Duration) {
-        self.deadline = Some(Instant::now() + time);
+        self.time_left = time;
     }
 
     /// Whether a line was left plain for now since this was last asked.
@@ -120,7 +121,7 @@ impl Highlighter {
             let next = progress.lines.len();
             let text = line_of(next).unwrap_or_default();
             if let Some(background) = &self.background
-                && self.deadline.is_some_and(|deadline| Instant::now() > deadline)
+                && self.time_left.is_zero()
             {
                 (background.wake)();
                 self.put_off = true;
@@ -130,7 +131,9 @@ impl Highlighter {
                 // The last line may still be streaming.
                 return reader.clone().read(text);
             }
+            let started = Instant::now();
             progress.lines.push(reader.read(text));
+            self.time_left = self.time_left.saturating_sub(started.elapsed());
         }
         progress.lines[number].clone()
     }
@@ -276,7 +279,7 @@ mod tests {
         woken.recv().unwrap();
         assert_eq!(ask(&mut highlighter), (false, false));
 
-        highlighter.deadline = Instant::now().checked_sub(Duration::from_millis(1));
+        highlighter.allow(Duration::ZERO);
         assert_eq!(ask(&mut highlighter), (true, true));
         woken.try_recv().unwrap();
     }

@@ -15,14 +15,20 @@ const SIDE_WIDTH: usize = 80;
 const LEAST_ROOM: usize = 6;
 const LINE_FEED: &str = " ↵ ";
 
+impl Passage {
+    /// Where a diff has two sides, the passage whose rows show this one.
+    pub fn host(&self, width: usize) -> Option<usize> {
+        let Shape::Compared { old, new } = self.shape else { return None };
+        old.or(new).filter(|_| width >= 2 * (SIDE_WIDTH + self.margin.first.width()))
+    }
+}
+
 impl Document {
     /// The rows of passage `index`. There are none if another passage shows it at this width.
     pub fn rows(&mut self, index: usize, width: usize, theme: &Theme, highlighter: &mut Highlighter) -> Vec<Row> {
         let Some(passage) = self.passages.get(index) else { return Vec::new() };
-        if let Shape::Compared { old, new } = passage.shape
-            && width >= 2 * (SIDE_WIDTH + passage.margin.first.width())
-        {
-            if old.or(new) != Some(index) {
+        if let (Some(host), &Shape::Compared { old, new }) = (passage.host(width), &passage.shape) {
+            if host != index {
                 return Vec::new();
             }
             let mut side = |index| self.own_rows(index, width / 2 - 1, theme, highlighter);

@@ -106,6 +106,22 @@ impl Row {
         self.span.end..self.span.end
     }
 
+    /// The columns that show text from `range`.
+    pub fn columns_of(&self, range: Range<Place>) -> impl Iterator<Item = Range<usize>> {
+        let mut right = 0;
+        self.pieces.iter().filter_map(move |piece| {
+            let left = right;
+            right += text::width(&piece.text);
+            let source = piece.source?;
+            let end = Place { offset: source.offset + piece.text.len(), ..source };
+            let column = |place: Place| {
+                let offset = piece.text.floor_char_boundary(place.clamp(source, end).offset - source.offset);
+                left + text::width(&piece.text[..offset])
+            };
+            Some(column(range.start)..column(range.end)).filter(|columns| !columns.is_empty())
+        })
+    }
+
     pub fn link_at(&self, column: usize) -> Option<&Arc<str>> {
         let mut right = 0;
         let under = self.pieces.iter().find(|piece| {

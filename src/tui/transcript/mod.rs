@@ -1,1 +1,302 @@
-//! The transcript on screen.
+//! The transcript on the screen.
+//!
+//! `dress` turns a block into a document, `layouts` turns documents into rows as they are needed, `scroll` picks the
+//! rows that show, and `paint` draws them. A frame touches only those rows, however long the session is.
+
+mod call;
+mod dress;
+mod layouts;
+mod mouse;
+mod paint;
+mod scroll;
+mod search;
+mod selection;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+use std::time::Instant;
+
+use ratatui::layout::Rect;
+
+use self::dress::Dress;
+use self::layouts::{Layouts, Point, Spot};
+use self::mouse::Pointer;
+use self::scroll::Scroll;
+use self::search::Search;
+use super::{Action, Context, Flow, Key};
+use crate::protocol::{BashExecution, Command, Event, Level, Page, Snapshot};
+use crate::render::highlight::Highlighter;
+use crate::render::{Place, text};
+use crate::view::{Block, BlockId, Kind, Transcript};
+
+const PAGE_ENTRIES: usize = 500;
+
+pub struct TranscriptView {
+    layouts: Layouts,
+    scroll: Scroll,
+    /// Where the rows were last drawn, and the margin on each side of them.
+    area: Rect,
+    padding: u16,
+    selection: Option<Range<Point>>,
+    pointer: Pointer,
+    search: Option<Search>,
+    /// The row that the keys open and close.
+    marked: Option<BlockId>,
+    is_loading: bool,
+    /// A move that waits for an earlier page.
+    pending: Option<Action>,
+}
+
+/// Comes back to the view once the code that is running has returned.
+fn later(cx: &mut Context, step: impl FnOnce(&mut TranscriptView, &mut Context) + 'static) {
+    cx.update(|view, cx| {
+        step(view, cx);
+        Flow::Stay
+    });
+}
+
+impl TranscriptView {
+    pub fn new(snapshot: &Snapshot, cx: &Context) -> Self {
+        let (transcript, waker) = (Transcript::new(snapshot, cx.tools.clone(), Instant::now()), cx.waker());
+        Self {
+            layouts: Layouts::new(transcript, Dress::new(cx), Highlighter::in_background(move || waker.wake())),
+            scroll: Scroll::default(),
+            area: Rect::ZERO,
+            padding: 0,
+            selection: None,
+            pointer: Pointer::default(),
+            search: None,
+            marked: None,
+            is_loading: false,
+            pending: None,
+        }
+    }
+
+    pub fn apply(&mut self, event: &Event) {
+        self.layouts.transcript.apply(event, Instant::now());
+        if let Event::BranchChanged { .. } = event {
+            self.is_loading = false;
+            self.follow();
+        }
+    }
+
+    pub fn notice(&mut self, level: Level, text: &str) {
+        self.layouts.transcript.notice(level, text);
+    }
+
+    pub fn shell_finished(&mut self, execution: &BashExecution) {
+        self.layouts.transcript.finish_command(execution);
+    }
+
+    /// Takes up a new theme, keymap or settings.
+    pub fn invalidate(&mut self, cx: &Context) {
+        self.layouts.redress(Dress::new(cx));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.layouts.transcript.blocks().is_empty()
+    }
+
+    pub fn is_searching(&self) -> bool {
+        self.search.is_some()
+    }
+
+    /// While the end is out of sight, how many lines and rows have come since it was last seen.
+    pub fn unseen(&self) -> Option<usize> {
+        self.scroll.unseen(&self.layouts)
+    }
+
+    /// Goes to the end and stays there.
+    pub fn follow(&mut self) {
+        (self.search, self.pending) = (None, None);
+        self.deselect();
+        self.scroll.follow();
+    }
+
+    /// Whether the search took the key, or it was the Esc that ends a selection. Typing ends one too.
+    pub fn key(&mut self, key: Key, cx: &mut Context) -> bool {
+        if self.search_key(key, cx) {
+            return true;
+        }
+        let is_selecting = self.selection.is_some() || self.marked.is_some();
+        if is_selecting && (key == Key::ESCAPE || key.text().is_some()) {
+            self.deselect();
+        }
+        is_selecting && key == Key::ESCAPE
+    }
+
+    /// Whether `action` is one of the transcript's.
+    pub fn action(&mut self, action: Action, cx: &mut Context) -> bool {
+        let page = (self.scroll.height as isize - 2).max(1);
+        match action {
+            Action::ScrollLineUp => self.scroll_by(-1),
+            Action::ScrollLineDown => self.scroll_by(1),
+            Action::ScrollHalfPageUp => self.scroll_by(-(page + 1) / 2),
+            Action::ScrollHalfPageDown => self.scroll_by((page + 1) / 2),
+            Action::ScrollPageUp => self.scroll_by(-page),
+            Action::ScrollPageDown => self.scroll_by(page),
+            Action::ScrollBottom => self.follow(),
+            Action::ScrollTop | Action::PreviousPrompt => self.go_back(action, cx),
+            Action::NextPrompt => {
+                match self.scroll.top().and_then(|top| self.layouts.transcript.prompt_after(top.block)) {
+                    Some(prompt) => self.go_to_block(prompt),
+                    None => self.follow(),
+                }
+            }
+            Action::ExpandTools | Action::ToggleThinking => {
+                self.deselect();
+                self.layouts.toggle_all(action == Action::ToggleThinking);
+            }
+            Action::PreviousRow | Action::NextRow => self.mark(action == Action::PreviousRow),
+            Action::ToggleRow => {
+                if self.marked.is_none() {
+                    self.mark(true);
+                }
+                self.marked.into_iter().for_each(|block| self.toggle(block));
+            }
+            Action::Search => self.open_search(),
+            Action::CopyCode => self.copy_code(cx),
+            Action::CopyMessage => match self
+                .selected_text()
+                .or_else(|| self.layouts.transcript.last_reply().map(|reply| text::inert(reply).into()))
+            {
+                Some(text) => cx.copy(text),
+                None => cx.flash("There is no reply to copy yet"),
+            },
+            _ => return false,
+        }
+        true
+    }
+
+    fn scroll_by(&mut self, distance: isize) {
+        self.pending = None;
+        self.scroll.by(distance, &mut self.layouts);
+        if distance > 0 && self.scroll.shows_end && !self.pointer.is_down() {
+            self.scroll.follow();
+        }
+    }
+
+    fn go_to_block(&mut self, block: BlockId) {
+        if let Some(spot) = self.layouts.spot_of(Point::start_of(block)) {
+            self.scroll.go_to(spot, &mut self.layouts);
+        }
+    }
+
+    /// Goes to the start or to the prompt before, which may have to be fetched.
+    fn go_back(&mut self, action: Action, cx: &mut Context) {
+        let transcript = &self.layouts.transcript;
+        let prompt = self.scroll.top().filter(|_| action == Action::PreviousPrompt).and_then(|top| {
+            let is_inside =
+                (top.passage, top.row) > (0, 0) && matches!(transcript.get(top.block)?.kind, Kind::Prompt { .. });
+            if is_inside { Some(top.block) } else { transcript.prompt_before(top.block) }
+        });
+        self.pending = None;
+        match (prompt, transcript.earlier()) {
+            (Some(prompt), _) => self.go_to_block(prompt),
+            (None, None) => {
+                self.layouts.first().into_iter().for_each(|first| self.scroll.go_to(first, &mut self.layouts))
+            }
+            (None, Some(_)) => {
+                self.pending = Some(action);
+                self.load_earlier(cx);
+            }
+        }
+    }
+
+    fn load_earlier(&mut self, cx: &mut Context) {
+        let Some(before) = self.layouts.transcript.earlier().filter(|_| !self.is_loading).map(str::to_owned) else {
+            return;
+        };
+        // It stays set if the request fails, so that the failure is told once and not on every frame.
+        self.is_loading = true;
+        let page = cx.session.ask(Command::History { before: Some(before.clone()), limit: PAGE_ENTRIES });
+        cx.attempt(page, |page: Page, cx| {
+            later(cx, move |view, cx| {
+                if view.layouts.transcript.earlier() == Some(&before) {
+                    view.is_loading = false;
+                    view.layouts.transcript.prepend(&page);
+                    view.pending.into_iter().for_each(|action| view.go_back(action, cx));
+                    view.go_on_searching(cx);
+                }
+            });
+        });
+    }
+
+    fn deselect(&mut self) {
+        (self.selection, self.marked) = (None, None);
+        self.pointer.let_go();
+        self.scroll.resume();
+    }
+
+    fn selected_text(&mut self) -> Option<String> {
+        Some(selection::text(self.selection.as_ref()?, &mut self.layouts)).filter(|text| !text.is_empty())
+    }
+
+    /// The blocks from the bottom of the screen back to the first.
+    fn blocks_upward(&self) -> impl Iterator<Item = &Block> {
+        let transcript = &self.layouts.transcript;
+        let last = self.scroll.shown.last().and_then(|shown| transcript.position(shown.spot.block).ok());
+        transcript.blocks().range(..last.map_or(0, |last| last + 1)).rev()
+    }
+
+    /// Moves the mark to the next row that opens.
+    fn mark(&mut self, upward: bool) {
+        let opens = |block: &&Block| matches!(block.kind, Kind::Call(_) | Kind::Thinking { .. } | Kind::Summary { .. });
+        let (transcript, blocks) = (&self.layouts.transcript, self.layouts.transcript.blocks());
+        let next = match self.marked.and_then(|id| transcript.position(id).ok()) {
+            Some(index) if upward => blocks.range(..index).rfind(opens),
+            Some(index) => blocks.range(index + 1..).find(opens),
+            None => self.blocks_upward().find(opens),
+        };
+        self.marked = next.map(|block| block.id).or(self.marked);
+        if let Some(spot) = self.marked.and_then(|block| self.layouts.spot_of(Point::start_of(block))) {
+            self.scroll.reveal(spot, &mut self.layouts);
+        }
+    }
+
+    /// Opens or closes one block. It holds its place, unless it is so low that its body would not be seen.
+    fn toggle(&mut self, block: BlockId) {
+        self.selection = None;
+        self.scroll.stay(&mut self.layouts);
+        self.layouts.toggle(block);
+        let title = Spot { block, passage: 0, row: 0 };
+        if self.scroll.top().is_some_and(|top| top > title) {
+            return self.go_to_block(block);
+        }
+        self.scroll.fill(&mut self.layouts, false);
+        let in_sight = self.scroll.shown.iter().filter(|shown| shown.spot.block == block).count();
+        let mut below = self.scroll.shown.last().map(|shown| shown.spot);
+        for _ in in_sight..self.scroll.height / 3 {
+            below = below.and_then(|spot| self.layouts.next(spot)).filter(|spot| spot.block == block);
+            self.scroll.by(below.is_some().into(), &mut self.layouts);
+        }
+    }
+
+    /// Selects and copies the last block of code in sight or above, or the one before the selection.
+    fn copy_code(&mut self, cx: &mut Context) {
+        let bottom =
+            self.scroll.shown.last().map(|shown| Point { block: shown.spot.block, place: shown.row().span.end });
+        let before = self.selection.as_ref().map(|selection| selection.start).or(bottom);
+        let replies = self.blocks_upward().filter(|block| matches!(block.kind, Kind::Reply { .. }));
+        let replies: Vec<BlockId> = replies.map(|block| block.id).take(PAGE_ENTRIES).collect();
+        let found = replies.into_iter().find_map(|block| {
+            let point = |passage, offset| Point { block, place: Place { passage, offset } };
+            let mut listings = self.layouts.document(block)?.code_blocks();
+            let lines = listings.rfind(|lines| Some(point(*lines.start(), 0)) < before)?;
+            Some(point(*lines.start(), 0)..point(*lines.end(), usize::MAX))
+        });
+        let Some(code) = found else {
+            return cx.flash(if self.selection.is_some() {
+                "There is no code before this"
+            } else {
+                "There is no code to copy"
+            });
+        };
+        if let Some(spot) = self.layouts.spot_of(code.start) {
+            self.scroll.reveal(spot, &mut self.layouts);
+        }
+        self.selection = Some(code);
+        self.selected_text().into_iter().for_each(|text| cx.copy(text));
+    }
+}

@@ -1,0 +1,236 @@
+//! How each kind of block looks, as a document.
+
+use std::sync::Arc;
+
+use ratatui::style::Style;
+
+use super::call;
+use crate::protocol::Level;
+use crate::render::markdown::{Look, Markdown, showable};
+use crate::render::{Cut, Document, Margin, Passage, Shape, Styled, Theme, Title, text};
+use crate::tui::{Action, Context};
+use crate::view::{Kind, RunSummary, Transcript};
+
+/// How much of a long prompt or error shows until it is opened.
+const FOLDED_LINES: usize = 10;
+const FOLDED_BYTES: usize = 2000;
+const FOLDED_FILES: usize = 8;
+/// How much of the thinking is looked at for its one row.
+const EXCERPT_BYTES: usize = 400;
+
+/// What the theme, the keymap and the settings say of the look.
+pub struct Dress {
+    pub theme: Theme,
+    look: Look,
+    expand_key: String,
+    hides_thinking: bool,
+}
+
+pub enum Body {
+    Fixed(Document),
+    /// Markdown that can grow, and how much of the block's text it has had.
+    Growing(Box<Markdown>, usize),
+}
+
+impl Body {
+    pub fn document(&mut self) -> &mut Document {
+        match self {
+            Self::Fixed(document) => document,
+            Self::Growing(markdown, _) => &mut markdown.document,
+        }
+    }
+
+    /// Catches up with a streaming text, and gives the first passage that changed.
+    pub fn grow(&mut self, kind: &Kind) -> Option<usize> {
+        let (Self::Growing(markdown, had), Kind::Reply { text, streaming } | Kind::Thinking { text, streaming }) =
+            (self, kind)
+        else {
+            return None;
+        };
+        let new = if *streaming { showable(text) } else { text }.get(*had..).filter(|new| !new.is_empty())?;
+        *had += new.len();
+        Some(markdown.push(new))
+    }
+}
+
+impl Dress {
+    pub fn new(cx: &Context) -> Self {
+        let (settings, env) = (&cx.config.settings, &cx.config.env);
+        let terminals = ["KITTY_WINDOW_ID", "GHOSTTY_BIN_DIR", "WEZTERM_PANE", "ITERM_SESSION_ID", "VTE_VERSION"];
+        let is_known = env.get("TMUX").is_none() && terminals.iter().any(|name| env.get(name).is_some());
+        let show_urls = settings.markdown.show_link_urls || !settings.terminal.hyperlinks.0.unwrap_or(is_known);
+        Self {
+            theme: Theme::clone(&cx.theme),
+            look: Look {
+                code_indent: settings.markdown.code_block_indent.replace('\n', ""),
+                show_urls,
+                ..Look::new(&cx.theme)
+            },
+            expand_key: cx.keymap.hint(Action::ExpandTools),
+            hides_thinking: settings.hide_thinking_block,
+        }
+    }
+
+    pub fn body(&self, kind: &Kind, open: bool, transcript: &Transcript) -> Body {
+        let mut document = Document::default();
+        let gutter = Margin::gutter(&self.theme);
+        match kind {
+            Kind::Prompt { text, images } => self.prompt(text, *images, open, &mut document),
+            Kind::Reply { .. } => return self.growing(document, self.look.clone(), kind),
+            Kind::Thinking { text, streaming } => {
+                document.push(self.thinking(text, *streaming, open));
+                if open {
+                    let look = Look { margin: gutter, base: self.theme.style("thinking"), ..self.look.clone() };
+                    return self.growing(document, look, kind);
+                }
+            }
+            Kind::Call(call) => call::dress(&transcript.row(call), open, self, &mut document),
+            Kind::Summary { title, text } => {
+                let outcome = self.styled(if open { "" } else { &self.expand_key }, "hint");
+                document.push(self.heading(title, Title { outcome, ..Title::default() }));
+                if open {
+                    document = self.markdown(document, gutter, text);
+                }
+            }
+            Kind::Custom { label, text } => {
+                document.push(self.heading(label, Title::default()));
+                document = self.markdown(document, gutter, text);
+            }
+            Kind::Notice { level: Level::Info, text } => {
+                document = self.markdown(document, Margin::hanging(self.styled("· ", "accent")), text);
+            }
+            Kind::Notice { level, text } => {
+                let marker =
+                    if *level == Level::Error { self.styled("✗ ", "error") } else { self.styled("! ", "warning") };
+                self.plain(text, Margin::hanging(marker), "text", open, &mut document);
+            }
+            Kind::RunEnd(summary) => self.run_end(summary, open, &mut document),
+        }
+        Body::Fixed(document)
+    }
+
+    pub fn styled(&self, text: &str, scope: &str) -> Styled {
+        Styled::new(text, self.theme.style(scope))
+    }
+
+    /// `… 16 more lines · ctrl+o`, which a click opens and a copy leaves out.
+    pub fn more(&self, what: &str, margin: Margin) -> Passage {
+        let key = if self.expand_key.is_empty() { String::new() } else { format!(" · {}", self.expand_key) };
+        let note = self.styled(&format!("… {what}{key}"), "hint");
+        Passage::new(margin, Styled::default(), Shape::Title(Title { note, ..Title::default() }.into()))
+    }
+
+    /// ` +9 -3`.
+    pub fn counts(&self, added: usize, removed: usize) -> Styled {
+        let counts = [(added, '+', "diff.added"), (removed, '-', "diff.removed")].into_iter();
+        let counts = counts.filter(|(count, ..)| *count > 0);
+        counts.map(|(count, sign, scope)| (format!(" {sign}{count}"), self.theme.style(scope))).collect()
+    }
+
+    /// A prompt in one row, to stand above its turn.
+    pub fn pinned(&self, prompt: &str) -> Document {
+        let text = Styled::plain(&text::one_line(&prompt[..prompt.floor_char_boundary(FOLDED_BYTES)]));
+        let mut document = Document::default();
+        document.push(
+            Passage::new(self.prompt_margin(), text, Shape::Title(Box::default())).on(self.theme.style("prompt")),
+        );
+        document
+    }
+
+    fn growing(&self, document: Document, look: Look, kind: &Kind) -> Body {
+        let mut body = Body::Growing(Markdown::after(document, look).into(), 0);
+        body.grow(kind);
+        body
+    }
+
+    fn markdown(&self, document: Document, margin: Margin, text: &str) -> Document {
+        let mut markdown = Markdown::after(document, Look { margin, ..self.look.clone() });
+        markdown.push(text);
+        markdown.document
+    }
+
+    fn heading(&self, text: &str, title: Title) -> Passage {
+        let margin = Margin::hanging(self.styled("◆ ", "accent"));
+        Passage::new(margin, self.styled(text, "label"), Shape::Title(title.into()))
+    }
+
+    fn prompt_margin(&self) -> Margin {
+        Margin { copied: "> ".into(), ..Margin::hanging(self.styled("> ", "prompt.marker")) }
+    }
+
+    fn prompt(&self, text: &str, images: usize, open: bool, document: &mut Document) {
+        let margin = Margin { copied: String::new(), ..self.prompt_margin() };
+        let attached = if images > 0 { format!("\n[{}]", text::count(images, "image")) } else { String::new() };
+        self.plain(&format!("{}{attached}", text.trim_end()), margin, "prompt", open, document);
+        let style = |word: &str| {
+            if word.len() > 2 && word.starts_with('@') { self.theme.style("prompt.path") } else { Style::new() }
+        };
+        for passage in document.passages.iter_mut().filter(|passage| passage.text.text().contains('@')) {
+            passage.text = passage.text.text().split_inclusive(' ').map(|word| (word, style(word))).collect();
+        }
+    }
+
+    /// Text that is not Markdown. Only its start shows until it is opened.
+    fn plain(&self, text: &str, margin: Margin, scope: &str, open: bool, document: &mut Document) {
+        let text = text.trim_start_matches(['\n', '\r']).trim_end();
+        let last_line = text.match_indices('\n').nth(FOLDED_LINES - 1).map_or(text.len(), |(end, _)| end);
+        let (shown, hidden) =
+            text.split_at(if open { text.len() } else { text.floor_char_boundary(last_line.min(FOLDED_BYTES)) });
+        let (rest, base) = (Arc::new(margin.continued()), self.theme.style(scope));
+        let mut margin = Arc::new(margin);
+        for line in shown.split('\n') {
+            let margin = std::mem::replace(&mut margin, rest.clone());
+            document.push(Passage::new(margin, Styled::plain(line), Shape::Prose).on(base));
+        }
+        if !hidden.is_empty() {
+            let what = text::count(hidden.matches('\n').count().max(1), "more line");
+            document.push(self.more(&what, margin.continued()).on(base));
+        }
+    }
+
+    /// Folded, it shows the latest words while they come, and then the first.
+    fn thinking(&self, text: &str, streaming: bool, open: bool) -> Passage {
+        let text = text.trim();
+        let (excerpt, cut) = match streaming {
+            _ if open || self.hides_thinking => (None, Cut::End),
+            true => {
+                (text[text.ceil_char_boundary(text.len().saturating_sub(EXCERPT_BYTES))..].lines().last(), Cut::Start)
+            }
+            false => (text[..text.floor_char_boundary(EXCERPT_BYTES)].lines().next(), Cut::End),
+        };
+        let label = if excerpt.is_some() { "∴ Thinking: " } else { "∴ Thinking" };
+        let excerpt = Styled::plain(excerpt.unwrap_or_default().trim_matches(['*', '#', ' ']));
+        let shape = Shape::Title(Title { cut, ..Title::default() }.into());
+        Passage::new(Margin::hanging(self.styled(label, "thinking")), excerpt, shape).on(self.theme.style("thinking"))
+    }
+
+    fn run_end(&self, summary: &RunSummary, open: bool, document: &mut Document) {
+        let files = &summary.files;
+        let mut headline = self.styled(&summary.headline(), if files.is_empty() { "muted" } else { "text" });
+        if !files.is_empty() {
+            headline.push(" · ", self.theme.style("muted"));
+            headline.push(&text::count(files.len(), "file"), self.theme.style("text"));
+            headline.append(
+                &self.counts(files.iter().map(|file| file.added).sum(), files.iter().map(|file| file.removed).sum()),
+            );
+        }
+        document.push(Passage::new(Margin::default(), headline, Shape::Prose));
+        let shown = if open { files.len() } else { files.len().min(FOLDED_FILES) };
+        for file in &files[..shown] {
+            let title = Title { note: self.counts(file.added, file.removed), cut: Cut::Start, ..Title::default() };
+            document.push(Passage::new(
+                Margin::gutter(&self.theme),
+                self.styled(&file.path, "text"),
+                Shape::Title(title.into()),
+            ));
+        }
+        if shown < files.len() {
+            document.push(self.more(&text::count(files.len() - shown, "more file"), Margin::gutter(&self.theme)));
+        }
+    }
+}
+
+/// Whether `passage` is one that [`Dress::more`] made.
+pub fn is_more(passage: &Passage) -> bool {
+    matches!(&passage.shape, Shape::Title(title) if title.note.text().starts_with('…'))
+}

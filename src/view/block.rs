@@ -1,0 +1,90 @@
+//! The things that a transcript shows.
+
+use std::time::Duration;
+
+use super::Call;
+use crate::protocol::Level;
+
+/// Later blocks have greater ids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BlockId(pub(super) i64);
+
+#[derive(Debug)]
+pub struct Block {
+    pub id: BlockId,
+    /// Rises with every change but the growth of a streaming text.
+    pub version: u64,
+    pub kind: Kind,
+}
+
+/// Text is as it was written, and must be made inert before it is shown.
+#[derive(Debug)]
+pub enum Kind {
+    Prompt {
+        text: String,
+        images: usize,
+    },
+    /// Markdown.
+    Reply {
+        text: String,
+        streaming: bool,
+    },
+    /// Markdown.
+    Thinking {
+        text: String,
+        streaming: bool,
+    },
+    Call(Box<Call>),
+    /// Markdown that stands in for part of the conversation.
+    Summary {
+        title: String,
+        text: String,
+    },
+    /// Markdown from a feature or an extension.
+    Custom {
+        label: String,
+        text: String,
+    },
+    /// Markdown if it only informs. Warnings and errors quote paths and servers, so they are plain text.
+    Notice {
+        level: Level,
+        text: String,
+    },
+    RunEnd(RunSummary),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct RunSummary {
+    pub ending: Ending,
+    /// Unknown for a run that is read from the session's file.
+    pub took: Option<Duration>,
+    pub files: Vec<ChangedFile>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Done,
+    Stopped,
+    Failed,
+}
+
+/// The sum of a run's changes to one file.
+#[derive(Debug, Default, PartialEq)]
+pub struct ChangedFile {
+    pub path: String,
+    pub added: usize,
+    pub removed: usize,
+}
+
+impl RunSummary {
+    /// `Done in 34s`.
+    pub fn headline(&self) -> String {
+        let (word, joiner) = match self.ending {
+            Ending::Done => ("Done", "in"),
+            Ending::Stopped => ("Stopped", "after"),
+            Ending::Failed => ("Failed", "after"),
+        };
+        let took = self.took.map(|took| crate::render::text::elapsed(took.max(Duration::from_secs(1))));
+        took.map_or_else(|| word.to_owned(), |took| format!("{word} {joiner} {took}"))
+    }
+}
