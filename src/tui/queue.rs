@@ -20,7 +20,7 @@ pub fn lines(width: usize, cx: &Context) -> Vec<Line<'static>> {
 
     let last = rows.len().saturating_sub(1);
     let row = |(index, (lead, message)): (usize, (String, String))| {
-        let hint = hint_line((index == last).then_some((Action::Dequeue, "edit")), width / 4, cx);
+        let hint = hint_line((index == last).then_some((Action::Dequeue, "edit")), width / 3, cx);
         let room = width.saturating_sub(text::width(&lead) + hint.width());
         let message = text::clip(&message, room.saturating_sub(2.min(hint.width()))).into_owned();
         let gap = " ".repeat(room.saturating_sub(text::width(&message)));

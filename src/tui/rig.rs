@@ -52,7 +52,8 @@ impl Rig {
             std::fs::create_dir_all(path.join(name).parent().unwrap()).unwrap();
             std::fs::write(path.join(name), content).unwrap();
         }
-        let env = [("HOME", path.to_str().unwrap()), ("PI_OFFLINE", "1")].into_iter().collect();
+        let env =
+            [("HOME", path.to_str().unwrap()), ("PI_OFFLINE", "1"), ("PIM_NO_LOCAL_SCAN", "1")].into_iter().collect();
         let config = Arc::new(Config::load(path.join("shop"), env, Options::default()));
         let hub = Hub::new(config, Launch::default(), false, || panic!("the rig has no engine"));
         let mut app = App::new(hub, Instant::now());

@@ -13,7 +13,7 @@ pub fn is_inside(env: &Env) -> bool {
 
 /// What a tmux format, such as `#{window_active}`, comes to for our pane. Blocks.
 pub fn expand(format: &str, env: &Env) -> Result<String> {
-    run(&["display-message", "-p", format], "", env)
+    run(&["display-message", "-p", "-t", env.get("TMUX_PANE").unwrap_or_default(), format], "", env)
 }
 
 /// Blocks.

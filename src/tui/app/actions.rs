@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{App, Effect, FLASH_TIME};
+use super::{App, Effect};
 use crate::config::DoubleEscapeAction;
 use crate::os::clipboard::{self, Copied};
 use crate::protocol::{Command, CycledModel, Delivery, ThinkingLevel};
@@ -11,6 +11,7 @@ use crate::tui::commands;
 use crate::tui::keys::Sheet;
 use crate::tui::{Action, Group};
 
+const DOUBLE_CLEAR_TIME: Duration = Duration::from_millis(2500);
 const DOUBLE_ESCAPE_TIME: Duration = Duration::from_millis(500);
 
 impl App {
@@ -78,13 +79,12 @@ impl App {
     }
 
     fn clear(&mut self) {
-        if self.is_second(Action::Clear, FLASH_TIME) {
+        if self.is_second(Action::Clear, DOUBLE_CLEAR_TIME) {
             return self.cx.quit();
         }
         self.cx.draft.take();
         self.link.input.clear();
         self.composer.history.stop_browsing();
-        self.cx.flash(format!("{} again to quit", self.cx.keymap.hint(Action::Clear)));
     }
 
     fn cycle_model(&mut self, backward: bool) {

@@ -130,7 +130,7 @@ impl App {
 
     fn paste(&mut self, text: &str) {
         self.armed = None;
-        if !self.offer(|overlay, cx| overlay.paste(text, cx)) && !self.transcript.paste(text) {
+        if !self.offer(|overlay, cx| overlay.paste(text, cx)) && !self.transcript.paste(text, &mut self.cx) {
             self.cx.draft.paste(text);
         }
     }

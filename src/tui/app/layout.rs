@@ -131,7 +131,10 @@ impl App {
             Mode::Visual => "VISUAL",
             Mode::VisualLine => "VISUAL LINE",
         });
-        let flash = self.flash.as_ref().filter(|(_, until)| self.now < *until);
+        let quitting = self.armed.filter(|(action, _)| *action == Action::Clear);
+        let quitting =
+            quitting.map(|(action, until)| (format!("{} again to quit", self.cx.keymap.hint(action)), until));
+        let flash = quitting.iter().chain(&self.flash).find(|(_, until)| self.now < *until);
         let (images, lines) = (self.cx.draft.images.len(), self.cx.draft.editor.text().split('\n').count());
         let parts = [
             mode.map(|mode| styled(text::one_line(&format!("{mode} {}", self.composer.pending())), "composer.mode")),

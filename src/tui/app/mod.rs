@@ -6,7 +6,6 @@ mod actions;
 mod input;
 mod layout;
 mod opening;
-pub mod pending;
 mod prompt;
 #[cfg(test)]
 mod tests;
@@ -27,11 +26,11 @@ use super::context::Request;
 use super::footer::Footer;
 use super::status::Status;
 use super::tasks::Callback;
+use super::transcript::TranscriptView;
 use super::welcome::Welcome;
 use super::{Action, Context, Flow, Overlay};
 use crate::hub::Hub;
 use crate::protocol::{Delivery, Event, Snapshot};
-use crate::tui::app::pending::TranscriptView;
 use crate::tui::completion::Completer;
 
 const FLASH_TIME: Duration = Duration::from_millis(2500);
@@ -82,7 +81,7 @@ impl App {
             effects: VecDeque::new(),
             now,
             link: Link::default(),
-            transcript: TranscriptView::new(&Snapshot::default(), cx.tools.clone()),
+            transcript: TranscriptView::new(&Snapshot::default(), &cx),
             welcome: Some(Welcome::default()),
             overlays: Vec::new(),
             completer: Completer::default(),
@@ -132,8 +131,12 @@ impl App {
 
     /// When the screen will next change by itself. `None` while idle.
     pub fn next_change(&self) -> Option<Instant> {
-        let flash = self.flash.as_ref().map(|(_, until)| *until).filter(|until| *until > self.now);
-        flash.into_iter().chain(self.status.next_change(self.now, &self.cx)).min()
+        let ends = [self.flash.as_ref().map(|(_, until)| *until), self.armed.map(|(_, until)| until)];
+        ends.into_iter()
+            .flatten()
+            .filter(|until| *until > self.now)
+            .chain(self.status.next_change(self.now, &self.cx))
+            .min()
     }
 
     fn apply(&mut self, event: &Event) {
@@ -186,7 +189,7 @@ impl App {
                 Request::Submit(text) => self.send(text.as_str().into(), Delivery::Steer),
                 Request::Send(text) => self.prompt(text.as_str().into(), Delivery::Steer),
                 Request::Switch(opened) => self.switch(opened),
-                Request::Restyle => self.transcript.invalidate(),
+                Request::Restyle => self.transcript.invalidate(&self.cx),
                 Request::Copy(text) => self.copy(text),
                 Request::Perform(action) => self.perform(action),
                 Request::Outside(work) => self.effects.push_back(Effect::Outside(work)),

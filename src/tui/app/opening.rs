@@ -10,9 +10,9 @@ use crate::engine::Events;
 use crate::hub::{Opened, Target};
 use crate::protocol::{Command, Delivery, Input, Level, Message, Snapshot, text_of};
 use crate::session::store;
-use crate::tui::app::pending::TranscriptView;
 use crate::tui::completion::Completer;
 use crate::tui::status::Status;
+use crate::tui::transcript::TranscriptView;
 use crate::tui::tty::Received;
 use crate::tui::welcome::Welcome;
 use crate::tui::{Context, Start, login, trust};
@@ -37,7 +37,7 @@ impl App {
         let is_here = !matches!(target, Target::File(_));
         let open = move |cx: &mut Context| {
             let hub = cx.hub.clone();
-            cx.spawn(async move { hub.open(target).await }, move |opened, cx| {
+            cx.spawn(async move { tokio::spawn(async move { hub.open(target).await }).await? }, move |opened, cx| {
                 with_app(cx, move |app| match opened {
                     Ok(opened) => app.join(opened, move |app| app.greet(name, prompts, pick_session)),
                     Err(error) => app.effects.push_back(Effect::Fail(error)),
@@ -108,7 +108,7 @@ impl App {
     pub fn show(&mut self, snapshot: Snapshot, events: Events) {
         self.link.events = Some(events);
         self.cx.state = Arc::new(snapshot.state.clone());
-        self.transcript = TranscriptView::new(&snapshot, self.cx.tools.clone());
+        self.transcript = TranscriptView::new(&snapshot, &self.cx);
         self.completer = Completer::default();
         self.status = Status::joining(&self.cx, self.now);
 

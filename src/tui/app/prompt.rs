@@ -42,7 +42,11 @@ impl App {
             }
             let command = Command::Bash { id: None, command: command.to_owned(), exclude_from_context };
             return self.cx.spawn(self.cx.session.ask(command), |ran: Result<BashExecution>, cx| {
-                with_app(cx, |app| app.status.end_shell());
+                let execution = ran.as_ref().ok().cloned();
+                with_app(cx, move |app| {
+                    app.status.end_shell();
+                    execution.iter().for_each(|execution| app.transcript.shell_finished(execution));
+                });
                 give_back_if_refused(ran, input, cx);
             });
         }

@@ -130,6 +130,7 @@ impl Composer {
     fn recall(&mut self, earlier: bool, cx: &mut Context) {
         match self.history.step(earlier, cx.draft(), &cx.config.cwd) {
             Some(text) => cx.set_draft(&text),
+            None if self.history.is_showing(&cx.draft()) => {}
             None => cx.draft.editor.move_to(if earlier { 0 } else { usize::MAX }),
         }
     }
@@ -163,15 +164,17 @@ impl Composer {
     }
 }
 
-/// As many of the ways in as fit.
+/// An invitation and the ways in. Where they do not all fit, the first ones go.
 fn placeholder(width: u16, cx: &Context) -> Line<'static> {
-    let mut line = Line::from(Span::styled("Ask anything ", cx.theme.style("composer.placeholder")));
-    let help = cx.keymap.hint(Action::Help);
-    for (key, meaning) in [("@", "files"), ("/", "commands"), ("!", "shell"), (&help, "keys")] {
-        if !key.is_empty() && line.width() + key.len() + meaning.len() + 3 < width.into() {
-            line.push_span(Span::styled(format!("  {key}"), cx.theme.style("hint.key")));
-            line.push_span(Span::styled(format!(" {meaning}"), cx.theme.style("hint")));
-        }
-    }
-    line
+    let styled = |words: String, scope| Span::styled(words, cx.theme.style(scope));
+    let (help, follow_up) = (cx.keymap.hint(Action::Help), cx.keymap.hint(Action::FollowUp));
+    let (invitation, ways) = match cx.state.running {
+        true => ("Type to steer", vec![(&*follow_up, "send when done")]),
+        false => ("Ask anything", vec![("@", "files"), ("/", "commands"), ("!", "shell"), (&help, "keys")]),
+    };
+    let ways = ways.into_iter().filter(|(key, _)| !key.is_empty());
+    let mut parts = vec![vec![styled(format!("{invitation}   "), "composer.placeholder")]];
+    parts.extend(ways.map(|(key, way)| vec![styled(key.into(), "hint.key"), styled(format!(" {way}  "), "hint")]));
+    let mut lines = (0..parts.len()).map(|first| Line::from(parts[first..].concat()));
+    lines.find(|line| line.width() <= usize::from(width) + 2).unwrap_or_default()
 }

@@ -150,7 +150,7 @@ struct Layer {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a key in quotes, or a list of them")]
+#[serde(untagged, expecting = "expected a key in quotes, or a list of them, after an action in quotes")]
 enum Written {
     One(String),
     Many(Vec<String>),

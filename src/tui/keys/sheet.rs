@@ -8,8 +8,8 @@ use crate::render::{Theme, text};
 use crate::tui::picker::rows::{draw_rule, hint_line};
 use crate::tui::{Canvas, Context, Flow, Mouse, MouseKind, Overlay};
 
-const COLUMN_WIDTH: u16 = 52;
-const KEY_WIDTH: usize = 17;
+const COLUMN_WIDTH: u16 = 55;
+const KEY_WIDTH: usize = 20;
 const WHEEL_ROWS: isize = 3;
 
 pub struct Sheet {
@@ -67,7 +67,7 @@ fn entry_line((keys, words): &(String, &'static str), width: usize, theme: &Them
     if keys.is_empty() {
         return Line::styled(*words, theme.style("accent"));
     }
-    let keys = format!("{keys:<0$} ", KEY_WIDTH.min(width / 3));
+    let keys = format!("{keys:<0$} ", KEY_WIDTH.min(width / 2));
     let words = text::clip(words, width.saturating_sub(text::width(&keys)));
     Line::from(vec![Span::styled(keys, theme.style("key")), Span::styled(words, theme.style("text"))])
 }

@@ -8,7 +8,7 @@ mod tests;
 
 use std::fmt::Write as _;
 use std::fs::File;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::sync::mpsc;
 use std::time::Duration;
@@ -92,13 +92,10 @@ pub struct Tty {
 }
 
 impl Tty {
+    /// Standard input and output must be the terminal.
     pub fn open(env: &Env) -> Result<Self> {
         let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-        let name = rustix::termios::ttyname(&output, Vec::new());
-        let input = match io::stdin().is_terminal() {
-            true => File::from(io::stdin().as_fd().try_clone_to_owned()?),
-            false => File::open(&*name.context("There is no terminal to draw in. Use -p.")?.to_string_lossy())?,
-        };
+        let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
         let chosen = env.get("PI_TUI_ESC_TIMEOUT").and_then(|written| written.parse().ok()).map(Duration::from_millis);
         let escape_wait =
             chosen.unwrap_or(if env.get("SSH_CONNECTION").is_some() { REMOTE_ESCAPE_WAIT } else { ESCAPE_WAIT });

@@ -203,6 +203,7 @@ impl Pen {
         if x < width && x < old.cells.len().max(wiped_until) {
             self.erase_from(x, y);
         }
+        self.set(self.look, None);
         // A cursor that has written the last column is not where counting says.
         self.position = self.position.filter(|(x, _)| *x < width);
     }
