@@ -22,6 +22,8 @@ const FREE_FRAMES: u32 = 5;
 const MOST_EVENTS_PER_FRAME: usize = 2000;
 /// A shell sends no signal when it brings a job that is running to the foreground.
 const FOREGROUND_POLL: Duration = Duration::from_millis(100);
+/// A signal can reach us after the news that it ended the editor.
+const LATE_INTERRUPT: Duration = Duration::from_secs(2);
 
 pub struct Start {
     pub hub: Hub,
@@ -50,10 +52,10 @@ impl From<io::Error> for End {
 
 /// Runs until the user quits, a signal says to, or the terminal is gone. The caller closes the sessions.
 pub async fn run(start: Start) -> Result<ExitCode> {
-    let signals = Signals::listen()?;
+    let (signals, resizes) = (Signals::listen()?, unix::signal(SignalKind::window_change())?);
     let tty = Tty::open(&start.hub.config().env)?;
     let app = App::new(start.hub.clone(), Instant::now());
-    let mut screen = Screen { next_frame: app.now - FRAME_TIME * FREE_FRAMES, tty, app, signals };
+    let mut screen = Screen { next_frame: app.now - FRAME_TIME * FREE_FRAMES, tty, app, signals, resizes };
     let Err(end) = screen.run(start).await;
 
     let Screen { mut tty, mut app, .. } = screen;
@@ -70,6 +72,7 @@ struct Screen {
     tty: Tty,
     app: App,
     signals: Signals,
+    resizes: unix::Signal,
     next_frame: Instant,
 }
 
@@ -105,10 +108,9 @@ impl Screen {
         };
         let woken = tokio::select! {
             biased;
-            signal = self.signals.ending.next() => return Err(End::Signal(signal)),
-            _ = self.signals.interrupt.recv() => return Err(End::Signal(SignalKind::interrupt())),
+            end = self.signals.next(false) => return Err(end),
             received = self.tty.next() => Woken::Input(received.ok_or(End::Signal(SignalKind::hangup()))?),
-            _ = self.signals.resize.recv() => Woken::Resized,
+            _ = self.resizes.recv() => Woken::Resized,
             happening = happening => Woken::Happening(happening),
             () = sleep_until(next_change.unwrap_or(next_frame).into()), if next_change.is_some() => Woken::Time,
         };
@@ -177,40 +179,43 @@ enum Woken {
     Time,
 }
 
+/// The signals that end pim.
 struct Signals {
-    ending: Ending,
-    interrupt: unix::Signal,
-    resize: unix::Signal,
-}
-
-struct Ending {
     terminate: unix::Signal,
     hangup: unix::Signal,
-}
-
-impl Ending {
-    async fn next(&mut self) -> SignalKind {
-        tokio::select! {
-            _ = self.terminate.recv() => SignalKind::terminate(),
-            _ = self.hangup.recv() => SignalKind::hangup(),
-        }
-    }
+    interrupt: unix::Signal,
+    /// When the terminal last came back from another program.
+    returned: Option<Instant>,
 }
 
 impl Signals {
     fn listen() -> io::Result<Self> {
         let (terminate, hangup) = (unix::signal(SignalKind::terminate())?, unix::signal(SignalKind::hangup())?);
-        let (interrupt, resize) = (unix::signal(SignalKind::interrupt())?, unix::signal(SignalKind::window_change())?);
-        Ok(Self { ending: Ending { terminate, hangup }, interrupt, resize })
+        Ok(Self { terminate, hangup, interrupt: unix::signal(SignalKind::interrupt())?, returned: None })
     }
 
-    /// Waits while the terminal is someone else's. A ctrl+c typed meanwhile was meant for them.
+    /// A ctrl+c typed while the terminal was someone else's was meant for them.
+    async fn next(&mut self, is_away: bool) -> End {
+        loop {
+            return End::Signal(tokio::select! {
+                _ = self.terminate.recv() => SignalKind::terminate(),
+                _ = self.hangup.recv() => SignalKind::hangup(),
+                _ = self.interrupt.recv() => match self.returned {
+                    _ if is_away => continue,
+                    Some(returned) if returned.elapsed() < LATE_INTERRUPT => continue,
+                    _ => SignalKind::interrupt(),
+                },
+            });
+        }
+    }
+
+    /// Waits while the terminal is someone else's.
     async fn unless_ended<T>(&mut self, work: impl Future<Output = T>) -> Result<T, End> {
         let output = tokio::select! {
-            signal = self.ending.next() => return Err(End::Signal(signal)),
+            end = self.next(true) => return Err(end),
             output = work => output,
         };
-        self.interrupt = unix::signal(SignalKind::interrupt())?;
+        self.returned = Some(Instant::now());
         Ok(output)
     }
 }
