@@ -49,13 +49,14 @@ impl Tasks {
         self.futures.push(future);
     }
 
+    /// The thread starts when the future is first polled, which is after the input in hand has been dealt with.
     pub fn on_thread<T, F>(&self, work: F) -> impl Future<Output = Result<T, JoinError>> + use<T, F>
     where
         T: Send + 'static,
         F: FnOnce() -> T + Send + 'static,
     {
-        let (thread, counted) = (tokio::task::spawn_blocking(work), self.threads.clone());
-        thread.inspect(move |_| drop(counted))
+        let counted = self.threads.clone();
+        async { tokio::task::spawn_blocking(work).await }.inspect(move |_| drop(counted))
     }
 
     /// Whether a thread's result is still to come.
