@@ -1,7 +1,5 @@
 //! Assembles a streamed reply, whatever its format, and reports each step.
 
-use std::time::Instant;
-
 use serde_json::Value;
 
 use super::fault::Fault;
@@ -21,7 +19,6 @@ pub struct Reply<'a> {
     /// For each block that is still open, the text of its arguments so far.
     open: Vec<Option<String>>,
     bytes: usize,
-    started: Instant,
     /// Why the server stopped, if that makes the reply unusable.
     bad_stop: Option<Fault>,
 }
@@ -36,7 +33,7 @@ impl<'a> Reply<'a> {
             timestamp: now_ms(),
             ..AssistantMessage::default()
         };
-        Self { message, model, report, open: Vec::new(), bytes: 0, started: Instant::now(), bad_stop: None }
+        Self { message, model, report, open: Vec::new(), bytes: 0, bad_stop: None }
     }
 
     pub fn notice(&mut self, text: &str) {
@@ -233,7 +230,6 @@ impl<'a> Reply<'a> {
     /// `failure` comes with the line that explains it.
     pub fn complete(self, failure: Option<(Failure, String)>) -> Completion {
         let mut message = self.message;
-        message.extra.insert("durationMs".into(), (self.started.elapsed().as_millis() as u64).into());
         let Some((failure, line)) = failure else { return Completion { message, failure: None } };
         message.stop_reason = if failure == Failure::Aborted { StopReason::Aborted } else { StopReason::Error };
         message.error_message = Some(line);
