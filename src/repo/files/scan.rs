@@ -6,6 +6,7 @@ use git2::{Repository, Status, StatusOptions};
 use ignore::WalkBuilder;
 
 use super::{Change, FileIndex};
+use crate::os::memory;
 
 const MOST_IN_A_REPOSITORY: usize = 1_000_000;
 /// Outside a repository the folder may be a home or `/`.
@@ -38,6 +39,10 @@ impl Project {
 impl FileIndex {
     /// Lists `root`. Asking git what changed takes longer than listing, so `listed` gets the index before that.
     pub fn scan(root: &Path, home: &Path, listed: impl FnOnce(&Self)) -> Self {
+        memory::returning(|| Self::read(root, home, listed))
+    }
+
+    fn read(root: &Path, home: &Path, listed: impl FnOnce(&Self)) -> Self {
         let project = Project::of(root, home);
         let limit = if project.is_some() { MOST_IN_A_REPOSITORY } else { MOST_ELSEWHERE };
         let mut index = Self::walk_within(root, project.is_some(), limit);
