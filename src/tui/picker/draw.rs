@@ -84,7 +84,8 @@ impl<T: 'static, S: 'static> Picker<T, S> {
     fn draw_list(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context) {
         self.list_area = area;
         if self.shown.is_empty() {
-            let words = if self.query().is_empty() { &self.when_empty } else { "Nothing matches." };
+            let words =
+                if self.query().is_empty() || self.items.is_empty() { &self.when_empty } else { "Nothing matches." };
             let area = inset(area, 3);
             rows::draw_lines(area, &rows::paragraph(words, area.width.into(), cx.theme.style("picker")), canvas);
         }

@@ -31,6 +31,8 @@ const FILTERS: [(TreeFilter, Action, &str); 5] = [
     (TreeFilter::All, Action::TreeFilterAll, "Tree of everything"),
 ];
 
+const READING: &str = "Reading the session…";
+
 pub struct View {
     nodes: Nodes,
     filter: TreeFilter,
@@ -47,39 +49,47 @@ fn load(cx: &mut Context, then: impl FnOnce(Nodes, &mut Context) + 'static) {
     });
 }
 
+/// It opens at once, so that what is typed while a long session is read becomes its query.
 pub fn open(cx: &mut Context) {
+    let filter = cx.config.settings.tree_filter_mode;
+    let view = View { nodes: Nodes::default(), filter, folded: HashSet::new(), shows_label_times: false };
+    let mut list = List::with_state("", Vec::new(), view)
+        .search(Search::Own)
+        .when_empty(READING)
+        .preview(|row, view, width, cx| {
+            rows::paragraph(&view.nodes.all[row.node].text, width, cx.theme.style("picker"))
+        })
+        .on_query(|list, _| _ = unfold_all(list))
+        .on(Action::Confirm, "go there", travel::choose)
+        .on(Action::TreeFilterNext, "filter", |list, _| next_filter(list, 1))
+        .on(Action::TreeFilterPrevious, "", |list, _| next_filter(list, FILTERS.len() - 1))
+        .on(Action::TreeEditLabel, "label", edit_label)
+        .on(Action::TreeFoldOrUp, "fold", |list, _| fold_or_up(list))
+        .on(Action::TreeUnfoldOrDown, "unfold", |list, _| unfold_or_down(list))
+        .on(Action::CopyMessage, "copy", |list, cx| {
+            list.selected().into_iter().for_each(|row| cx.copy(list.state.nodes.all[row.node].text.clone()));
+            Flow::Stay
+        })
+        .on(Action::TreeToggleLabelTime, "", |list, _| {
+            list.state.shows_label_times ^= true;
+            fill(list)
+        });
+    for (filter, action, _) in FILTERS {
+        list = list.on(action, "", move |list, _| {
+            list.state.filter = if list.state.filter == filter { TreeFilter::Default } else { filter };
+            unfold_all(list)
+        });
+    }
+    fill(&mut list);
+    cx.push(list);
     load(cx, |nodes, cx| {
-        let filter = cx.config.settings.tree_filter_mode;
-        let view = View { nodes, filter, folded: HashSet::new(), shows_label_times: false };
-        let mut list = List::with_state("", Vec::new(), view)
-            .search(Search::Own)
-            .when_empty("Nothing to show yet.")
-            .preview(|row, view, width, cx| {
-                rows::paragraph(&view.nodes.all[row.node].text, width, cx.theme.style("picker"))
-            })
-            .on_query(|list, _| _ = unfold_all(list))
-            .on(Action::Confirm, "go there", travel::choose)
-            .on(Action::TreeFilterNext, "filter", |list, _| next_filter(list, 1))
-            .on(Action::TreeFilterPrevious, "", |list, _| next_filter(list, FILTERS.len() - 1))
-            .on(Action::TreeEditLabel, "label", edit_label)
-            .on(Action::TreeFoldOrUp, "fold", |list, _| fold_or_up(list))
-            .on(Action::TreeUnfoldOrDown, "unfold", |list, _| unfold_or_down(list))
-            .on(Action::CopyMessage, "copy", |list, cx| {
-                list.selected().into_iter().for_each(|row| cx.copy(list.state.nodes.all[row.node].text.clone()));
-                Flow::Stay
-            })
-            .on(Action::TreeToggleLabelTime, "", |list, _| {
-                list.state.shows_label_times ^= true;
-                fill(list)
-            });
-        for (filter, action, _) in FILTERS {
-            list = list.on(action, "", move |list, _| {
-                list.state.filter = if list.state.filter == filter { TreeFilter::Default } else { filter };
-                unfold_all(list)
-            });
-        }
-        fill(&mut list);
-        cx.push(list);
+        List::change(cx, |list, _| {
+            // A list that was closed and opened again gets two answers.
+            if list.state.nodes.all.is_empty() {
+                (list.state.nodes, list.when_empty) = (nodes, "Nothing matches.".into());
+                fill(list);
+            }
+        });
     });
 }
 

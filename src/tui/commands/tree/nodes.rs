@@ -39,6 +39,7 @@ pub struct Bookmark {
     pub time: String,
 }
 
+#[derive(Default)]
 pub struct Nodes {
     pub all: Vec<Node>,
     pub leaf: Option<usize>,

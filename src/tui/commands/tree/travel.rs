@@ -1,8 +1,8 @@
 //! Goes on from an entry of the tree, in this session or in a fork of it.
 
 use super::super::sessions;
-use super::nodes::Kind;
-use super::{List, load};
+use super::nodes::{Kind, Node};
+use super::{List, READING, load};
 use crate::protocol::{Command, Input};
 use crate::tui::picker::{Item, Picker, Question, Search, rows};
 use crate::tui::{Action, Context, Field, Flow};
@@ -59,14 +59,22 @@ fn go(id: &str, summarize: bool, instructions: Option<String>, cx: &mut Context)
 
 /// `/fork`: every prompt of the session, the latest first.
 pub fn pick_fork(cx: &mut Context) {
+    type Prompts = Picker<Node>;
+    let picker = Prompts::new("Fork from before", Vec::new())
+        .search(Search::Prose)
+        .when_empty(READING)
+        .preview(|prompt, (), width, cx| rows::paragraph(&prompt.text, width, cx.theme.style("picker")))
+        .on_pick(Action::Confirm, "fork", |prompt, cx| sessions::fork(Some(prompt.id.clone()), cx));
+    cx.push(picker);
     load(cx, |nodes, cx| {
-        let prompts = nodes.all.into_iter().rev().filter(|node| node.kind == Kind::Prompt);
-        let items = prompts.map(|node| Item::new((node.id, node.text.clone()), node.text)).collect();
-        let picker = Picker::new("Fork from before", items)
-            .search(Search::Prose)
-            .when_empty("There is no prompt to fork from yet.")
-            .preview(|(_, prompt), (), width, cx| rows::paragraph(prompt, width, cx.theme.style("picker")))
-            .on_pick(Action::Confirm, "fork", |(id, _), cx| sessions::fork(Some(id.clone()), cx));
-        cx.push(picker);
+        let item = |prompt: Node| {
+            let text = prompt.text.clone();
+            Item::new(prompt, text)
+        };
+        let items = nodes.all.into_iter().rev().filter(|node| node.kind == Kind::Prompt).map(item).collect();
+        Prompts::change(cx, |picker, _| {
+            picker.when_empty = "There is no prompt to fork from yet.".into();
+            picker.set_items(items);
+        });
     });
 }
