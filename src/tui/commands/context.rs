@@ -34,7 +34,7 @@ pub fn run(written: &str, cx: &mut Context) {
     if !written.is_empty() {
         return match PRESETS.iter().find(|preset| spell(**preset) == written.trim_end_matches('%')) {
             Some(preset) => keep(preset, cx),
-            None => cx.notice(Level::Warning, "`/context` takes 25, 50, 75 or `default`."),
+            None => cx.notice(Level::Warning, "/context takes 25, 50, 75 or default."),
         };
     }
     if cx.state.model.is_none() {

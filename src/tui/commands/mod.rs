@@ -46,8 +46,8 @@ pub fn run(line: &str, cx: &mut Context) -> Outcome {
     let arguments = arguments.trim_start();
     if let Some(command) = built_in(name) {
         let usage = match command.hint.chars().next() {
-            None if !arguments.is_empty() => format!("`/{name}` takes nothing after it."),
-            Some('<') if arguments.is_empty() => format!("Write it as `/{name} {}`.", command.hint),
+            None if !arguments.is_empty() => format!("/{name} takes nothing after it."),
+            Some('<') if arguments.is_empty() => format!("Write it as /{name} {}.", command.hint),
             _ => {
                 (command.run)(arguments, cx);
                 return Outcome::Done;
@@ -82,12 +82,12 @@ fn run_in_session(line: String, name: String, arguments: String, cx: &mut Contex
 
 fn why_unknown(name: &str, known: &[SlashCommand]) -> String {
     if let Some((_, instead)) = ONLY_IN_PI.iter().find(|(absent, _)| *absent == name) {
-        return format!("pim does not have Pi's `/{name}`. {instead}");
+        return format!("pim does not have Pi's /{name}. {instead}");
     }
     let names = BUILT_IN.iter().map(|command| command.name).chain(known.iter().map(|command| command.name.as_str()));
     match nearest(name, names, 1).first() {
-        Some(near) => format!("There is no command `/{name}`. Did you mean `/{near}`?"),
-        None => format!("There is no command `/{name}`. Type `/` to list them, or put a word first to send it."),
+        Some(near) => format!("There is no command /{name}. Did you mean /{near}?"),
+        None => format!("There is no command /{name}. Type / to list them, or put a word first to send it."),
     }
 }
 
@@ -101,7 +101,7 @@ fn save(changes: &[(&[&str], Option<Value>)], cx: &mut Context) -> anyhow::Resul
     };
     match changes.iter().find(is_overruled) {
         Some((keys, _)) => anyhow::bail!(
-            "Saved, but here the project's `.pi/settings.json` or the command line decides `{}`.",
+            "Saved, but here the project's .pi/settings.json or the command line decides {}.",
             keys.join(".")
         ),
         None => Ok(()),

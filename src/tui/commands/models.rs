@@ -104,7 +104,7 @@ pub fn level_items(cx: &Context) -> Vec<Item<ThinkingLevel>> {
 pub fn choose_level(written: &str, cx: &mut Context) {
     let Some(model) = cx.state.model.clone() else { return cx.notice(Level::Warning, NO_MODELS) };
     if !model.reasoning {
-        return cx.notice(Level::Warning, format!("{} has no thinking levels. `/model` chooses another.", model.id));
+        return cx.notice(Level::Warning, format!("{} has no thinking levels. /model chooses another.", model.id));
     }
     if !written.is_empty() {
         return match written.to_lowercase().parse() {

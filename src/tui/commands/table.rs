@@ -63,10 +63,10 @@ pub const BUILT_IN: &[BuiltIn] = &[
 
 /// Pi's commands that pim lacks, and what to do instead.
 pub const ONLY_IN_PI: &[(&str, &str)] = &[
-    ("bug", "`pim doctor` prints what a report needs."),
-    ("changelog", "`pim --version` names this version."),
-    ("debug", "`/export session.jsonl` writes the session's entries."),
-    ("llama", "pim finds a running llama.cpp server by itself, and `/model` lists its models."),
+    ("bug", "pim doctor prints what a report needs."),
+    ("changelog", "pim --version names this version."),
+    ("debug", "/export session.jsonl writes the session's entries."),
+    ("llama", "pim finds a running llama.cpp server by itself, and /model lists its models."),
     ("mcp", "It does not connect to MCP servers."),
-    ("share", "`/export` writes a page that you can send."),
+    ("share", "/export writes a page that you can send."),
 ];

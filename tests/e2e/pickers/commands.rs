@@ -106,6 +106,8 @@ fn a_project_s_files_load_once_it_is_trusted() {
 
     pty.submit("/trust");
 
+    wait_for_selection(&mut pty, "Not this time");
+    pty.send([DOWN, DOWN].concat());
     wait_for_selection(&mut pty, "Trust this folder");
     pty.send(ENTER);
     pty.wait_for_no("Trust this folder?");
