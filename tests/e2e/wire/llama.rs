@@ -44,7 +44,7 @@ fn a_real_servers_refusals_are_understood_in_three_formats() {
     let (llama, rig) = (Llama::start(256), Rig::new());
     for api in [CHAT, ANTHROPIC, RESPONSES] {
         let base_url = format!("{}{}", llama.origin, if api == ANTHROPIC { "" } else { "/v1" });
-        let model = rig.model(api, json!({ "baseUrl": base_url, "reasoning": false, "maxTokens": 16 }));
+        let model = rig.model(api, json!({ "id": api, "baseUrl": base_url, "reasoning": false, "maxTokens": 16 }));
         let ask = |message| rig.ask(&Request { tools: Vec::new(), ..request(&model, &[message]) });
         assert_eq!(ask(user(&"word ".repeat(400))).failure, Some(Failure::Overflow), "{api}");
         let blind = ask(json!({ "role": "user", "content": [{ "type": "text", "text": "Say hello." }, image()] }));

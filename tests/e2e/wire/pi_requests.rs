@@ -214,13 +214,9 @@ fn replies_and_their_deltas_are_what_pi_makes_of_the_same_stream() {
     for ((api, stream), mut theirs) in streams.into_iter().zip(replies) {
         let answer = rig.hear(api, stream);
         let mut ours = json!({ "message": answer.stored(), "deltas": answer.deltas });
-        for time in ["timestamp", "durationMs"] {
-            theirs["message"][time] = json!(ours["message"][time].as_u64().unwrap());
-        }
-        // Each program completes these on the way out.
-        for call in theirs["deltas"].as_array_mut().unwrap().iter_mut().filter_map(|delta| delta.get_mut("toolCall")) {
-            call.as_object_mut().unwrap().remove("type");
-        }
+        // The engine times a reply, and Pi adds a call's id and name to its first delta on the way out.
+        theirs["message"]["timestamp"] = ours["message"]["timestamp"].clone();
+        theirs["message"].as_object_mut().unwrap().remove("durationMs");
         for delta in ours["deltas"].as_array_mut().unwrap() {
             delta.as_object_mut().unwrap().retain(|name, _| name != "id" && name != "toolName");
         }
@@ -251,27 +247,22 @@ fn both_programs_send_the_same_for_the_same_session_file() {
         let model = catalogue.iter().find(wanted).unwrap_or_else(|| panic!("no {key}"));
         let definition = json!({ "baseUrl": home.server.origin, "apiKey": KEY });
         home.write("~/.pi/agent/models.json", json!({ "providers": { provider: definition } }).to_string());
-        let time = "2027-01-01T00:00:00.000Z";
-        let mut lines =
-            vec![json!({ "type": "session", "version": 3, "id": "session-1", "timestamp": time, "cwd": home.project })];
-        for message in session.for_model(model) {
-            let parent = lines[1..].last().map(|entry| &entry["id"]);
-            lines.push(json!({ "type": "message", "id": format!("{:08x}", lines.len()), "parentId": parent, "timestamp": time, "message": message }));
-        }
         let id = model["id"].as_str().unwrap();
-        let arguments = [
-            "--session",
-            "./s.jsonl",
-            "--provider",
-            provider,
-            "--model",
-            id,
-            "--thinking",
-            "high",
-            "--no-tools",
-            "-p",
-            "next",
-        ];
+        let arguments =
+            format!("--session ./s.jsonl --provider {provider} --model {id} --thinking high --no-tools -p next");
+        let arguments: Vec<_> = arguments.split(' ').collect();
+        // Pi begins the session, since it sends its prompt from where the file first has it.
+        home.write("s.jsonl", "");
+        let lines = |text: String| text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        home.run_pi(&arguments).success();
+        let mut lines: Vec<Value> = lines(home.read("s.jsonl"));
+        for message in session.for_model(model) {
+            let mut entry = lines.last().unwrap().clone();
+            entry["parentId"] = entry["id"].take();
+            (entry["id"], entry["type"], entry["message"]) =
+                (json!(format!("{:08x}", lines.len())), json!("message"), message);
+            lines.push(entry);
+        }
         let [pi, pim] = [Home::run_pi, Home::run].map(|run| {
             home.write("s.jsonl", lines.iter().map(|line| format!("{line}\n")).collect::<String>());
             assert_eq!(run(&home, &arguments).success(), "ok\n");
