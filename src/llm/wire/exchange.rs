@@ -1,6 +1,7 @@
 //! One request and its response: sending, waiting, and feeding the events to a decoder.
 
 use std::error::Error;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -23,18 +24,26 @@ const ERROR_BODY_WAIT: Duration = Duration::from_secs(5);
 pub struct Exchange<'a> {
     pub http: &'a Http,
     pub settings: &'a Settings,
+    /// Whether any request has been answered, so that a connection may be an old one.
+    pub has_pool: &'a AtomicBool,
 }
 
 impl Exchange<'_> {
     /// Gives the response if its status is a success.
-    pub async fn send(&self, url: Url, headers: HeaderMap, body: Vec<u8>) -> Result<Response, Fault> {
+    pub async fn send(&self, url: Url, headers: HeaderMap, body: Bytes) -> Result<Response, Fault> {
         let client = self.http.client(&url).map_err(|error| Fault::fatal(format!("{error:#}"), ""))?;
         let limit = match self.settings.retry.provider.timeout_ms {
             Some(limit) => (limit.0, "retry.provider.timeoutMs"),
             None => self.idle_limit(),
         };
-        let sent = within(limit, client.post(url.clone()).headers(headers).body(body).send()).await?;
+        let post = || within(limit, client.post(url.clone()).headers(headers.clone()).body(body.clone()).send());
+        let sent = match post().await? {
+            // A kept connection can close just as it is used. llama.cpp offers to keep one, then closes it.
+            Err(error) if !error.is_connect() && self.has_pool.load(Ordering::Relaxed) => post().await?,
+            sent => sent,
+        };
         let mut response = sent.map_err(|error| self.unreachable(&url, &error))?;
+        self.has_pool.store(true, Ordering::Relaxed);
         if response.status().is_success() {
             return Ok(response);
         }

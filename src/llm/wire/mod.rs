@@ -24,6 +24,7 @@ mod sse;
 mod tests;
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
@@ -56,13 +57,21 @@ pub struct Wire {
     http: Http,
     /// For servers that were found on this machine. They are looked for without a proxy too.
     direct: Http,
+    has_pool: AtomicBool,
     refusals: Mutex<HashMap<Conversation, Arc<Refusals>>>,
 }
 
 impl Wire {
     pub fn new(config: Arc<Config>, credentials: Arc<dyn Credentials>) -> Self {
         let http = Http::new(&config.env, config.settings.http_proxy.as_deref());
-        Self { config, credentials, http, direct: Http::new(&Env::default(), None), refusals: Mutex::default() }
+        Self {
+            config,
+            credentials,
+            http,
+            direct: Http::new(&Env::default(), None),
+            has_pool: AtomicBool::new(false),
+            refusals: Mutex::default(),
+        }
     }
 
     fn http_for(&self, model: &Model) -> &Http {
@@ -85,7 +94,8 @@ impl Wire {
             let cause = format!("{} uses the \"{}\" API, which pim does not speak", model.key(), model.api);
             Fault::fatal(cause, "/model to choose another.")
         })?;
-        let exchange = Exchange { http: self.http_for(model), settings: &self.config.settings };
+        let exchange =
+            Exchange { http: self.http_for(model), settings: &self.config.settings, has_pool: &self.has_pool };
         let conversation = (request.session_id.clone(), model.key());
         let mut refusals = self.refusals().get(&conversation).cloned().unwrap_or_default();
         let mut shed: Vec<Baggage> = Vec::new();
@@ -100,7 +110,7 @@ impl Wire {
             reply.message.extra.extend(outgoing.inline_effort.map(|effort| (INLINE_EFFORT.into(), effort.into())));
 
             let attempt = async {
-                let response = exchange.send(outgoing.url, headers, body).await?;
+                let response = exchange.send(outgoing.url, headers, body.into()).await?;
                 // Only now is it known that what was left out was the trouble.
                 for baggage in shed.drain(..) {
                     reply.notice(baggage.notice());

@@ -1,6 +1,6 @@
 //! Connections, timeouts, proxies, certificates and redirects.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 
@@ -185,4 +185,23 @@ fn a_discovered_local_server_is_reached_without_the_proxy() {
     let rig = Rig::in_home(Home::empty().with_env("HTTP_PROXY", &proxy.origin));
     rig.sent(&request(&rig.model(CHAT, json!({ "provider": "ollama" })), &[user("hi")]));
     assert!(proxy.requests().is_empty());
+}
+
+#[test]
+fn a_kept_connection_that_closes_on_use_is_replaced_quietly() {
+    let port = listen(|stream| {
+        let mut stream = BufReader::new(stream);
+        let head: Vec<_> = (&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+        let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+        stream.read_exact(&mut vec![0; length.unwrap_or(0)]).unwrap();
+        let body = super::samples::stream(CHAT);
+        let response = format!("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+        stream.get_mut().write_all(response.as_bytes()).unwrap();
+        // Hangs up only once the next request has begun to arrive.
+        _ = stream.fill_buf();
+    });
+    let rig = Rig::new();
+    for _ in 0..3 {
+        assert_eq!(ask_at(&rig, &format!("http://127.0.0.1:{port}")).text(), super::samples::TEXT);
+    }
 }
