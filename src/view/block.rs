@@ -45,7 +45,7 @@ pub enum Kind {
         label: String,
         text: String,
     },
-    /// Markdown if it only informs. Warnings and errors quote paths and servers, so they are plain text.
+    /// Markdown if it only informs. Warnings and errors quote paths and servers, so their only markup is `code`.
     Notice {
         level: Level,
         text: String,

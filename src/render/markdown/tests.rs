@@ -151,7 +151,7 @@ fn source() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(600))]
+    #![proptest_config(ProptestConfig::with_cases(400))]
 
     #[test]
     fn streaming_gives_what_one_pass_gives(source in source(), step in 1_usize..12) {

@@ -34,9 +34,13 @@ impl Themes {
     pub fn new(folder: PathBuf, files: impl Fn() -> Vec<PathBuf> + Send + Sync + 'static, env: &Env) -> Self {
         // tmux takes any colour and passes on what the terminal outside can show.
         let known = ["kitty", "ghostty", "wezterm", "alacritty", "foot", "direct", "tmux"];
-        let true_color = matches!(env.get("COLORTERM"), Some("truecolor" | "24bit"))
+        let detected = matches!(env.get("COLORTERM"), Some("truecolor" | "24bit"))
             || env.get("TMUX").is_some()
             || env.get("TERM").is_some_and(|term| known.iter().any(|name| term.contains(name)));
+        let true_color = match env.get("PI_TRUE_COLOR") {
+            Some(forced @ ("0" | "1")) => forced == "1",
+            _ => detected,
+        };
         Self { folder, files: Arc::new(files), no_color: env.get("NO_COLOR").is_some(), true_color }
     }
 

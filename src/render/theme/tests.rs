@@ -53,8 +53,9 @@ fn no_color_wins_and_leaves_the_selection_visible() {
 
 #[test]
 fn true_colour_is_approximated_where_the_terminal_lacks_it() {
-    let (theme, _) = choose(&[], &[("TERM", "xterm-256color")], "dark", Appearance::Dark);
-    assert_eq!(theme.style("prompt").bg, Some(Color::Indexed(237)));
+    for env in [&[("TERM", "xterm-256color")][..], &[("COLORTERM", "truecolor"), ("PI_TRUE_COLOR", "0")]] {
+        assert_eq!(choose(&[], env, "dark", Appearance::Dark).0.style("prompt").bg, Some(Color::Indexed(237)));
+    }
 }
 
 #[test]

@@ -33,11 +33,12 @@ fn title(row: &CallRow, open: bool, dress: &Dress) -> Passage {
     let card = &row.card;
     let (shape, scope, time) = match row.status {
         Status::Waiting => ("▫ ", "tool.waiting", None),
-        Status::Running { since } => ("▸ ", "tool.running", Some(since.elapsed()).filter(|time| time.as_secs() > 0)),
-        Status::Done { took } => ("▪ ", "tool.done", took.filter(|took| *took >= WORTH_TIMING)),
+        Status::Running { since } => ("▸ ", "tool.running", Some(since.elapsed())),
+        Status::Done { took } => ("▪ ", "tool.done", took),
         Status::Failed => ("✗ ", "tool.failed", None),
         Status::Unfinished => ("? ", "tool.running", None),
     };
+    let time = time.filter(|time| *time >= WORTH_TIMING);
     let subject = card.subject.trim();
     let label =
         format!("{}{}", text::clip(&text::one_line(&card.label), 40), if subject.is_empty() { "" } else { ": " });
@@ -45,15 +46,14 @@ fn title(row: &CallRow, open: bool, dress: &Dress) -> Passage {
     first.push(&label, dress.theme.style("tool.label"));
     let rest = Margin::gutter(&dress.theme).around(&Margin::hanging(Styled::plain(&label))).rest;
 
-    let mut note = Styled::default();
-    if !card.note.is_empty() {
-        note.push(&format!(" {}", text::one_line(&card.note)), dress.theme.style("tool.note"));
-    }
-    if let CardBody::Changes { files } = &card.body {
-        note.append(
-            &dress.counts(files.iter().map(|file| file.added).sum(), files.iter().map(|file| file.removed).sum()),
-        );
-    }
+    let counts = match &card.body {
+        CardBody::Changes { files } => dress.counts(files.iter().map(|file| (file.added, file.removed))),
+        _ => Styled::default(),
+    };
+    // A note that ends in the counts gets them in colour.
+    let words = format!(" {}", text::one_line(&card.note));
+    let mut note = dress.styled(words.strip_suffix(counts.text()).unwrap_or(&words).trim_end(), "tool.note");
+    note.append(&counts);
     let outcome = match (text::one_line(&card.outcome), row.status) {
         (outcome, _) if outcome.is_empty() => dress.styled(&time.map(text::elapsed).unwrap_or_default(), "tool.note"),
         (outcome, Status::Failed | Status::Unfinished) => dress.styled(&outcome, scope),
@@ -97,7 +97,7 @@ fn changes(files: &[FileChange], open: bool, dress: &Dress, document: &mut Docum
     for file in files {
         let diff = Diff::new(&file.path, &file.hunks);
         if files.len() > 1 && (open || room > 1) {
-            let title = Title { note: dress.counts(file.added, file.removed), cut: Cut::Start, ..Title::default() };
+            let title = Title { note: dress.counts([(file.added, file.removed)]), cut: Cut::Start, ..Title::default() };
             let path = dress.styled(&file.path, "tool.label");
             document.push(Passage::new(Margin::gutter(&dress.theme), path, Shape::Title(title.into())));
             room = room.saturating_sub(1);

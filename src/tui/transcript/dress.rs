@@ -58,7 +58,12 @@ impl Dress {
         let (settings, env) = (&cx.config.settings, &cx.config.env);
         let terminals = ["KITTY_WINDOW_ID", "GHOSTTY_BIN_DIR", "WEZTERM_PANE", "ITERM_SESSION_ID", "VTE_VERSION"];
         let is_known = env.get("TMUX").is_none() && terminals.iter().any(|name| env.get(name).is_some());
-        let show_urls = settings.markdown.show_link_urls || !settings.terminal.hyperlinks.0.unwrap_or(is_known);
+        let has_links = settings
+            .terminal
+            .hyperlinks
+            .0
+            .or(env.get("PI_HYPERLINKS").and_then(|on| Some(on.parse::<u8>().ok()? == 1)));
+        let show_urls = settings.markdown.show_link_urls || !has_links.unwrap_or(is_known);
         Self {
             theme: Theme::clone(&cx.theme),
             look: Look {
@@ -103,6 +108,7 @@ impl Dress {
                 let marker =
                     if *level == Level::Error { self.styled("✗ ", "error") } else { self.styled("! ", "warning") };
                 self.plain(text, Margin::hanging(marker), "text", open, &mut document);
+                document.passages.iter_mut().for_each(|passage| self.style_backticks(&mut passage.text));
             }
             Kind::RunEnd(summary) => self.run_end(summary, open, &mut document),
         }
@@ -120,8 +126,9 @@ impl Dress {
         Passage::new(margin, Styled::default(), Shape::Title(Title { note, ..Title::default() }.into()))
     }
 
-    /// ` +9 -3`.
-    pub fn counts(&self, added: usize, removed: usize) -> Styled {
+    /// ` +9 -3`, from the lines that each file gained and lost.
+    pub fn counts(&self, files: impl IntoIterator<Item = (usize, usize)>) -> Styled {
+        let (added, removed) = files.into_iter().fold((0, 0), |sum, file| (sum.0 + file.0, sum.1 + file.1));
         let counts = [(added, '+', "diff.added"), (removed, '-', "diff.removed")].into_iter();
         let counts = counts.filter(|(count, ..)| *count > 0);
         counts.map(|(count, sign, scope)| (format!(" {sign}{count}"), self.theme.style(scope))).collect()
@@ -188,6 +195,15 @@ impl Dress {
         }
     }
 
+    /// The only markup in a warning or an error, since the rest would eat the underscores and stars of paths.
+    fn style_backticks(&self, line: &mut Styled) {
+        let parts: Vec<&str> = line.text().split('`').collect();
+        if parts.len() % 2 == 1 {
+            *line =
+                parts.into_iter().zip([Style::new(), self.theme.style("markdown.code")].into_iter().cycle()).collect();
+        }
+    }
+
     /// Folded, it shows the latest words while they come, and then the first.
     fn thinking(&self, text: &str, streaming: bool, open: bool) -> Passage {
         let text = text.trim();
@@ -210,14 +226,12 @@ impl Dress {
         if !files.is_empty() {
             headline.push(" · ", self.theme.style("muted"));
             headline.push(&text::count(files.len(), "file"), self.theme.style("text"));
-            headline.append(
-                &self.counts(files.iter().map(|file| file.added).sum(), files.iter().map(|file| file.removed).sum()),
-            );
+            headline.append(&self.counts(files.iter().map(|file| (file.added, file.removed))));
         }
         document.push(Passage::new(Margin::default(), headline, Shape::Prose));
         let shown = if open { files.len() } else { files.len().min(FOLDED_FILES) };
         for file in &files[..shown] {
-            let title = Title { note: self.counts(file.added, file.removed), cut: Cut::Start, ..Title::default() };
+            let title = Title { note: self.counts([(file.added, file.removed)]), cut: Cut::Start, ..Title::default() };
             document.push(Passage::new(
                 Margin::gutter(&self.theme),
                 self.styled(&file.path, "text"),

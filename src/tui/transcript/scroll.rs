@@ -18,8 +18,10 @@ pub struct Scroll {
 
 struct Anchor {
     spot: Spot,
-    /// The same row at any width, and the width at which `spot` is right.
+    /// The first text that the user sees, at any width, and the rows above it that the pinned prompt covers.
     point: Point,
+    covered: isize,
+    /// The width at which `spot` is right.
     width: usize,
     /// How much output there was when the view left the end.
     output: usize,
@@ -102,7 +104,16 @@ impl Scroll {
 
     fn anchor_at(&mut self, spot: Spot, is_pause: bool, layouts: &mut Layouts) {
         let output = self.anchor.as_ref().map_or(layouts.transcript.output(), |anchor| anchor.output);
-        self.anchor = Some(Anchor { spot, point: layouts.point_of(spot), width: layouts.width(), output, is_pause });
+        let covered = isize::from(!is_pause && (spot.passage, spot.row) > (0, 0));
+        let first_seen = layouts.step(spot, covered);
+        self.anchor = Some(Anchor {
+            spot,
+            point: layouts.point_of(first_seen),
+            covered,
+            width: layouts.width(),
+            output,
+            is_pause,
+        });
     }
 
     /// Works out the rows that show. With `may_follow`, a view that has reached the end follows it again.
@@ -110,7 +121,8 @@ impl Scroll {
         let top = self.anchor.as_mut().and_then(|anchor| {
             let Spot { block, passage, row } = anchor.spot;
             if anchor.width != layouts.width() || row >= layouts.rows(block, passage).len() {
-                (anchor.spot, anchor.width) = (layouts.spot_of(anchor.point)?, layouts.width());
+                let first_seen = layouts.spot_of(anchor.point)?;
+                (anchor.spot, anchor.width) = (layouts.step(first_seen, -anchor.covered), layouts.width());
             }
             Some(anchor.spot)
         });

@@ -128,6 +128,7 @@ impl TranscriptView {
                 search.wanted = Some(Wanted::Number(current + 1));
             }
             (Some(_), _) => search.restart(Wanted::Number(0)),
+            (None, _) if cx.keymap.find(key, &[Action::ScrollTop, Action::ScrollBottom]).is_some() => return false,
             (None, _) => {
                 let before = search.field.text().to_owned();
                 if !search.field.key(key, &cx.keymap) {
