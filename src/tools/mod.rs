@@ -16,9 +16,14 @@ mod lines;
 mod ls;
 mod read;
 mod search;
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+mod tests;
 mod typography;
 mod write;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -125,7 +130,7 @@ impl Tool for CoreTool {
         }
     }
 
-    fn card(&self, arguments: &Value, output: Option<&ToolOutput>, cwd: &std::path::Path) -> ToolCard {
+    fn card(&self, arguments: &Value, output: Option<&ToolOutput>, cwd: &Path) -> ToolCard {
         let (arguments, _) = self.signature.normalize(arguments.clone());
         (self.card)(&Call { arguments: Value::Object(arguments), output, cwd })
     }

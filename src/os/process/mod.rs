@@ -5,8 +5,6 @@
 
 mod running;
 mod spawn;
-#[cfg(test)]
-pub(crate) mod tests;
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};

@@ -134,7 +134,7 @@ fn live_groups(leader: Pid) -> Vec<Pid> {
 }
 
 /// A zombie is not: in a container, nobody may ever collect it.
-pub(super) fn is_alive(pid: Pid) -> bool {
+fn is_alive(pid: Pid) -> bool {
     let is_zombie =
         |stat: Vec<u8>| stat.rsplit(|byte| *byte == b')').next().is_some_and(|rest| rest.starts_with(b" Z"));
     nix::sys::signal::kill(pid, None).is_ok() && !fs::read(format!("/proc/{pid}/stat")).is_ok_and(is_zombie)

@@ -1,1 +1,110 @@
-//! End-to-end tests: tools.
+//! The core tools, as a model calls them through the real program.
+
+use std::process::Stdio;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::support::*;
+
+const CART: &str = "# Prices are in cents.\r\ntotal() {\n    echo $(($1 * (1 - $2)))\n}\n";
+const CART_TEST: &str =
+    ". ./shop/cart.sh\ngot=$(total 200 10)\n[ \"$got\" = 180 ] || { echo \"$got != 180\" >&2; exit 1; }\necho ok\n";
+
+fn shop() -> Home {
+    let home = Home::new();
+    home.write("shop/cart.sh", CART);
+    home.write("test.sh", CART_TEST);
+    home
+}
+
+#[test]
+fn a_failing_test_is_found_read_fixed_and_passes() {
+    let home = shop();
+    let edit = json!({ "oldText": "(1 - $2)", "newText": "(100 - $2) / 100" });
+    home.server.script([
+        Reply::bash("sh test.sh"),
+        Reply::call("grep", json!({ "pattern": r"^total\(" })).and_call("glob", json!({ "pattern": "shop/*.sh" })),
+        Reply::call("read", json!({ "path": "shop/cart.sh", "offset": 3 })),
+        Reply::call("edit", json!({ "path": "shop/cart.sh", "edits": [edit] })),
+        Reply::bash("sh test.sh"),
+        Reply::text("The percentage was used as a fraction."),
+    ]);
+    assert_eq!(home.run(&["-p", "The test fails. Fix it."]).success(), "The percentage was used as a fraction.\n");
+    let results = [
+        "Exit code 1\nstderr:\n-1800 != 180",
+        "shop/cart.sh",
+        "shop/cart.sh",
+        "3:    echo $(($1 * (1 - $2)))\n4:}",
+        "Edited shop/cart.sh: 1 replacement, now at line 3.",
+        "ok\n",
+    ];
+    assert_eq!(home.server.last_request().tool_results(), results);
+    assert_eq!(home.read("shop/cart.sh"), CART.replace("(1 - $2)", "(100 - $2) / 100"));
+}
+
+#[test]
+fn changes_in_one_reply_land_in_order_before_its_command() {
+    let home = Home::new();
+    let edit = |old, new| json!({ "file_path": "f", "old_string": old, "new_string": new });
+    let reply = Reply::call("write", json!({ "path": "f", "content": "a b\n" }))
+        .and_call("edit", edit("a", "x"))
+        .and_call("read", json!({ "path": "f" }))
+        .and_call("edit", edit("b", "y"))
+        .and_call("bash", json!({ "command": "cat f" }));
+    home.server.script([reply, Reply::text("Done.")]);
+    home.run(&["-p", "go"]).success();
+    let results = home.server.last_request().tool_results();
+    assert_eq!([&results[2], &results[4]], ["1:x b", "x y\n"]);
+}
+
+#[test]
+fn a_model_gets_one_editing_tool_and_the_setting_overrides_which() {
+    let cases = [("mock-model", None, "edit"), ("gpt-5.5", None, "apply_patch"), ("gpt-5.5", Some("edit"), "edit")];
+    for (id, setting, expected) in cases {
+        let home = Home::new();
+        home.use_model("openai-completions", json!({ "id": id }));
+        setting.into_iter().for_each(|tool| home.set("editTool", json!(tool)));
+        home.server.then(Reply::text("Hi."));
+        home.run(&["-p", "--model", id, "hi"]).success();
+        assert_eq!(home.server.last_request().tool_names(), ["bash", "read", "write", expected, "glob", "grep"]);
+    }
+}
+
+#[test]
+fn a_background_child_outlives_the_run_and_may_go_on_printing() {
+    let home = Home::new();
+    let child = "(set -e; until [ -e go ]; do [ -e here ]; echo tick; sleep 0.05; done; \
+                 head -c 1000000 /dev/zero; touch lived) & echo up";
+    home.write("here", "");
+    home.server.script([Reply::bash(child), Reply::text("Started.")]);
+    home.run(&["-p", "start it"]).success();
+    assert!(home.server.last_request().tool_results()[0].contains("up"));
+    home.write("go", "");
+    wait_until("the child has printed and gone on", || home.file("lived").exists());
+}
+
+#[test]
+fn a_running_command_dies_with_pim_however_pim_dies() {
+    for signal in [Signal::SIGTERM, Signal::SIGHUP, Signal::SIGINT, Signal::SIGKILL] {
+        let home = Home::new();
+        home.server.then(Reply::bash("trap '' TERM HUP INT; sleep 600 & echo $$ $! > new; mv new pids; wait"));
+        let mut pim = home.pim(&["-p", "go"]).stdin(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        wait_until("the command runs", || home.file("pids").exists());
+        kill(Pid::from_raw(pim.id() as i32), signal).unwrap();
+        pim.wait().unwrap();
+        for pid in home.read("pids").split_whitespace() {
+            wait_until(&format!("the command is gone after {signal}"), || !is_running(pid.parse().unwrap()));
+        }
+    }
+}
+
+#[test]
+fn a_command_cannot_reach_the_terminal_that_pim_runs_on() {
+    let home = Home::new();
+    home.server.script([Reply::bash("echo taken > /dev/tty || read -s password < /dev/tty"), Reply::text("Over.")]);
+    let mut terminal = home.terminal(&["-p", "go"]);
+    terminal.wait_for("Over.");
+    assert!(!terminal.wrote("taken"));
+    assert!(home.server.last_request().tool_results()[0].starts_with("Exit code 1\nstderr:"));
+}
