@@ -7,6 +7,7 @@ mod tests;
 
 use serde_json::{Value, json};
 
+use crate::llm::wire::parse_model_json;
 use crate::os::spelling::did_you_mean;
 use crate::protocol::Object;
 
@@ -212,7 +213,7 @@ fn coerce(kind: Kind, value: Value, name: &str) -> Result<Value, String> {
 /// The object or list that a string holds as JSON, even with raw line breaks. Any other value stays as it is.
 pub fn unwrap_json(value: Value) -> Value {
     let json = value.as_str().filter(|text| text.trim_start().starts_with(['{', '[']));
-    json.and_then(|json| jsonc_parser::parse_to_serde_value(json, &Default::default()).ok()).unwrap_or(value)
+    json.and_then(|json| parse_model_json(json).ok()).unwrap_or(value)
 }
 
 pub fn into_list(value: Value) -> Vec<Value> {

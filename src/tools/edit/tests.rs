@@ -109,10 +109,10 @@ fn edits_match_the_original_and_apply_together_or_not_at_all() {
     project.refuses("edit", edits(&[("a", "x"), ("x", "y")]), "edits[1].oldText was not found");
     project.refuses("edit", edits(&[("a\nb", "x"), ("b\nc", "y")]), "edits[0] and edits[1] overlap");
     project.refuses("edit", edits(&[("a", "x"), ("a", "x")]), "are the same");
-    let output = project.call("edit", edits(&[("c", "a"), ("a", "c\nd")]));
+    let output = project.call("edit", edits(&[("c", "z"), ("a", "cc\nd")]));
     assert_eq!(output.to_text(), "Edited f: 2 replacements, now at lines 1-2, 4.");
-    assert_eq!(project.read("f"), "c\nd\nb\na\n");
-    assert_eq!(output.details["diff"], "-1 a\n+1 c\n+2 d\n 2 b\n-3 c\n+4 a");
+    assert_eq!(project.read("f"), "cc\nd\nb\nz\n");
+    assert_eq!(output.details["diff"], "-1 a\n+1 cc\n+2 d\n 2 b\n-3 c\n+4 z");
     assert_eq!(output.details["firstChangedLine"], 1);
 }
 

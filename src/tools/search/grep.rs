@@ -225,7 +225,6 @@ impl Sink for Hits<'_> {
             for (number, bytes) in (hit.line_number().unwrap_or(1)..).zip(hit.lines()) {
                 row.extend([&self.line(marker, number, bytes), "\n"]);
                 if !self.has_room() {
-                    row += "[match cut]\n";
                     break;
                 }
             }

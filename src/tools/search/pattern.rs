@@ -32,10 +32,12 @@ impl Pattern {
                 ErrorKind::NotAllowed(_) => {
                     anyhow!("The pattern holds a line break. Set multiline to match across lines.")
                 }
-                _ if reason.contains("look-around") || reason.contains("backreference") => anyhow!(
-                    "Lookahead, lookbehind and backreferences are not supported. Match the surrounding text too, \
+                _ if reason.contains("look-around") || reason.contains("backreference") || pattern.contains(r"\k<") => {
+                    anyhow!(
+                        "Lookahead, lookbehind and backreferences are not supported. Match the surrounding text too, \
                      or run `grep -P` or `rg -P` as a command."
-                ),
+                    )
+                }
                 _ => anyhow!("The pattern is not a valid regex: {reason}. Escape special characters, or set literal."),
             }
         })

@@ -75,9 +75,11 @@ impl Ranking {
         let State { best, files, results, .. } = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
         let mut text = String::new();
         let mut shown = 0;
+        let mut is_row_cut = false;
         for (index, row) in best.values().flat_map(|rows| rows.iter().enumerate()).take(self.limit) {
             if shown == 0 {
                 text += &row[..row.floor_char_boundary(RESULT_BYTES)];
+                is_row_cut = row.len() > text.len();
             } else if text.len() + between_files.len() + row.len() < RESULT_BYTES {
                 text.extend(["\n", if index == 0 { between_files } else { "" }, row]);
             } else {
@@ -93,6 +95,9 @@ impl Ranking {
                 0,
                 format!("Showing {shown} of {results} {unit}. Narrow the pattern or the path for the rest."),
             );
+        }
+        if is_row_cut {
+            notes.insert(0, "The match is cut, since it is longer than a result. Read the file for the rest.".into());
         }
         ToolOutput::text(with_notes(text, &notes)).with_details(json!({ "files": files }))
     }
