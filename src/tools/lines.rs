@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::budget::clip_line;
+use super::budget::{clip_line, with_notes};
+use super::typography::unseen_in;
 
 /// A region must be at least this like the wanted text to be worth showing.
 const LEAST_LIKENESS: f64 = 0.5;
@@ -59,7 +60,10 @@ impl<'a> Lines<'a> {
                 chosen.push(start);
             }
         }
-        chosen.into_iter().map(|start| format!("\n\nSimilar:{}", self.numbered(region(start)))).collect()
+        let regions = chosen.into_iter().map(|start| format!("\n\nSimilar:{}", self.numbered(region(start))));
+        let text: String = regions.collect();
+        let note = unseen_in(&text).map(String::from);
+        with_notes(text, note.as_slice())
     }
 
     fn numbered(&self, lines: Range<usize>) -> String {

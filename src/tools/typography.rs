@@ -1,5 +1,16 @@
 //! Typographic characters that a model sees, and types back as their ASCII twins.
 
+/// Names what `text` holds that cannot be seen, and so cannot be copied.
+pub fn unseen_in(text: &str) -> Option<&'static str> {
+    if text.contains('\r') {
+        Some("It holds carriage returns (\\r) that end no line.")
+    } else if text.contains(|character| ('\u{300}'..='\u{36F}').contains(&character)) {
+        Some("Its accents are separate combining characters (NFD).")
+    } else {
+        None
+    }
+}
+
 /// `text` with curly quotes, dashes and odd spaces as ASCII, one character for one.
 pub fn to_plain(text: &str) -> String {
     let plain = |character| match character {

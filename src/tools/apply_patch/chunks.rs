@@ -9,12 +9,17 @@ use crate::tools::budget::{MOST_LISTED, clip_line, listed};
 use crate::tools::disk::{Splice, TextFile};
 use crate::tools::indentation::{Reindent, indent_of};
 use crate::tools::lines::Lines;
+use crate::tools::typography::to_plain;
 
 type Comparison = fn(actual: &str, given: &str) -> bool;
 
 /// From strict to loose. The first that finds anything decides.
-const PASSES: [Comparison; 3] =
-    [|actual, given| actual == given, |a, given| a.trim_end() == given.trim_end(), |a, given| a.trim() == given.trim()];
+const PASSES: [Comparison; 4] = [
+    |actual, given| actual == given,
+    |actual, given| actual.trim_end() == given.trim_end(),
+    |actual, given| actual.trim() == given.trim(),
+    |actual, given| to_plain(actual.trim()) == to_plain(given.trim()),
+];
 /// An anchor may also be just the start of its line, as `def total` is.
 const ANCHOR_START: Comparison = |actual, given| {
     let rest = actual.trim().strip_prefix(given.trim());
@@ -23,7 +28,7 @@ const ANCHOR_START: Comparison = |actual, given| {
 
 pub struct Patched {
     pub content: String,
-    /// Whether some lines matched only with whitespace ignored.
+    /// Whether some lines matched only with whitespace or typography ignored.
     pub is_inexact: bool,
 }
 

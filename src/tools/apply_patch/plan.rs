@@ -163,7 +163,7 @@ impl<'a> Plan<'a> {
                 (Some((path, _)), None) => (format!("Deleted {path}"), path),
                 (None, None) => continue,
             };
-            let remark = if *is_inexact { " (matched with whitespace ignored; check the result)" } else { "" };
+            let remark = if *is_inexact { " (not an exact match; check the result)" } else { "" };
             report.push(line + remark);
             let [old, new] = [before, after].map(|state| state.as_ref().map_or(&[][..], |(_, content)| content));
             changes.push(diff::change(path.clone(), old, new));

@@ -39,6 +39,7 @@ fn chunks_land_where_they_say() {
         ("f:\n  a\n  b\n", "@@ f:\n-  a\n+  A\n@@ f:\n-  b\n+  B", "f:\n  A\n  B\n"),
         ("\u{FEFF}a \r\nb\r\nc\n", " a\n-b\n+B\n+C", "\u{FEFF}a \r\nB\r\nC\r\nc\n"),
         ("a\r\nb", " b\n+c", "a\r\nb\r\nc"),
+        ("“a\u{A0}b”\nc\n", " \"a b\"\n-c\n+C", "“a\u{A0}b”\nC\n"),
         ("a\nb", "-a\n+A", "A\nb"),
         ("\tif a:\n\t\tb\n", "     if a:\n-        b\n+        c", "\tif a:\n\t\tc\n"),
         ("    a\n    b\n", "    a\n+    x\n    b", "    a\n    x\n    b\n"),

@@ -80,6 +80,8 @@ fn what_could_change_the_wrong_thing_is_refused() {
         ("a\n      b\n c\n", "a\n b\n  c", "a\n b\n     d", "indented otherwise"),
         ("    f(a, b)\n", "f(a,  b)", "if c:\n    f(a, b)", "indented otherwise"),
         ("a\nb\n", "a\\nb", "a\\nc", "literal \\n"),
+        ("the cafe\u{301} is open\n", "the café is open", "x", "combining characters"),
+        ("first line\rsecond line\r", "first line\nsecond line", "x", "carriage returns"),
         ("a\n", "", "b", "is empty"),
         ("a\n", "a", "a", "are the same"),
         ("a \n", "a\n", "a \n", "leave it as it is"),

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::arguments::{self, Kind, PATH, Param, Signature};
 use super::budget::{counted, size, with_notes};
 use super::disk::{self, Target};
-use super::{Call, CoreTool, Offer, Run};
+use super::{Call, CoreTool, Offer, Run, typography};
 use crate::engine::ToolContext;
 use crate::protocol::{CardBody, Content, Object, ToolCard, ToolOutput};
 use crate::render::image;
@@ -80,6 +80,7 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
     if page.has_invalid_bytes {
         notes.push("The file is not valid UTF-8; \u{FFFD} stands for the bytes that are not.".to_owned());
     }
+    notes.extend(typography::unseen_in(&page.text).map(String::from));
     if page.total_lines != Some(last) {
         let whole = page.total_lines.map_or_else(|| format!("a {} file", size(metadata.len())), |all| all.to_string());
         notes.push(format!("Showing lines {first}-{last} of {whole}. Use offset={} to continue.", last + 1));

@@ -27,6 +27,8 @@ fn every_way_of_saving_reads_the_same() {
     }
     project.write("file", b"caf\xE9\n");
     assert!(project.success("read", json!({ "path": "file" })).contains("not valid UTF-8"));
+    project.write("file", text.replace('\n', "\r"));
+    assert!(project.success("read", json!({ "path": "file" })).contains("carriage returns"));
     project.write("file", b"\x7fELF\0\0");
     project.refuses("read", json!({ "path": "file" }), "binary");
 }

@@ -64,7 +64,7 @@ fn a_model_gets_one_editing_tool_and_the_setting_overrides_which() {
     for (id, setting, expected) in cases {
         let home = Home::new();
         home.use_model("openai-completions", json!({ "id": id }));
-        setting.into_iter().for_each(|tool| home.set("editTool", json!(tool)));
+        home.set("editTool", setting.map_or(json!({}), |tool| json!({ "gpt-*": tool })));
         home.server.then(Reply::text("Hi."));
         home.run(&["-p", "--model", id, "hi"]).success();
         assert_eq!(home.server.last_request().tool_names(), ["bash", "read", "write", expected, "glob", "grep"]);
