@@ -23,17 +23,9 @@ pub struct Signature {
 pub struct Param {
     name: &'static str,
     kind: Kind,
-    presence: Presence,
+    is_required: bool,
     about: &'static str,
     aliases: &'static [&'static str],
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Presence {
-    Required,
-    Optional,
-    /// Understood, but not worth its tokens in the schema.
-    Undeclared,
 }
 
 #[derive(Clone, Copy)]
@@ -52,15 +44,11 @@ pub enum Kind {
 
 impl Param {
     pub const fn required(name: &'static str, kind: Kind) -> Self {
-        Self { name, kind, presence: Presence::Required, about: "", aliases: &[] }
+        Self { name, kind, is_required: true, about: "", aliases: &[] }
     }
 
     pub const fn optional(name: &'static str, kind: Kind) -> Self {
-        Self { presence: Presence::Optional, ..Self::required(name, kind) }
-    }
-
-    pub const fn undeclared(name: &'static str, kind: Kind) -> Self {
-        Self { presence: Presence::Undeclared, ..Self::required(name, kind) }
+        Self { is_required: false, ..Self::required(name, kind) }
     }
 
     pub const fn about(self, about: &'static str) -> Self {
@@ -117,17 +105,13 @@ impl Signature {
 }
 
 fn schema_of(params: &[Param]) -> Value {
-    let properties: Object = declared(params).map(|param| (param.name.to_owned(), param.schema())).collect();
+    let properties: Object = params.iter().map(|param| (param.name.to_owned(), param.schema())).collect();
     let required: Vec<&str> = required(params).map(|param| param.name).collect();
     json!({ "type": "object", "properties": properties, "required": required })
 }
 
-fn declared(params: &[Param]) -> impl Iterator<Item = &Param> {
-    params.iter().filter(|param| param.presence != Presence::Undeclared)
-}
-
 fn required(params: &[Param]) -> impl Iterator<Item = &Param> {
-    params.iter().filter(|param| param.presence == Presence::Required)
+    params.iter().filter(|param| param.is_required)
 }
 
 /// `place` comes before a name in messages, as in `edits[1].`.
@@ -145,11 +129,11 @@ fn normalize_object(params: &[Param], given: Object, place: &str) -> (Object, Op
 
 fn admit(params: &[Param], key: &str, value: Value, place: &str, arguments: &mut Object) -> Result<(), String> {
     let Some(param) = params.iter().find(|param| param.answers_to(key)) else {
-        let names: Vec<&str> = declared(params).map(|param| param.name).collect();
+        let names: Vec<&str> = params.iter().map(|param| param.name).collect();
         let hint = did_you_mean(key, &names);
         return Err(format!("There is no parameter \"{place}{key}\".{hint} The parameters are: {}.", names.join(", ")));
     };
-    if param.presence != Presence::Required && value == "" {
+    if !param.is_required && value == "" {
         return Ok(());
     }
     let value = coerce(param.kind, value, &format!("{place}{}", param.name))?;

@@ -1,5 +1,6 @@
 //! `grep`: searches the content of files.
 
+use std::cell::LazyCell;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -112,7 +113,7 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
         let (scope, ranking) = (&scope, &ranking);
         move |entry: &ignore::DirEntry| {
             if is_one_file || entry.file_type().is_some_and(|kind| kind.is_file()) {
-                match worker.search(entry.path(), scope) {
+                match worker.search(entry.path(), scope, ranking) {
                     Ok(found) => found.into_iter().for_each(|found| ranking.add(found)),
                     Err(_) => scope.note_unreadable(),
                 }
@@ -131,11 +132,20 @@ struct Worker<'a> {
 }
 
 impl Worker<'_> {
-    fn search(&mut self, path: &Path, scope: &Scope) -> io::Result<Option<Found>> {
+    fn search(&mut self, path: &Path, scope: &Scope, ranking: &Ranking) -> io::Result<Option<Found>> {
         let file = File::open(path)?;
         let mut source =
             TextOnly { file: &file, position: 0, may_hold_nul: false, is_binary: false, cancel: self.cancel };
-        let mut hits = Hits { path, scope, matcher: &self.matcher, mode: self.mode, seen: Seen::default() };
+        let score = LazyCell::new(|| file.metadata().map_or(0, |metadata| recency(&metadata)));
+        let is_shown = LazyCell::new(|| self.mode == Mode::Content && ranking.has_place_for(*score));
+        let mut hits = Hits {
+            path,
+            scope,
+            matcher: &self.matcher,
+            mode: self.mode,
+            is_shown: &|| *is_shown,
+            seen: Seen::default(),
+        };
         self.searcher.search_reader(&self.matcher, &mut source, &mut hits)?;
         let Seen { count, rows, .. } = hits.seen;
         if count == 0 || source.is_binary {
@@ -143,8 +153,8 @@ impl Worker<'_> {
         }
         let path = scope.show(path);
         Ok(Some(match self.mode {
-            Mode::FilesWithMatches => Found::file(path, recency(&file.metadata()?)),
-            Mode::Content => Found { score: recency(&file.metadata()?), path, rows, results: count },
+            Mode::FilesWithMatches => Found::file(path, *score),
+            Mode::Content => Found { score: *score, path, rows, results: count },
             Mode::Count => Found { score: count as i128, rows: vec![format!("{path}:{count}")], path, results: 1 },
         }))
     }
@@ -180,6 +190,8 @@ struct Hits<'a> {
     scope: &'a Scope<'a>,
     matcher: &'a RegexMatcher,
     mode: Mode,
+    /// Asked only once the file has a match.
+    is_shown: &'a dyn Fn() -> bool,
     seen: Seen,
 }
 
@@ -196,7 +208,7 @@ struct Seen {
 
 impl Hits<'_> {
     fn has_room(&self) -> bool {
-        self.mode == Mode::Content && self.seen.count <= self.scope.limit() && self.seen.bytes <= RESULT_BYTES
+        (self.is_shown)() && self.seen.count <= self.scope.limit() && self.seen.bytes <= RESULT_BYTES
     }
 
     /// A long line is shown from just before its match.

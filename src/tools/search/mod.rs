@@ -21,8 +21,8 @@ const PATH: Param = Param::optional("path", Kind::Text).or(&["directory", "dir",
 const EXCLUDE: Param = Param::optional("exclude", Kind::Texts).about("Globs").or(&["ignore"]);
 const INCLUDE_DOTFILES: Param = Param::optional("includeDotfiles", Kind::Flag).or(&["hidden", "includeHidden"]);
 const INCLUDE_IGNORED: Param = Param::optional("includeIgnored", Kind::Flag).or(&["noIgnore"]);
-const LIMIT: Param = Param::optional("limit", Kind::AtLeast(1)).or(&["headLimit", "maxResults"]);
-const PATH_FORMAT: Param = Param::undeclared("pathFormat", Kind::OneOf(&["relative", "absolute"]));
+const LIMIT: Param = Param::optional("limit", Kind::AtLeast(1)).about("At most 1000").or(&["headLimit", "maxResults"]);
+const PATH_FORMAT: Param = Param::optional("pathFormat", Kind::OneOf(&["relative", "absolute"]));
 
 /// A card with the number of files found as its note. Pi does not store it, so `file_of` finds each row's file.
 fn card(call: &Call, label: &str, subject: String, file_of: fn(&str) -> Option<&str>) -> ToolCard {

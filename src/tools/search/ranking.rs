@@ -52,6 +52,13 @@ impl Ranking {
         Self { limit, state: Mutex::default() }
     }
 
+    /// Whether a file with this score could still be shown. If not, its rows are not worth writing.
+    pub fn has_place_for(&self, score: i128) -> bool {
+        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_full = state.kept_rows >= self.limit || state.kept_bytes > RESULT_BYTES;
+        !is_full || state.best.last_key_value().is_none_or(|((Reverse(worst), _), _)| score >= *worst)
+    }
+
     pub fn add(&self, found: Found) {
         let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
         state.files += 1;

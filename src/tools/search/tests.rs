@@ -153,6 +153,11 @@ fn results_are_bounded_and_the_totals_are_true() {
     assert!(lines.starts_with("0000:1:hit") && lines.contains(" of 3300 matches."));
     assert!((RESULT_BYTES - 200..RESULT_BYTES + 200).contains(&lines.len()));
 
+    let newest = File::open(project.path("0777")).unwrap();
+    newest.set_modified(SystemTime::now()).unwrap();
+    let first = project.success("grep", json!({ "pattern": "hit", "outputMode": "content", "limit": 2 }));
+    assert!(first.starts_with("0777:1:hit") && first.contains("Showing 2 of 3300 matches."), "{first}");
+
     project.write("many", "語語語\n".repeat(50_000));
     let whole = project.success("grep", json!({ "pattern": ".+", "path": "many", "multiline": true }));
     assert!(
