@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::budget::{clip_line, with_notes};
+use super::budget::clip_line;
 use super::typography::unseen_in;
 
 /// A region must be at least this like the wanted text to be worth showing.
@@ -62,8 +62,9 @@ impl<'a> Lines<'a> {
         }
         let regions = chosen.into_iter().map(|start| format!("\n\nSimilar:{}", self.numbered(region(start))));
         let text: String = regions.collect();
-        let note = unseen_in(&text).map(String::from);
-        with_notes(text, note.as_slice())
+        // A file whose lines end in bare carriage returns is one line here, and like nothing.
+        let unseen = unseen_in(if let [whole_file] = self.all[..] { whole_file } else { &text });
+        text + &unseen.map(|note| format!("\n\n[{note}]")).unwrap_or_default()
     }
 
     fn numbered(&self, lines: Range<usize>) -> String {
