@@ -35,7 +35,9 @@ fn behind_tls(home: &Home) -> impl Fn(TcpStream) + Clone + Send + 'static {
     let key = KeyPair::generate().unwrap();
     let certificate = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
     let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
-    let config = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate.into()], key).unwrap();
+    let builder = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
+    let builder = builder.with_safe_default_protocol_versions().unwrap();
+    let config = builder.with_no_client_auth().with_single_cert(vec![certificate.into()], key).unwrap();
     let (config, server) = (Arc::new(config), home.server.clone());
     move |stream| _ = server.serve(StreamOwned::new(ServerConnection::new(Arc::clone(&config)).unwrap(), stream), 0)
 }
