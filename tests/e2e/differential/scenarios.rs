@@ -291,7 +291,7 @@ fn refused_key(trial: &mut Trial) {
 /// Two exchanges, of which a compaction keeps the second.
 fn two_long_exchanges(rpc: &mut JsonLines, home: &Home, last: Step) {
     home.server.then(Reply::text("One.")).then(last).respond(|_| Reply::text("A summary.").into());
-    rpc.prompt(&"first ".repeat(500));
+    rpc.prompt(&"first ".repeat(5000));
     rpc.prompt(&"second ".repeat(500));
 }
 
