@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum};
 
 use super::models::{AuthArgs, UpdateArgs};
+use super::view::ViewArgs;
 
 /// Pi's short flags of several letters, which clap would take for a row of single ones.
 const LONG_SHORTS: [(&str, &str); 8] = [
@@ -187,6 +188,8 @@ pub enum Sub {
     Doctor,
     /// Refresh the model catalogue
     Update(UpdateArgs),
+    /// Print Markdown, a Mermaid diagram or an image
+    View(ViewArgs),
     /// Without this, `pim install x` would be sent to the model as two prompts.
     #[command(name = "install", aliases = ["remove", "uninstall", "list", "config", "mcp"], hide = true)]
     OnlyInPi {

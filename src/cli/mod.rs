@@ -7,6 +7,7 @@ pub mod models;
 mod parts;
 mod prompts;
 mod signals;
+mod view;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
@@ -76,6 +77,7 @@ async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
     match args.subcommand.take() {
         Some(Sub::Auth(auth)) => return Ok(models::auth(auth, config).await),
         Some(Sub::Update(update)) => return Ok(models::update(update, config).await),
+        Some(Sub::View(file)) => return view::run(file, &config),
         Some(Sub::Doctor) => return Ok(doctor::run(config).await),
         Some(Sub::OnlyInPi { .. }) => bail!(
             "pim does not manage packages or MCP servers. Run this command with pi; \

@@ -3,7 +3,12 @@
 use std::sync::Arc;
 
 use crate::engine::{Feature, Parts};
-use crate::features::{Switch, session_commands::SessionCommands, tps::Tps};
+use crate::features::Switch;
+use crate::features::daily_log::DailyLog;
+use crate::features::image_pruner::ImagePruner;
+use crate::features::markdown_viewer::MarkdownViewer;
+use crate::features::session_commands::SessionCommands;
+use crate::features::tps::Tps;
 use crate::llm::wire::Wire;
 use crate::tools;
 
@@ -14,6 +19,10 @@ pub fn all() -> Parts {
         Arc::new(Switch::new("file-picker", "Suggest files after @")),
         Arc::new(Switch::new("footer", "Show folder, git, cost, context and model")),
         Arc::new(Switch::new("working-indicator", "Show a spinner and the time while the agent works")),
+        Arc::new(Switch::new("screenshot", "Attach images with /ss and Ctrl+V")),
+        Arc::new(ImagePruner),
+        Arc::new(MarkdownViewer::default()),
+        Arc::new(DailyLog::default()),
         Arc::new(Tps::default()),
     ];
     Parts {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::{SessionHandle, Tool};
+use crate::config::Config;
 use crate::llm::Request;
 use crate::protocol::{AssistantMessage, Input, SlashCommand, ToolCall, ToolOutput};
 
@@ -18,7 +19,8 @@ pub trait Feature: Send + Sync {
     /// A few words for the `/pim` list.
     fn summary(&self) -> &str;
 
-    fn availability(&self) -> Availability {
+    /// Whether it is on where the user has not said.
+    fn availability(&self, _config: &Config) -> Availability {
         Availability::On
     }
 

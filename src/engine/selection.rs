@@ -113,7 +113,7 @@ impl Kit {
         }
         let mut features = Vec::new();
         for feature in &parts.features {
-            let availability = feature.availability();
+            let availability = feature.availability(config);
             let enabled = availability == Availability::Always
                 || toggle(feature.name()).unwrap_or(availability == Availability::On);
             if availability != Availability::Always {

@@ -1,5 +1,8 @@
 //! One file or folder for each feature that `/pim` lists.
 
+pub mod daily_log;
+pub mod image_pruner;
+pub mod markdown_viewer;
 pub mod session_commands;
 mod switch;
 pub mod tps;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 
+use crate::config::Config;
 use crate::engine::{Availability, Feature, SessionHandle};
 use crate::protocol::{Command, CompactionResult, SessionState, SessionStats, SlashCommand};
 use crate::render::text::{count, one_line, tokens};
@@ -29,7 +30,7 @@ impl Feature for SessionCommands {
         "/name, /session, /compact and /export"
     }
 
-    fn availability(&self) -> Availability {
+    fn availability(&self, _: &Config) -> Availability {
         Availability::Always
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
+use crate::config::Config;
 use crate::engine::{Availability, Feature, SessionHandle, Timing};
 use crate::protocol::{AssistantMessage, Command, Level, Usage};
 use crate::render::text;
@@ -30,7 +31,7 @@ impl Feature for Tps {
         "Report tokens per second after each run"
     }
 
-    fn availability(&self) -> Availability {
+    fn availability(&self, _: &Config) -> Availability {
         Availability::Off
     }
 

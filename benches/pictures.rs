@@ -1,0 +1,3 @@
+//! Times diagrams and the Markdown viewer.
+
+fn main() {}

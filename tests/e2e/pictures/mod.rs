@@ -1,0 +1,1 @@
+//! Images, diagrams and the Markdown viewer.

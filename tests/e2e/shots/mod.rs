@@ -1,0 +1,1 @@
+//! Screenshots, attachments and the daily log.
