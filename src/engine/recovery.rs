@@ -112,11 +112,10 @@ impl Recovery {
     }
 
     /// Compacts if the context has passed its threshold. After one failure, the run goes on without.
-    pub async fn make_room(&mut self, core: &Core, cancel: &CancellationToken) -> Result<()> {
+    pub async fn make_room(&mut self, core: &Core, cancel: &CancellationToken) {
         if !self.compaction_failed && !cancel.is_cancelled() && summaries::is_due(&mut core.state()) {
             self.compaction_failed = summaries::compact(core, CompactionReason::Threshold, None, cancel).await.is_err();
         }
-        Ok(())
     }
 
     async fn wait(&mut self, core: &Core, setback: &Setback, retry: Retry, cancel: &CancellationToken) -> Result<bool> {

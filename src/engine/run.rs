@@ -72,7 +72,10 @@ impl Run {
     async fn stretches(&mut self) -> Result<()> {
         self.core.state().record_choice()?;
         self.learn_window().await?;
-        let mut due = if self.prompt.is_some() { None } else { self.core.state().queues.next() };
+        let mut due = self.waiting().filter(|_| self.prompt.is_none());
+        if due.is_none() && self.prompt.is_none() {
+            return Ok(());
+        }
         loop {
             self.core.state().emit(Event::AgentStart);
             let ended = self.turns(due.take()).await;
@@ -82,7 +85,10 @@ impl Run {
             match ended? {
                 Some(setback) if self.recovery.recover(&self.core, &setback, &self.cancel).await? => {}
                 Some(_) => return Ok(()),
-                None => return self.recovery.make_room(&self.core, &self.cancel).await,
+                None => {
+ self.recovery.make_room(&self.core, &self.cancel).await;
+ return Ok(());
+}
             }
         }
     }
@@ -107,17 +113,25 @@ impl Run {
         loop {
             self.core.state().emit(Event::TurnStart);
             self.deliver(due.unwrap_or(Delivery::Steer))?;
-            self.recovery.make_room(&self.core, &self.cancel).await?;
-            due = match self.turn().await? {
-                TurnOutcome::Continue => None,
+            self.recovery.make_room(&self.core, &self.cancel).await;
+            let answered = match self.turn().await? {
+                TurnOutcome::Continue => false,
+                TurnOutcome::Answered if self.waiting().is_some() => true,
+                TurnOutcome::Answered => return Ok(None),
                 TurnOutcome::Failed(setback) => return Ok(Some(setback)),
-                TurnOutcome::Answered => match self.core.state().queues.next() {
-                    Some(delivery) if !self.cancel.is_cancelled() => Some(delivery),
-                    _ => return Ok(None),
-                },
             };
-            self.recovery.make_room(&self.core, &self.cancel).await?;
+            self.recovery.make_room(&self.core, &self.cancel).await;
+            // The user may have taken the queue back during a compaction.
+            due = self.waiting().filter(|_| answered);
+            if answered && due.is_none() {
+                return Ok(None);
+            }
         }
+    }
+
+    /// The kind of queued message that should start another turn.
+    fn waiting(&self) -> Option<Delivery> {
+        self.core.state().queues.next().filter(|_| !self.cancel.is_cancelled())
     }
 
     /// Adds the prompt, and the queued messages whose turn it is.

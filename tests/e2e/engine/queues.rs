@@ -66,3 +66,19 @@ fn the_users_command_never_parts_a_call_from_its_result() {
     let roles: Vec<String> = home.server.request(1).messages().into_iter().map(|(role, _)| role).collect();
     assert_eq!(roles[1..], ["user", "assistant", "tool", "user"]);
 }
+
+#[test]
+fn a_follow_up_taken_back_during_a_compaction_starts_no_turn() {
+    let home = Home::new();
+    home.set("compaction", json!({ "keepRecentTokens": 1 }));
+    let (mut rpc, gate) = mid_reply(&home, Reply::text("A long answer.").usage(190_000, 10));
+    let summary = Gate::default();
+    home.server.then(Reply::text("A summary.").held_by(&summary));
+    rpc.data(json!({ "type": "follow_up", "message": "later" }));
+    gate.open();
+    rpc.wait_for("compaction_start");
+    rpc.data(json!({ "type": "clear_queue" }));
+    summary.open();
+    rpc.wait_for("agent_settled");
+    assert_eq!(rpc.kinds().iter().filter(|kind| **kind == "turn_start").count(), 1);
+}
