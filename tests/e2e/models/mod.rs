@@ -2,6 +2,7 @@
 
 mod auth;
 mod catalog;
+mod doctor;
 mod local;
 mod real;
 
