@@ -3,6 +3,8 @@
 mod form;
 mod launch;
 mod offers;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

@@ -3,6 +3,7 @@
 mod auth;
 mod catalog;
 mod doctor;
+mod first_run;
 mod local;
 mod real;
 

@@ -73,7 +73,7 @@ impl Launcher {
         let default = (!view.config.env.is_on(NO_SCAN)).then(|| kind.default_address());
         let url = Url::parse(&kind.root(view.server_address(kind).or(default.as_deref())?).ok()?).ok()?;
         let host = url.host_str().filter(|_| is_on_this_machine(&url))?.trim_matches(['[', ']']).to_owned();
-        let port = url.port().filter(|_| url.scheme() == "http" && view.discovers(kind))?;
+        let port = url.port().filter(|_| view.discovers(kind))?;
         Some(Self { models: models.clone(), program: llama_program(view.config)?, host, port })
     }
 

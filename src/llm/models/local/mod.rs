@@ -19,6 +19,7 @@ use super::{Models, View};
 use crate::llm::Access;
 use crate::protocol::{Model, Object};
 pub use launch::{Launcher, Progress, Starting, Weights, llama_program};
+pub use probe::is_on_this_machine;
 use probe::{Probe, ProbeError};
 
 /// Keeps pim away from the default ports. Configured addresses are still asked.

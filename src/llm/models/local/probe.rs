@@ -65,7 +65,7 @@ impl Probe {
         }
         let url: Url = root.parse()?;
         // A proxy would knock on its own ports.
-        let is_direct = url.scheme() == "http" && is_on_this_machine(&url);
+        let is_direct = is_on_this_machine(&url);
         let client = if is_direct {
             Http::new(&Env::default(), None).client(&url)?.clone()
         } else {
@@ -118,8 +118,9 @@ impl Probe {
     }
 }
 
+/// Whether `url` is plain HTTP on loopback, where a local server is reached without a proxy.
 pub fn is_on_this_machine(url: &Url) -> bool {
-    matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"))
+    url.scheme() == "http" && matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"))
 }
 
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
