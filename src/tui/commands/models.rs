@@ -11,9 +11,11 @@ use crate::render::text;
 use crate::tui::picker::{Item, Picker};
 use crate::tui::{Action, Context};
 
+pub const LOOKING: &str = "Looking for models…";
 pub const NO_MODELS: &str = "No model has a key yet. /login adds one.";
 
 type Models = Vec<Arc<Model>>;
+type List = Picker<Arc<Model>>;
 
 /// The models that can be used, and those among them that cycling is limited to.
 pub fn fetch(cx: &Context) -> impl Future<Output = Result<(Models, Models)>> + use<> {
@@ -46,6 +48,10 @@ pub fn model_items(models: &[Arc<Model>], cx: &Context) -> Vec<Item<Arc<Model>>>
 /// A name that fits one model exactly switches to it; anything else is looked for in the list.
 pub fn choose_model(written: &str, cx: &mut Context) {
     let written = written.to_owned();
+    if written.is_empty() {
+        // The list opens before its models come, so that what is typed meanwhile is its query.
+        cx.push(empty_list(""));
+    }
     cx.attempt(fetch(cx), move |(mut models, scoped), cx| {
         let with_level = written.rsplit_once(':').and_then(|(name, level)| Some((name, level.parse().ok()?)));
         if let Some(model) = only_one_named(&written, &models) {
@@ -59,18 +65,28 @@ pub fn choose_model(written: &str, cx: &mut Context) {
         }
         let cycle: Vec<String> = scoped.iter().map(|model| model.key()).collect();
         models.sort_by_cached_key(|model| cycle.iter().position(|key| *key == model.key()).unwrap_or(usize::MAX));
-        let picker = Picker::new("Models", model_items(&models, cx))
-            .with_query(&written)
-            .when_empty(NO_MODELS)
-            .on_choose(switch)
-            .on_pick(Action::ModelsSave, "choose and keep as the default", |model, cx| {
-                switch(model, cx);
-                let changes: [(&[&str], _); 2] =
-                    [(&["defaultProvider"], Some(json!(model.provider))), (&["defaultModel"], Some(json!(model.id)))];
-                save_and_say(&changes, format!("New sessions use {}", model.id), cx);
-            });
-        cx.push(picker);
+        if !written.is_empty() {
+            cx.push(empty_list(&written));
+        }
+        List::change(cx, move |list, cx| {
+            list.when_empty = NO_MODELS.into();
+            list.set_items(model_items(&models, cx));
+            if list.query().is_empty() {
+                let current = cx.state.model.as_ref().map(|model| model.key());
+                list.select(|model| Some(model.key()) == current);
+            }
+        });
     });
+}
+
+fn empty_list(query: &str) -> List {
+    let list = List::new("Models", Vec::new()).with_query(query).when_empty(LOOKING).on_choose(switch);
+    list.on_pick(Action::ModelsSave, "choose and keep as the default", |model, cx| {
+        switch(model, cx);
+        let changes: [(&[&str], _); 2] =
+            [(&["defaultProvider"], Some(json!(model.provider))), (&["defaultModel"], Some(json!(model.id)))];
+        save_and_say(&changes, format!("New sessions use {}", model.id), cx);
+    })
 }
 
 fn only_one_named<'a>(name: &str, models: &'a [Arc<Model>]) -> Option<&'a Arc<Model>> {

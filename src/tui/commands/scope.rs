@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::models::{NO_MODELS, fetch, model_item};
+use super::models::{LOOKING, NO_MODELS, fetch, model_item};
 use super::save_and_say;
 use crate::protocol::{Command, Model};
 use crate::tui::picker::Picker;
 use crate::tui::{Action, Context, Flow};
 
+#[derive(Default)]
 struct Scope {
     models: Vec<Arc<Model>>,
     /// As `provider/id`. With none, cycling goes through all.
@@ -19,23 +20,25 @@ struct Scope {
 type List = Picker<Arc<Model>, Scope>;
 
 pub fn open(cx: &mut Context) {
+    let list = List::with_state("Models", Vec::new(), Scope::default())
+        .when_empty(LOOKING)
+        .on(Action::Confirm, "toggle", |list, cx| toggle(list, keys(list.selected()), cx))
+        .on(Action::ModelsSave, "save", save)
+        .on(Action::ModelsEnableAll, "all", |list, cx| set(list, keys(list.shown()), true, cx))
+        .on(Action::ModelsClearAll, "none", |list, cx| set(list, keys(list.shown()), false, cx))
+        .on(Action::ModelsToggleProvider, "provider", |list, cx| {
+            let provider = list.selected().map(|model| &model.provider);
+            let siblings = keys(list.state.models.iter().filter(|model| Some(&model.provider) == provider));
+            toggle(list, siblings, cx)
+        })
+        .on(Action::ModelsMoveUp, "earlier", |list, cx| shift(list, -1, cx))
+        .on(Action::ModelsMoveDown, "later", |list, cx| shift(list, 1, cx));
+    cx.push(list);
     cx.attempt(fetch(cx), |(models, scoped), cx| {
-        let scope = Scope { models, chosen: scoped.iter().map(|model| model.key()).collect() };
-        let mut list = List::with_state("", Vec::new(), scope)
-            .when_empty(NO_MODELS)
-            .on(Action::Confirm, "toggle", |list, cx| toggle(list, keys(list.selected()), cx))
-            .on(Action::ModelsSave, "save", save)
-            .on(Action::ModelsEnableAll, "all", |list, cx| set(list, keys(list.shown()), true, cx))
-            .on(Action::ModelsClearAll, "none", |list, cx| set(list, keys(list.shown()), false, cx))
-            .on(Action::ModelsToggleProvider, "provider", |list, cx| {
-                let provider = list.selected().map(|model| &model.provider);
-                let siblings = keys(list.state.models.iter().filter(|model| Some(&model.provider) == provider));
-                toggle(list, siblings, cx)
-            })
-            .on(Action::ModelsMoveUp, "earlier", |list, cx| shift(list, -1, cx))
-            .on(Action::ModelsMoveDown, "later", |list, cx| shift(list, 1, cx));
-        fill(&mut list);
-        cx.push(list);
+        List::change(cx, move |list, _| {
+            (list.state, list.when_empty) = (Scope { models, chosen: keys(&scoped) }, NO_MODELS.into());
+            fill(list);
+        });
     });
 }
 
@@ -60,6 +63,9 @@ fn fill(list: &mut List) {
 }
 
 fn apply(list: &mut List, cx: &mut Context) -> Flow {
+    if list.state.models.is_empty() {
+        return Flow::Stay;
+    }
     let selected = list.selected().cloned();
     fill(list);
     list.select(|model| Some(model) == selected.as_ref());
@@ -93,6 +99,9 @@ fn shift(list: &mut List, by: isize, cx: &mut Context) -> Flow {
 }
 
 fn save(list: &mut List, cx: &mut Context) -> Flow {
+    if list.state.models.is_empty() {
+        return Flow::Stay;
+    }
     save_and_say(&[(&["enabledModels"], Some(json!(list.state.chosen)))], "Saved for new sessions", cx);
     Flow::Close
 }

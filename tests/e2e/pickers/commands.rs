@@ -97,7 +97,7 @@ fn a_compaction_preset_is_saved_and_shown() {
 fn a_project_s_files_load_once_it_is_trusted() {
     let home = Home::new();
     home.write(".pi/APPEND_SYSTEM.md", "Answer in haiku.");
-    let mut pty = start(&home, &[]);
+    let mut pty = home.terminal(&[]);
     pty.wait_for("Trust this folder?");
     pty.send(ESCAPE);
     pty.wait_for_no("Trust this folder?");

@@ -162,6 +162,20 @@ async fn models_are_listed_with_price_and_window() {
 }
 
 #[tokio::test]
+async fn what_is_typed_while_a_list_loads_is_its_query() {
+    for (mut rig, command, query, row) in [
+        (with_models(), "/model", "sonnet", "claude-sonnet"),
+        (with_models(), "/scoped-models", "sonnet", "claude-sonnet"),
+        (with_tree(), "/tree", "pytest", "pytest -q"),
+        (with_tree(), "/fork", "round", "Round the price"),
+    ] {
+        run(command, rig.cx());
+        assert!(selected(rig.type_text(query).settle().await).contains(row), "{command}");
+        assert_eq!(rig.cx().draft(), "");
+    }
+}
+
+#[tokio::test]
 async fn only_a_name_that_fits_one_model_switches_at_once() {
     let mut rig = with_models();
     run("/model gpt-mini", rig.cx());
