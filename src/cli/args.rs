@@ -1,9 +1,10 @@
 //! The command line. Its flags are Pi's.
 
 use std::ffi::OsString;
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
 use super::models::{AuthArgs, UpdateArgs};
 use super::view::ViewArgs;
@@ -199,13 +200,25 @@ pub enum Sub {
 }
 
 impl Args {
+    pub fn wants_screen(&self) -> bool {
+        let is_text = self.mode.is_none_or(|mode| mode == Mode::Text);
+        is_text && !self.print && io::stdin().is_terminal() && io::stdout().is_terminal()
+    }
+
     pub fn read(mut written: Vec<OsString>) -> Result<Self, clap::Error> {
-        // A subcommand must come first, so --agent-dir changes places with the word after its value.
-        if written.len() > 3
-            && written[1] == "--agent-dir"
-            && <Sub as Subcommand>::has_subcommand(&written[3].to_string_lossy())
-        {
-            written[1..4].rotate_left(2);
+        // clap wants a subcommand first, so it moves ahead of the flags that every command takes.
+        let mut at = 1;
+        while let Some(word) = written.get(at).and_then(|word| word.to_str()) {
+            match word {
+                "--agent-dir" => at += 2,
+                _ if word == "--offline" || word.starts_with("--agent-dir=") => at += 1,
+                _ => {
+                    if at > 1 && Self::command().find_subcommand(word).is_some() {
+                        written[1..=at].rotate_right(1);
+                    }
+                    break;
+                }
+            }
         }
         let flags_end = written.iter().position(|word| word == "--").unwrap_or(written.len());
         for at in 1..flags_end {

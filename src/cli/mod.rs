@@ -9,7 +9,7 @@ mod prompts;
 mod signals;
 mod view;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -92,7 +92,8 @@ async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
         return export_file(source, args.words.first().map(Path::new), &config);
     }
     let mut warnings = Vec::new();
-    let hub = Hub::new(config.clone(), launch::choices(&args, &mut warnings)?, !args.no_session, parts::all);
+    let parts = if args.wants_screen() { parts::on_screen } else { parts::headless };
+    let hub = Hub::new(config.clone(), launch::choices(&args, &mut warnings)?, !args.no_session, parts);
     tokio::task::spawn_blocking(move || os::spill::sweep(&config.pim_dir));
     let outcome = converse(args, &hub, warnings).await;
     hub.close_all().await;
@@ -104,7 +105,7 @@ async fn converse(args: Args, hub: &Hub, warnings: Vec<String>) -> Result<ExitCo
     let name = args.name.as_deref().map(str::trim).map(str::to_owned);
     ensure!(name.as_deref() != Some(""), "--name needs a name that is not blank.");
     let target = launch::target(&args, &config)?;
-    if mode == Mode::Text && !args.print && io::stdin().is_terminal() && io::stdout().is_terminal() {
+    if args.wants_screen() {
         let prompts = prompts::gather(&args.words, None, &config)?;
         let pick_session = args.resume && args.session.is_none();
         return tui::run(tui::Start { hub: hub.clone(), target, pick_session, name, prompts, warnings }).await;
@@ -140,7 +141,7 @@ async fn converse(args: Args, hub: &Hub, warnings: Vec<String>) -> Result<ExitCo
 
 fn export_file(source: &Path, destination: Option<&Path>, config: &Config) -> Result<ExitCode> {
     let mut session = Session::open(config.resolve(source))?;
-    let (tools, folder) = (parts::all().tools, session.header().cwd.clone());
+    let (tools, folder) = (parts::headless().every_tool(), session.header().cwd.clone());
     let destination = destination.map(|path| config.resolve(path));
     let written =
         export::write(&mut session, destination, &config.cwd, &|call, output| tools.card(call, output, &folder))?;

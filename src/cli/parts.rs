@@ -12,7 +12,8 @@ use crate::features::tps::Tps;
 use crate::llm::wire::Wire;
 use crate::tools;
 
-pub fn all() -> Parts {
+/// For the front ends that have no screen, whose records must stay as Pi's are.
+pub fn headless() -> Parts {
     let features: Vec<Arc<dyn Feature>> = vec![
         Arc::new(SessionCommands),
         Arc::new(Switch::new("command-picker", "Suggest commands after /")),
@@ -21,7 +22,6 @@ pub fn all() -> Parts {
         Arc::new(Switch::new("working-indicator", "Show a spinner and the time while the agent works")),
         Arc::new(Switch::new("screenshot", "Attach images with /ss and Ctrl+V")),
         Arc::new(ImagePruner),
-        Arc::new(MarkdownViewer::default()),
         Arc::new(DailyLog::default()),
         Arc::new(Tps::default()),
     ];
@@ -31,4 +31,10 @@ pub fn all() -> Parts {
         shell: Arc::new(tools::UserShell),
         connect: |config, credentials| Arc::new(Wire::new(config, credentials)),
     }
+}
+
+pub fn on_screen() -> Parts {
+    let mut parts = headless();
+    parts.features.push(Arc::new(MarkdownViewer::default()));
+    parts
 }

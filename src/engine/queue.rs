@@ -23,6 +23,11 @@ impl Queues {
         self.of(delivery).push_back(input);
     }
 
+    /// For a message that could not be stored.
+    pub fn put_back(&mut self, input: Input, delivery: Delivery) {
+        self.of(delivery).push_front(input);
+    }
+
     pub fn pop(&mut self, delivery: Delivery) -> Option<Input> {
         self.of(delivery).pop_front()
     }

@@ -9,7 +9,7 @@ use super::core::Core;
 use super::summaries;
 use crate::config;
 use crate::llm::Failure;
-use crate::protocol::{AssistantMessage, CompactionReason, Event, Level, Model, Retry, StopReason, milliseconds};
+use crate::protocol::{AssistantMessage, CompactionReason, Event, Level, Model, Retry, milliseconds};
 
 /// A reply that cannot stand as it is.
 pub struct Setback {
@@ -20,10 +20,7 @@ pub struct Setback {
 
 impl Setback {
     pub fn of(reply: &AssistantMessage, failure: Option<Failure>, entry_id: &str, model: &Model) -> Option<Self> {
-        // Some servers report a window that fills up mid-reply as an ordinary length limit.
-        let ran_out_of_room = reply.stop_reason == StopReason::Length
-            && reply.usage.output < model.max_tokens
-            && reply.usage.context_tokens() >= model.context_window / 10 * 9;
+        let ran_out_of_room = reply.ran_out_of_room(model.max_tokens, model.context_window);
         let failure = failure.or(ran_out_of_room.then_some(Failure::Overflow))?;
         Some(Self { failure, entry_id: entry_id.to_owned(), reason: reply.error_message.clone().unwrap_or_default() })
     }
@@ -161,6 +158,9 @@ impl Recovery {
         let failed = state.model()?.key();
         self.abandoned.push(failed.clone());
         let Some(next) = state.choice.fallback(&config.settings.fallback_models, &self.abandoned) else {
+            for problem in state.choice.models.scope(&config.settings.fallback_models).1 {
+                state.notify(Level::Warning, format!("fallbackModels: {problem}"));
+            }
             return Ok(false);
         };
         state.leave_out(&setback.entry_id)?;

@@ -16,6 +16,7 @@ use super::{Timing, calls};
 use crate::llm::{Completion, Progress, Request};
 use crate::protocol::{
     AssistantMessage, Content, Delivery, Event, Input, Level, Message, StopReason, UserMessage, milliseconds, now_ms,
+    text_of,
 };
 
 /// Starts a run with `prompt`, or with what is queued.
@@ -52,7 +53,12 @@ impl Run {
             let caught = AssertUnwindSafe(self.stretches()).catch_unwind().await;
             let result = caught.unwrap_or_else(|_| Err(anyhow!("The run stopped on a bug in pim. Please report it.")));
             if let Err(error) = &result {
-                self.core.state().notify(Level::Error, format!("{error:#}"));
+                let mut state = self.core.state();
+                state.notify(Level::Error, format!("{error:#}"));
+                if let Some(unsaved) = self.prompt.take() {
+                    state.queues.put_back(unsaved, Delivery::Steer);
+                    state.emit_queue();
+                }
             }
             let (features, session) = self.core.hooks();
             for feature in features.iter() {
@@ -86,9 +92,9 @@ impl Run {
                 Some(setback) if self.recovery.recover(&self.core, &setback, &self.cancel).await? => {}
                 Some(_) => return Ok(()),
                 None => {
- self.recovery.make_room(&self.core, &self.cancel).await;
- return Ok(());
-}
+                    self.recovery.make_room(&self.core, &self.cancel).await;
+                    return Ok(());
+                }
             }
         }
     }
@@ -139,13 +145,15 @@ impl Run {
         let state = &mut *self.core.state();
         state.store_held_back()?;
         let count = if self.cancel.is_cancelled() { 0 } else { state.queues.due(delivery, &state.config.settings) };
-        if let Some(prompt) = self.prompt.take() {
+        if let Some(prompt) = &self.prompt {
             self.added.push(state.add_message(user_message(prompt))?);
+            self.prompt = None;
         }
         for _ in 0..count {
             let Some(input) = state.queues.pop(delivery) else { break };
             state.emit_queue();
-            self.added.push(state.add_message(user_message(input))?);
+            let stored = state.add_message(user_message(&input));
+            self.added.push(stored.inspect_err(|_| state.queues.put_back(input, delivery))?);
             self.repeats = Repeats::default();
         }
         Ok(())
@@ -162,7 +170,8 @@ impl Run {
         reply.duration_ms = Some(milliseconds(timing.wait + timing.decode).into());
         let message = Arc::new(Message::Assistant(reply));
         let Message::Assistant(reply) = &*message else { unreachable!("it was made just above") };
-        let entry = self.core.state().finish_message(&message)?;
+        let stored = self.core.state().finish_message(&message);
+        let entry = stored.inspect_err(|_| self.show_unsaved(reply))?;
         self.core.state().publish();
         self.added.push(message.clone());
 
@@ -177,13 +186,21 @@ impl Run {
         for feature in features.iter() {
             feature.turn_end(reply, timing, &session).await;
         }
-        let stuck = self.repeats.note(reply, &tool_results);
+        let tools = self.core.state().kit.reachable.clone();
+        let stuck = self.repeats.note(reply, &tool_results, &tools);
         let outcome = if tool_results.is_empty() { TurnOutcome::Answered } else { TurnOutcome::Continue };
         self.core.state().emit(Event::TurnEnd { message: message.clone(), tool_results });
         if let Some(reason) = stuck {
             bail!(reason);
         }
         Ok(setback.map_or(outcome, TurnOutcome::Failed))
+    }
+
+    fn show_unsaved(&self, reply: &AssistantMessage) {
+        let text = text_of(&reply.content);
+        if !text.is_empty() {
+            self.core.state().notify(Level::Info, format!("This reply could not be saved:\n\n{text}"));
+        }
     }
 
     async fn stream(&self, request: &Request) -> (Completion, Timing) {
@@ -206,8 +223,8 @@ impl Run {
     }
 }
 
-fn user_message(input: Input) -> Message {
-    let content = [Content::text(input.text)].into_iter().chain(input.images.into_iter().map(Content::Image));
+fn user_message(input: &Input) -> Message {
+    let content = [Content::text(&input.text)].into_iter().chain(input.images.iter().cloned().map(Content::Image));
     Message::User(UserMessage { content: content.collect(), timestamp: now_ms() })
 }
 

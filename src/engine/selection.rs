@@ -10,6 +10,8 @@ use crate::config::{Config, Settings};
 use crate::os::spelling::did_you_mean;
 use crate::protocol::{FeatureInfo, Model, SessionHeader, ToolSpec};
 
+const EXCLUDING: &str = "--exclude-tools";
+
 /// The command line's say in which tools the model gets.
 #[derive(Clone, Debug, Default)]
 pub struct ToolChoice {
@@ -159,14 +161,20 @@ fn is_declared(tool: &dyn Tool, reachable: &[Arc<dyn Tool>], model: Option<&Mode
 }
 
 fn unknown_names(parts: &Parts, choice: &ToolChoice, settings: &Settings) -> Vec<String> {
-    let added = parts.features.iter().flat_map(|feature| feature.tools());
-    let known: Vec<String> = parts.tools.iter().cloned().chain(added).map(|tool| tool.name().to_owned()).collect();
-    let lists = [("--tools", &choice.listed), ("defaultTools", &settings.default_tools)];
-    let entries = lists.into_iter().flat_map(|(source, list)| list.iter().flatten().map(move |entry| (source, entry)));
-    entries
-        .filter(|(_, entry)| !entry.starts_with('-'))
-        .map(|(source, entry)| (source, entry.trim_start_matches('+')))
-        .filter(|(_, wanted)| !known.iter().any(|name| matches(wanted, name)))
-        .map(|(source, wanted)| format!("{source}: pim has no tool \"{wanted}\".{}", did_you_mean(wanted, &known)))
-        .collect()
+    let tools = parts.every_tool();
+    let known: Vec<&str> = tools.iter().map(|tool| tool.name()).collect();
+    let lists = [
+        ("--tools", choice.listed.as_deref().unwrap_or_default()),
+        ("defaultTools", settings.default_tools.as_deref().unwrap_or_default()),
+        (EXCLUDING, &choice.excluded[..]),
+    ];
+    let warn = |source: &str, entry: &str| {
+        let name = entry.trim_start_matches(['+', '-']);
+        let hint = did_you_mean(name, &known);
+        // Taking out a tool that only Pi has does no harm, unless it is a slip for one of ours.
+        let harmless = (source == EXCLUDING || entry.starts_with('-')) && hint.is_empty();
+        (!harmless && !known.iter().any(|known| matches(name, known)))
+            .then(|| format!("{source}: pim has no tool \"{name}\".{hint}"))
+    };
+    lists.into_iter().flat_map(|(source, list)| list.iter().filter_map(move |entry| warn(source, entry))).collect()
 }

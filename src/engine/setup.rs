@@ -36,6 +36,13 @@ pub struct Parts {
     pub connect: Connect,
 }
 
+impl Parts {
+    /// The core tools and the features' own.
+    pub fn every_tool(&self) -> Toolbox {
+        self.tools.iter().cloned().chain(self.features.iter().flat_map(|feature| feature.tools())).collect()
+    }
+}
+
 /// Starts the session's task. `lease` is dropped once the session has written its last entry.
 pub async fn start(
     mut session: Session,

@@ -196,7 +196,7 @@ impl Hub {
 
     async fn start(&self, session: Session, config: Config, ownership: Option<Ownership>) -> Result<Opened> {
         let (config, parts, released) = (Arc::new(config), (self.parts)(), CancellationToken::new());
-        let (file, tools) = (session.path().map(ownership::canonical), parts.tools.clone());
+        let (file, tools) = (session.path().map(ownership::canonical), parts.every_tool());
         let lease = (ownership, released.clone().drop_guard());
         let session = engine::start(session, config.clone(), Launch::clone(&self.launch), parts, lease).await?;
         self.owned().push(Owned {

@@ -22,7 +22,10 @@ impl Ownership {
         let hash = format!("{:x}", Sha256::digest(canonical(session).as_os_str().as_bytes()));
         let path = folder.join(&hash[..32]);
         let cannot = || {
-            format!("Cannot lock the session in {}. Make that folder writable, or use --no-session", folder.display())
+            format!(
+                "Cannot lock the session in {}. Free some space or make that folder writable, or use --no-session",
+                folder.display()
+            )
         };
         create_private_dir(&folder).with_context(cannot)?;
         loop {

@@ -168,6 +168,13 @@ impl AssistantMessage {
         })
     }
 
+    /// Whether the window filled up mid-reply, which some servers report as an ordinary length limit.
+    pub fn ran_out_of_room(&self, reply_limit: u64, window: u64) -> bool {
+        self.stop_reason == StopReason::Length
+            && self.usage.output < reply_limit
+            && self.usage.context_tokens() >= window / 10 * 9
+    }
+
     /// Whether the reply broke off, so that its content is a fragment.
     pub fn is_broken(&self) -> bool {
         matches!(self.stop_reason, StopReason::Error | StopReason::Aborted)

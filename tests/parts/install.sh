@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the real programs that the ignored tests need, and the linters, into $PIM_TEST_PARTS (default ~/.cache/pim-tests).
-# What is there already is kept. Needs micromamba and Python 3.11; tmux comes from apt if it is missing.
+# What is there already is kept. Needs Debian, micromamba and Python 3.11, and root for the kitty rig.
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 parts=${PIM_TEST_PARTS:-$HOME/.cache/pim-tests}
@@ -8,10 +8,10 @@ pi_version=1.11.0
 model=SmolLM2-135M-Instruct
 mkdir -p "$parts"
 
-if ! command -v tmux >/dev/null || ! command -v ps >/dev/null; then
+if ! command -v tmux >/dev/null || ! command -v ps >/dev/null || ! command -v debootstrap >/dev/null; then
   as_root=$([ "$(id -u)" = 0 ] || echo sudo)
   $as_root apt-get update -q
-  $as_root apt-get install -qy tmux procps
+  $as_root apt-get install -qy tmux procps debootstrap
 fi
 
 [ -x "$parts/node/bin/node" ] || micromamba create -qy -p "$parts/node" -c conda-forge 'nodejs>=22.19'

@@ -48,3 +48,20 @@ fn a_session_that_cannot_be_saved_stops_before_the_model_is_asked() {
     assert!(run.failure().contains("blocked"), "{run:?}");
     assert!(home.server.requests().is_empty());
 }
+
+#[test]
+fn what_a_full_disk_keeps_from_being_saved_is_not_lost() {
+    let home = Home::new();
+    let (long_reply, long_prompt) = ("answer ".repeat(20_000), "prompt ".repeat(20_000));
+    home.server.then(Reply::text(&long_reply));
+    // A limit on file size fails writes as a full disk does.
+    let limited = "trap '' XFSZ; ulimit -f 32; exec \"$0\" --mode rpc";
+    let mut rpc = JsonLines::spawn(home.command("sh", &["-c", limited, env!("CARGO_BIN_EXE_pim")]));
+    rpc.prompt("short");
+    assert!(
+        rpc.records.iter().any(|record| record["message"].as_str().is_some_and(|notice| notice.ends_with(&long_reply)))
+    );
+    rpc.prompt(&long_prompt);
+    assert_eq!(rpc.data(json!({ "type": "clear_queue" }))["steering"], json!([long_prompt]));
+    assert_eq!((home.session().len(), home.server.requests().len()), (4, 1));
+}

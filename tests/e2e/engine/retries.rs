@@ -87,3 +87,11 @@ fn a_fault_of_the_users_own_goes_to_no_fallback() {
     assert!(home.run(&["-p", "go"]).failure().contains("401"));
     assert_eq!(home.server.requests().len(), 1);
 }
+
+#[test]
+fn a_fallback_that_names_no_model_is_reported_when_it_is_needed() {
+    let home = with_fallbacks(json!(["spare/fourth"]));
+    home.server.respond(|_| Raw::error(503, "down").into());
+    let run = home.run(&["-p", "go"]);
+    assert!(run.failure().contains("fallbackModels") && run.stderr.contains("spare/fourth"), "{run:?}");
+}

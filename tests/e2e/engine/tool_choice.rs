@@ -80,6 +80,9 @@ fn a_mistyped_or_mixed_list_is_reported() {
     let home = Home::new();
     assert!(home.run(&["--tools", "read,+bash", "-p", "go"]).failure().contains("not both"));
     assert!(home.run(&["--tools", "+g*", "-p", "go"]).failure().contains("--exclude-tools"));
-    home.server.then(Reply::text("Hello."));
-    assert!(home.run(&["--tools", "raed", "-p", "go"]).stderr.contains("Did you mean \"read\"?"));
+    home.server.respond(|_| Reply::text("Hello.").into());
+    for flags in [["--tools", "raed"], ["--tools", "-raed"], ["-xt", "raed"]] {
+        assert!(home.run(&[&flags[..], &["-p", "go"]].concat()).stderr.contains("Did you mean \"read\"?"), "{flags:?}");
+    }
+    assert_eq!(home.run(&["-xt", "codemode", "-p", "go"]).stderr, "");
 }

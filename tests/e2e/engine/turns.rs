@@ -60,7 +60,8 @@ fn a_call_that_the_token_limit_may_have_cut_does_not_run() {
 fn the_same_failing_call_stops_the_run_at_the_tenth_time() {
     let alone = [Reply::call("read", json!({ "path": "missing" }))];
     let alternating = [Reply::bash("exit 3"), Reply::call("nothing", json!({}))];
-    for (replies, requests) in [(alone.to_vec(), 10), (alternating.to_vec(), 19)] {
+    let rereading = [alone[0].clone(), Reply::call("glob", json!({ "pattern": "*" }))];
+    for (replies, requests) in [(alone.to_vec(), 10), (alternating.to_vec(), 19), (rereading.to_vec(), 19)] {
         let home = Home::new();
         let mut replies = replies.into_iter().cycle();
         home.server.respond(move |_| replies.next().unwrap().into());
