@@ -80,7 +80,8 @@ impl Normal {
 
     fn value(&mut self, value: Value) -> Value {
         match value {
-            Value::Number(number) => json!(number.as_f64()),
+            // The last bits of a price depend on the order of its multiplications.
+            Value::Number(number) => json!(number.as_f64().map(|exact| (exact * 1e12).round() / 1e12)),
             Value::Array(items) => {
                 let unwrap = |item: Value| {
                     if is_prompt(&item["entry"]) { item["children"].as_array().unwrap().clone() } else { vec![item] }
