@@ -31,12 +31,12 @@ impl Session {
         Ok(session)
     }
 
-    /// A new session with every branch of this one.
+    /// A new session with every branch of this one. It warns of the damaged lines that it lacks.
     pub fn copy_into(&mut self, new: NewSession) -> Result<Self> {
         let (header, path) = new.into_header_and_path()?;
         let mut bytes = line::of(&header)?;
         self.intact_lines(0, |line| bytes.extend(line))?;
-        Self::from_copy(path, bytes)
+        Ok(Self { inherited_warnings: self.warnings(), ..Self::from_copy(path, bytes)? })
     }
 
     /// A new session with the branch that ends at `leaf`, and the labels on it. `None` takes no entries.

@@ -168,6 +168,9 @@ impl Index {
                 Some((whole, head)) if !head.id.is_empty() && !head.timestamp.is_empty() => {
                     taken = from + whole.len();
                     self.add(head, whole, start + from as u64, loose);
+                    if taken < text.len() {
+                        loose.before_damage = self.last();
+                    }
                 }
                 _ => {
                     if let Some(Head { id, parent: Some(parent), .. }) = Head::glance(&text[from..]) {

@@ -183,7 +183,10 @@ pub fn header(source: impl Read) -> Result<SessionHeader> {
             parent_session: text("parentSession").map(Into::into),
         });
     }
-    bail!(r#"It is not a session file, or its first line is damaged: that line must be a {{"type":"session"}} header."#)
+    bail!(
+        "It is not a session file, or its first line is damaged: that line must be a {{\"type\":\"session\"}} header. \
+         Put in the first line of another session, or run `pim -r` to pick one."
+    )
 }
 
 pub fn of(value: &impl Serialize) -> serde_json::Result<Vec<u8>> {

@@ -67,6 +67,8 @@ pub struct Session {
     /// The entries of the context, by their place in the index.
     parsed: HashMap<usize, Arc<Entry>>,
     name: Option<String>,
+    /// The warnings of the session that this one is a mended copy of.
+    inherited_warnings: Vec<String>,
 }
 
 impl Session {
@@ -100,7 +102,8 @@ impl Session {
             header.version = Some(VERSION);
         }
         let (index, context, parsed) = (Index::default(), Context::default(), HashMap::new());
-        let mut session = Self { header, log, index, leaf: None, context, parsed, name: None };
+        let mut session =
+            Self { header, log, index, leaf: None, context, parsed, name: None, inherited_warnings: Vec::new() };
         session.read_all(Reading::Quick)?;
         if session.index.is_in_doubt() {
             session.read_all(Reading::Thorough)?;
@@ -147,7 +150,7 @@ impl Session {
 
     /// The damage found so far, line by line.
     pub fn warnings(&self) -> Vec<String> {
-        self.index.damage.describe(self.path())
+        [self.inherited_warnings.clone(), self.index.damage.describe(self.path())].concat()
     }
 
     /// Adds an entry after the leaf, and has written it when it returns. On an error the session is as it was.

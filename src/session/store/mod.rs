@@ -42,15 +42,28 @@ fn files_in(dir: &Path) -> impl Iterator<Item = (PathBuf, Metadata)> + use<> {
 
 /// A folder that the user chose holds the sessions of every project, so there the header decides.
 fn belongs_to(config: &Config, cwd: &Path) -> impl Fn(&Path) -> bool {
-    let is_own_folder = dir_for(config, cwd) == default_dir(config, cwd);
+    let is_own_folder = has_own_folder(config, cwd);
     move |session_cwd| is_own_folder || session_cwd == cwd
+}
+
+fn has_own_folder(config: &Config, cwd: &Path) -> bool {
+    dir_for(config, cwd) == default_dir(config, cwd)
+}
+
+/// The files in `dirs` that hold anything, last written first.
+fn newest_first(dirs: &[PathBuf]) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut files: Vec<_> = dirs.iter().flat_map(|dir| files_in(dir)).filter(|(_, file)| file.len() > 0).collect();
+    files.sort_by_cached_key(|(path, file)| Reverse((file.modified().ok(), path.clone())));
+    files.into_iter().map(|(path, _)| path)
+}
+
+fn header_of(path: &Path) -> Option<SessionHeader> {
+    line::header(File::open(path).ok()?).ok()
 }
 
 /// The sessions in `dirs`, last written first. Each header is read only when it is reached.
 fn headers(dirs: &[PathBuf]) -> impl Iterator<Item = (PathBuf, SessionHeader)> + use<> {
-    let mut files: Vec<_> = dirs.iter().flat_map(|dir| files_in(dir)).collect();
-    files.sort_by_cached_key(|(path, file)| Reverse((file.modified().ok(), path.clone())));
-    files.into_iter().filter_map(|(path, _)| line::header(File::open(&path).ok()?).ok().map(|header| (path, header)))
+    newest_first(dirs).filter_map(|path| header_of(&path).map(|header| (path, header)))
 }
 
 fn headers_of(config: &Config, cwd: &Path) -> impl Iterator<Item = (PathBuf, SessionHeader)> {
@@ -59,8 +72,15 @@ fn headers_of(config: &Config, cwd: &Path) -> impl Iterator<Item = (PathBuf, Ses
 }
 
 /// The session of `cwd` that was last written to.
+///
+/// One that cannot be read counts too, so that the user hears why and does not land in an older conversation.
 pub fn most_recent(config: &Config, cwd: &Path) -> Option<PathBuf> {
-    headers_of(config, cwd).next().map(|(path, _)| path)
+    let belongs = belongs_to(config, cwd);
+    let is_named_as_session = |path: &Path| path.file_name().is_some_and(|name| name.to_string_lossy().contains("Z_"));
+    newest_first(&[dir_for(config, cwd)]).find(|path| match header_of(path) {
+        Some(header) => belongs(&header.cwd),
+        None => has_own_folder(config, cwd) && is_named_as_session(path),
+    })
 }
 
 /// The session of `cwd` with exactly this id.

@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::session::log::Log;
 
 fn chain() -> [String; 5] {
     [header(), user("a", ""), reply("b", "a"), user("c", "b"), reply("d", "c")].map(|entry| entry.to_string())
@@ -40,8 +41,10 @@ fn intact_history_survives_damage_and_the_line_is_named() {
         assert_eq!(seen(&session), expected, "{content}");
         assert!(warnings.iter().any(|text| text.contains(&format!(": line {line} "))), "{warnings:?} for {content}");
 
-        // A copy is sound, so that Pi too sees all of it.
+        // A copy says what it lacks, and its file is sound, so that Pi too sees all of it.
         let copy = session.copy_into(saved.sibling()).unwrap();
+        assert_eq!(copy.warnings(), session.warnings());
+        let copy = Session::open(copy.path().unwrap()).unwrap();
         assert_eq!((seen(&copy).as_str(), copy.warnings()), (expected, vec![]), "{content}");
 
         session.append(say("next")).unwrap();
@@ -92,7 +95,7 @@ fn damage_in_compacted_history_is_reported_when_it_is_reached() {
     let saved = Saved::bytes(file_of(&entries).replace(r#""content":"b""#, r#""content":b"#));
     let mut session = saved.open();
     assert_eq!(seen(&session.copy_into(saved.sibling()).unwrap()), "K c");
-    assert_eq!(session.copy_into(saved.sibling()).unwrap().warnings(), [""; 0]);
+    assert!(session.copy_into(saved.sibling()).unwrap().warnings()[0].contains("line 3 "));
     session.set_leaf(Some("c")).unwrap();
     assert_eq!(seen(&session), "a c");
     assert!(session.warnings()[0].contains(": line 3 "));
@@ -119,22 +122,24 @@ fn what_is_not_a_session_is_refused_with_the_cause() {
     assert!(format!("{:#}", Session::open(folder.path()).err().unwrap()).contains("not a regular file"));
 }
 
-proptest! {
-    #[test]
-    fn overwriting_any_stretch_loses_only_the_entries_it_touches(start in 0..2_000_usize, length in 1..300_usize) {
-        let id = |number: usize| if number == 0 { String::new() } else { format!("e{number}") };
-        let entries: Vec<Value> = (1..=10).map(|number| reply(&id(number), &id(number - 1))).collect();
-        let mut body = lines(&entries).into_bytes();
-        body.iter_mut().skip(start).take(length).for_each(|byte| *byte = 0);
-        let body = String::from_utf8(body).unwrap();
-        let intact = entries.iter().filter(|entry| body.contains(&entry.to_string()));
-        let expected: Vec<&str> = intact.map(|entry| entry["id"].as_str().unwrap()).collect();
+#[test]
+fn overwriting_any_stretch_loses_only_the_entries_it_touches() {
+    let ids = ["", "e1", "e2", "e3", "e4", "e5"];
+    let entries: Vec<_> = ids.array_windows().map(|[parent, id]| (*id, reply(id, parent).to_string())).collect();
+    let (header, whole) = (file_of(&[]), entries.iter().flat_map(|(_, line)| [line, "\n"]).collect::<String>());
+    for (start, length) in (0..whole.len()).flat_map(|start| [1, 2, 60, 350].map(|length| (start, length))) {
+        let mut body = whole.clone();
+        let end = whole.len().min(start + length);
+        body.replace_range(start..end, &"\0".repeat(end - start));
+        let intact: Vec<&str> = entries.iter().filter(|(_, line)| body.contains(line)).map(|(id, _)| *id).collect();
 
-        let session = Saved::bytes(file_of(&[]) + &body).open();
-        prop_assert_eq!(seen(&session), expected.join(" "));
-        prop_assert_eq!(session.warnings().is_empty(), !body.contains('\0'));
+        let session = Session::read(Log::unsaved(None, [&*header, &body].concat().into_bytes())).unwrap();
+        assert_eq!(seen(&session), intact.join(" "), "{length} bytes from {start}");
+        assert!(!session.warnings().is_empty(), "{length} bytes from {start}");
     }
+}
 
+proptest! {
     #[test]
     fn any_tangle_of_parents_becomes_a_tree(parents in prop::collection::vec(0..10_usize, 1..8)) {
         let link = |(number, parent): (usize, &usize)| user(&number.to_string(), &parent.to_string());

@@ -63,6 +63,20 @@ fn each_project_sees_its_own_sessions_in_either_kind_of_folder() {
 }
 
 #[test]
+fn the_latest_session_is_not_passed_over_for_being_unreadable() {
+    let home = Home::new(None);
+    let old = home.add("/a", "old", 1, &[user("x", "")]);
+    let latest = old.with_file_name("2026-01-02T03-04-05-000Z_latest.jsonl");
+    let history = lines(&[user("x", "")]);
+    for content in [history.as_bytes(), format!("{{\"type\":\"sess\n{history}").as_bytes(), b"\xff\xfe{\0"] {
+        fs::write(&latest, content).unwrap();
+        assert_eq!(store::most_recent(&home.config, "/a".as_ref()).as_ref(), Some(&latest));
+    }
+    fs::write(&latest, "").unwrap();
+    assert_eq!(store::most_recent(&home.config, "/a".as_ref()), Some(old));
+}
+
+#[test]
 fn an_id_finds_the_exact_session_then_the_newest_then_another_projects() {
     let home = Home::new(None);
     let (exact, newest) = (home.add("/a", "abc", 1, &[]), home.add("/a", "abcd", 2, &[]));
