@@ -28,7 +28,6 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use reqwest::Url;
 use tokio_util::sync::CancellationToken;
 
 use self::ask::Ask;
@@ -41,7 +40,7 @@ use self::refusals::{Baggage, Refusals};
 use self::reply::Reply;
 pub use self::retell::as_user_content;
 pub use self::size::{message_bytes, overhead_bytes};
-use super::models::ServerKind;
+use super::models::{ServerKind, is_on_this_machine};
 use super::{Access, Completion, Credentials, Failure, Progress, Provider, Request};
 use crate::config::Config;
 use crate::os::Env;
@@ -75,9 +74,8 @@ impl Wire {
     }
 
     fn http_for(&self, model: &Model) -> &Http {
-        let is_here =
-            |url: Url| url.scheme() == "http" && matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"));
-        let is_local = ServerKind::of(&model.provider).is_some() && model.base_url.parse().is_ok_and(is_here);
+        let is_local = ServerKind::of(&model.provider).is_some()
+            && model.base_url.parse().is_ok_and(|url| is_on_this_machine(&url));
         if is_local { &self.direct } else { &self.http }
     }
 

@@ -38,7 +38,7 @@ fn command(run: &BashExecution) -> String {
         _ => {}
     }
     match &run.full_output_path {
-        Some(path) if run.truncated => text += &format!("\nThat is part of the output. All of it is in {path}"),
+        Some(path) if run.truncated => text += &format!("\nThat is part of the output. More of it is in {path}"),
         None if run.truncated => text += "\nThat is only part of the output.",
         _ => {}
     }

@@ -3,6 +3,10 @@
 //! Model servers stray from the standard where it matters most: an error comes as bare JSON in mid-stream, or the last
 //! event lacks its blank line. So lines that are no part of an event are kept rather than refused.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
 use super::fault::Fault;
 
 /// The last event of the Responses format repeats the whole reply.
@@ -14,6 +18,8 @@ pub struct Events {
     after_return: bool,
     data: String,
     is_error: bool,
+    /// The escape of the first half of a surrogate pair, if a string of the last event ended in one.
+    first_half: Option<String>,
     /// Whatever was not an event.
     pub stray: String,
 }
@@ -49,7 +55,11 @@ impl Events {
             let (data, is_error) = (std::mem::take(&mut self.data), std::mem::take(&mut self.is_error));
             let data = Some(data).filter(|data| !data.trim().is_empty())?;
             // Only here does an event's name say more than its data.
-            return Some(if is_error { serde_json::json!({ "error": data }).to_string() } else { data });
+            return Some(if is_error {
+                serde_json::json!({ "error": data }).to_string()
+            } else {
+                self.with_whole_pairs(data)
+            });
         }
         let (line, _) = encoding_rs::UTF_8.decode_with_bom_removal(&self.line);
         match line.split_once(':').unwrap_or((&line, "")) {
@@ -60,5 +70,26 @@ impl Events {
         }
         self.line.clear();
         None
+    }
+
+    /// A gateway in JavaScript may cut its deltas in the middle of an emoji. The first half waits here for the second.
+    fn with_whole_pairs(&mut self, data: String) -> String {
+        static HALF: LazyLock<Regex> = LazyLock::new(|| {
+            let half = r#"(?i-u)\\\\|(?<first>\\ud[89ab][0-9a-f]{2})"|"(?<second>\\ud[c-f][0-9a-f]{2})"#;
+            Regex::new(half).expect("the pattern is valid")
+        });
+        let earlier = self.first_half.take();
+        if !data.contains(r"\ud") && !data.contains(r"\uD") {
+            return data;
+        }
+        let join = |found: &Captures| match (found.name("first"), found.name("second"), &earlier) {
+            (Some(first), ..) => {
+                self.first_half = Some(first.as_str().to_owned());
+                '"'.into()
+            }
+            (_, Some(second), Some(first)) => format!("\"{first}{}", second.as_str()),
+            _ => found[0].to_owned(),
+        };
+        HALF.replace_all(&data, join).into_owned()
     }
 }

@@ -134,7 +134,7 @@ fn the_users_commands_and_summaries_are_retold() {
     });
     assert_eq!(
         retold(failed).unwrap(),
-        "I ran `make`:\n```\nno\n```\nIts exit code was 2.\nThat is part of the output. All of it is in /log"
+        "I ran `make`:\n```\nno\n```\nIts exit code was 2.\nThat is part of the output. More of it is in /log"
     );
     assert_eq!(retold(json!({ "role": "bashExecution", "command": "ls", "excludeFromContext": true })), None);
     for role in ["branchSummary", "compactionSummary"] {

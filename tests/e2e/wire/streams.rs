@@ -54,6 +54,21 @@ fn a_stream_sent_a_byte_at_a_time_reads_the_same() {
 }
 
 #[test]
+fn an_emoji_that_is_cut_between_two_deltas_is_whole_again() {
+    let arguments =
+        |text| format!(r#"{{"tool_calls":[{{"index":0,"function":{{"name":"write","arguments":"{text}"}}}}]}}"#);
+    let text = [r"a\ud83d", r"\ude00\uD83D", r"\uDE01 \ud83d\ude02", r" \\ud83d"];
+    let text = text.map(|text| format!(r#"{{"content":"{text}"}}"#));
+    let deltas = text.into_iter().chain([r#"{\"content\":\"\ud83d"#, r#"\ude00\"}"#].map(arguments));
+    let events: String = deltas
+        .map(|delta| format!("data: {{\"choices\":[{{\"delta\":{delta},\"finish_reason\":\"stop\"}}]}}\n\n"))
+        .collect();
+    let answer = Rig::new().hear(CHAT, Raw::events(events));
+    assert_eq!(answer.text(), r"a😀😁 😂 \ud83d");
+    assert_eq!(calls(&answer), [r#"write{"content":"😀"}"#]);
+}
+
+#[test]
 fn calls_are_assembled_however_a_server_labels_their_pieces() {
     let (open, a, b) = (r#"{"path":"#, r#""a"}"#, r#""b"}"#);
     let (whole_a, whole_b) = (format!("{open}{a}"), format!("{open}{b}"));
