@@ -145,7 +145,25 @@ fn write_says_what_happened() {
         assert_eq!(project.read("a/b/c.txt"), content);
     }
     project.refuses("write", json!({ "path": "new/", "content": "" }), "directory");
-    project.refuses("write", json!({ "path": "a/b/c.txt/d", "content": "" }), "Not a directory");
+    project.refuses("write", json!({ "path": "a/b/c.txt/d", "content": "" }), "that path is a file");
+}
+
+#[test]
+fn write_names_the_changes_that_read_does_not_show() {
+    let cases: [(&[u8], &str, &str); 6] = [
+        (b"a\r\n", "b\n", " Its lines ended in CRLF, and now end in LF."),
+        (b"\xEF\xBB\xBFa\n", "b\n", " It lost its byte order mark."),
+        (&utf16("a\n"), "b\n", " It was in UTF-16LE, and is now in UTF-8."),
+        (b"caf\xE9\n", "caf\u{E9}\n", " It was not valid UTF-8, and now is."),
+        (b"\xEF\xBB\xBFa\r\n", "\u{FEFF}b\r\n", ""),
+        (b"\0\xFF", "b\n", ""),
+    ];
+    let project = Project::new();
+    for (before, content, remark) in cases {
+        project.write("f", before);
+        let report = project.success("write", json!({ "path": "f", "content": content }));
+        assert_eq!(report, format!("Overwrote f ({} bytes).{remark}", content.len()));
+    }
 }
 
 #[test]

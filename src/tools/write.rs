@@ -1,6 +1,7 @@
 //! `write`: creates or replaces a whole file.
 
 use anyhow::{Result, bail};
+use encoding_rs::{Encoding, UTF_8};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -29,10 +30,7 @@ struct Arguments {
 
 fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
     let Arguments { path, content } = serde_json::from_value(arguments)?;
-    let target = Target::new(&path, context)?;
-    if path.ends_with('/') {
-        bail!("{path} names a directory. Name a file in it.");
-    }
+    let target = Target::file(&path, context)?;
     let existed = target.path.exists();
     // A file that cannot be loaded, such as a huge one, can still be replaced.
     let before = if existed { target.load().ok() } else { Some(Vec::new()) };
@@ -48,11 +46,7 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
                  Put the real characters there, or change the file with sed."
             );
         }
-        report += match (before.last(), content.bytes().last()) {
-            (Some(b'\n'), Some(last)) if last != b'\n' => " It no longer ends with a newline.",
-            (Some(last), Some(b'\n')) if *last != b'\n' => " It now ends with a newline.",
-            _ => "",
-        };
+        report += &unseen_changes(before, &content);
     }
     let change = match before {
         Some(before) => diff::change(target.to_string(), &before, content.as_bytes()),
@@ -60,6 +54,25 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
     };
     disk::commit(&[Step::Write { target, content: content.into_bytes() }], &context.cancel)?;
     Ok(ToolOutput::text(report).with_details(diff::details(&[change])))
+}
+
+/// What changed that `read` does not show, so that the model cannot have meant it.
+fn unseen_changes(before: &[u8], after: &str) -> String {
+    if before.is_empty() || after.is_empty() || disk::is_binary(before) {
+        return String::new();
+    }
+    let (text, encoding, is_malformed) = UTF_8.decode(before);
+    let lost_bom = Encoding::for_bom(before).is_some() && !after.starts_with('\u{FEFF}');
+    let lost_crlf = text.contains("\r\n") && after.contains('\n') && !after.contains("\r\n");
+    let changes = [
+        (encoding != UTF_8, &*format!(" It was in {}, and is now in UTF-8.", encoding.name())),
+        (encoding == UTF_8 && is_malformed, " It was not valid UTF-8, and now is."),
+        (encoding == UTF_8 && lost_bom, " It lost its byte order mark."),
+        (lost_crlf, " Its lines ended in CRLF, and now end in LF."),
+        (text.ends_with('\n') && !after.ends_with('\n'), " It no longer ends with a newline."),
+        (!text.ends_with('\n') && after.ends_with('\n'), " It now ends with a newline."),
+    ];
+    changes.into_iter().filter(|(happened, _)| *happened).map(|(_, remark)| remark).collect()
 }
 
 fn card(call: &Call) -> ToolCard {

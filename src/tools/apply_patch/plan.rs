@@ -59,7 +59,7 @@ impl<'a> Plan<'a> {
     /// A leading `@` is a mention's, unless a name that starts with it exists.
     fn target(&self, path: &str) -> Result<Target> {
         let is_real = || path.split('/').next().is_some_and(|first| self.context.resolve(first).exists());
-        Target::new(path.strip_prefix('@').filter(|_| !is_real()).unwrap_or(path), self.context)
+        Target::file(path.strip_prefix('@').filter(|_| !is_real()).unwrap_or(path), self.context)
     }
 
     fn create(&mut self, target: Target, content: String) -> Result<()> {

@@ -142,8 +142,10 @@ fn a_patch_that_fails_anywhere_leaves_everything_as_it_was() {
         ("*** Delete File: missing", "does not exist"),
         ("*** Delete File: folder", "is a directory"),
         ("*** Delete File: folder/binary", "binary"),
+        ("*** Add File: new/\n+x", "names a directory"),
+        ("*** Update File: a\n*** Move to: new/", "names a directory"),
         // These two fail only on the disk, after the earlier steps have been taken.
-        ("*** Add File: a/below\n+x", "Not a directory"),
+        ("*** Add File: a/below\n+x", "that path is a file"),
         ("*** Add File: x/y\n+x", "is a directory"),
     ];
     let project = Project::with(&[("a", "a\n"), ("b", "b\n"), ("c", "c\n"), ("folder/binary", "\0")]);

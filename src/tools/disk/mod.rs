@@ -48,6 +48,14 @@ impl Target {
         Ok(Self { shown: paths::relative(&path, &context.config.cwd), path })
     }
 
+    /// A path that must be a file's. Resolving it would drop the `/` that says it is not.
+    pub fn file(written: &str, context: &ToolContext) -> Result<Self> {
+        if written.ends_with('/') {
+            bail!("{written} names a directory. Name a file in it.");
+        }
+        Self::new(written, context)
+    }
+
     /// This, or if it is missing, the file whose name differs only in typography, as a macOS screenshot's does.
     pub fn or_lookalike(self) -> Self {
         if self.path.exists() {
@@ -99,6 +107,11 @@ impl Target {
             io::ErrorKind::NotFound if self.path.is_symlink() => anyhow!("{self} is a link to a missing file."),
             io::ErrorKind::NotFound => anyhow!("{self} does not exist. {}", self.similar_names()),
             io::ErrorKind::PermissionDenied => anyhow!("{self}: permission denied. Check its owner and mode."),
+            io::ErrorKind::NotADirectory => anyhow!("{self}: a folder in that path is a file. Check the path."),
+            io::ErrorKind::ReadOnlyFilesystem => anyhow!("{self} is on a read-only file system. Write elsewhere."),
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                anyhow!("{self}: the disk is full. Ask the user to free some space.")
+            }
             _ => anyhow!("{self}: {error}."),
         }
     }

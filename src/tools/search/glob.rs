@@ -50,7 +50,7 @@ fn run(arguments: Value, sees_dotfiles: bool, context: &ToolContext) -> Result<T
             }
         }
     })?;
-    Ok(ranking.finish(&scope, "files", ""))
+    Ok(ranking.finish(&scope, "files", "", None))
 }
 
 fn card(call: &Call, label: &str) -> ToolCard {

@@ -115,13 +115,13 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
             if is_one_file || entry.file_type().is_some_and(|kind| kind.is_file()) {
                 match worker.search(entry.path(), scope, ranking) {
                     Ok(found) => found.into_iter().for_each(|found| ranking.add(found)),
-                    Err(_) => scope.note_unreadable(),
+                    Err(_) => scope.note_unreadable(entry.path()),
                 }
             }
         }
     })?;
     let unit = if mode == Mode::Content { "matches" } else { "files" };
-    Ok(ranking.finish(&scope, unit, if context_lines > 0 { "--\n" } else { "" }))
+    Ok(ranking.finish(&scope, unit, if context_lines > 0 { "--\n" } else { "" }, pattern.doubt()))
 }
 
 struct Worker<'a> {

@@ -17,6 +17,17 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// Why the pattern may miss text that is there.
+    pub fn doubt(&self) -> Option<&'static str> {
+        if !self.literal && self.pattern.contains(r"\|") {
+            Some(r"\| matches a bar. Write alternatives as a|b.")
+        } else if !self.pattern.is_ascii() {
+            Some("Characters outside ASCII do not match in files saved as Latin-1 or another legacy encoding.")
+        } else {
+            None
+        }
+    }
+
     pub fn compile(&self) -> Result<RegexMatcher> {
         let mut builder = RegexMatcherBuilder::new();
         builder.case_insensitive(self.ignore_case).multi_line(true).crlf(true);

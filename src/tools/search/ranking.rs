@@ -77,8 +77,9 @@ impl Ranking {
         }
     }
 
-    /// `unit` names the results, and `between_files` goes before each file's rows but the first.
-    pub fn finish(self, scope: &Scope, unit: &str, between_files: &str) -> ToolOutput {
+    /// `unit` names the results, and `between_files` goes before each file's rows but the first. `doubt` is said
+    /// if nothing was found.
+    pub fn finish(self, scope: &Scope, unit: &str, between_files: &str, doubt: Option<&str>) -> ToolOutput {
         let State { best, files, results, .. } = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
         let mut text = String::new();
         let mut shown = 0;
@@ -97,6 +98,7 @@ impl Ranking {
         let mut notes = scope.notes(files == 0);
         if files == 0 {
             text += "No matches.";
+            notes.splice(..0, doubt.map(String::from));
         } else if shown < results {
             notes.insert(
                 0,

@@ -1,10 +1,11 @@
 //! Which files a search looks at, and the walk through them.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Result, anyhow, bail};
-use globset::{Glob, GlobBuilder, GlobMatcher, GlobSet};
+use anyhow::{Result, bail};
+use globset::{Glob, GlobBuilder, GlobSet};
 use ignore::{DirEntry, WalkBuilder, WalkState};
 use serde::Deserialize;
 
@@ -39,11 +40,12 @@ pub struct Scope<'a> {
     pub base: Target,
     /// Where the walk starts: deeper than `base` if the glob opens with plain folder names.
     root: PathBuf,
-    included: Option<GlobMatcher>,
+    included: Option<GlobSet>,
     excluded: GlobSet,
     options: Options,
     context: &'a ToolContext,
     unreadable: AtomicUsize,
+    first_unreadable: OnceLock<String>,
 }
 
 impl<'a> Scope<'a> {
@@ -52,6 +54,8 @@ impl<'a> Scope<'a> {
         let is_folder = base.metadata()?.is_dir();
         let mut root = base.path.clone();
         let mut included = None;
+        let list = glob.and_then(as_alternatives);
+        let glob = list.as_deref().or(glob);
         if let Some(negated) = glob.and_then(|glob| glob.strip_prefix('!')) {
             options.exclude.push(negated.to_owned());
         } else if let Some(glob) = glob.filter(|_| is_folder) {
@@ -61,14 +65,15 @@ impl<'a> Scope<'a> {
             // Whoever asks for `.env*` wants dotfiles.
             options.include_dotfiles |= rest.split(['/', '{', ',']).any(|name| name.starts_with('.'));
             let rest = if glob.ends_with('/') { &format!("{rest}**") } else { rest };
-            included = Some(compile(rest, glob.contains('/'))?.compile_matcher());
+            included = Some(GlobSet::new(compile(rest, glob.contains('/'))?)?);
         }
         let excluded = options.exclude.iter().map(|glob| {
             let glob = glob.strip_prefix('!').unwrap_or(glob).trim_end_matches('/');
             compile(glob.strip_prefix("./").unwrap_or(glob), glob.contains('/'))
         });
-        let excluded = GlobSet::new(excluded.collect::<Result<Vec<_>>>()?)?;
-        Ok(Self { base, root, included, excluded, options, context, unreadable: AtomicUsize::new(0) })
+        let excluded = GlobSet::new(excluded.collect::<Result<Vec<_>>>()?.concat())?;
+        let (unreadable, first_unreadable) = Default::default();
+        Ok(Self { base, root, included, excluded, options, context, unreadable, first_unreadable })
     }
 
     pub fn limit(&self) -> usize {
@@ -98,7 +103,8 @@ impl<'a> Scope<'a> {
                     _ if self.context.cancel.is_cancelled() => return WalkState::Quit,
                     Ok(entry) if entry.depth() > 0 && self.excludes(&entry) => return WalkState::Skip,
                     Ok(entry) if self.includes(&entry) => visit(&entry),
-                    Err(error) if error.is_io() => self.note_unreadable(),
+                    Err(ignore::Error::WithPath { path, err }) if err.is_io() => self.note_unreadable(&path),
+                    Err(error) if error.is_io() => self.note_unreadable(&self.root),
                     Ok(_) | Err(_) => {}
                 }
                 WalkState::Continue
@@ -117,7 +123,8 @@ impl<'a> Scope<'a> {
             && self.included.as_ref().is_none_or(|glob| glob.is_match(below(entry.path(), &self.root)))
     }
 
-    pub fn note_unreadable(&self) {
+    pub fn note_unreadable(&self, path: &Path) {
+        self.first_unreadable.get_or_init(|| self.show(path));
         self.unreadable.fetch_add(1, Ordering::Relaxed);
     }
 
@@ -137,10 +144,12 @@ impl<'a> Scope<'a> {
         if found_nothing && !unset.is_empty() && self.base.path.is_dir() {
             notes.push(format!("To look at more files, set {}.", unset.join(" or ")));
         }
-        match self.unreadable.load(Ordering::Relaxed) {
-            0 => {}
-            count => notes
-                .push(format!("Skipped {} that could not be read or held too much at once.", counted(count, "path"))),
+        if let Some(first) = self.first_unreadable.get() {
+            let more = match self.unreadable.load(Ordering::Relaxed) {
+                0 | 1 => String::new(),
+                count => format!(" and {}", counted(count - 1, "more path")),
+            };
+            notes.push(format!("Skipped {first}{more}: unreadable, or too much to hold at once. Try a command."));
         }
         notes
     }
@@ -154,9 +163,20 @@ fn below<'a>(path: &'a Path, folder: &Path) -> &'a Path {
     rest.and_then(|rest| rest.strip_prefix(b"/")).map_or(path, |rest| Path::new(std::ffi::OsStr::from_bytes(rest)))
 }
 
-/// A glob that is not anchored matches a name at any depth.
-fn compile(glob: &str, is_anchored: bool) -> Result<Glob> {
+/// `*.ts,*.js` or `*.ts *.js`, which other agents take, as one glob.
+fn as_alternatives(list: &str) -> Option<String> {
+    let globs: Vec<&str> = list.split([',', ' ']).filter(|glob| !glob.is_empty()).collect();
+    let is_list = globs.len() > 1 && !list.contains(['{', '!']) && globs.iter().all(|glob| glob.contains('*'));
+    is_list.then(|| format!("{{{}}}", globs.join(",")))
+}
+
+/// A glob that is not anchored matches a name at any depth. Brackets also match themselves, as in `app/[id]/*`.
+fn compile(glob: &str, is_anchored: bool) -> Result<Vec<Glob>> {
     let whole = if is_anchored { glob } else { &format!("**/{glob}") };
-    let built = GlobBuilder::new(whole).literal_separator(true).empty_alternates(true).build();
-    built.map_err(|error| anyhow!("The glob {glob} is not valid: {}. Put \\ before a literal bracket.", error.kind()))
+    let build = |glob: &str| GlobBuilder::new(glob).literal_separator(true).empty_alternates(true).build();
+    let literal = whole.contains(']').then(|| build(&whole.replace('[', r"\[")).ok()).flatten();
+    match (build(whole), literal) {
+        (Err(error), None) => bail!("The glob {glob} is not valid: {}. Put \\ before a literal bracket.", error.kind()),
+        (usual, literal) => Ok(usual.into_iter().chain(literal).collect()),
+    }
 }

@@ -58,6 +58,8 @@ fn glob_and_grep_agree_on_which_files_count() {
         ("**/.github/*", json!({}), ".github/e.rs"),
         ("*.rs", json!({ "includeIgnored": true }), "src/deep/b.rs a.rs src/skipped.rs target/d.rs private.rs"),
         ("*.rs", json!({ "path": "target" }), "target/d.rs"),
+        ("*.ts,a*", json!({}), "a.rs src/c.ts"),
+        ("src/*.ts, src/deep/*", json!({}), "src/deep/b.rs src/c.ts"),
         ("nowhere/*.rs", json!({}), "No matches."),
     ];
     for (glob, options, expected) in cases {
@@ -71,6 +73,32 @@ fn glob_and_grep_agree_on_which_files_count() {
     assert_eq!(project.success("grep", json!({ "pattern": "x", "path": "private.rs" })), "private.rs:1:x");
     let absolute = project.success("glob", json!({ "pattern": "a.rs", "pathFormat": "absolute" }));
     assert_eq!(absolute, project.path("a.rs").display().to_string());
+}
+
+#[test]
+fn brackets_are_a_class_and_also_part_of_a_name() {
+    let project = project(&[("app/[id]/a", ""), ("app/i/b", ""), ("app/[user-id]/c", ""), ("[[...all]].tsx", "")]);
+    let cases = [
+        ("app/[id]/*", "app/[id]/a app/i/b"),
+        (r"app/\[id\]/*", "app/[id]/a"),
+        ("**/[user-id]/*", "app/[user-id]/c"),
+        ("[[...all]].tsx", "[[...all]].tsx"),
+    ];
+    for (pattern, expected) in cases {
+        assert_eq!(rows(&project.success("glob", json!({ "pattern": pattern }))), expected, "{pattern}");
+    }
+    let rest = project.success("glob", json!({ "pattern": "app/**", "exclude": ["app/[id]"] }));
+    assert_eq!(rest, "app/[user-id]/c");
+}
+
+#[test]
+fn a_search_that_may_have_missed_the_text_says_why() {
+    let project = Project::new();
+    project.write("f", b"caf\xE9 a|b\n");
+    let search = |pattern| project.success("grep", json!({ "pattern": pattern, "path": "f" }));
+    assert!(search("café").contains("Latin-1"));
+    assert!(search(r"caf\|tea").contains("Write alternatives as a|b"));
+    assert_eq!([search(r"a\|b"), search("tea")], ["f:1:caf\u{FFFD} a|b", "No matches."]);
 }
 
 #[test]
@@ -173,7 +201,7 @@ fn a_long_line_shows_its_match_and_an_endless_one_is_reported() {
     let row = project.success("grep", json!({ "pattern": "needle", "path": "min.js" }));
     assert!(row.starts_with("min.js:1:…é") && row.contains("needle") && row.ends_with("2000 characters]"), "{row}");
     project.write("endless", "x".repeat(17 << 20));
-    assert!(project.success("grep", json!({ "pattern": "needle" })).starts_with("min.js\n\n[Skipped 1 path"));
+    assert!(project.success("grep", json!({ "pattern": "needle" })).starts_with("min.js\n\n[Skipped endless: "));
 }
 
 #[test]
