@@ -11,7 +11,8 @@ fn a_real_overflow_ends_in_a_compaction_and_a_finished_turn() {
 
     // pim is told of a far larger window, so only the server's refusal can start the compaction.
     let llama = Llama::start(2_048);
-    let models = json!([{ "id": "smol", "contextWindow": 128_000 }]);
+    // A model this small rambles on to the token limit, so each reply is ended at its first full stop.
+    let models = json!([{ "id": "smol", "contextWindow": 128_000, "samplingParams": { "stop": ["."] } }]);
     let provider = json!({ "baseUrl": format!("{}/v1", llama.origin), "api": "openai-completions", "apiKey": "none", "models": models });
     home.write("~/.pi/agent/models.json", json!({ "providers": { "llama": provider } }).to_string());
     let arguments = ["-c", "--model", "llama/smol", "--no-tools", "--system-prompt", "Be brief.", "--mode", "json"];
