@@ -7,35 +7,19 @@ use indexmap::IndexMap;
 use super::Limits;
 use crate::config::Settings;
 use crate::llm::Request;
-use crate::protocol::{Content, ContextBreakdown, Message, ToolSpec};
+use crate::llm::wire::{message_bytes, overhead_bytes};
+use crate::protocol::{ContextBreakdown, Message, ToolSpec};
 use crate::session::{Context, Session};
 
 /// Counting bytes rather than characters keeps CJK text from being far underrated.
 pub(super) const BYTES_PER_TOKEN: usize = 4;
-const IMAGE_TOKENS: usize = 1_200;
 
 pub(super) fn in_tokens(bytes: usize) -> u64 {
     bytes.div_ceil(BYTES_PER_TOKEN) as u64
 }
 
 pub fn estimate(message: &Message) -> u64 {
-    let size = |block: &Content| match block {
-        Content::Text(block) => block.text.len(),
-        Content::Thinking(block) => block.thinking.len(),
-        Content::ToolCall(call) => call.name.len() + call.arguments.to_string().len(),
-        Content::Image(_) => IMAGE_TOKENS * BYTES_PER_TOKEN,
-        Content::Unknown => 0,
-    };
-    in_tokens(match message {
-        Message::User(prompt) => prompt.content.iter().map(size).sum(),
-        Message::Assistant(reply) => reply.content.iter().map(size).sum(),
-        Message::ToolResult(result) => result.content.iter().map(size).sum(),
-        Message::Custom(custom) => custom.content.iter().map(size).sum(),
-        Message::BashExecution(run) if !run.exclude_from_context => run.command.len() + run.output.len(),
-        Message::BranchSummary(branch) => branch.summary.len(),
-        Message::CompactionSummary(compaction) => compaction.summary.len(),
-        Message::BashExecution(_) | Message::Unknown => 0,
-    })
+    in_tokens(message_bytes(message))
 }
 
 pub fn estimate_all<'a>(messages: impl IntoIterator<Item = &'a Arc<Message>>) -> u64 {
@@ -44,8 +28,7 @@ pub fn estimate_all<'a>(messages: impl IntoIterator<Item = &'a Arc<Message>>) ->
 
 /// What every request carries besides history.
 pub fn overhead(system: &str, tools: &[Arc<ToolSpec>]) -> u64 {
-    let size = |tool: &Arc<ToolSpec>| tool.name.len() + tool.description.len() + tool.parameters.to_string().len();
-    in_tokens(system.len() + tools.iter().map(size).sum::<usize>())
+    in_tokens(overhead_bytes(system, tools))
 }
 
 /// The size of the next request. Usage reported before the last compaction or edit counted another history.

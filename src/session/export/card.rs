@@ -1,6 +1,7 @@
 //! A tool call on the exported page: one row that opens to its output or diff.
 
 use crate::protocol::{CardBody, FileChange, ToolCard};
+use crate::render::diff::{Diff, Side};
 use crate::render::html::escape;
 use crate::render::output;
 use crate::render::text::one_line;
@@ -52,23 +53,17 @@ fn diff(file: &FileChange, needs_name: bool) -> String {
     if needs_name || file.hunks.is_empty() {
         rows += &row("file", "", &format!("{} +{} -{}", file.path, file.added, file.removed));
     }
-    let (mut old, mut new) = (0, 0);
-    for (position, line) in file.hunks.lines().enumerate() {
-        let (class, number) = match line.chars().next() {
-            Some('@') => {
-                let start = |sign: char| line.split(sign).nth(1)?.split([',', ' ']).next()?.parse::<usize>().ok();
-                (old, new) = (start('-').unwrap_or(1), start('+').unwrap_or(1));
-                rows += &if position > 0 { row("gap", "⋯", "") } else { String::new() };
-                continue;
-            }
-            Some('\\') => continue,
-            Some('+') => ("added", new),
-            Some('-') => ("removed", old),
-            _ => ("", new),
+    let mut hunk = None;
+    for line in Diff::new(&file.path, &file.hunks).lines() {
+        if hunk.replace(line.hunk).is_some_and(|before| before != line.hunk) {
+            rows += &row("", "⋯", "");
+        }
+        let (class, sign) = match line.side {
+            Side::Both => ("", ' '),
+            Side::Old => ("removed", '-'),
+            Side::New => ("added", '+'),
         };
-        old = old.saturating_add(usize::from(class != "added"));
-        new = new.saturating_add(usize::from(class != "removed"));
-        rows += &row(class, &number.to_string(), line);
+        rows += &row(class, &line.number.to_string(), &format!("{sign}{}", line.text));
     }
     format!("<div class=\"lines\">{rows}</div>")
 }

@@ -23,6 +23,9 @@ fn a_real_overflow_ends_in_a_compaction_and_a_finished_turn() {
     assert_eq!(compactions(&home).len(), 1, "{run:#?}");
     let messages = of_type(&home.session(), "message");
     let [.., refused, answer] = &messages[..] else { panic!("{messages:?}") };
-    assert!(refused["message"]["errorMessage"].as_str().unwrap().contains("exceeds the available context size"));
+    assert!(
+        refused["message"]["errorMessage"].as_str().unwrap().contains("exceeds the available context size"),
+        "{messages:#?}"
+    );
     assert_eq!((&answer["message"]["provider"], &answer["message"]["stopReason"]), (&json!("llama"), &json!("stop")));
 }
