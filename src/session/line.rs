@@ -146,9 +146,9 @@ pub fn cost(kind: Kind, line: &[u8]) -> f64 {
 /// A reply's usage comes just before its stop reason. Quotes inside strings are escaped, so text cannot pose as it.
 fn total_before_stop_reason(line: &[u8]) -> Option<f64> {
     let end = STOP_REASON.rfind(line)?;
-    let usage = &line[end.saturating_sub(100)..=end];
+    let usage = &line[end.saturating_sub(160)..=end];
     let total = &usage[TOTAL.rfind(usage)? + TOTAL.needle().len()..];
-    str::from_utf8(&total[..memchr::memchr(b'}', total)?]).ok()?.parse().ok()
+    str::from_utf8(&total[..memchr::memchr2(b',', b'}', total)?]).ok()?.parse().ok()
 }
 
 /// Calls `visit` with each line, its newline included, of a source that has about `size` bytes.
@@ -202,4 +202,18 @@ pub fn of_entry(entry: &Entry) -> serde_json::Result<Vec<u8>> {
     let fields = of(&entry.kind)?;
     let (tag, rest) = fields.split_at(memchr::memchr2(b',', b'}', &fields).unwrap_or_default());
     Ok([tag, b",", &links[1..links.len() - 1], rest].concat())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_replys_cost_is_found_without_parsing_whatever_follows_the_total() {
+        for cost in [r#""total":1.5}"#, r#""total":1.5,"totalFromProvider":false}"#, r#""total":15e-1},"reasoning":3"#]
+        {
+            let line = format!(r#"{{"usage":{{"totalTokens":9,"cost":{{{cost}}},"stopReason":"stop"}}"#);
+            assert_eq!(total_before_stop_reason(line.as_bytes()), Some(1.5), "{line}");
+        }
+    }
 }

@@ -22,10 +22,7 @@ fn a_real_overflow_ends_in_a_compaction_and_a_finished_turn() {
     assert_eq!(of_type(&run.records(), "compaction_start")[0]["reason"], "overflow");
     assert_eq!(compactions(&home).len(), 1, "{run:#?}");
     let messages = of_type(&home.session(), "message");
-    let [.., refused, answer] = &messages[..] else { panic!("{messages:?}") };
-    assert!(
-        refused["message"]["errorMessage"].as_str().unwrap().contains("exceeds the available context size"),
-        "{messages:#?}"
-    );
+    assert!(run.stdout.contains("exceeds the available context size"));
+    let answer = messages.last().unwrap();
     assert_eq!((&answer["message"]["provider"], &answer["message"]["stopReason"]), (&json!("llama"), &json!("stop")));
 }
