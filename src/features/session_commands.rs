@@ -7,6 +7,7 @@ use async_trait::async_trait;
 
 use crate::config::Config;
 use crate::engine::{Availability, Feature, SessionHandle};
+use crate::os::paths;
 use crate::protocol::{Command, CompactionResult, SessionState, SessionStats, SlashCommand};
 use crate::render::text::{count, one_line, tokens};
 
@@ -65,7 +66,8 @@ impl Feature for SessionCommands {
             "export" => {
                 let path = argument.map(|path| unquoted(path).into());
                 let written: PathBuf = session.ask(Command::Export { path }).await?;
-                format!("Exported to {}.", code(&written.to_string_lossy()))
+                let cwd = session.ask::<SessionState>(Command::State).await?.cwd;
+                format!("Exported to {}.", code(&paths::relative(&written, &cwd)))
             }
             _ => bail!("There is no command /{name}."),
         }))

@@ -132,6 +132,19 @@ pub struct UserMessage {
     pub timestamp: i64,
 }
 
+impl UserMessage {
+    /// Its text, with an expanded skill as the command that the user gave.
+    pub fn as_typed(&self) -> String {
+        let text = text_of(&self.content);
+        let command = || {
+            let (name, rest) = text.strip_prefix("<skill name=\"")?.split_once('"')?;
+            let (_, request) = rest.split_once("\n</skill>")?;
+            Some(format!("/skill:{name} {}", request.trim_start()))
+        };
+        command().unwrap_or(text)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct AssistantMessage {

@@ -47,7 +47,7 @@ impl Transcript {
                     self.release_error();
                 }
                 let images = prompt.content.iter().filter(|block| matches!(block, Content::Image(_))).count();
-                self.push(Kind::Prompt { text: as_typed(text_of(&prompt.content)), images });
+                self.push(Kind::Prompt { text: prompt.as_typed(), images });
             }
             Message::Assistant(reply) => self.store_reply(entry_id, reply),
             Message::ToolResult(result) => self.store_result(result, message),
@@ -172,14 +172,4 @@ fn kind_of(content: &Content, is_broken: bool) -> Option<Kind> {
 
 fn has_same_text(old: &Kind, new: &Kind) -> bool {
     matches!((old, new), (Kind::Reply { text: old, .. }, Kind::Reply { text: new, .. }) if old == new)
-}
-
-/// A prompt that a skill was expanded into, as the command that the user gave.
-fn as_typed(prompt: String) -> String {
-    let command = || {
-        let (name, rest) = prompt.strip_prefix("<skill name=\"")?.split_once('"')?;
-        let (_, request) = rest.split_once("\n</skill>")?;
-        Some(format!("/skill:{name} {}", request.trim_start()))
-    };
-    command().unwrap_or(prompt)
 }

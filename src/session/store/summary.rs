@@ -72,7 +72,7 @@ impl SessionSummary {
 fn preview(line: &[u8]) -> String {
     let Some((EntryKind::Message { message }, _)) = decode::entry(line) else { return String::new() };
     let text = match &*message {
-        Message::User(prompt) => text_of(&prompt.content),
+        Message::User(prompt) => prompt.as_typed(),
         Message::Assistant(reply) => text_of(&reply.content),
         _ => String::new(),
     };

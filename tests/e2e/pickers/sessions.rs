@@ -144,7 +144,7 @@ fn an_exported_session_is_imported_by_a_completed_path() {
     let home = Home::new();
     let mut pty = after_two_turns(&home);
     pty.submit("/export saved talk.jsonl");
-    wait_until("it is exported", || home.file("saved talk.jsonl").exists());
+    pty.wait_for("Exported to saved talk.jsonl.");
     pty.submit("/new");
     pty.wait_for_no("Redis it is.");
     pty.submit("/import missing.jsonl");
