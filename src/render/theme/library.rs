@@ -61,20 +61,23 @@ impl Themes {
     /// The theme that `setting` asks for: a name, `system` or `light/dark`. If that one cannot be used, the default
     /// and a warning.
     pub fn choose(&self, setting: Option<&str>, appearance: Appearance) -> (Theme, Option<String>) {
-        let setting = setting.unwrap_or_default();
-        let (light, dark) = setting.split_once('/').unwrap_or((setting, setting));
-        let name = match if appearance == Appearance::Light { light.trim() } else { dark.trim() } {
-            _ if self.no_color => NO_COLOR,
-            "" | "system" => appearance.default_theme(),
-            name => name,
-        };
-        match self.sheet(name, &[]).and_then(|sheet| finish(name, &sheet, self.true_color)) {
+        match self.load(if self.no_color { NO_COLOR } else { setting.unwrap_or_default() }, appearance) {
             Ok(theme) => (theme, None),
             Err(error) => {
                 let name = if self.no_color { NO_COLOR } else { appearance.default_theme() };
                 (built_in(name, self.true_color), Some(format!("{error:#} Using {name} for now.")))
             }
         }
+    }
+
+    /// The theme that `setting` asks for, even under `NO_COLOR`.
+    pub fn load(&self, setting: &str, appearance: Appearance) -> Result<Theme> {
+        let (light, dark) = setting.split_once('/').unwrap_or((setting, setting));
+        let name = match if appearance == Appearance::Light { light.trim() } else { dark.trim() } {
+            "" | "system" => appearance.default_theme(),
+            name => name,
+        };
+        finish(name, &self.sheet(name, &[])?, self.true_color)
     }
 
     fn own_files(&self) -> Vec<PathBuf> {

@@ -77,8 +77,9 @@ fn chart(breakdown: &ContextBreakdown, width: usize, theme: &Theme) -> Vec<Line<
         before += tokens;
         let bar = if end > start { glyph.repeat(end - start) } else { "▏".to_owned() };
         let (gap, percent) = (" ".repeat(name_width - text::width(&name)), tokens as f64 / window as f64 * 100.0);
+        let percent = if percent < 1.0 { "<1".to_owned() } else { format!("{percent:.0}") };
         Line::from(vec![
-            Span::styled(format!("{name}{gap} {:>5} {percent:>4.0}%  ", text::tokens(tokens)), theme.style("picker")),
+            Span::styled(format!("{name}{gap} {:>5} {percent:>4}%  ", text::tokens(tokens)), theme.style("picker")),
             Span::raw(" ".repeat(start)),
             Span::styled(bar, theme.style(scope)),
         ])

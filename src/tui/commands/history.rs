@@ -13,7 +13,9 @@ pub fn open(prompts: Vec<String>, cx: &mut Context) {
         let lines = prompt.lines().count();
         Item::new(prompt.clone(), prompt).note(if lines > 1 { text::count(lines, "line") } else { String::new() })
     };
-    let items = prompts.iter().filter(|prompt| seen.insert(*prompt)).map(item).collect();
+    // A bare command is quicker to type than to find, and would push the prompts out of sight.
+    let is_bare_command = |prompt: &str| prompt.trim().strip_prefix('/').and_then(super::built_in).is_some();
+    let items = prompts.iter().filter(|prompt| !is_bare_command(prompt) && seen.insert(*prompt)).map(item).collect();
     let picker = Picker::new("Earlier prompts", items)
         .search(Search::Prose)
         .when_empty("No prompts yet.")

@@ -156,7 +156,7 @@ fn preview(session: &SessionSummary, _: &View, width: usize, cx: &Context) -> Ve
     let mut lines = vec![Line::styled(text::clip(&facts, width).into_owned(), cx.theme.style("hint"))];
     let prompt = rows::paragraph(&format!("> {}", session.first_prompt), width, cx.theme.style("label"));
     lines.extend(prompt.into_iter().take(PROMPT_ROWS).chain([Line::default()]));
-    lines.extend(rows::paragraph(&session.last_reply, width, cx.theme.style("picker")));
+    lines.extend(rows::reply(&session.last_reply, width, &cx.theme));
     lines
 }
 

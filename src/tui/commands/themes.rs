@@ -7,7 +7,8 @@ use serde_json::json;
 
 use super::save_and_say;
 use crate::protocol::Level;
-use crate::tui::picker::{Item, Picker};
+use crate::render::Appearance;
+use crate::tui::picker::{Item, Picker, rows};
 use crate::tui::{Action, Context, Flow};
 
 pub fn items(cx: &Context) -> Vec<Item<String>> {
@@ -15,7 +16,15 @@ pub fn items(cx: &Context) -> Vec<Item<String>> {
     let names = cx.themes().names();
     let current = if names.iter().any(|name| name == current) { current } else { cx.theme.name() };
     let item = |name: &String| {
-        let detail = if name == "system" { "Dark or light, as the terminal is" } else { "" };
+        let detail = match name.as_str() {
+            "system" => "Dark or light, as the terminal is",
+            "pim-dark" => "Dark, in the terminal's colours",
+            "pim-light" => "Light, in the terminal's colours",
+            "pim-dusk" => "Dark, in true colour",
+            "pim-paper" => "Light, in true colour",
+            "no-color" => "Weight and shape alone",
+            _ => "",
+        };
         Item::new(name.clone(), name).detail(detail).current(name == current)
     };
     names.iter().map(item).collect()
@@ -26,12 +35,20 @@ pub fn run(name: &str, cx: &mut Context) {
         return keep(name, cx);
     }
     let themes = cx.themes();
-    let picker = Picker::new("Themes", items(cx))
+    // The state is what is wrong with the selected theme.
+    let picker = Picker::with_state("Themes", items(cx), None::<String>)
         .on_move(move |picker, cx| match picker.selected() {
-            Some(name) => cx.set_theme(Arc::new(themes.choose(Some(name), cx.appearance).0)),
+            Some(name) => {
+                let (theme, problem) = themes.choose(Some(name), cx.appearance);
+                picker.state = problem;
+                cx.set_theme(Arc::new(theme));
+            }
             None => cx.choose_theme(),
         })
-        .preview(|_, _, _, cx| sample(cx))
+        .preview(|_, problem, width, cx| match problem {
+            Some(problem) => rows::paragraph(problem, width, cx.theme.style("warning")),
+            None => sample(cx),
+        })
         .on_choose(|name, cx| {
             cx.choose_theme();
             keep(name, cx);
@@ -44,9 +61,10 @@ pub fn run(name: &str, cx: &mut Context) {
 }
 
 fn keep(name: &str, cx: &mut Context) {
-    match cx.themes().choose(Some(name), cx.appearance) {
-        (_, Some(problem)) => cx.notice(Level::Warning, problem),
-        (_, None) => save_and_say(&[(&["theme"], Some(json!(name)))], format!("Theme: {name}"), cx),
+    // Both halves of `light/dark` are tried, so that a mistake does not wait for the background to change.
+    match [Appearance::Light, Appearance::Dark].iter().find_map(|on| cx.themes().load(name, *on).err()) {
+        Some(problem) => cx.notice(Level::Warning, format!("{problem:#}")),
+        None => save_and_say(&[(&["theme"], Some(json!(name)))], format!("Theme: {name}"), cx),
     }
 }
 

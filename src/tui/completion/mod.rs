@@ -243,7 +243,9 @@ impl Completer {
         if by_enter && (is_typed || choice.on_enter == OnEnter::IfMoved && !self.moved) {
             return Handled::No;
         }
-        let submit = by_enter && choice.on_enter == OnEnter::Submit;
+        // After a bare `/` the selection is only the first in the alphabet.
+        let is_meant = self.moved || token.kind != Kind::Command || !token.query.is_empty();
+        let submit = by_enter && is_meant && choice.on_enter == OnEnter::Submit;
         if !choice.text.ends_with(['/', ' ']) {
             (self.hidden, self.is_quiet) = (Hidden::UntilChanged, true);
         }

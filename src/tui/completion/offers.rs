@@ -11,6 +11,9 @@ use crate::tui::Context;
 use crate::tui::commands::{self, Argument};
 use crate::tui::picker::{Item, Label, Search, narrow};
 
+/// Second names of other commands, which are listed only when asked for.
+const ALIASES: [&str; 2] = ["clear", "exit"];
+
 #[derive(Default)]
 pub struct Offers {
     pub title: &'static str,
@@ -136,6 +139,7 @@ impl Completer {
         for item in items.iter_mut().filter(|item| by_name.rank(&item.label.name).is_none()) {
             item.value.1 = OnEnter::Insert;
         }
+        items.retain(|item| !query.is_empty() || !ALIASES.contains(&item.label.name.as_str()));
         items.sort_by(|a, b| a.label.name.cmp(&b.label.name));
         items
     }

@@ -137,6 +137,15 @@ async fn enter_never_runs_a_command_for_its_description() {
 }
 
 #[tokio::test]
+async fn a_bare_slash_lists_no_aliases_and_runs_only_what_was_moved_to() {
+    let mut rig = started().await;
+    assert_eq!(offered(rig.type_text("/").settle().await)[0], "clone");
+    assert_eq!(rig.press("enter").cx().draft(), "/clone");
+    assert_eq!(offered(rig.press("ctrl+u").type_text("/cle").settle().await)[0], "clear");
+    assert_eq!(rig.press("ctrl+u").type_text("/").settle().await.press("up up enter").cx().draft(), "");
+}
+
+#[tokio::test]
 async fn a_new_file_name_is_not_replaced_by_a_match() {
     let mut rig = started().await;
     assert_eq!(offered(rig.type_text("/export test").settle().await), ["tests/"]);

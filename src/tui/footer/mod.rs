@@ -52,7 +52,8 @@ impl Footer {
         }
         let nerd_font = has_nerd_font(&cx.config);
         let segments = segments::all(&cx.state, self.git.as_ref(), &cx.config.env.home(), nerd_font);
-        canvas.line(area, &row::line(segments, &cx.theme, nerd_font, area.width.into()));
+        let name = cx.state.name.as_deref().unwrap_or_default();
+        canvas.line(area, &row::line(segments, name, &cx.theme, nerd_font, area.width.into()));
     }
 
     fn watch(&mut self, cx: &mut Context) -> Flow {

@@ -1,6 +1,6 @@
 //! Fits the segments into one row, and joins them.
 
-use ratatui::style::{Color, Style};
+use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
 
 use super::segments::{Kind, Segment};
@@ -8,8 +8,11 @@ use crate::render::{Theme, text};
 
 /// A space on each side of a segment's text.
 const PADDING: usize = 2;
+/// The session's name is left out rather than cut shorter than this.
+const SHORTEST_NAME: usize = 8;
 
-pub fn line(mut segments: Vec<Segment>, theme: &Theme, nerd_font: bool, width: usize) -> Line<'static> {
+/// The session's `name` gets only the room that the segments leave.
+pub fn line(mut segments: Vec<Segment>, name: &str, theme: &Theme, nerd_font: bool, width: usize) -> Line<'static> {
     fit(&mut segments, width);
     let gap = width.saturating_sub(needed(&segments));
     let (left, right): (Vec<_>, Vec<_>) =
@@ -21,7 +24,11 @@ pub fn line(mut segments: Vec<Segment>, theme: &Theme, nerd_font: bool, width: u
         let arrows = nerd_font.then_some(["\u{e0b0}", "\u{e0b1}"]);
         spans.push(edge(style(segment), left.get(at + 1).map(style), arrows));
     }
-    spans.push(Span::raw(" ".repeat(gap)));
+    let (name, room) = (text::one_line(name), gap.saturating_sub(PADDING));
+    let name = text::clip(&name, room);
+    let name = if room >= SHORTEST_NAME { format!(" {name}") } else { String::new() };
+    let rest = " ".repeat(gap - text::width(&name));
+    spans.extend([Span::styled(name, theme.style("muted")), Span::raw(rest)]);
     for (at, segment) in right.iter().enumerate() {
         let arrows = nerd_font.then_some(["\u{e0b2}", "\u{e0b3}"]);
         spans.push(edge(style(segment), right[..at].last().map(style), arrows));
@@ -74,9 +81,10 @@ fn body(Segment { kind, icon, name, detail, .. }: &Segment, style: Style) -> [Sp
 
 /// The cell between a segment and its neighbour towards the middle: a solid or thin arrow, a bar, or a gap.
 fn edge(own: Style, neighbour: Option<Style>, arrows: Option<[&'static str; 2]>) -> Span<'static> {
-    let beyond = neighbour.and_then(|style| style.bg);
-    match (own.bg, arrows) {
-        (Some(_), Some([_, thin])) if own.bg == beyond => Span::styled(thin, own),
+    let fill = |style: Style| if style.add_modifier.contains(Modifier::REVERSED) { style.fg } else { style.bg };
+    let beyond = neighbour.and_then(fill);
+    match (fill(own), arrows) {
+        (Some(_), Some([_, thin])) if fill(own) == beyond => Span::styled(thin, own),
         (Some(color), Some([solid, _])) => {
             Span::styled(solid, Style::new().fg(color).bg(beyond.unwrap_or(Color::Reset)))
         }

@@ -2,7 +2,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use proptest::prelude::*;
-use ratatui::style::Modifier;
+use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Line;
 
 use super::*;
@@ -28,7 +28,8 @@ fn dirty(branch: &str) -> Status {
 }
 
 fn draw(state: &SessionState, git: Option<&Status>, theme: &Theme, nerd_font: bool, width: usize) -> Line<'static> {
-    row::line(segments::all(state, git, Path::new("/home/me"), nerd_font), theme, nerd_font, width)
+    let name = state.name.as_deref().unwrap_or_default();
+    row::line(segments::all(state, git, Path::new("/home/me"), nerd_font), name, theme, nerd_font, width)
 }
 
 #[test]
@@ -37,6 +38,7 @@ fn snapshots() {
     let long = state("/home/me/.config/日本語/a-long-project-name", "claude-sonnet-4-5-20250929");
     let fresh = SessionState { cwd: "/".into(), cost: 0.0, context_tokens: None, ..usual.clone() };
     let no_model = SessionState { cwd: "/home/me".into(), ..SessionState::default() };
+    let named = SessionState { name: Some("Fix the discount test".into()), cost: 0.001, ..usual.clone() };
     let apart = Status { ahead: 2, behind: 13, ..dirty("feature/discount-codes") };
     let rebasing = Status { operation: Some("rebase 2/5".into()), ..dirty("topic") };
     let colored = Theme::default();
@@ -47,6 +49,7 @@ fn snapshots() {
         ("Nerd Font", &usual, Some(&apart), &colored, true),
         ("no colour", &usual, Some(&dirty("main")), &colorless, true),
         ("long names", &long, Some(&apart), &colored, false),
+        ("named, under a cent", &named, Some(&dirty("main")), &colored, false),
         ("rebase", &usual, Some(&rebasing), &colored, false),
         ("no repository, just compacted", &fresh, None, &colored, false),
         ("no model, detached", &no_model, Some(&Status::default()), &colored, false),
@@ -95,6 +98,16 @@ fn colours_warn_of_changes_an_upstream_ahead_and_a_filling_window() {
 }
 
 #[test]
+fn on_a_light_background_segments_are_reversed_and_arrows_still_join_them() {
+    let theme =
+        Themes::new("/none".into(), Vec::new, &Env::from_iter([("TERM", "xterm")])).choose(None, Appearance::Light).0;
+    let line = draw(&state("/home/me/shop", "m"), Some(&dirty("main")), &theme, true, 80);
+    let styles = |text| Vec::from_iter(line.spans.iter().filter(|it| it.content.contains(text)).map(|it| it.style));
+    assert_eq!(styles("main"), [Style::new().yellow().reversed()]);
+    assert_eq!(styles("\u{e0b0}"), [Style::new().dark_gray().on_yellow(), Style::new().yellow().bg(Color::Reset)]);
+}
+
+#[test]
 fn glyphs_are_used_only_where_they_are_known_to_exist() {
     for (term, setting, used) in [
         ("xterm-256color", None, false),
@@ -113,8 +126,9 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
     #[test]
-    fn any_names_fit_any_width_and_stay_inert(names in ["[a/.\x1b\n\t 日é👍]{0,40}"; 3], width in 0..130_usize, nerd_font: bool) {
-        let row = draw(&state(&names[0], &names[1]), Some(&dirty(&names[2])), &Theme::default(), nerd_font, width).to_string();
+    fn any_names_fit_any_width_and_stay_inert(names in ["[a/.\x1b\n\t 日é👍]{0,40}"; 4], width in 0..130_usize, nerd_font: bool) {
+        let state = SessionState { name: Some(names[3].clone()), ..state(&names[0], &names[1]) };
+        let row = draw(&state, Some(&dirty(&names[2])), &Theme::default(), nerd_font, width).to_string();
         prop_assert!(!row.contains(char::is_control));
         prop_assert_eq!(text::width(&row), width.max(3), "{}", row);
     }

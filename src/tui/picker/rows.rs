@@ -9,7 +9,7 @@ use ratatui::text::{Line, Span};
 pub use super::search::Highlighter;
 use super::search::glimpse;
 use super::{Label, Mark};
-use crate::render::{Theme, text};
+use crate::render::{Theme, markdown, text};
 use crate::tui::{Action, Canvas, Context};
 
 /// The narrowest screen that shows a preview.
@@ -19,6 +19,8 @@ const GAP: usize = 2;
 /// A detail with less room than this says nothing.
 const LEAST_DETAIL: usize = 12;
 const HINT_SEPARATOR: &str = " · ";
+/// More than a preview can show.
+const MOST_BYTES: usize = 8 * 1024;
 
 /// A label ready to draw: inert, with its matched bytes found.
 pub struct Row<'a> {
@@ -174,9 +176,18 @@ pub fn draw_lines(area: Rect, lines: &[Line], canvas: &mut Canvas) {
 
 /// `text` made inert and wrapped. Only as much of it is read as a preview could show.
 pub fn paragraph(text: &str, width: usize, style: Style) -> Vec<Line<'static>> {
-    const MOST_BYTES: usize = 8 * 1024;
     let rows = text::wrap(&text[..text.floor_char_boundary(MOST_BYTES)], width);
     rows.into_iter().map(|row| Line::styled(row, style)).collect()
+}
+
+/// The start of a model's Markdown. Fences lose their language, since a frame cannot wait for a grammar to load.
+pub fn reply(text: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+    let lines = text[..text.floor_char_boundary(MOST_BYTES)].lines().map(|line| {
+        let rest = line.trim_start_matches([' ', '\t', '>', '-', '*']);
+        let tag = rest.trim_start_matches(['`', '~']);
+        if rest.len() - tag.len() >= 3 && !tag.contains('`') { &line[..line.len() - tag.len()] } else { line }
+    });
+    markdown::lines(&Vec::from_iter(lines).join("\n"), width, theme)
 }
 
 /// Takes up to `height` rows off the top of `area`.

@@ -60,12 +60,16 @@ fn with_tree() -> Rig {
     let entries = vec![
         entry("ask", "", said("user", "The discount test fails.\nFix it.")),
         entry("call", "ask", json!({ "role": "assistant", "content": call, "stopReason": "toolUse" })),
-        entry("ran", "call", json!({ "role": "toolResult", "toolCallId": "c", "content": "1 failed" })),
+        entry(
+            "ran",
+            "call",
+            json!({ "role": "toolResult", "toolCallId": "c", "content": "1 failed", "isError": true }),
+        ),
         entry("found", "ran", said("assistant", "The percentage is used as a fraction.")),
         entry("round", "found", said("user", "Round the price")),
         entry("rounded", "round", said("assistant", "Rounded.")),
-        entry("divide", "found", said("user", "Divide by 100")),
-        entry("divided", "divide", said("assistant", "All tests pass.")),
+        entry("divide", "found", said("user", "<skill name=\"fix\">\nBe brief.\n</skill>\n\nDivide by 100")),
+        entry("divided", "divide", said("assistant", "All tests pass.\n\n## Now\n```python\nx = 1 / 100\n```")),
         json!({ "type": "label", "id": "mark", "parentId": "divided", "targetId": "found", "label": "cause" }),
     ];
     let stored = StoredEntries { entries, leaf_id: Some("mark".into()) };
@@ -213,7 +217,10 @@ async fn a_theme_is_previewed_and_restored_or_kept() {
     let mut rig = Rig::with_files(120, 24, &[(".pim/themes/torn.toml", "[styles")]);
     enter(&mut rig, "/theme").await.snapshot("themes");
     assert_eq!(rig.type_text("pim-light").cx().theme.name(), "pim-light");
+    assert!(rig.press("ctrl+u").type_text("torn").screen().contains("torn.toml:1"), "{}", rig.screen());
     assert_eq!(rig.press("escape").cx().theme.name(), "pim-dark");
+    let screen = enter(&mut rig, "/theme nope/pim-dusk").await.screen();
+    assert!(screen.contains("no theme \"nope\"") && !screen.contains("Using"), "{screen}");
     assert!(enter(&mut rig, "/theme torn").await.screen().contains("torn.toml:1"), "{}", rig.screen());
     assert_eq!(saved(&rig), Value::Null);
     assert_eq!(enter(&mut rig, "/theme pim-li").await.cx().theme.name(), "pim-light");
@@ -303,6 +310,22 @@ async fn sessions_are_listed_filtered_and_deleted() {
 }
 
 #[tokio::test]
+async fn a_skill_is_listed_as_it_was_typed() {
+    let skill = format!("<skill name=\"fix\">\n{}\n</skill>\n\nthe test", "Be brief. ".repeat(200));
+    let mut rig = with_sessions(&[(&skill, "", 1)]);
+    assert!(selected(enter(&mut rig, "/resume").await).contains("/skill:fix the test"));
+}
+
+#[tokio::test]
+async fn a_session_whose_folder_is_gone_asks_where_to_go_on() {
+    let mut rig = with_sessions(&[("Fix it", "", 1)]);
+    let (cwd, config) = (rig.cwd(), rig.cx().config.clone());
+    let file = crate::session::store::dir_for(&config, &cwd).join("0.jsonl");
+    std::fs::write(&file, std::fs::read_to_string(&file).unwrap().replace("/shop\"", "/gone\"")).unwrap();
+    enter(&mut rig, "/resume").await.press("tab").settle().await.press("enter").snapshot("session-folder-gone");
+}
+
+#[tokio::test]
 async fn the_tree_filters_searches_and_folds() {
     let mut rig = with_tree();
     enter(&mut rig, "/tree").await.snapshot("tree");
@@ -328,7 +351,9 @@ async fn leaving_a_branch_offers_a_summary_and_gives_the_prompt_back() {
     assert!(enter(&mut rig, "/tree").await.press("enter").screen().contains("there already"));
     enter(&mut rig, "/tree").await.press("up up up enter").snapshot("tree-summary");
     assert!(selected(rig.press("escape")).contains("Round the price"));
-    rig.press("enter down enter").settle().await;
+    rig.press("shift+l").type_text("rounding").snapshot("tree-label");
+    rig.press("escape enter down down enter").snapshot("tree-instructions");
+    rig.press("escape enter down enter").settle().await;
     let expected = json!({ "type": "navigate", "targetId": "round", "summarize": true, "instructions": null });
     assert_eq!(sent(&mut rig, "navigate"), [expected]);
     assert_eq!(rig.cx().draft(), "Round the price");
@@ -339,7 +364,7 @@ async fn leaving_a_branch_offers_a_summary_and_gives_the_prompt_back() {
 async fn prompts_are_offered_latest_first() {
     let mut rig = with_tree();
     enter(&mut rig, "/fork").await.snapshot("fork");
-    history::open(["Run it", "Fix\nthe test", "Run it"].map(Into::into).into(), rig.press("escape").cx());
+    history::open(["Run it", "/model", "Fix\nthe test", "Run it"].map(Into::into).into(), rig.press("escape").cx());
     rig.press("down").snapshot("history");
     assert_eq!(rig.press("enter").cx().draft(), "Fix\nthe test");
 }

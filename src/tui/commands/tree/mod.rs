@@ -56,8 +56,9 @@ pub fn open(cx: &mut Context) {
     let mut list = List::with_state("", Vec::new(), view)
         .search(Search::Own)
         .when_empty(READING)
-        .preview(|row, view, width, cx| {
-            rows::paragraph(&view.nodes.all[row.node].text, width, cx.theme.style("picker"))
+        .preview(|row, view, width, cx| match &view.nodes.all[row.node] {
+            Node { kind: Kind::Reply, text, .. } => rows::reply(text, width, &cx.theme),
+            Node { text, .. } => rows::paragraph(text, width, cx.theme.style("picker")),
         })
         .on_query(|list, _| _ = unfold_all(list))
         .on(Action::Confirm, "go there", travel::choose)
@@ -108,6 +109,7 @@ impl View {
     fn label(&self, row: &mut Row, is_here: bool) -> Label {
         let node = &self.nodes.all[row.node];
         let scope = match node.kind {
+            _ if node.failed => "error",
             Kind::Prompt => "accent",
             Kind::Reply | Kind::Calls => "success",
             Kind::Note => "warning",
@@ -123,7 +125,7 @@ impl View {
         Label {
             lead: std::mem::take(&mut row.lead) + fold,
             mark: if is_here { Mark::Current } else { Mark::None },
-            tag: Some((node.tag.clone(), scope)),
+            tag: Some((if node.failed { format!("{} ✗", node.tag) } else { node.tag.clone() }, scope)),
             name: glimpse(node.subject.as_ref().unwrap_or(&node.text)).to_owned(),
             note: node.label.as_ref().map(bookmark).unwrap_or_default(),
             plain_note: true,

@@ -31,6 +31,7 @@ pub struct Node {
     /// Stands in the list for `text`, where that is a tool's output.
     pub subject: Option<String>,
     pub text: String,
+    pub failed: bool,
     pub label: Option<Bookmark>,
 }
 
@@ -53,7 +54,7 @@ impl Nodes {
             let parent = value["parentId"].as_str().and_then(|parent| places.get(parent)).copied();
             // An entry that cannot be read still joins what came before it to what comes after.
             let kind = Entry::deserialize(&value).map_or(EntryKind::Unknown, |entry| entry.kind);
-            let mut subject = None;
+            let (mut subject, mut failed) = (None, false);
             let (mut kind_of_node, mut tag, text) = describe(&kind);
             match &kind {
                 EntryKind::Label { target_id, label } => {
@@ -71,6 +72,7 @@ impl Nodes {
                         }
                     }
                     Message::ToolResult(result) => {
+                        failed = result.is_error;
                         if let Some(call) = calls.remove(&result.tool_call_id) {
                             let card = tools.card(&call, None, cwd);
                             (tag, subject) = (card.label.to_lowercase(), Some(card.subject));
@@ -81,7 +83,7 @@ impl Nodes {
                 _ => {}
             }
             places.insert(id.clone(), all.len());
-            all.push(Node { id, parent, kind: kind_of_node, tag, subject, text, label: None });
+            all.push(Node { id, parent, kind: kind_of_node, tag, subject, text, failed, label: None });
         }
         Self { leaf: stored.leaf_id.and_then(|id| places.get(&id).copied()), all }
     }
@@ -95,7 +97,7 @@ impl Nodes {
 fn describe(kind: &EntryKind) -> (Kind, String, String) {
     let (kind, tag, text) = match kind {
         EntryKind::Message { message } => match &**message {
-            Message::User(prompt) => (Kind::Prompt, "you", text_of(&prompt.content)),
+            Message::User(prompt) => (Kind::Prompt, "you", prompt.as_typed()),
             Message::Assistant(reply) => {
                 let said = Some(text_of(&reply.content)).filter(|text| !text.trim().is_empty());
                 let stopped = (reply.stop_reason == StopReason::Aborted).then(|| "(stopped)".to_owned());

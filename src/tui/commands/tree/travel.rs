@@ -60,7 +60,7 @@ fn go(id: &str, summarize: bool, instructions: Option<String>, cx: &mut Context)
 /// `/fork`: every prompt of the session, the latest first.
 pub fn pick_fork(cx: &mut Context) {
     type Prompts = Picker<Node>;
-    let picker = Prompts::new("Fork from before", Vec::new())
+    let picker = Prompts::new("Fork from a prompt", Vec::new())
         .search(Search::Prose)
         .when_empty(READING)
         .preview(|prompt, (), width, cx| rows::paragraph(&prompt.text, width, cx.theme.style("picker")))
