@@ -140,9 +140,17 @@ group!(ProviderRetry {
 });
 
 group!(Terminal {
+    show_images: bool = true,
+    #[serde(deserialize_with = "values::clamped::<_, 1, 200>")]
+    image_width_cells: u16 = 60,
+    images: Auto<ImageProtocol> = Auto(None),
     show_terminal_progress: bool = false,
     hyperlinks: Auto<bool> = Auto(None),
     true_color: Auto<bool> = Auto(None),
 });
 
-group!(Markdown { code_block_indent: String = "  ".to_owned(), show_link_urls: bool = false });
+group!(Markdown {
+    code_block_indent: String = "  ".to_owned(),
+    show_link_urls: bool = false,
+    mermaid: Mermaid = Mermaid::Streaming,
+});

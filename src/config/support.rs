@@ -20,7 +20,6 @@ pub enum Support {
 
 use Support::*;
 
-const NO_IMAGES: &str = "images are named in the transcript, not drawn";
 const NO_NOTICE: &str = "pim has no such notice";
 const NO_SOCKETS: &str = "replies always stream over HTTP";
 const NO_CODEMODE: &str = "pim has no codemode tool";
@@ -78,9 +77,9 @@ pub const SETTINGS: &[(&str, Support)] = &[
     ("outputPad", Same),
     ("autocompleteMaxVisible", Different("the default is 10")),
     ("showHardwareCursor", Absent("the terminal's own cursor is always used", "true")),
-    ("terminal.showImages", Absent(NO_IMAGES, "false")),
-    ("terminal.imageWidthCells", Absent(NO_IMAGES, "60")),
-    ("terminal.images", Absent(NO_IMAGES, "false")),
+    ("terminal.showImages", Same),
+    ("terminal.imageWidthCells", Same),
+    ("terminal.images", Different("also `sixel` and `blocks`; `auto` falls back to half blocks")),
     ("terminal.clearOnShrink", PiOnly),
     ("terminal.showTerminalProgress", Same),
     ("terminal.hyperlinks", Same),
@@ -88,7 +87,7 @@ pub const SETTINGS: &[(&str, Support)] = &[
     ("images.autoResize", Different("`false` still shrinks an image that providers would refuse")),
     ("images.blockImages", Same),
     ("markdown.codeBlockIndent", Same),
-    ("markdown.mermaid", Absent("a diagram is shown as its source", "\"off\"")),
+    ("markdown.mermaid", Different("a diagram is drawn once its fence is complete, as a picture where it can be")),
     ("markdown.showLinkUrls", Same),
     ("transport", Absent(NO_SOCKETS, "\"sse\" \"auto\"")),
     ("websockets", Absent(NO_SOCKETS, "false")),

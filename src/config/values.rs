@@ -85,6 +85,32 @@ impl From<QuietStartup> for Value {
     }
 }
 
+/// How pictures are drawn. Pi knows the first two and `false`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Value", rename_all = "lowercase")]
+pub enum ImageProtocol {
+    Kitty,
+    Iterm2,
+    Sixel,
+    Blocks,
+    None,
+}
+
+impl TryFrom<Value> for ImageProtocol {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        Ok(match value.as_str() {
+            Some("kitty") => Self::Kitty,
+            Some("iterm2") => Self::Iterm2,
+            Some("sixel") => Self::Sixel,
+            Some("blocks") => Self::Blocks,
+            _ if value == false || value == "none" || value == "0" => Self::None,
+            _ => return Err("expected \"kitty\", \"iterm2\", \"sixel\", \"blocks\", false"),
+        })
+    }
+}
+
 /// An enum of words, whose first is the default.
 macro_rules! words {
     ($(#[$doc:meta])* $name:ident: $first:ident $(, $other:ident)*) => {
@@ -104,6 +130,10 @@ words!(TreeFilter: Default, NoTools, UserOnly, LabeledOnly, All);
 words!(DefaultTrust: Ask, Always, Never);
 words!(ExitOutput: Transcript, ResumeHint);
 words!(Scrollbar: Auto, Always, Hidden);
+words!(
+    /// When a reply's diagrams are drawn: each as soon as it is complete, when the reply is, or never.
+    Mermaid: Streaming, Final, Off
+);
 words!(
     /// How to say that an unwatched run has ended. `Auto` is a desktop notification where possible, else the bell.
     Notify: Auto, Bell, Desktop, Off

@@ -1,16 +1,149 @@
-//! Show the Markdown files that the agent reads or changes.
+//! Keeps a copy of each Markdown file that the agent reads or changes, for the user alone to look at.
 
-use crate::engine::Feature;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::config::read_text;
+use crate::engine::{Feature, SessionHandle, Timing};
+use crate::os::{Env, paths};
+use crate::protocol::{AssistantMessage, Command, Entry, EntryKind, FileChange, SessionState, ToolCall, ToolOutput};
+use crate::render::markdown::fenced;
+
+const NAME: &str = "markdown-viewer";
+const MOST_STORED_BYTES: usize = 200 << 10;
+
+/// A file as it was at one moment.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Viewed {
+    /// What the agent did: `read`, `write`, `edit` or `patch`.
+    pub action: String,
+    pub path: String,
+    pub text: String,
+    /// Of the whole text, which is more than `text` has if that was cut.
+    pub bytes: usize,
+}
+
+impl Viewed {
+    /// Up to `most` bytes of the file, in whole lines. Blocks.
+    pub fn read(path: &Path, cwd: &Path, most: usize) -> Result<Self> {
+        let shown = paths::relative(path, cwd);
+        let text = read_text(path).with_context(|| format!("Cannot show {shown}"))?;
+        let mut text = text.with_context(|| format!("There is no file {shown}. Check the name."))?;
+        let bytes = text.len();
+        if bytes > most {
+            let end = text.floor_char_boundary(most);
+            text.truncate(text[..end].rfind('\n').map_or(end, |line_end| line_end + 1));
+        }
+        Ok(Self { action: String::new(), path: shown, text, bytes })
+    }
+
+    pub fn in_entry(entry: &Entry) -> Option<Self> {
+        match &entry.kind {
+            EntryKind::Custom { custom_type, data } if custom_type == NAME => Self::deserialize(data).ok(),
+            _ => None,
+        }
+    }
+
+    pub fn is_diagram(&self) -> bool {
+        has_extension(&self.path, &["mmd", "mermaid"])
+    }
+
+    pub fn is_markdown(&self) -> bool {
+        has_extension(&self.path, MARKDOWN)
+    }
+
+    /// The text as Markdown, with a diagram or front matter in a fence.
+    pub fn markdown(&self) -> String {
+        match self.text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n")) {
+            _ if self.is_diagram() => fenced("mermaid", &self.text),
+            Some((matter, body)) if !matter.starts_with('\n') => fenced("yaml", matter) + body,
+            _ => self.text.clone(),
+        }
+    }
+
+    /// Says how much is missing, if any is.
+    pub fn cut_note(&self) -> Option<String> {
+        let [shown, all] = [self.text.len(), self.bytes].map(|bytes| bytes.div_ceil(1024));
+        (self.text.len() < self.bytes).then(|| format!("This is the first {shown} KB of {all} KB."))
+    }
+}
+
+const MARKDOWN: &[&str] = &["md", "mdx", "markdown"];
+
+fn has_extension(path: &str, extensions: &[&str]) -> bool {
+    Path::new(path)
+        .extension()
+        .is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
 
 #[derive(Default)]
-pub struct MarkdownViewer {}
+pub struct MarkdownViewer {
+    /// This turn's actions, each with a path as the tool had it.
+    touched: Mutex<Vec<(&'static str, String)>>,
+}
 
+impl MarkdownViewer {
+    fn touched(&self) -> MutexGuard<'_, Vec<(&'static str, String)>> {
+        self.touched.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[async_trait]
 impl Feature for MarkdownViewer {
     fn name(&self) -> &str {
-        "markdown-viewer"
+        NAME
     }
 
     fn summary(&self) -> &str {
         "Show the Markdown files that the agent reads or changes"
     }
+
+    async fn after_tool(&self, call: &ToolCall, output: &mut ToolOutput, _: &SessionHandle) {
+        let action = match call.name.as_str() {
+            _ if output.is_error => return,
+            "read" => "read",
+            "write" => "write",
+            "edit" => "edit",
+            "apply_patch" => "patch",
+            _ => return,
+        };
+        let paths: Vec<String> = match Vec::<FileChange>::deserialize(&output.details["changes"]) {
+            Ok(changes) => changes.into_iter().map(|change| change.path).collect(),
+            Err(_) => call.arguments["path"].as_str().map(str::to_owned).into_iter().collect(),
+        };
+        self.touched()
+            .extend(paths.into_iter().filter(|path| has_extension(path, MARKDOWN)).map(|path| (action, path)));
+    }
+
+    async fn turn_end(&self, _: &AssistantMessage, _: Timing, session: &SessionHandle) {
+        let touched = std::mem::take(&mut *self.touched());
+        if touched.is_empty() {
+            return;
+        }
+        let Ok(SessionState { cwd, .. }) = session.ask(Command::State).await else { return };
+        let home = Env::of_process().home();
+        let files = tokio::task::spawn_blocking(move || read_each_once(&touched, &cwd, &home)).await;
+        for data in files.into_iter().flatten().flat_map(serde_json::to_value) {
+            _ = session.tell(Command::AppendCustom { custom_type: NAME.into(), data }).await;
+        }
+    }
+}
+
+/// A change outranks a read of the same file. A file that is gone or is not text gets no entry.
+fn read_each_once(touched: &[(&'static str, String)], cwd: &Path, home: &Path) -> Vec<Viewed> {
+    let mut actions = indexmap::IndexMap::<PathBuf, &str>::new();
+    for (action, path) in touched {
+        let known = actions.entry(paths::resolve(path, cwd, home)).or_insert(action);
+        if *action != "read" {
+            *known = action;
+        }
+    }
+    let read = |(path, action): (PathBuf, &str)| {
+        Some(Viewed { action: action.into(), ..Viewed::read(&path, cwd, MOST_STORED_BYTES).ok()? })
+    };
+    actions.into_iter().filter_map(read).collect()
 }

@@ -1,11 +1,13 @@
 //! Styled text before it is fitted to a width.
 
+use std::cell::OnceCell;
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use ratatui::style::Style;
 
 use super::Styled;
+use super::figure::{Diagram, Picture};
 use super::highlight::Progress;
 use super::table::Columns;
 
@@ -31,6 +33,7 @@ pub struct Passage {
     /// Lies under the text's own styles. Its background fills the row.
     pub base: Style,
     pub shape: Shape,
+    pub is_heading: bool,
     /// The listing whose highlighting it gets, and its line there.
     pub(super) listed: Option<(usize, usize)>,
 }
@@ -55,6 +58,8 @@ pub enum Shape {
     /// The blank row between two blocks.
     Gap,
     Rule,
+    /// It has no text, and no rows but those of [`Document::rows_with_figures`].
+    Picture(Picture),
     Title(Box<Title>),
     /// A row of a table, with tabs between its cells. `row` is 0 for the header.
     Cells {
@@ -92,6 +97,8 @@ pub(super) struct Listing {
     pub language: String,
     pub passages: Vec<usize>,
     pub progress: Progress,
+    /// The lines joined, once they are wanted as a diagram.
+    pub diagram: OnceCell<Diagram>,
 }
 
 impl PartialEq for Listing {
@@ -142,6 +149,11 @@ impl Passage {
 impl Document {
     pub fn push(&mut self, passage: Passage) {
         self.passages.push(passage);
+    }
+
+    pub fn push_pictures(&mut self, pictures: &[Picture], margin: &Margin, base: Style) {
+        let passage = |picture| Passage::new(margin.clone(), Styled::default(), Shape::Picture(picture)).on(base);
+        self.passages.extend(pictures.iter().cloned().map(passage));
     }
 
     /// Starts a listing, and gives its number.

@@ -20,6 +20,8 @@ use crate::protocol::{Image, Model};
 pub const MOST_SOURCE_BYTES: usize = 25 << 20;
 /// The longest edge that providers accept.
 const LONGEST_EDGE: u32 = 8000;
+/// As base64. A header is seldom longer.
+const USUAL_HEADER: usize = 16 << 10;
 /// Counting frames means decoding them, so it stops after this many pixels.
 const MOST_COUNTED_PIXELS: usize = 200_000_000;
 
@@ -73,15 +75,8 @@ fn format_of(head: &[u8]) -> Option<ImageFormat> {
 
 /// Checks a picture and brings it within `limits`. One that fits keeps its bytes. This can take a second.
 pub fn prepare(bytes: &[u8], limits: Limits) -> Result<Prepared> {
-    let format = format_of(bytes).context("It is not a PNG, JPEG, GIF or WebP image. Convert it to one of those.")?;
-    if bytes.len() > MOST_SOURCE_BYTES {
-        bail!("The image is over {} MiB. Shrink it first.", MOST_SOURCE_BYTES >> 20);
-    }
-    let (picture, was_turned) = match decode(bytes, format) {
-        Ok(decoded) => decoded,
-        Err(image::ImageError::Limits(_)) => bail!("The image has too many pixels to decode. Shrink it first."),
-        Err(error) => bail!("The image is damaged or incomplete ({error}). Save or export it again."),
-    };
+    let format = check(bytes)?;
+    let (picture, was_turned) = decode(bytes, format).map_err(explain)?;
     let (width, height) = (picture.width(), picture.height());
     let most_frames = (MOST_COUNTED_PIXELS / (width as usize * height as usize).max(1)).max(2);
     let frames = count_frames(bytes, format, most_frames).unwrap_or(1);
@@ -104,6 +99,44 @@ pub fn prepare(bytes: &[u8], limits: Limits) -> Result<Prepared> {
         notes.push(format!("This is the first of {frames}{or_more} frames."));
     }
     Ok(Prepared { image, note: (!notes.is_empty()).then(|| notes.join(" ")) })
+}
+
+/// The first frame, upright.
+pub fn open(bytes: &[u8]) -> Result<DynamicImage> {
+    Ok(decode(bytes, check(bytes)?).map_err(explain)?.0)
+}
+
+pub(super) fn from_base64(data: &[u8]) -> Result<Vec<u8>> {
+    STANDARD.decode(data).ok().context("The image is damaged: it is not base64.")
+}
+
+/// The size of what [`open`] would give. Only the header of `data`, which is base64, is read.
+pub(super) fn measure(data: &[u8]) -> Result<(u32, u32)> {
+    let size = |data: &[u8]| {
+        let bytes = from_base64(data)?;
+        let mut decoder =
+            ImageReader::with_format(Cursor::new(&bytes), check(&bytes)?).into_decoder().map_err(explain)?;
+        let (width, height) = decoder.dimensions();
+        use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
+        let is_turned = matches!(decoder.orientation(), Ok(Rotate90 | Rotate90FlipH | Rotate270 | Rotate270FlipH));
+        Ok(if is_turned { (height, width) } else { (width, height) })
+    };
+    size(&data[..data.len().min(USUAL_HEADER)]).or_else(|_: anyhow::Error| size(data))
+}
+
+fn check(bytes: &[u8]) -> Result<ImageFormat> {
+    let format = format_of(bytes).context("It is not a PNG, JPEG, GIF or WebP image. Convert it to one of those.")?;
+    if bytes.len() > MOST_SOURCE_BYTES {
+        bail!("The image is over {} MiB. Shrink it first.", MOST_SOURCE_BYTES >> 20);
+    }
+    Ok(format)
+}
+
+fn explain(error: image::ImageError) -> anyhow::Error {
+    match error {
+        image::ImageError::Limits(_) => anyhow::anyhow!("The image has too many pixels to decode. Shrink it first."),
+        error => anyhow::anyhow!("The image is damaged or incomplete ({error}). Save or export it again."),
+    }
 }
 
 /// The first frame, upright, and whether it had to be turned.

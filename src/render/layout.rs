@@ -57,6 +57,7 @@ impl Document {
             Shape::Prose | Shape::Gap => {
                 wrapped(&painted, room(width.min(PROSE_WIDTH)).max(room(width).min(LEAST_ROOM)))
             }
+            Shape::Picture(_) => Vec::new(),
             Shape::Code => wrapped(&painted, room(width)),
             Shape::Compared { .. } => {
                 // Only the text is tinted, so that the two sides of a row can differ.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use super::figure::Slice;
 use super::styled::Run;
 use super::{Place, Styled, text};
 
@@ -16,6 +17,7 @@ pub struct Row {
     pub span: Range<Place>,
     /// For the whole row, margins included.
     pub fill: Style,
+    pub slice: Option<Slice>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -114,7 +114,7 @@ impl Columns {
         let mut rows = if number > 1 { vec![painted.row(0..0)] } else { Vec::new() };
         for (cell, column) in cells.iter().zip(&self.columns).filter(|(cell, _)| !cell.is_empty()) {
             let name = text::clip(&column.name, (room / 2).saturating_sub(2));
-            let name = if name.is_empty() || number == 0 { String::new() } else { format!("{name}: ") };
+            let name = if text::width(&name) == 0 || number == 0 { String::new() } else { format!("{name}: ") };
             let indent = text::width(&name);
             for part in painted.breaks(cell.clone(), room - indent) {
                 let mut row = painted.row(part.clone());

@@ -7,6 +7,8 @@ use ratatui::layout::{Position, Rect, Size};
 use ratatui::style::Style;
 use ratatui::text::Line;
 
+use super::graphics::Upload;
+
 /// The dashes at each end of a rule, and the spaces around a label.
 const LABEL_INSET: u16 = 2;
 const LABEL_PADDING: u16 = 2;
@@ -16,6 +18,10 @@ pub struct Canvas {
     pub buffer: Buffer,
     /// Hidden when `None`.
     pub cursor: Option<Position>,
+    /// The images that cells refer to.
+    pub uploads: Vec<Arc<Upload>>,
+    /// Sequences that draw pixels over blank cells of one row.
+    pub strips: Vec<(Rect, Arc<str>)>,
     links: Vec<(Rect, Arc<str>)>,
 }
 
@@ -43,6 +49,7 @@ impl Canvas {
         for position in area.intersection(self.buffer.area).positions() {
             self.buffer[position].reset();
         }
+        self.strips.retain(|(strip, _)| !strip.intersects(area));
         self.links.retain(|(link, _)| !link.intersects(area));
         self.cursor = self.cursor.filter(|cursor| !area.contains(*cursor));
     }

@@ -10,6 +10,7 @@ use futures_util::future::LocalBoxFuture;
 
 use super::app::App;
 use super::draft::Draft;
+use super::graphics::Graphics;
 use super::tasks::{Callback, Tasks, Waker};
 use super::{Action, Flow, Keymap, Overlay};
 use crate::config::Config;
@@ -28,6 +29,7 @@ pub struct Context {
     pub keymap: Arc<Keymap>,
     /// Of the terminal's background.
     pub appearance: Appearance,
+    pub graphics: Graphics,
     pub(super) draft: Draft,
     pub(super) requests: VecDeque<Request>,
     pub(super) tasks: Tasks,
@@ -60,6 +62,7 @@ impl Context {
         let appearance = Appearance::of_env(&config.env);
         let (theme, theme_warning) = themes(&config).choose(config.settings.theme.as_deref(), appearance);
         let (keymap, keymap_warnings) = keymap(&config);
+        let tasks = Tasks::default();
         let mut cx = Self {
             hub,
             session: SessionHandle::channel().0,
@@ -71,7 +74,8 @@ impl Context {
             appearance,
             draft: Draft::default(),
             requests: VecDeque::new(),
-            tasks: Tasks::default(),
+            graphics: Graphics::new(tasks.waker()),
+            tasks,
             warned: HashSet::new(),
         };
         theme_warning.into_iter().chain(keymap_warnings).for_each(|warning| cx.warn_once(warning));
@@ -238,7 +242,7 @@ fn chain<T: 'static>(
     future.map(|output| Box::new(|cx: &mut Context| then(output, cx)) as Callback).boxed_local()
 }
 
-fn themes(config: &Arc<Config>) -> Themes {
+pub(super) fn themes(config: &Arc<Config>) -> Themes {
     let lazy = config.clone();
     Themes::new(config.pim_dir.join("themes"), move || lazy.resources().theme_files.clone(), &config.env)
         .with_true_color(config.settings.terminal.true_color.0)

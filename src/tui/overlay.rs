@@ -30,6 +30,11 @@ pub trait Overlay: Any {
         Flow::Stay
     }
 
+    /// Whether it takes the place of the composer and the footer too.
+    fn is_full_screen(&self) -> bool {
+        false
+    }
+
     /// The rows it would like out of `room`.
     fn height(&self, room: Size) -> u16;
 

@@ -11,7 +11,7 @@ use tokio::signal::unix::{self, SignalKind};
 use tokio::time::{sleep, sleep_until};
 
 use super::app::{App, Effect, Happening};
-use super::tty::{Received, Tty};
+use super::tty::{Received, Tty, cell_size};
 use crate::hub::{Hub, Target};
 use crate::protocol::Input;
 
@@ -80,6 +80,7 @@ impl Screen {
     async fn run(&mut self, start: Start) -> Result<std::convert::Infallible, End> {
         self.draw()?;
         self.tty.ask_background()?;
+        self.app.cx.graphics.set_cell(cell_size());
         self.app.start(start);
         self.draw()?;
         loop {
@@ -128,7 +129,11 @@ impl Screen {
                 self.app.take_in(happening);
                 self.next_frame = next_frame.max(self.app.now - FRAME_TIME * FREE_FRAMES) + FRAME_TIME;
             }
-            Woken::Resized => self.tty.refresh()?,
+            Woken::Resized => {
+                self.app.cx.graphics.set_cell(cell_size());
+                self.app.cx.graphics.look_again();
+                self.tty.refresh()?;
+            }
             Woken::Time => {}
         }
         Ok(())

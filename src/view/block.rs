@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use super::Call;
+use crate::features::markdown_viewer::Viewed;
 use crate::protocol::Level;
+use crate::render::figure::Picture;
 
 /// Later blocks have greater ids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -22,7 +24,7 @@ pub struct Block {
 pub enum Kind {
     Prompt {
         text: String,
-        images: usize,
+        images: Vec<Picture>,
     },
     /// Markdown.
     Reply {
@@ -45,6 +47,8 @@ pub enum Kind {
         label: String,
         text: String,
     },
+    /// A Markdown file that the agent read or changed.
+    File(Viewed),
     /// Markdown if it only informs. Warnings and errors quote paths and servers, so their only markup is `code`.
     Notice {
         level: Level,

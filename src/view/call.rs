@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::engine::Toolbox;
 use crate::protocol::{BashExecution, CardBody, Message, ToolCall, ToolCard, ToolOutput};
+use crate::render::figure::Picture;
 
 /// How much of a call's streaming arguments is read for its title.
 const GLIMPSE: usize = 1024;
@@ -55,6 +56,7 @@ pub struct CallRow {
     pub status: Status,
     /// The user ran it, and so wants to see its output.
     pub is_users: bool,
+    pub pictures: Vec<Picture>,
 }
 
 impl Call {
@@ -147,7 +149,11 @@ impl Call {
         if self.status == Status::Unfinished {
             card.outcome = "no result".into();
         }
-        CallRow { card, status: self.status, is_users: self.is_users() }
+        let pictures = match &self.subject {
+            Subject::Tool { output: Output::Stored(message), .. } => Picture::all_in(message),
+            _ => Vec::new(),
+        };
+        CallRow { card, status: self.status, is_users: self.is_users(), pictures }
     }
 }
 
@@ -161,7 +167,7 @@ fn glimpse(start: &str) -> serde_json::Value {
 fn command_card(execution: &BashExecution) -> ToolCard {
     let mut text = execution.output.clone();
     if let Some(path) = execution.full_output_path.as_ref().filter(|_| execution.truncated) {
-        text = format!("{}\nThe whole output is in {path}", text.trim_end());
+        text = format!("{}\nMore of the output is in {path}", text.trim_end());
     }
     ToolCard {
         label: "Shell".into(),

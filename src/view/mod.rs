@@ -62,6 +62,13 @@ impl Transcript {
         transcript
     }
 
+    /// One text alone, and no session.
+    pub fn of_markdown(text: String) -> Self {
+        let mut transcript = Self::default();
+        transcript.push(Kind::Reply { text, streaming: false });
+        transcript
+    }
+
     pub fn blocks(&self) -> &VecDeque<Block> {
         &self.blocks
     }

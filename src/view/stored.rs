@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use super::call::Output;
 use super::{BlockId, Call, Ending, Kind, RunSummary, Status, Transcript};
+use crate::features::markdown_viewer::Viewed;
 use crate::protocol::{
     AssistantMessage, BashExecution, Content, Entry, EntryKind, Level, Message, StopReason, ToolCall, ToolResult,
     text_of,
 };
+use crate::render::figure::Picture;
 use crate::render::text;
 
 const CUT_SHORT: &str = "The reply stopped at the model's output limit. Ask it to go on.";
@@ -28,6 +30,7 @@ impl Transcript {
             EntryKind::CustomMessage { custom_type, content, display: true, .. } => {
                 self.push_custom(custom_type, content)
             }
+            EntryKind::Custom { .. } => _ = Viewed::in_entry(entry).map(|file| self.push(Kind::File(file))),
             // A run leaves a reply out of the context just before it asks again.
             EntryKind::ContextEdit { target_id, replacement } if replacement.is_null() => {
                 let attempt = self.attempt.take_if(|attempt| attempt.entry_id == *target_id);
@@ -46,7 +49,7 @@ impl Transcript {
                 if self.attempt.take().is_some() {
                     self.release_error();
                 }
-                let images = prompt.content.iter().filter(|block| matches!(block, Content::Image(_))).count();
+                let images = Picture::all_in(message);
                 self.push(Kind::Prompt { text: prompt.as_typed(), images });
             }
             Message::Assistant(reply) => self.store_reply(entry_id, reply),

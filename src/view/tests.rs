@@ -26,6 +26,7 @@ fn played(events: impl IntoIterator<Item = Event>) -> Transcript {
 
 fn outline(transcript: &Transcript) -> Vec<String> {
     let describe = |block: &Block| match &block.kind {
+        Kind::File(file) => format!("[md {}] {}", file.action, file.path),
         Kind::Prompt { text, .. } => format!("> {text}"),
         Kind::Reply { text, .. } => text.clone(),
         Kind::Thinking { text, .. } => format!("({text})"),

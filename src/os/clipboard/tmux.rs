@@ -11,6 +11,16 @@ pub fn is_inside(env: &Env) -> bool {
     env.get("TMUX").is_some()
 }
 
+/// `sequence` wrapped so that tmux hands it on to the terminal.
+pub fn pass_through(sequence: &str) -> String {
+    format!("\x1bPtmux;{}\x1b\\", sequence.replace('\x1b', "\x1b\x1b"))
+}
+
+/// Whether tmux is known to drop what [`pass_through`] wraps. Blocks.
+pub fn blocks_passthrough(env: &Env) -> bool {
+    is_inside(env) && expand("#{allow-passthrough}", env).is_ok_and(|value| ["0", "off"].contains(&value.as_str()))
+}
+
 /// What a tmux format, such as `#{window_active}`, comes to for our pane. Blocks.
 pub fn expand(format: &str, env: &Env) -> Result<String> {
     run(&["display-message", "-p", "-t", env.get("TMUX_PANE").unwrap_or_default(), format], "", env)

@@ -182,7 +182,9 @@ impl<'a> Builder<'a> {
         match tag {
             TagEnd::Paragraph | TagEnd::HtmlBlock => self.flush(),
             TagEnd::Heading(_) => {
+                let before = self.document.passages.len();
                 self.flush();
+                self.document.passages.iter_mut().skip(before).for_each(|passage| passage.is_heading = true);
                 self.styles.pop();
             }
             TagEnd::BlockQuote(_) => {

@@ -148,6 +148,12 @@ pub(super) fn language(info: &str) -> &str {
     info.split([' ', ',', '{', ':']).next().unwrap_or_default()
 }
 
+/// `code` in a fence that nothing in it can close.
+pub fn fenced(language: &str, code: &str) -> String {
+    let fence = "`".repeat(code.split(|c| c != '`').map(str::len).fold(2, usize::max) + 1);
+    format!("{fence}{language}\n{}\n{fence}\n", code.trim_matches('\n'))
+}
+
 /// The one HTML tag that is obeyed, since a table's cell has no other way to break a line.
 pub(super) fn is_line_break(tag: &str) -> bool {
     matches!(tag, "<br>" | "<br/>" | "<br />")

@@ -50,6 +50,11 @@ impl Themes {
         Self { true_color: setting.unwrap_or(self.true_color), ..self }
     }
 
+    /// `color`, or the nearest that the terminal has.
+    pub fn adapt(&self, color: ratatui::style::Color) -> ratatui::style::Color {
+        if self.true_color { color } else { color::approximate(color) }
+    }
+
     /// What [`Self::choose`] accepts: `system`, the built-in themes, then the user's.
     pub fn names(&self) -> Vec<String> {
         let mut own: Vec<String> = self.own_files().iter().filter_map(|file| name_of(file)).collect();

@@ -1,5 +1,7 @@
 //! Who gets a key: the top overlay, the transcript's search, completion, then the keymap and the draft.
 
+use std::time::Duration;
+
 use ratatui::layout::Position;
 
 use super::App;
@@ -12,9 +14,15 @@ use crate::tui::{Action, Context, Flow, Group, Key, Mouse, MouseButton, MouseKin
 /// The order in which groups may claim a key.
 const GROUPS: [Group; 4] = [Group::Transcript, Group::Composer, Group::App, Group::Editing];
 
+/// After this long without input, the user may be at another terminal.
+const LONG_PAUSE: Duration = Duration::from_secs(3);
+
 impl App {
     pub fn receive(&mut self, received: Received) {
         if matches!(received, Received::Key(_) | Received::Paste(_) | Received::Mouse(_)) {
+            if self.now.duration_since(self.attention.last_input) > LONG_PAUSE {
+                self.cx.graphics.look_again();
+            }
             self.attention.last_input = self.now;
             if self.must_wait(&received) {
                 return self.link.input.push(received);
@@ -28,6 +36,7 @@ impl App {
                 self.attention.focused = Some(focused);
                 if focused {
                     self.footer.refresh();
+                    self.cx.graphics.look_again();
                 }
             }
             Received::Background(appearance) if appearance != self.cx.appearance => {

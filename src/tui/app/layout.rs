@@ -40,6 +40,14 @@ impl App {
     pub fn draw(&mut self, size: Size) -> Canvas {
         let mut canvas = Canvas::new(size);
         let mut rest = canvas.buffer.area;
+        if self.overlays.last().is_some_and(|top| top.is_full_screen()) {
+            let lower_rule = cut_bottom(&mut rest, u16::from(size.height > 3));
+            self.draw_overlay(rest, &mut canvas);
+            let flash = self.flash.as_ref().filter(|(_, until)| self.now < *until);
+            let flash = flash.map(|(words, _)| Line::styled(text::one_line(words), self.cx.theme.style("status")));
+            canvas.rule(lower_rule, self.cx.theme.style("rule"), flash.unwrap_or_default(), Line::default());
+            return canvas;
+        }
         let margin = self.cx.config.settings.editor_padding_x.max(1);
 
         // On a screen of few rows the footer goes first, then the lower rule, then the upper.

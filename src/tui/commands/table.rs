@@ -1,7 +1,7 @@
 //! The built-in commands. Completion, dispatch and `docs/commands.md` all come from this table.
 
 use super::{Argument, context, features, models, scope, sessions, settings, themes, tree};
-use crate::tui::{Action, Context, login, trust};
+use crate::tui::{Action, Context, login, trust, viewer};
 
 pub struct BuiltIn {
     pub name: &'static str,
@@ -40,6 +40,8 @@ pub const BUILT_IN: &[BuiltIn] = &[
     command("import", "Open a copy of a JSONL session", sessions::import).takes("<path>", Argument::Path),
     command("login", "Add a provider's key", login::login).takes("[provider]", Argument::Provider),
     command("logout", "Remove a provider's key", login::logout).takes("[provider]", Argument::Provider),
+    command("mdview", "Read a Markdown file on the whole screen", viewer::mdview).takes("[path]", Argument::Path),
+    command("mermaid", "Draw Mermaid diagrams", viewer::mermaid).takes("[file or code]", Argument::Path),
     command("model", "Choose the model", models::choose_model)
         .takes("[model]", Argument::Model)
         .key(Action::SelectModel),

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use ratatui::style::Style;
+
 use super::dress::Dress;
 use crate::protocol::{CardBody, FileChange};
 use crate::render::diff::Diff;
@@ -27,6 +29,7 @@ pub fn dress(row: &CallRow, open: bool, dress: &Dress, document: &mut Document) 
         CardBody::Output { text } => evidence(text, row, dress, document),
         CardBody::Source { .. } | CardBody::Empty => {}
     }
+    document.push_pictures(&row.pictures, &Margin::gutter(&dress.theme), Style::new());
 }
 
 fn title(row: &CallRow, open: bool, dress: &Dress) -> Passage {

@@ -5,9 +5,13 @@ use std::sync::Arc;
 use ratatui::style::Style;
 
 use super::call;
+use crate::config::Mermaid;
+use crate::features::markdown_viewer::Viewed;
 use crate::protocol::Level;
+use crate::render::figure::Picture;
 use crate::render::markdown::{Look, Markdown, showable};
 use crate::render::{Cut, Document, Margin, Passage, Shape, Styled, Theme, Title, text};
+use crate::tui::graphics::Graphics;
 use crate::tui::{Action, Context};
 use crate::view::{Kind, RunSummary, Transcript};
 
@@ -24,6 +28,8 @@ pub struct Dress {
     look: Look,
     expand_key: String,
     hides_thinking: bool,
+    pub graphics: Graphics,
+    pub mermaid: Mermaid,
 }
 
 pub enum Body {
@@ -64,7 +70,10 @@ impl Dress {
             .0
             .or(env.get("PI_HYPERLINKS").and_then(|on| Some(on.parse::<u8>().ok()? == 1)));
         let show_urls = settings.markdown.show_link_urls || !has_links.unwrap_or(is_known);
+        cx.graphics.configure(cx);
         Self {
+            graphics: cx.graphics.clone(),
+            mermaid: settings.markdown.mermaid,
             theme: Theme::clone(&cx.theme),
             look: Look {
                 code_indent: settings.markdown.code_block_indent.replace('\n', ""),
@@ -80,7 +89,7 @@ impl Dress {
         let mut document = Document::default();
         let gutter = Margin::gutter(&self.theme);
         match kind {
-            Kind::Prompt { text, images } => self.prompt(text, *images, open, &mut document),
+            Kind::Prompt { text, images } => self.prompt(text, images, open, &mut document),
             Kind::Reply { .. } => return self.growing(document, self.look.clone(), kind),
             Kind::Thinking { text, streaming } => {
                 document.push(self.thinking(text, *streaming, open));
@@ -101,8 +110,12 @@ impl Dress {
                 document.push(self.heading(label, Title::default()));
                 document = self.markdown(document, gutter, text);
             }
+            Kind::File(file) => document = self.file(file, open),
             Kind::Notice { level: Level::Info, text } => {
-                document = self.markdown(document, Margin::hanging(self.styled("· ", "accent")), text);
+                let has_own_marker = ["- ", "#", "```"].iter().any(|start| text.starts_with(start));
+                let margin =
+                    if has_own_marker { Margin::default() } else { Margin::hanging(self.styled("· ", "accent")) };
+                document = self.markdown(document, margin, text);
             }
             Kind::Notice { level, text } => {
                 let marker =
@@ -161,14 +174,35 @@ impl Dress {
         Passage::new(margin, self.styled(text, "label"), Shape::Title(title.into()))
     }
 
+    fn file(&self, file: &Viewed, open: bool) -> Document {
+        let (mut document, gutter) = (Document::default(), Margin::gutter(&self.theme));
+        let label = self.styled(&format!("[md {}] ", text::clip(&text::one_line(&file.action), 12)), "accent");
+        let outcome = self.styled(if open { "" } else { &self.expand_key }, "hint");
+        let title = Shape::Title(Title { outcome, cut: Cut::Start, ..Title::default() }.into());
+        document.push(Passage::new(Margin::hanging(label), self.styled(&file.path, "text"), title));
+        if open {
+            document = self.markdown(document, gutter.clone(), &file.markdown());
+            if let Some(note) = file.cut_note() {
+                document.push(Passage::new(
+                    gutter,
+                    self.styled(&format!("… {note} /mdview shows more."), "hint"),
+                    Shape::Prose,
+                ));
+            }
+        }
+        document
+    }
+
     fn prompt_margin(&self) -> Margin {
         Margin { copied: "> ".into(), ..Margin::hanging(self.styled("> ", "prompt.marker")) }
     }
 
-    fn prompt(&self, text: &str, images: usize, open: bool, document: &mut Document) {
+    fn prompt(&self, text: &str, images: &[Picture], open: bool, document: &mut Document) {
         let margin = Margin { copied: String::new(), ..self.prompt_margin() };
-        let attached = if images > 0 { format!("\n[{}]", text::count(images, "image")) } else { String::new() };
-        self.plain(&format!("{}{attached}", text.trim_end()), margin, "prompt", open, document);
+        let attached =
+            if images.is_empty() { String::new() } else { format!("\n[{}]", text::count(images.len(), "image")) };
+        self.plain(&format!("{}{attached}", text.trim_end()), margin.clone(), "prompt", open, document);
+        document.push_pictures(images, &margin.continued(), self.theme.style("prompt"));
         let style = |word: &str| {
             if word.len() > 2 && word.starts_with('@') { self.theme.style("prompt.path") } else { Style::new() }
         };
@@ -225,10 +259,15 @@ impl Dress {
         let mut headline = self.styled(&summary.headline(), if files.is_empty() { "muted" } else { "text" });
         if !files.is_empty() {
             headline.push(" · ", self.theme.style("muted"));
-            headline.push(&text::count(files.len(), "file"), self.theme.style("text"));
+            let what =
+                if let [only] = &files[..] { text::one_line(&only.path) } else { text::count(files.len(), "file") };
+            headline.push(&what, self.theme.style("text"));
             headline.append(&self.counts(files.iter().map(|file| (file.added, file.removed))));
         }
         document.push(Passage::new(Margin::default(), headline, Shape::Prose));
+        if files.len() == 1 {
+            return;
+        }
         let shown = if open { files.len() } else { files.len().min(FOLDED_FILES) };
         for file in &files[..shown] {
             let title = Title { note: self.counts([(file.added, file.removed)]), cut: Cut::Start, ..Title::default() };

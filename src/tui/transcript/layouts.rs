@@ -7,6 +7,8 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::dress::{Body, Dress};
+use crate::config::Mermaid;
+use crate::render::figure::Shown;
 use crate::render::highlight::Highlighter;
 use crate::render::{Document, Place, Row};
 use crate::view::{Block, BlockId, Kind, Status, Transcript};
@@ -49,6 +51,10 @@ pub struct Layouts {
     toggled: HashSet<BlockId>,
     kept: HashMap<BlockId, Laid>,
     frame: u64,
+    /// The version of the graphics that the rows of figures are from.
+    figures_from: u64,
+    /// False for rows that will be printed as text.
+    has_pixels: bool,
 }
 
 struct Laid {
@@ -81,6 +87,8 @@ impl Layouts {
             toggled,
             kept,
             frame: 0,
+            figures_from: 0,
+            has_pixels: true,
         }
     }
 
@@ -89,12 +97,19 @@ impl Layouts {
     }
 
     /// Starts a frame, in which highlighting may take `time`.
-    pub fn begin(&mut self, width: usize, time: Duration) {
+    pub fn begin(&mut self, width: usize, time: Duration, has_pixels: bool) {
         if self.kept.len() > KEPT_BLOCKS {
             self.kept.retain(|_, laid| laid.used == self.frame);
         }
         if std::mem::replace(&mut self.width, width) != width {
             self.kept.values_mut().for_each(|laid| laid.rows.clear());
+        }
+        let figures = (self.dress.graphics.version(), has_pixels);
+        if (self.figures_from, self.has_pixels) != figures {
+            (self.figures_from, self.has_pixels) = figures;
+            for Laid { body, rows, .. } in self.kept.values_mut() {
+                rows.retain(|passage, _| body.document().figure_at(*passage).is_none());
+            }
         }
         self.frame += 1;
         self.highlighter.allow(time);
@@ -164,7 +179,7 @@ impl Layouts {
     pub fn stands_apart(&self, id: BlockId) -> bool {
         let is_row = |block: &Block| match &block.kind {
             Kind::Call(call) => !call.is_users(),
-            Kind::Thinking { .. } => !self.is_open(block),
+            Kind::Thinking { .. } | Kind::File(_) => !self.is_open(block),
             _ => false,
         };
         let (blocks, index) = (self.transcript.blocks(), self.transcript.position(id).unwrap_or_default());
@@ -181,12 +196,30 @@ impl Layouts {
         if let Some(rows) = laid.rows.get(&passage) {
             return rows.clone();
         }
-        let rows: Rc<[Row]> =
-            laid.body.document().rows(passage, self.width, &self.dress.theme, &mut self.highlighter).into();
+        let (Dress { theme, graphics, mermaid, .. }, document) = (&self.dress, laid.body.document());
+        let (draws, may_change) = match (document.figure_at(passage), self.transcript.get(id).map(|block| &block.kind))
+        {
+            (None, _) => (false, false),
+            (Some(figure), Some(Kind::Reply { streaming: true, .. } | Kind::Thinking { streaming: true, .. })) => {
+                let draws = *mermaid == Mermaid::Streaming && figure.end() + 1 < count;
+                (draws, !draws)
+            }
+            // Pictures, and the diagrams that the user asked for.
+            (_, Some(Kind::Prompt { .. } | Kind::Call(_) | Kind::Notice { .. })) => (true, false),
+            _ => (*mermaid != Mermaid::Off, false),
+        };
+        let show = |figure: &_, room| match graphics.show(figure, room) {
+            Shown::Cells(_) if !self.has_pixels => Shown::Source,
+            shown => shown,
+        };
+        let rows: Rc<[Row]> = match draws {
+            true => document.rows_with_figures(passage, self.width, theme, &mut self.highlighter, show).into(),
+            false => document.rows(passage, self.width, theme, &mut self.highlighter).into(),
+        };
         if laid.rows.len() >= KEPT_PASSAGES {
             laid.rows.clear();
         }
-        if !self.highlighter.take_put_off() {
+        if !self.highlighter.take_put_off() && !may_change {
             laid.rows.insert(passage, rows.clone());
         }
         rows
@@ -258,6 +291,12 @@ impl Layouts {
                 passages.get(place.passage).and_then(|passage| passage.host(width)).unwrap_or(place.passage)
             }
             None => 0,
+        };
+        // A diagram that is drawn has all its rows in its first passage.
+        let figure = self.document(block).and_then(|document| document.figure_at(passage));
+        let (passage, place) = match figure.map(|figure| *figure.start()) {
+            Some(first) if self.rows(block, passage).is_empty() => (first, Place { passage: first, offset: 0 }),
+            _ => (passage, place),
         };
         let rows = self.rows(block, passage);
         let row =

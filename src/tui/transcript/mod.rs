@@ -25,6 +25,7 @@ use self::mouse::Pointer;
 use self::scroll::Scroll;
 use self::search::Search;
 use super::{Action, Context, Flow, Key};
+use crate::features::markdown_viewer::Viewed;
 use crate::protocol::{BashExecution, Command, Event, Level, Page, Snapshot};
 use crate::render::highlight::Highlighter;
 use crate::render::{Place, text};
@@ -46,19 +47,36 @@ pub struct TranscriptView {
     is_loading: bool,
     /// A move that waits for an earlier page.
     pending: Option<Action>,
+    /// It shows one file, which is read from the top, and not a session.
+    is_file: bool,
+    later: Later,
 }
 
-/// Comes back to the view once the code that is running has returned.
-fn later(cx: &mut Context, step: impl FnOnce(&mut TranscriptView, &mut Context) + 'static) {
-    cx.update(|view, cx| {
-        step(view, cx);
-        Flow::Stay
-    });
-}
+type Step = Box<dyn FnOnce(&mut TranscriptView, &mut Context)>;
+/// Comes back to the view, wherever it is kept, once the code that is running has returned.
+type Later = fn(&mut Context, Step);
 
 impl TranscriptView {
     pub fn new(snapshot: &Snapshot, cx: &Context) -> Self {
-        let (transcript, waker) = (Transcript::new(snapshot, cx.tools.clone(), Instant::now()), cx.waker());
+        Self::of(Transcript::new(snapshot, cx.tools.clone(), Instant::now()), cx, |cx, step| {
+            cx.update(|view, cx| {
+                step(view, cx);
+                Flow::Stay
+            });
+        })
+    }
+
+    /// The keys that move between prompts move between its headings.
+    pub fn of_file(file: &Viewed, cx: &Context, later: Later) -> Self {
+        let mut transcript = Transcript::of_markdown(file.markdown());
+        file.cut_note().into_iter().for_each(|note| transcript.notice(Level::Warning, &note));
+        let mut view = Self { is_file: true, ..Self::of(transcript, cx, later) };
+        view.layouts.first().into_iter().for_each(|first| view.scroll.go_to(first, &mut view.layouts));
+        view
+    }
+
+    fn of(transcript: Transcript, cx: &Context, later: Later) -> Self {
+        let waker = cx.waker();
         Self {
             layouts: Layouts::new(transcript, Dress::new(cx), Highlighter::in_background(move || waker.wake())),
             scroll: Scroll::default(),
@@ -70,7 +88,15 @@ impl TranscriptView {
             marked: None,
             is_loading: false,
             pending: None,
+            is_file: false,
+            later,
         }
+    }
+
+    /// Takes `step` after this frame.
+    fn soon(&self, cx: &Context, step: fn(&mut Self, &mut Context)) {
+        let later = self.later;
+        cx.waker().run(move |cx| later(cx, Box::new(step)));
     }
 
     pub fn apply(&mut self, event: &Event) {
@@ -137,6 +163,9 @@ impl TranscriptView {
             Action::ScrollPageUp => self.scroll_by(-page),
             Action::ScrollPageDown => self.scroll_by(page),
             Action::ScrollBottom => self.follow(),
+            Action::PreviousPrompt | Action::NextPrompt if self.is_file => {
+                _ = self.go_to_heading(action == Action::PreviousPrompt);
+            }
             Action::ScrollTop | Action::PreviousPrompt => self.go_back(action, cx),
             Action::NextPrompt => {
                 match self.scroll.top().and_then(|top| self.layouts.transcript.prompt_after(top.block)) {
@@ -183,6 +212,19 @@ impl TranscriptView {
         }
     }
 
+    fn go_to_heading(&mut self, upward: bool) -> Option<()> {
+        let Spot { block, passage, .. } = self.scroll.top()?;
+        let passages = &self.layouts.document(block)?.passages;
+        let is_heading = |index: &usize| passages.get(*index).is_some_and(|passage| passage.is_heading);
+        let passage = if upward {
+            (0..passage).rfind(is_heading).unwrap_or(0)
+        } else {
+            (passage + 1..passages.len()).find(is_heading)?
+        };
+        self.scroll.go_to(Spot { block, passage, row: 0 }, &mut self.layouts);
+        Some(())
+    }
+
     /// Goes to the start or to the prompt before, which may have to be fetched.
     fn go_back(&mut self, action: Action, cx: &mut Context) {
         let transcript = &self.layouts.transcript;
@@ -211,15 +253,19 @@ impl TranscriptView {
         // It stays set if the request fails, so that the failure is told once and not on every frame.
         self.is_loading = true;
         let page = cx.session.ask(Command::History { before: Some(before.clone()), limit: PAGE_ENTRIES });
-        cx.attempt(page, |page: Page, cx| {
-            later(cx, move |view, cx| {
-                if view.layouts.transcript.earlier() == Some(&before) {
-                    view.is_loading = false;
-                    view.layouts.transcript.prepend(&page);
-                    view.pending.into_iter().for_each(|action| view.go_back(action, cx));
-                    view.go_on_searching(cx);
-                }
-            });
+        let later = self.later;
+        cx.attempt(page, move |page: Page, cx| {
+            later(
+                cx,
+                Box::new(move |view, cx| {
+                    if view.layouts.transcript.earlier() == Some(&before) {
+                        view.is_loading = false;
+                        view.layouts.transcript.prepend(&page);
+                        view.pending.into_iter().for_each(|action| view.go_back(action, cx));
+                        view.go_on_searching(cx);
+                    }
+                }),
+            );
         });
     }
 
@@ -242,7 +288,9 @@ impl TranscriptView {
 
     /// Moves the mark to the next row that opens.
     fn mark(&mut self, upward: bool) {
-        let opens = |block: &&Block| matches!(block.kind, Kind::Call(_) | Kind::Thinking { .. } | Kind::Summary { .. });
+        let opens = |block: &&Block| {
+            matches!(block.kind, Kind::Call(_) | Kind::Thinking { .. } | Kind::Summary { .. } | Kind::File(_))
+        };
         let (transcript, blocks) = (&self.layouts.transcript, self.layouts.transcript.blocks());
         let next = match self.marked.and_then(|id| transcript.position(id).ok()) {
             Some(index) if upward => blocks.range(..index).rfind(opens),

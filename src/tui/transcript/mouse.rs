@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use ratatui::layout::Position;
 use termina::event::Modifiers;
 
+use super::TranscriptView;
 use super::dress::is_more;
 use super::layouts::Point;
 use super::selection::Unit;
-use super::{TranscriptView, later};
 use crate::tui::{Context, Mouse, MouseButton, MouseKind};
 use crate::view::Kind;
 
@@ -109,7 +109,8 @@ impl TranscriptView {
         if self.scroll.top() != before {
             self.extend_selection();
             self.pointer.is_ticking = true;
-            cx.spawn(tokio::time::sleep(AUTO_SCROLL), |(), cx| later(cx, Self::auto_scroll));
+            let later = self.later;
+            cx.spawn(tokio::time::sleep(AUTO_SCROLL), move |(), cx| later(cx, Box::new(Self::auto_scroll)));
         }
     }
 

@@ -9,9 +9,10 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::layouts::Point;
-use super::{TranscriptView, later, search, selection};
+use super::{TranscriptView, search, selection};
 use crate::config::Scrollbar;
 use crate::render::{Place, Row, text};
+use crate::tui::picker::rows::hint_line;
 use crate::tui::{Action, Canvas, Context};
 use crate::view::{BlockId, Kind};
 
@@ -29,14 +30,17 @@ impl TranscriptView {
         let whole = whole.intersection(canvas.buffer.area);
         self.area = Rect { height: whole.height.saturating_sub(self.search.is_some().into()), ..whole };
         self.padding = if whole.width >= ROOMY.0 { cx.config.settings.output_pad.min(1) } else { 0 };
-        self.layouts.begin((whole.width - 2 * self.padding).into(), HIGHLIGHTING_PER_FRAME);
+        self.layouts.begin((whole.width - 2 * self.padding).into(), HIGHLIGHTING_PER_FRAME, true);
         self.layouts.ends_blank = self.area.height >= ROOMY.1;
         self.scroll.height = self.area.height.into();
         let is_held = self.selection.is_some() || self.search.is_some() || self.pointer.is_down();
-        self.scroll.fill(&mut self.layouts, !is_held);
+        self.scroll.fill(&mut self.layouts, !is_held && !self.is_file);
 
         for (shown, line) in self.scroll.shown.iter().zip(self.area.rows()) {
             put(shown.row(), line, self.padding, canvas);
+            if let Some(slice) = &shown.row().slice {
+                cx.graphics.put(slice, Rect { x: line.x + self.padding, ..line }, canvas);
+            }
         }
         self.draw_marks(&mut canvas.buffer, cx);
         self.draw_pinned_prompt(canvas);
@@ -47,14 +51,14 @@ impl TranscriptView {
         let above = self.scroll.top().and_then(|top| transcript.position(top.block).ok()).unwrap_or(0);
         let is_near = above == 0 || (self.scroll.is_away() && above < PREFETCH_BLOCKS);
         if is_near && !self.area.is_empty() && !self.is_loading && transcript.earlier().is_some() {
-            cx.waker().run(|cx| later(cx, Self::load_earlier));
+            self.soon(cx, Self::load_earlier);
         }
     }
 
     /// The end of the transcript, to leave in the terminal's scrollback.
     pub fn dump(&mut self, width: u16, cx: &Context) -> Vec<Line<'static>> {
         let (shown_width, layouts) = (self.layouts.width(), &mut self.layouts);
-        layouts.begin(width.into(), HIGHLIGHTING_ON_EXIT);
+        layouts.begin(width.into(), HIGHLIGHTING_ON_EXIT, false);
         let (mut lines, mut next) = (Vec::new(), layouts.last());
         while let Some(spot) = next.filter(|_| lines.len() < DUMPED_ROWS) {
             lines.extend(layouts.rows(spot.block, spot.passage).get(spot.row).map(Row::to_line));
@@ -63,13 +67,13 @@ impl TranscriptView {
         if next.is_some() || layouts.transcript.earlier().is_some() {
             lines.push(Span::styled("… the session has more before this", cx.theme.style("hint")).into());
         }
-        layouts.begin(shown_width, HIGHLIGHTING_PER_FRAME);
+        layouts.begin(shown_width, HIGHLIGHTING_PER_FRAME, true);
         lines.reverse();
         lines
     }
 
     fn draw_marks(&mut self, buffer: &mut Buffer, cx: &Context) {
-        let mut found: Option<((BlockId, usize), Vec<Range<Place>>)> = None;
+        let mut found = None;
         for (shown, line) in self.scroll.shown.iter().zip(self.area.rows()) {
             let (block, row) = (shown.spot.block, shown.row());
             let mut mark = |places: Range<Place>, scope: &str| {
@@ -85,7 +89,7 @@ impl TranscriptView {
                     row.pieces.iter().filter_map(|piece| Some(piece.source?.passage)).collect();
                 passages.dedup();
                 for passage in passages {
-                    found.take_if(|(key, _)| *key != (block, passage));
+                    found.take_if(|(key, _): &mut (_, Vec<Range<Place>>)| *key != (block, passage));
                     let Some(document) = self.layouts.document(block) else { continue };
                     let (_, matches) =
                         found.get_or_insert_with(|| ((block, passage), search::find_in(pattern, document, passage)));
@@ -166,15 +170,15 @@ impl TranscriptView {
 
     fn draw_search(&self, line: Rect, canvas: &mut Canvas, cx: &Context) {
         let Some(search) = self.search.as_ref().filter(|_| !line.is_empty()) else { return };
-        let (label, count) = (" Find: ", search.count());
-        let keys = [(Action::SearchNext, "earlier"), (Action::SelectDown, "later"), (Action::SearchClose, "close")];
-        let hints: String = keys.iter().map(|(action, word)| format!("{} {word}  ", cx.keymap.hint(*action))).collect();
+        let (label, count) = (" Find: ", search.count(self.is_file));
+        let keys = match self.is_file {
+            true => [(Action::SearchNext, "next"), (Action::SelectUp, "back"), (Action::SearchClose, "close")],
+            false => [(Action::SearchNext, "earlier"), (Action::SelectDown, "later"), (Action::SearchClose, "close")],
+        };
         let taken = label.len() + text::width(search.field.text()).max(10) + count.len() + 4;
-        let hints = if taken + text::width(&hints) <= line.width.into() { hints.trim_end() } else { "" };
-        let right = Line::from(vec![
-            Span::styled(format!(" {count}  "), cx.theme.style("text")),
-            Span::styled(format!("{hints} "), cx.theme.style("hint")),
-        ]);
+        let mut right = Line::from(Span::styled(format!(" {count}  "), cx.theme.style("text")));
+        right.extend(hint_line(keys, usize::from(line.width).saturating_sub(taken), cx).spans);
+        right.push_span(" ");
         let (left, right_width) =
             ((label.len() as u16).min(line.width / 2), (right.width() as u16).min(line.width / 4 * 3));
         canvas.buffer.set_style(line, cx.theme.style("prompt"));

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use regex::{Regex, RegexBuilder};
 
+use super::TranscriptView;
 use super::layouts::Point;
-use super::{TranscriptView, later};
 use crate::render::{Document, Place};
 use crate::tui::{Action, Context, Field, Key};
 use crate::view::BlockId;
@@ -34,6 +34,8 @@ pub struct Search {
     /// The block that is open only because the current match is in it.
     opened: Option<BlockId>,
     is_scheduled: bool,
+    /// A file is searched downward, and `origin` is then the top of the screen.
+    is_downward: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -49,11 +51,12 @@ impl Search {
     }
 
     /// `3/17`, with a `+` while there may be more.
-    pub fn count(&self) -> String {
+    pub fn count(&self, from_top: bool) -> String {
         match self.current {
             _ if self.pattern.is_none() => String::new(),
             Some(current) => {
-                format!("{}/{}{}", current + 1, self.matches.len(), if self.is_complete { "" } else { "+" })
+                let number = if from_top { self.matches.len() - current } else { current + 1 };
+                format!("{number}/{}{}", self.matches.len(), if self.is_complete { "" } else { "+" })
             }
             None if self.is_complete => "no match".into(),
             None => "searching".into(),
@@ -72,6 +75,10 @@ impl Search {
     /// The match that is wanted, if enough has been read to know it.
     fn resolve(&self) -> Option<usize> {
         let (found, otherwise) = match self.wanted? {
+            Wanted::Nearest if self.is_downward => {
+                let from_top = self.matches.partition_point(|found| Some(found.start) >= self.origin);
+                (from_top.wrapping_sub(1), self.matches.len().checked_sub(1))
+            }
             Wanted::Nearest => {
                 let below =
                     self.matches.partition_point(|found| self.origin.is_some_and(|origin| found.start > origin));
@@ -95,6 +102,8 @@ impl TranscriptView {
     pub(super) fn open_search(&mut self) {
         let last = self.scroll.shown.last().filter(|_| !self.scroll.shows_end);
         let origin = last.map(|shown| Point { block: shown.spot.block, place: shown.row().span.end });
+        let top = self.scroll.top().map(|top| self.layouts.point_of(top));
+        let (origin, is_downward) = (if self.is_file { top } else { origin }, self.is_file);
         self.selection = None;
         self.search.get_or_insert_with(|| Search {
             field: Field::default(),
@@ -107,6 +116,7 @@ impl TranscriptView {
             origin,
             opened: None,
             is_scheduled: false,
+            is_downward,
         });
     }
 
@@ -114,7 +124,12 @@ impl TranscriptView {
         let Some(search) = &mut self.search else { return false };
         let actions = [Action::SearchClose, Action::SearchNext, Action::Search, Action::SearchPrevious];
         let actions = [&actions[..], &[Action::SelectUp, Action::SelectDown]].concat();
-        match (cx.keymap.find(key, &actions), search.current) {
+        let action = cx.keymap.find(key, &actions).map(|action| match action {
+            Action::SearchNext | Action::Search if search.is_downward => Action::SelectDown,
+            Action::SearchPrevious if search.is_downward => Action::SelectUp,
+            action => action,
+        });
+        match (action, search.current) {
             (Some(Action::SearchClose), _) => {
                 self.search = None;
                 self.scroll.resume();
@@ -176,8 +191,9 @@ impl TranscriptView {
         }
         search.is_complete = unread == 0 && transcript.earlier().is_none();
         if unread > 0 && !has_enough(search) && !std::mem::replace(&mut search.is_scheduled, true) {
-            cx.waker().run(|cx| later(cx, Self::search_on_schedule));
+            self.soon(cx, Self::search_on_schedule);
         }
+        let Some(search) = &mut self.search else { return };
         match search.resolve() {
             Some(found) => {
                 (search.current, search.wanted) = (Some(found), None);

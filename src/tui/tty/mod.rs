@@ -132,7 +132,7 @@ impl Tty {
     /// Hands the terminal back as it was found. Errors mean that it is gone, and then there is nothing to restore.
     pub fn leave(&mut self) {
         if let Some(reader) = self.reader.take() {
-            let window = std::mem::take(&mut self.window).change_to(&Window::default());
+            let window = std::mem::take(&mut self.window).change_to(&Window::default()) + &self.painter.free_images();
             let screen = if std::mem::take(&mut self.has_screen) { LEAVE } else { "" };
             reader.finish(|| _ = self.send(&[&window, screen, ASK_ATTRIBUTES].concat()), LEAVING_PATIENCE);
         }
@@ -177,12 +177,7 @@ impl Tty {
 
     /// Prints lines on the ordinary screen, where they stay in the scrollback.
     pub fn print(&mut self, lines: &[Line]) -> io::Result<()> {
-        let mut pen = Pen::default();
-        for line in lines {
-            line.spans.iter().for_each(|span| pen.write(&span.content, line.style.patch(span.style)));
-            pen.write("\n", Style::default());
-        }
-        self.send(&pen.output)
+        self.send(&to_ansi(lines))
     }
 
     pub fn send(&mut self, output: &str) -> io::Result<()> {
@@ -207,6 +202,22 @@ impl Drop for Tty {
         self.leave();
         self.panics.try_iter().for_each(|message| _ = io::stderr().write_all(message.as_bytes()));
     }
+}
+
+pub fn to_ansi(lines: &[Line]) -> String {
+    let mut pen = Pen::default();
+    for line in lines {
+        line.spans.iter().for_each(|span| pen.write(&span.content, line.style.patch(span.style)));
+        pen.write("\n", Style::default());
+    }
+    pen.output
+}
+
+/// The pixels of one cell, if the terminal tells.
+pub fn cell_size() -> Option<Size> {
+    let size = rustix::termios::tcgetwinsize(io::stdout()).ok()?;
+    let cell = Size::new(size.ws_xpixel.checked_div(size.ws_col)?, size.ws_ypixel.checked_div(size.ws_row)?);
+    Some(cell).filter(|cell| cell.area() > 0)
 }
 
 fn backtrace() -> String {

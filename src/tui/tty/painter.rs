@@ -10,6 +10,7 @@ use ratatui::style::{Color, Modifier, Style};
 
 use crate::render::text;
 use crate::tui::Canvas;
+use crate::tui::graphics::Upload;
 
 /// A scroll must save more cells than its own sequences cost.
 const SCROLL_COST: usize = 24;
@@ -30,6 +31,7 @@ const MODIFIERS: [(Modifier, u8); 6] = [
 struct Row {
     cells: Vec<Cell>,
     links: Vec<(Range<usize>, Arc<str>)>,
+    strips: Vec<(usize, Arc<str>)>,
 }
 
 impl Row {
@@ -49,12 +51,32 @@ pub struct Painter {
     rows: Vec<Row>,
     width: usize,
     cursor: Option<Position>,
+    /// The images that the terminal holds.
+    uploads: Vec<Arc<Upload>>,
 }
 
 impl Painter {
     /// Makes the next frame a whole one.
     pub fn forget(&mut self) {
         self.rows.clear();
+    }
+
+    /// What makes the terminal let go of our images. They are sent again when they next show.
+    pub fn free_images(&mut self) -> String {
+        self.uploads.drain(..).map(|upload| upload.free.clone()).collect()
+    }
+
+    /// Frees the images that nothing else holds any more, and sends those that are new.
+    fn upload(&mut self, wanted: &[Arc<Upload>]) -> String {
+        let dropped = self.uploads.extract_if(.., |upload| Arc::strong_count(upload) == 1);
+        let mut output: String = dropped.map(|upload| upload.free.clone()).collect();
+        for upload in wanted {
+            if !self.uploads.iter().any(|sent| Arc::ptr_eq(sent, upload)) {
+                output.push_str(&upload.send);
+                self.uploads.push(upload.clone());
+            }
+        }
+        output
     }
 
     /// What turns the screen into `canvas`; empty if it is that already.
@@ -64,13 +86,17 @@ impl Painter {
         let rows: Vec<Row> = rows.map(|(cells, y)| row(cells, canvas, y, hyperlinks)).collect();
         let is_known = self.rows.len() == rows.len() && self.width == width;
         let mut pen = Pen::default();
-        if is_known {
+        let images = self.upload(&canvas.uploads);
+        // Terminals differ in what a scroll does to pixels.
+        if is_known && self.rows.iter().all(|row| row.strips.is_empty()) {
             self.scroll(&rows, &mut pen);
         }
         for (y, new) in rows.iter().enumerate() {
-            if !is_known {
+            let has_pixels = |old: &Row| !old.strips.is_empty() || !new.strips.is_empty();
+            if !is_known || (has_pixels(&self.rows[y]) && self.rows[y] != *new) {
                 pen.erase_from(0, y);
                 pen.row(y, &Row::default(), new, width);
+                new.strips.iter().for_each(|(x, strip)| pen.strip(*x, y, strip));
             } else if self.rows[y] != *new {
                 pen.row(y, &self.rows[y], new, width);
             }
@@ -78,13 +104,13 @@ impl Painter {
         pen.set(Look::default(), None);
         (self.rows, self.width) = (rows, width);
         if std::mem::replace(&mut self.cursor, canvas.cursor) == canvas.cursor && pen.output.is_empty() {
-            return String::new();
+            return images;
         }
         if let Some(cursor) = canvas.cursor {
             pen.go(cursor.x.into(), cursor.y.into());
             pen.output.push_str("\x1b[?25h");
         }
-        format!("\x1b[?2026h\x1b[?25l{}\x1b[?2026l", pen.output)
+        format!("{images}\x1b[?2026h\x1b[?25l{}\x1b[?2026l", pen.output)
     }
 
     /// Finds the band of rows, and the distance, whose scrolling saves the most.
@@ -139,7 +165,9 @@ fn used(cells: &[Cell]) -> &[Cell] {
 fn row(cells: &[Cell], canvas: &Canvas, y: u16, hyperlinks: bool) -> Row {
     let links = canvas.links_in_row(y).filter(|(_, url)| hyperlinks && !url.contains(char::is_control));
     let links = links.map(|(area, url)| (area.left().into()..area.right().into(), url.clone())).collect();
-    Row { cells: used(cells).to_vec(), links }
+    let strips =
+        canvas.strips.iter().filter(|(area, _)| area.y == y).map(|(area, strip)| (area.x.into(), strip.clone()));
+    Row { cells: used(cells).to_vec(), links, strips: strips.collect() }
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -224,6 +252,13 @@ impl Pen {
         }
         self.output.push_str(symbol);
         self.position = (!is_joined).then_some((x + text::width(symbol), y));
+    }
+
+    fn strip(&mut self, x: usize, y: usize, sequence: &str) {
+        self.go(x, y);
+        self.set(Look::default(), None);
+        self.output.push_str(sequence);
+        self.position = None;
     }
 
     fn erase_from(&mut self, x: usize, y: usize) {

@@ -27,7 +27,7 @@ fn a_fix_shows_its_failure_its_diff_and_its_summary() {
         Reply::text("## Fixed\n\n```python\nimport cart\n```\n").chunked(3),
     ]);
     let mut terminal = home.terminal(&["Fix it"]);
-    terminal.wait_for("· 1 file +1 -1");
+    terminal.wait_for("· cart.py +1 -1");
     let screen = terminal.text();
     for part in
         ["exit 1", "│ AssertionError: -1800", "… 60 more lines", "Edit: cart.py +1 -1\n", "2 +     return price"]
