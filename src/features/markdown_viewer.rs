@@ -113,7 +113,11 @@ impl Feature for MarkdownViewer {
         };
         let paths: Vec<String> = match Vec::<FileChange>::deserialize(&output.details["changes"]) {
             Ok(changes) => changes.into_iter().map(|change| change.path).collect(),
-            Err(_) => call.arguments["path"].as_str().map(str::to_owned).into_iter().collect(),
+            Err(_) => call.arguments["path"]
+                .as_str()
+                .map(|path| path.trim_start_matches("file://").into())
+                .into_iter()
+                .collect(),
         };
         self.touched()
             .extend(paths.into_iter().filter(|path| has_extension(path, MARKDOWN)).map(|path| (action, path)));
@@ -137,7 +141,10 @@ impl Feature for MarkdownViewer {
 fn read_each_once(touched: &[(&'static str, String)], cwd: &Path, home: &Path) -> Vec<Viewed> {
     let mut actions = indexmap::IndexMap::<PathBuf, &str>::new();
     for (action, path) in touched {
-        let known = actions.entry(paths::resolve(path, cwd, home)).or_insert(action);
+        // The tools take a mention's `@` too.
+        let written = [path, path.trim_start_matches('@')].map(|path| paths::resolve(path, cwd, home));
+        let Some(path) = written.into_iter().find(|path| path.exists()) else { continue };
+        let known = actions.entry(path).or_insert(action);
         if *action != "read" {
             *known = action;
         }

@@ -24,11 +24,12 @@ fn every_kind_is_drawn_as_text_with_its_labels() {
 
 #[test]
 #[ignore = "needs a font"]
-fn every_kind_is_drawn_with_its_labels_in_the_colour_of_text() {
+fn every_kind_is_drawn_with_its_labels_in_the_colours_of_the_theme() {
     for source in KINDS {
         let pixels = vector(source).unwrap().draw(600, 600).unwrap();
         let lettering = pixels.pixels().filter(|pixel| pixel.0 == [0xd8, 0xdb, 0xe2, 255]).count();
         let relabelled = vector(&source.replace("Pear", "Paer")).unwrap().draw(600, 600).unwrap();
+        assert!(pixels.pixels().any(|pixel| pixel.0 == [0x5c, 0xc0, 0xcc, 255]), "no accent in {source}");
         assert!(lettering > 50 && pixels != relabelled, "{source}: {lettering}");
     }
 }

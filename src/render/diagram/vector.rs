@@ -17,6 +17,27 @@ use crate::render::{Appearance, Theme};
 /// Layout assumes letters about as wide as Arial's, so those come first.
 const FAMILIES: [&str; 6] = ["Arial", "Helvetica", "Liberation Sans", "Arimo", "Noto Sans", "DejaVu Sans"];
 
+const NAMED: [Color; 16] = {
+    use Color::*;
+    [
+        Black,
+        Red,
+        Green,
+        Yellow,
+        Blue,
+        Magenta,
+        Cyan,
+        Gray,
+        DarkGray,
+        LightRed,
+        LightGreen,
+        LightYellow,
+        LightBlue,
+        LightMagenta,
+        LightCyan,
+        White,
+    ]
+};
 /// The terminal's own 16 colours are not known, so these stand in for them.
 const ON_DARK: [u32; 16] = [
     0x1b1d24, 0xe5707a, 0x8cc97f, 0xe3c078, 0x6fa8f0, 0xc490e4, 0x5cc0cc, 0xd8dbe2, 0x8a90a0, 0xf28b94, 0xa5dd99,
@@ -74,7 +95,7 @@ impl Palette {
             Color::Indexed(index @ 0..16) => Some(ansi[usize::from(index)]),
             Color::Indexed(index @ 16..232) => Some(pack([36, 6, 1].map(|unit| level((index - 16) / unit % 6)))),
             Color::Indexed(grey) => Some(pack([8 + 10 * (grey - 232); 3])),
-            _ => None,
+            named => NAMED.iter().position(|known| *known == named).map(|index| ansi[index]),
         };
         let [text, border, line, note] =
             ["text", "accent", "muted", "warning"].map(|scope| rgb(theme.style(scope).fg).unwrap_or(ink));
@@ -96,9 +117,9 @@ impl Palette {
             "theme": "base", "look": "classic", "layout": "dagre", "fontFamily": "sans-serif",
             "themeVariables": colors,
             // Rows are scarce in a terminal.
-            "flowchart": { "rankSpacing": 32, "nodeSpacing": 32, "padding": 10 },
-            "state": { "rankSpacing": 32 },
-            "sequence": { "mirrorActors": false, "height": 40, "width": 110, "diagramMarginX": 8 },
+            "flowchart": { "rankSpacing": 40, "nodeSpacing": 32, "padding": 10 },
+            "state": { "rankSpacing": 40 },
+            "sequence": { "mirrorActors": false, "width": 120, "diagramMarginX": 8 },
         }))
     }
 }
@@ -115,7 +136,7 @@ impl Vector {
             Renderer::new().with_presentation_engine(MermaidEngine::new().with_site_config(palette.config()));
         let request = SvgRequest::default().with_pipeline(SvgPipeline::resvg_safe());
         let drawn = super::attempt(source, |control| renderer.render_svg_with(source, request, control))?;
-        let style_sheet = fonts.is_wide.then(|| "text { letter-spacing: -0.6px }".to_owned());
+        let style_sheet = fonts.is_wide.then(|| "text { letter-spacing: -0.7px }".to_owned());
         // A diagram may name a file as a node's image, which is not for it to read.
         let image_href = ImageHrefResolver { resolve_string: Box::new(|_, _, _| None), ..ImageHrefResolver::default() };
         let resolvers = Resolvers { font: &fonts.resolver, image_href };

@@ -21,6 +21,13 @@ fn drawn(source: &str, width: usize) -> String {
 }
 
 #[test]
+fn a_table_whose_heading_has_no_width_draws_in_no_room() {
+    for width in 0..4 {
+        assert!(!lines("| \u{200d} | b |\n|---|---|\n| 1 | 2 |", width, &Theme::default()).is_empty());
+    }
+}
+
+#[test]
 fn markup_is_drawn_and_not_shown() {
     for (source, expected) in [
         ("## Title\ntext **bold** `code`\nnext", "Title\n\ntext bold code\nnext"),

@@ -50,7 +50,7 @@ fn a_patch_is_covered_and_a_long_file_is_cut_at_a_line() {
     home.write("old.md", "Old\n");
     let patch = "*** Begin Patch\n*** Add File: new.markdown\n+New\n*** Delete File: old.md\n*** End Patch";
     let turn =
-        Reply::call("apply_patch", json!({"input": patch})).and_call("read", json!({"path": "long.md", "limit": 1}));
+        Reply::call("apply_patch", json!({"input": patch})).and_call("read", json!({"path": "@long.md", "limit": 1}));
     home.server.script([turn, Reply::text("Done.")]);
     run(&home, &["Go"]);
     let [patched, long] = &entries(&home)[..] else { panic!("{:?}", entries(&home)) };
