@@ -8,10 +8,11 @@ pi_version=1.11.0
 model=SmolLM2-135M-Instruct
 mkdir -p "$parts"
 
-if ! command -v tmux >/dev/null || ! command -v ps >/dev/null || ! command -v debootstrap >/dev/null; then
+packages=(tmux procps debootstrap fonts-dejavu-core)
+if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
   as_root=$([ "$(id -u)" = 0 ] || echo sudo)
   $as_root apt-get update -q
-  $as_root apt-get install -qy tmux procps debootstrap
+  $as_root apt-get install -qy "${packages[@]}"
 fi
 
 [ -x "$parts/node/bin/node" ] || micromamba create -qy -p "$parts/node" -c conda-forge 'nodejs>=22.19'
