@@ -5,14 +5,16 @@
 
 use std::path::Path;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::catalog::built_in;
+use super::compat::{HONOURED, IRRELEVANT, UNUSED};
 use super::definition::ProviderDefinition;
 use super::local::ServerKind;
 use crate::config::{Config, json, read_text};
+use crate::os::paths::with_tilde;
 use crate::os::spelling::did_you_mean;
 use crate::protocol::Object;
 
@@ -55,6 +57,8 @@ pub struct Definitions {
     /// Why each provider that was left out is.
     broken_providers: IndexMap<String, String>,
     broken_files: Vec<BrokenFile>,
+    /// By provider, the switches that are on to no effect.
+    unused_switches: IndexSet<(String, &'static str)>,
 }
 
 struct BrokenFile {
@@ -68,6 +72,14 @@ impl Definitions {
         let mut definitions = Self::default();
         for folder in [&config.agent_dir, &config.pim_dir] {
             definitions.add_file(&folder.join(FILE));
+        }
+        let unused = definitions.unused_switches.iter().map(|(provider, switch)| format!("{switch} for {provider}"));
+        let unused = Vec::from_iter(unused).join(", ");
+        if !unused.is_empty() {
+            let own = with_tilde(&config.pim_dir.join(FILE), &config.env.home());
+            definitions.warnings.push(format!(
+                "pim ignores these compat switches: {unused}. To hide this, set them to false on the provider in {own}."
+            ));
         }
         definitions
     }
@@ -116,11 +128,14 @@ impl Definitions {
         }
         check_address_field(entry, place)?;
         self.check_fields(entry, PROVIDER_FIELDS, place);
+        self.unused_switches.retain(|(provider, switch)| provider != id || entry["compat"][switch] != false);
+        self.check_switches(id, entry, place);
 
         let for_chat = |model: &Value| model["type"] != "image" && model["type"] != "classifier";
         for (index, model) in models.iter().flatten().enumerate().filter(|(_, model)| for_chat(model)) {
             let place = format!("{place}.models[{index}]");
             self.check_fields(model, &[OVERRIDE_FIELDS, MODEL_ONLY_FIELDS].concat(), &place);
+            self.check_switches(id, model, &place);
             let Some(model_id) = model["id"].as_str().filter(|id| !id.is_empty()) else {
                 self.warnings.push(format!("{place}: expected an object with an \"id\". The model is left out."));
                 continue;
@@ -137,6 +152,7 @@ impl Definitions {
         for (model_id, changes) in overrides.into_iter().flatten() {
             let place = format!("{place}.modelOverrides.{model_id}");
             self.check_fields(&changes, OVERRIDE_FIELDS, &place);
+            self.check_switches(id, &changes, &place);
             match parse(&changes, &place) {
                 Ok(changes) => provider.overrides.push((model_id, changes)),
                 Err(problem) => self.warnings.push(format!("{problem}. This override is ignored.")),
@@ -152,6 +168,13 @@ impl Definitions {
             }
         }
         Ok(())
+    }
+
+    fn check_switches(&mut self, provider: &str, entry: &Value, place: &str) {
+        let compat = &entry["compat"];
+        self.check_fields(compat, &[HONOURED, UNUSED, IRRELEVANT].concat(), &format!("{place}.compat"));
+        let unused = UNUSED.iter().filter(|switch| compat[switch] == true);
+        self.unused_switches.extend(unused.map(|switch| (provider.to_owned(), *switch)));
     }
 
     /// Pi passes over fields it does not know, so only those that look like a slip are pointed out.

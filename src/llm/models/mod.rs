@@ -7,6 +7,7 @@ mod access;
 mod account;
 mod address;
 mod catalog;
+mod compat;
 mod definition;
 mod download;
 mod file;

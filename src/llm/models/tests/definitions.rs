@@ -118,6 +118,9 @@ fn a_bad_value_is_named_and_costs_only_its_own_entry() {
         (with_model(json!({ "id": "x", "thinkingLevelMap": { "huge": "x" } })), "expected one of `off`", true),
         (json!({ "modelOverrides": { "m": { "reasoning": 1 } } }), "modelOverrides.m.reasoning: expected a bool", true),
         (json!({ "apikey": "123456789" }), "\"apikey\" is ignored. Did you mean \"apiKey\"?", true),
+        (json!({ "compat": { "supportStore": false } }), "p.compat: \"supportStore\" is ignored. Did you mean", true),
+        (json!({ "models": [{ "id": "m", "compat": { "thinking_format": "zai" } }] }), "\"thinkingFormat\"?", true),
+        (json!({ "modelOverrides": { "m": { "compat": { "maxTokenField": "" } } } }), "\"maxTokensField\"?", true),
         (json!({ "baseUrl": null }), "set \"baseUrl\" here or on the model m", false),
         (json!({ "api": null }), "set \"api\" here or on the model m", false),
     ];
@@ -130,6 +133,19 @@ fn a_bad_value_is_named_and_costs_only_its_own_entry() {
         assert!(!warning.contains("123456789"), "{warning}");
         assert_eq!(available(&models).join(" "), if provider_is_kept { "p/m other/m" } else { "other/m" }, "{warning}");
     }
+}
+
+#[test]
+fn switches_that_are_on_to_no_effect_are_named_until_pims_file_turns_them_off() {
+    let scratch = Scratch::new(&[]).providers(json!({ "p": custom(json!({
+        "compat": { "supportsToolSearch": true, "supportsStrictTools": false, "supportsAdditionalTools": false },
+        "models": [{ "id": "m", "compat": { "supportsStrictTools": true, "supportsStore": true } }],
+    })) }));
+    let [warning] = &scratch.models().warnings()[..] else { panic!("{:?}", scratch.models().warnings()) };
+    assert_has(warning, "switches: supportsToolSearch for p, supportsStrictTools for p. To hide this");
+    let off = json!({ "p": { "compat": { "supportsToolSearch": false, "supportsStrictTools": false } } });
+    let models = scratch.json(PIM_MODELS, json!({ "providers": off }));
+    assert_eq!((available(&models.models()), models.models().warnings()), (vec!["p/m".to_owned()], vec![]));
 }
 
 #[tokio::test]
