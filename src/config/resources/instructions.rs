@@ -61,6 +61,11 @@ fn given_or_saved(config: &Config, given: &[String], name: &str, warnings: &mut 
     let mut parts = Vec::new();
     for text in given {
         let path = config.resolve(text);
+        let looks_like_file =
+            !text.contains(char::is_whitespace) && [".md", ".txt"].iter().any(|end| text.ends_with(end));
+        if looks_like_file && !path.is_file() {
+            warnings.push(format!("There is no file {}, so its name is used as the prompt's text.", path.display()));
+        }
         parts.extend(if path.is_file() { read(&path, warnings) } else { Some(text.clone()) });
     }
     if given.is_empty() {

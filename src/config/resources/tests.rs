@@ -66,6 +66,18 @@ fn the_system_prompt_comes_from_the_flag_then_the_project_then_the_user() {
 }
 
 #[test]
+fn a_prompt_that_looks_like_a_missing_file_is_pointed_out() {
+    let home = Home::new();
+    home.write("code/shop/there.md", "from a file");
+    for (given, warnings) in [("gone.md", 2), ("./notes/gone.txt", 2), ("there.md", 0), ("Follow STYLE.md", 0)] {
+        let (system_prompt, append_system_prompt) = (Some(given.into()), vec![given.into()]);
+        let config = home.load_with(Options { system_prompt, append_system_prompt, ..Options::default() });
+        let named = config.resources().warnings.iter().filter(|warning| warning.contains("There is no file"));
+        assert_eq!(named.count(), warnings, "{given}");
+    }
+}
+
+#[test]
 fn each_project_resource_asks_for_trust_and_stays_off_without_it() {
     for file in [
         "shop/.pi/skills/a/SKILL.md",
