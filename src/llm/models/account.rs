@@ -158,16 +158,16 @@ impl Models {
         tokio::task::spawn_blocking(move || logins::save(&config, &provider, key.as_deref(), &variables)).await??;
         let saved = if server.is_some() { "the address" } else { "API key" };
         let file = with_tilde(&logins::path(&self.config), &self.config.env.home());
-        Ok(format!("Saved {saved} for {name}. Credentials saved to {file}"))
+        Ok(format!("Saved {saved} for {name} in {file}."))
     }
 
     /// Removes what is saved for `account`, and says what that did. Blocks while Pi holds the file.
     pub fn log_out(&self, account: &Account) -> Result<String> {
-        let (name, rest) = (&account.name, "Environment variables and models.json config are unchanged.");
+        let (name, rest) = (&account.name, "A key in a variable or in models.json still works.");
         Ok(match logins::remove(&self.config, &account.id)? {
-            false => format!("No stored credentials for {name}. {rest}"),
+            false => format!("No login is saved for {name}. {rest}"),
             true if account.saved == Some(LoginKind::Oauth) => format!("Logged out of {name}."),
-            true => format!("Removed stored API key for {name}. {rest}"),
+            true => format!("Removed the saved key for {name}. {rest}"),
         })
     }
 
