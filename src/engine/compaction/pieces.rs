@@ -58,7 +58,7 @@ impl<'a> Writer<'a> {
 
             let Completion { message, failure } = self.summarizer.complete(self.request(task, &notes, piece)).await;
             self.usage += message.usage;
-            if failure == Some(Failure::Overflow) || self.ran_out_of_room(&message) {
+            if failure == Some(Failure::Overflow) || message.ran_out_of_room(self.reply_limit, self.limits.window) {
                 self.shrink(piece.len(), &message)?;
                 continue;
             }
@@ -91,13 +91,6 @@ impl<'a> Writer<'a> {
             max_tokens: Some(self.reply_limit),
             ..Request::default()
         }
-    }
-
-    /// llama.cpp reports a window that fills up mid-reply as an ordinary length limit.
-    fn ran_out_of_room(&self, reply: &AssistantMessage) -> bool {
-        reply.stop_reason == StopReason::Length
-            && reply.usage.output < self.reply_limit
-            && reply.usage.context_tokens() >= self.limits.window / 10 * 9
     }
 
     fn shrink(&mut self, refused: usize, reply: &AssistantMessage) -> Result<()> {
