@@ -29,7 +29,8 @@ macro_rules! group {
 group!(Settings {
     default_provider: Option<String> = None,
     default_model: Option<String> = None,
-    default_thinking_level: ThinkingLevel = ThinkingLevel::Medium,
+    /// Unset, a session starts at [`Settings::USUAL_THINKING`] and keeps its level when the model changes.
+    default_thinking_level: Option<ThinkingLevel> = None,
     /// By `provider/id`.
     model_thinking_levels: BTreeMap<String, ThinkingLevel> = BTreeMap::new(),
     /// Tokens, for the levels whose built-in budget the user has replaced.
@@ -88,6 +89,15 @@ group!(Settings {
     terminal: Terminal = Terminal::default(),
     markdown: Markdown = Markdown::default(),
 });
+
+impl Settings {
+    pub const USUAL_THINKING: ThinkingLevel = ThinkingLevel::Medium;
+
+    /// The level that the user has set for this model, or else for all.
+    pub fn thinking_level_for(&self, model_key: &str) -> Option<ThinkingLevel> {
+        self.model_thinking_levels.get(model_key).copied().or(self.default_thinking_level)
+    }
+}
 
 group!(Extensions {
     /// Features that are turned on or off, by name.

@@ -20,17 +20,18 @@ pub enum Support {
 
 use Support::*;
 
+const NO_STAND_IN: &str = "no other provider stands in for a local or proxied one that cannot be used";
 const NO_NOTICE: &str = "pim has no such notice";
 const NO_SOCKETS: &str = "replies always stream over HTTP";
 const NO_CODEMODE: &str = "pim has no codemode tool";
 
 pub const SETTINGS: &[(&str, Support)] = &[
-    ("defaultProvider", Same),
+    ("defaultProvider", Different(NO_STAND_IN)),
     ("defaultModel", Same),
     ("defaultThinkingLevel", Same),
     ("modelThinkingLevels", Same),
     ("thinkingBudgets", Same),
-    ("enabledModels", Same),
+    ("enabledModels", Different(NO_STAND_IN)),
     ("fallbackModels", Added),
     ("hideThinkingBlock", Different("thinking is always folded to one row; this also drops its excerpt")),
     ("notices.cacheMisses", Absent(NO_NOTICE, "false")),

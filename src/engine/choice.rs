@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::Launch;
-use crate::config::Config;
+use crate::config::{Config, Settings};
 use crate::llm::models::{Choice, Models};
 use crate::protocol::{Model, ThinkingLevel};
 use crate::session::Session;
@@ -16,8 +16,6 @@ pub struct ModelChoice {
     /// With no model, how to get one.
     pub why_none: String,
     pub thinking: ThinkingLevel,
-    /// The level last asked for, which comes back when a model that has it does.
-    pub wanted_thinking: ThinkingLevel,
     /// The models to cycle through; all of them if this is empty.
     pub scope: Vec<Choice>,
     pub warnings: Vec<String>,
@@ -26,64 +24,40 @@ pub struct ModelChoice {
 impl ModelChoice {
     /// The command line's model, else the session's, else the default. Only a bad command line is an error.
     pub async fn initial(session: &mut Session, config: &Arc<Config>, launch: &Launch) -> Result<Self> {
-        let settings = &config.settings;
         let models = Arc::new(Models::new(config.clone()));
-        let patterns = launch.scope.as_ref().unwrap_or(&settings.enabled_models);
+        let patterns = launch.scope(config);
         models.discover_for(patterns).await;
-        let (scope, mut warnings) = models.scope(patterns);
-        let is_resumed = !session.context().is_empty();
-        let mut why_none = String::new();
+        let (scope, warnings) = models.scope(patterns);
+        let last = last_model(session);
 
-        let mut chosen = match (&launch.model, &launch.provider) {
-            (Some(pattern), provider) => Some(match &launch.api_key {
-                Some(key) => models.resolve_with_key(provider.as_deref(), pattern, key).await?,
-                None => models.resolve(provider.as_deref(), pattern).await?,
-            }),
-            (None, Some(provider)) => bail!("--provider needs --model too, as in: --provider {provider} --model NAME"),
-            (None, None) if is_resumed => None,
-            (None, None) => {
-                let is_default = |choice: &&Choice| {
-                    settings.default_provider.as_ref() == Some(&choice.model.provider)
-                        && settings.default_model.as_ref() == Some(&choice.model.id)
-                };
-                scope.iter().find(is_default).or(scope.first()).cloned()
+        let chosen = match (&launch.model, launch.provider.as_deref(), &launch.api_key) {
+            (Some(pattern), provider, Some(key)) => Ok(models.resolve_with_key(provider, pattern, key).await?),
+            (Some(pattern), provider, None) => Ok(models.resolve(provider, pattern).await?),
+            (None, Some(provider), _) => {
+                bail!("--provider needs --model too, as in: --provider {provider} --model NAME")
             }
+            (None, None, Some(key)) => {
+                let is_named = launch.scope.is_some() && !scope.is_empty() && last.is_none();
+                ensure!(is_named, "--api-key needs --model, to tell whose key it is.");
+                let choice = models.starting_model(None, patterns).await?;
+                models.set_api_key(&choice.model.provider, key);
+                Ok(choice)
+            }
+            (None, None, None) => models.starting_model(last, patterns).await,
         };
-        if let (Some(key), None) = (&launch.api_key, &launch.model) {
-            let (Some(choice), Some(_)) = (&chosen, &launch.scope) else {
-                bail!("--api-key needs --model, to tell whose key it is.")
-            };
-            models.set_api_key(&choice.model.provider, key);
-        }
-        if let (None, true, Some((provider, id))) = (&chosen, is_resumed, session.model()) {
-            match models.restore(&provider, &id).await {
-                Ok(model) => chosen = Some(Choice { model, thinking: None }),
-                Err(error) => {
-                    warnings.push(format!("This session's model, {provider}/{id}, cannot be used. {error:#}"))
-                }
+        let (model, why_none, thinking) = match chosen {
+            Ok(Choice { model, thinking }) => {
+                let level = first_thinking(&model, thinking, session, config, launch);
+                (Some(model.clone()), String::new(), model.clamp_thinking(level))
             }
-        }
-        if chosen.is_none() {
-            match models.default_model().await {
-                Ok(model) => chosen = Some(Choice { model, thinking: None }),
-                Err(error) => why_none = format!("{error:#}"),
-            }
-        }
-
-        let wanted_thinking = (launch.thinking)
-            .or(chosen.as_ref().and_then(|choice| choice.thinking))
-            .or(session.thinking_level().filter(|_| is_resumed))
-            .or(chosen.as_ref().and_then(|choice| settings.model_thinking_levels.get(&choice.model.key()).copied()))
-            .unwrap_or(settings.default_thinking_level);
-        let model = chosen.map(|choice| choice.model);
-        let thinking = model.as_ref().map_or(ThinkingLevel::Off, |model| model.clamp_thinking(wanted_thinking));
-        Ok(Self { models, model, why_none, thinking, wanted_thinking, scope, warnings })
+            Err(error) => (None, format!("{error:#}"), ThinkingLevel::Off),
+        };
+        Ok(Self { models, model, why_none, thinking, scope, warnings })
     }
 
     pub fn reconfigure(&mut self, config: &Arc<Config>, launch: &Launch) {
         self.models = Arc::new(self.models.reload(config.clone()));
-        (self.scope, self.warnings) =
-            self.models.scope(launch.scope.as_ref().unwrap_or(&config.settings.enabled_models));
+        (self.scope, self.warnings) = self.models.scope(launch.scope(config));
         if let Some(model) = &mut self.model
             && let Some(fresh) = self.models.find(&model.provider, &model.id)
         {
@@ -117,4 +91,29 @@ impl ModelChoice {
         };
         self.models.scope(patterns).0.into_iter().find(usable)
     }
+}
+
+impl Launch {
+    /// The patterns of the models to start with and cycle through.
+    pub(super) fn scope<'a>(&'a self, config: &'a Config) -> &'a [String] {
+        self.scope.as_ref().unwrap_or(&config.settings.enabled_models)
+    }
+}
+
+/// The provider and id that the conversation was last on, if there is a conversation.
+pub fn last_model(session: &mut Session) -> Option<(String, String)> {
+    session.model().filter(|_| !session.context().is_empty())
+}
+
+/// The level for the first model that a session gets in this run. `named` came with the model's name.
+pub fn first_thinking(
+    model: &Model,
+    named: Option<ThinkingLevel>,
+    session: &mut Session,
+    config: &Config,
+    launch: &Launch,
+) -> ThinkingLevel {
+    let resumed = session.thinking_level().filter(|_| !session.context().is_empty());
+    let configured = config.settings.thinking_level_for(&model.key());
+    launch.thinking.or(named).or(resumed).or(configured).unwrap_or(Settings::USUAL_THINKING)
 }

@@ -9,9 +9,9 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::core::Core;
 use super::state::State;
-use super::{Call, Parts, intake, summaries, user_shell};
+use super::{Call, Parts, choice, intake, summaries, user_shell};
 use crate::os::spelling::did_you_mean;
-use crate::protocol::{Command, CycledModel, Delivery, EntryKind, Event, Reply, SlashCommand, ThinkingLevel};
+use crate::protocol::{Command, CycledModel, Delivery, EntryKind, Event, Reply, SlashCommand};
 use crate::session::export;
 
 pub async fn serve(core: Arc<Core>, mut calls: mpsc::UnboundedReceiver<Call>, lease: impl Send) {
@@ -92,13 +92,13 @@ fn execute_at_once(state: &mut State, parts: &Parts, command: Command) -> Result
             state.choice.scope = state.choice.models.scope(&patterns).0;
             state.launch.scope = Some(patterns);
         }
-        Command::SetThinkingLevel { level } => choose_thinking(state, level)?,
+        Command::SetThinkingLevel { level } => state.set_thinking(level)?,
         Command::CycleThinkingLevel => {
             let levels =
                 state.choice.model.as_ref().filter(|model| model.reasoning).map(|model| model.thinking_levels());
             let levels = levels.unwrap_or_default();
             let next = levels.iter().find(|level| **level > state.choice.thinking).or(levels.first()).copied();
-            next.map(|level| choose_thinking(state, level)).transpose()?;
+            next.map(|level| state.set_thinking(level)).transpose()?;
             return Ok(next.into());
         }
         Command::SetQueueMode { delivery, mode } => {
@@ -124,10 +124,9 @@ fn execute_at_once(state: &mut State, parts: &Parts, command: Command) -> Result
         Command::Notify { level, text } => state.notify(level, text),
         Command::Export { path } => {
             let (path, cwd) = (path.map(|path| state.config.resolve(path)), &state.config.cwd);
-            return Ok(export::write(&mut state.session, path, cwd, &|call, output| {
-                parts.tools.card(call, output, cwd)
-            })?
-            .into());
+            let tools = parts.every_tool();
+            let written = export::write(&mut state.session, path, cwd, &|call, output| tools.card(call, output, cwd))?;
+            return Ok(written.into());
         }
         query => return answer_query(state, query),
     }
@@ -149,11 +148,6 @@ fn answer_query(state: &mut State, query: Command) -> Result<Reply> {
         }
         other => bail!("The session cannot take {other:?} here."),
     })
-}
-
-fn choose_thinking(state: &mut State, level: ThinkingLevel) -> Result<()> {
-    state.choice.wanted_thinking = level;
-    state.set_thinking(level)
 }
 
 fn cycle_model(state: &mut State, parts: &Parts, backward: bool) -> Result<Option<CycledModel>> {
@@ -196,12 +190,16 @@ async fn reload(core: &Core) -> Result<Vec<String>> {
         let mut state = core.state();
         let config = Arc::new(state.config.reload());
         state.reconfigure(config, &core.parts);
-        state.choice.model.is_none().then(|| state.choice.models.clone())
+        let patterns = state.launch.scope(&state.config).to_vec();
+        state.choice.model.is_none().then(|| (choice::last_model(&mut state.session), patterns))
     };
-    if let Some(models) = lacking
-        && let Ok(model) = models.default_model().await
-    {
-        core.state().switch_model(model, None, &core.parts)?;
+    if let Some((last, patterns)) = lacking {
+        let models = core.models();
+        models.discover_for(&patterns).await;
+        match models.starting_model(last, &patterns).await {
+            Ok(choice) => core.state().switch_model(choice.model, choice.thinking, &core.parts)?,
+            Err(error) => core.state().choice.why_none = format!("{error:#}"),
+        }
     }
     Ok(core.state().warnings())
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::choice::ModelChoice;
+use super::choice::{ModelChoice, first_thinking};
 use super::core::Activity;
 use super::feed::Feed;
 use super::queue::Queues;
@@ -142,11 +142,16 @@ impl State {
 
     pub fn switch_model(&mut self, model: Arc<Model>, thinking: Option<ThinkingLevel>, parts: &Parts) -> Result<()> {
         self.store(EntryKind::ModelChange { provider: model.provider.clone(), model_id: model.id.clone() })?;
-        let settings = &self.config.settings;
-        let for_model = settings.model_thinking_levels.get(&model.key()).copied();
+        let level = match self.choice.model {
+            Some(_) => {
+                thinking.or(self.config.settings.thinking_level_for(&model.key())).unwrap_or(self.choice.thinking)
+            }
+            // Thinking was off for want of a model, and not by choice.
+            None => first_thinking(&model, thinking, &mut self.session, &self.config, &self.launch),
+        };
         self.choice.model = Some(model);
         self.equip(parts);
-        self.set_thinking(thinking.or(for_model).unwrap_or(self.choice.wanted_thinking))
+        self.set_thinking(level)
     }
 
     pub fn set_thinking(&mut self, wanted: ThinkingLevel) -> Result<()> {

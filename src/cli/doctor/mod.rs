@@ -51,7 +51,7 @@ pub async fn run(config: Arc<Config>) -> ExitCode {
     let models = Models::new(config.clone());
     let sections = [
         ("Configuration", configuration(&config, &models)),
-        ("Models", models::examine(&models).await),
+        ("Models", models::examine(&models, &config.settings).await),
         ("Terminal", terminal::examine(&config.env)),
         ("tmux", terminal::examine_tmux(&config.env)),
         ("Clipboard", vec![terminal::examine_clipboard(&config.env)]),

@@ -1,21 +1,26 @@
 //! Which providers and local servers can be used. No key command is run, and no provider is contacted.
 
 use super::{Finding, Verdict};
+use crate::config::Settings;
 use crate::llm::models::{Account, Models, Server, ServerKind};
 use crate::render::text::{count, tokens};
 
 /// Below this, the prompt, the tools and one file fill the window.
 const LEAST_USEFUL_CONTEXT: u64 = 16_000;
 
-pub async fn examine(models: &Models) -> Vec<Finding> {
+pub async fn examine(models: &Models, settings: &Settings) -> Vec<Finding> {
     let available = models.list().await;
     let servers = models.servers();
     let files = models.warnings();
-    let mut findings = vec![match models.default_model().await {
-        Ok(model) => Verdict::Good.says(format!("New sessions use {}", model.key())),
+    let mut findings = vec![match models.starting_model(None, &settings.enabled_models).await {
+        Ok(choice) => Verdict::Good.says(format!("New sessions use {}", choice.model.key())),
         Err(error) => Verdict::Broken.says(format!("{error:#}")),
     }];
     findings.extend(models.warnings().into_iter().skip(files.len()).map(|note| Verdict::Weak.says(note)));
+    for (key, patterns) in [("enabledModels", &settings.enabled_models), ("fallbackModels", &settings.fallback_models)]
+    {
+        findings.extend(models.scope(patterns).1.iter().map(|problem| Verdict::Weak.says(format!("{key}: {problem}"))));
+    }
     for Account { id, name, source, problem, refusal, .. } in models.accounts() {
         let usable = available.iter().filter(|model| model.provider == id).count();
         let is_served = servers.iter().any(|server| server.kind.id() == id);

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
+use indexmap::IndexSet;
 
 use super::catalog::built_in;
 use super::matching::{Matcher, split_provider, split_thinking};
@@ -138,13 +139,13 @@ pub fn listed(models: &[Arc<Model>]) -> String {
 
 /// ` Did you mean a or b?`, or nothing.
 pub fn suggest(written: &str, models: &[Arc<Model>]) -> String {
-    let spellings = models.iter().flat_map(|model| [model.id.clone(), model.key()]);
-    let mut near = indexmap::IndexSet::new();
-    for spelling in nearest(written, spellings, SUGGESTIONS * 2) {
-        near.extend(
-            models.iter().find(|model| model.id == spelling || model.key() == spelling).map(|model| model.key()),
-        );
-    }
+    let whole = models.iter().flat_map(|model| [model.id.clone(), model.key()]);
+    // People name a model by one word of its id, such as `sonnet`.
+    let words = models.iter().flat_map(|model| model.id.split(|letter: char| !letter.is_alphabetic()));
+    let spellings: IndexSet<String> = whole.chain(words.filter(|word| word.len() > 3).map(Into::into)).collect();
+    let matcher = Matcher { models, usable: &|_| true };
+    let meant = |spelling: String| matcher.find(&spelling).0.first().map(|model| model.key());
+    let near: IndexSet<String> = nearest(written, spellings, SUGGESTIONS * 2).into_iter().filter_map(meant).collect();
     let near: Vec<String> = near.into_iter().take(SUGGESTIONS).collect();
     if near.is_empty() { String::new() } else { format!(" Did you mean {}?", near.join(" or ")) }
 }

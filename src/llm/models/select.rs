@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::catalog::built_in;
 use super::logins::Login;
@@ -61,7 +61,10 @@ impl Models {
                 warnings.extend(problem.map(|problem| format!("In the pattern \"{pattern}\", {problem}")));
             }
             if found.is_empty() {
-                warnings.push(format!("No models match pattern \"{pattern}\".{}", suggest(pattern, &models)));
+                let problem =
+                    provider_of(pattern).and_then(|id| Some(format!(" {}", self.view().server_problem(&id)?)));
+                let advice = problem.unwrap_or_else(|| suggest(pattern, &models));
+                warnings.push(format!("No models match pattern \"{pattern}\".{advice}"));
             } else if found.len() > 1 && !is_glob {
                 warnings.push(format!("\"{pattern}\" matches {}. Use provider/id to choose one.", listed(&found)));
             }
@@ -83,6 +86,43 @@ impl Models {
         Ok(model)
     }
 
+    /// With no `--model`: the one that the session was `last` on, else one that `patterns` name, else the default.
+    pub async fn starting_model(&self, last: Option<(String, String)>, patterns: &[String]) -> Result<Choice> {
+        let plain = |model| Choice { model, thinking: None };
+        let wanted: Vec<String> = match last {
+            Some((provider, id)) => match self.restore(&provider, &id).await {
+                Ok(model) => return Ok(plain(model)),
+                Err(error) => {
+                    self.note(format!("This session's model, {provider}/{id}, cannot be used. {error:#}"));
+                    vec![provider]
+                }
+            },
+            None => match self.first_of(patterns) {
+                Some(choice) => return Ok(choice),
+                None => patterns.iter().filter_map(|pattern| provider_of(pattern)).collect(),
+            },
+        };
+        match wanted.iter().find(|provider| self.view().is_private(provider)) {
+            Some(provider) => self.usual_model(provider).map(plain).with_context(|| {
+                format!(
+                    "No model of {provider} can be used, and pim does not send your work elsewhere unasked. \
+                     Mend that, or choose another provider with --model or /model."
+                )
+            }),
+            None => self.default_model().await.map(plain),
+        }
+    }
+
+    /// The saved default if `patterns` name it, else the first that they do.
+    fn first_of(&self, patterns: &[String]) -> Option<Choice> {
+        let (scope, settings) = (self.scope(patterns).0, &self.config.settings);
+        let is_default = |choice: &&Choice| {
+            settings.default_provider.as_ref() == Some(&choice.model.provider)
+                && settings.default_model.as_ref() == Some(&choice.model.id)
+        };
+        scope.iter().find(is_default).or(scope.first()).cloned()
+    }
+
     /// The saved default, else the usual model of the first provider that has a key, else a local server's.
     pub async fn default_model(&self) -> Result<Arc<Model>> {
         let settings = &self.config.settings;
@@ -101,7 +141,6 @@ impl Models {
             self.discover(&[kind]).await;
         }
         let model = match preferred.filter(|provider| self.view().is_private(provider)) {
-            // Whoever chose a local model or a proxy would not want their code sent elsewhere instead.
             Some(provider) => self.usual_model(provider),
             None => self.any_model(preferred).await,
         };
@@ -142,7 +181,13 @@ impl Models {
     }
 }
 
+/// What stands before the first slash. It may be a provider that is broken, and so in no list.
+fn provider_of(pattern: &str) -> Option<String> {
+    pattern.split_once('/').map(|(provider, _)| provider.trim().to_owned())
+}
+
 impl View<'_> {
+    /// Whoever chose a local model or a proxy would not want their code sent elsewhere instead.
     fn is_private(&self, provider: &str) -> bool {
         let is_redirected = self.definition(provider).is_some_and(|definition| definition.base_url.is_some());
         let is_own = built_in(provider).is_none() && self.lists_models(provider);

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::save_and_say;
+use crate::config::Settings;
 use crate::protocol::{Command, Level, Model, Rates, ThinkingLevel};
 use crate::render::text;
 use crate::tui::picker::{Item, Picker};
@@ -110,8 +111,9 @@ pub fn level_items(cx: &Context) -> Vec<Item<ThinkingLevel>> {
         ThinkingLevel::Xhigh => "Slower and dearer still",
         ThinkingLevel::Max => "As long as the model allows",
     };
+    let default = cx.config.settings.default_thinking_level.unwrap_or(Settings::USUAL_THINKING);
     let item = |level: ThinkingLevel| {
-        let note = if level == cx.config.settings.default_thinking_level { "default" } else { "" };
+        let note = if level == default { "default" } else { "" };
         Item::new(level, level.name()).detail(meaning(level)).note(note).current(level == cx.state.thinking_level)
     };
     cx.state.model.iter().flat_map(|model| model.thinking_levels()).map(item).collect()

@@ -1,16 +1,25 @@
 //! The list of providers: those that are ready first, then those that need a key or an address.
 
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
+
+use ratatui::style::Style;
 
 use super::{adopt, form, launch};
 use crate::llm::models::{Account, Launcher, LoginKind, Models, Server, ServerKind};
 use crate::protocol::Model;
 use crate::render::text::{count, tokens};
+use crate::tui::picker::rows::paragraph;
 use crate::tui::picker::{Item, Picker};
 use crate::tui::{Context, Flow};
 
 /// The providers that most newcomers have a key for.
 const COMMON: [&str; 4] = ["anthropic", "openai", "google", "openrouter"];
+
+const NEEDS_MODEL: &str = "pim needs a model to work with.";
+const SESSION_LACKS_MODEL: &str =
+    "This session's model cannot be used. Its history will go to the one that you choose.";
 
 enum Offer {
     Use(Arc<Model>),
@@ -21,8 +30,13 @@ enum Offer {
 
 pub fn open(models: Arc<Models>, cx: &mut Context) {
     let needs_model = cx.state.model.is_none();
+    // The list covers any notice on a small screen, so it says itself why it is there.
+    let is_resumed = cx.state.context_tokens != Some(0);
+    let reason = Rc::new(RefCell::new(if is_resumed { SESSION_LACKS_MODEL } else { NEEDS_MODEL }.to_owned()));
+    let shown = reason.clone();
     let picker = match needs_model {
-        true => Picker::new("Choose a provider", items(&models, true)).about("pim needs a model to work with."),
+        true => Picker::new("Choose a provider", items(&models, true))
+            .heading(move |width| paragraph(&shown.borrow(), width, Style::new())),
         false => Picker::new("Log in", items(&models, false)),
     };
     let asked = models.clone();
@@ -32,11 +46,16 @@ pub fn open(models: Arc<Models>, cx: &mut Context) {
         Offer::Launch(launcher) => launch::open(launcher.clone(), cx),
         Offer::LogIn(account) => form::open(account.clone(), &models, cx),
     }));
+    let lacks_default = needs_model && !is_resumed && cx.config.settings.default_model.is_some();
     let discovered = async move {
         asked.discover(&ServerKind::ALL).await;
-        asked
+        let hindrance = if lacks_default { asked.default_model().await.err() } else { None };
+        (asked, hindrance)
     };
-    cx.spawn(discovered, move |models, cx| {
+    cx.spawn(discovered, move |(models, hindrance), cx| {
+        if let Some(error) = hindrance {
+            reason.replace(format!("Your default model cannot be used. {error:#}"));
+        }
         cx.update(move |picker: &mut Picker<Offer>, _| {
             // Rows arrive above the one that the user has moved to.
             let moved_to = picker.selected().filter(|_| picker.position() > 0).map(|offer| offer.provider().to_owned());

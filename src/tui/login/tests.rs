@@ -86,7 +86,7 @@ async fn a_newcomer_pastes_a_key_and_has_a_model_from_then_on() {
 async fn providers_that_were_found_come_first_and_need_no_key() {
     let saved = [(AUTH, LOGINS), (".pim/settings.json", r#"{"defaultProvider": "ollama", "defaultModel": "down"}"#)];
     let mut rig = first_run(rig(&[("XAI_API_KEY", "x")], &saved)).await;
-    rig.snapshot("login_found");
+    rig.wait_for("Your default model cannot be used. Ollama").await.snapshot("login_found");
     rig.press("down enter").settle().await;
     assert_eq!(switched_to(&mut rig), ["xai/grok-4.7"]);
     assert_eq!(file(&rig, ".pim/settings.json")["defaultModel"], "down");

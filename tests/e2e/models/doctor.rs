@@ -46,6 +46,21 @@ fn each_fault_comes_with_its_remedy() {
 }
 
 #[test]
+fn the_lists_of_models_in_the_settings_are_checked_and_followed() {
+    let home = Home::new().with_env("GROQ_API_KEY", "k");
+    home.set("enabledModels", json!(["groq/openai/gpt-oss-20b", "zzz"]));
+    home.set("fallbackModels", json!(["mock/mcok-model"]));
+    let report = home.run(&["doctor"]).success().to_owned();
+    for line in [
+        "ok    New sessions use groq/openai/gpt-oss-20b",
+        "warn  enabledModels: No models match pattern \"zzz\"",
+        "warn  fallbackModels: No models match pattern \"mock/mcok-model\". Did you mean mock/mock-model",
+    ] {
+        assert_has(&report, line);
+    }
+}
+
+#[test]
 fn a_local_model_with_too_little_context_is_pointed_out() {
     let home = Home::empty();
     serve_json(&home.server, |request| match request.path.as_str() {

@@ -9,7 +9,7 @@ fn a_pasted_key_leads_straight_to_a_reply() {
     home.write("~/.pi/agent/models.json", proxied.to_string());
     home.server.then(Reply::text("Welcome."));
     let mut terminal = home.terminal(&[]);
-    terminal.wait_for("Choose a provider");
+    terminal.wait_for("pim needs a model to work with");
     terminal.send("\r");
     terminal.wait_for("Anthropic API key");
     terminal.send("\x1b[200~sk-pasted\x1b[201~");

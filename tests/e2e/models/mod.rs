@@ -6,6 +6,7 @@ mod doctor;
 mod first_run;
 mod local;
 mod real;
+mod starting;
 
 use crate::support::*;
 

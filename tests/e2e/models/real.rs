@@ -63,14 +63,41 @@ fn every_model_is_what_pi_makes_of_it() {
 
 #[test]
 #[ignore = "needs Pi"]
+fn no_switch_in_pis_manual_is_taken_for_a_slip() {
+    let manual = std::fs::read_to_string(pi_package().join("docs/models-configuration.md")).unwrap();
+    let rows = manual.split_once("## Compatibility").unwrap().1.lines().filter_map(|row| row.strip_prefix("| `"));
+    let switch = |row: &str| {
+        let (name, rest) = row.split_once('`').unwrap();
+        let first_word = rest.strip_prefix(" | `\"").and_then(|words| words.split('"').next());
+        (name.to_owned(), first_word.map_or(json!(false), Value::from))
+    };
+    let compat: BTreeMap<String, Value> = rows.map(switch).collect();
+    assert!(compat.len() > 40);
+    let home = Home::new();
+    home.use_model("openai-completions", json!({ "compat": compat }));
+    let run = home.run(&["--list-models"]);
+    assert_eq!((run.success().contains("mock-model"), run.stderr.as_str()), (true, ""));
+}
+
+#[test]
+#[ignore = "needs Pi"]
+fn the_thinking_level_follows_a_change_of_model_as_in_pi() {
+    starting::assert_levels_after_changes(|home| JsonLines::spawn(home.pi(&["--mode", "rpc"])));
+}
+
+#[test]
+#[ignore = "needs Pi"]
 fn the_list_is_printed_as_pi_prints_it() {
     let home = fully_set_up();
     for arguments in [&["--list-models"][..], &["--list-models", "Anthropic/opus"]] {
-        let (ours, pis) = (home.run(arguments), home.run_pi(arguments));
-        for (ours, pis) in ours.success().lines().zip(pis.success().lines()) {
+        // Pi exits without waiting for a full pipe to be read.
+        let list = std::fs::File::create(home.file("list")).unwrap();
+        assert!(home.pi(arguments).stdout(list).status().unwrap().success());
+        let (ours, pis) = (home.run(arguments), home.read("list"));
+        for (ours, pis) in ours.success().lines().zip(pis.lines()) {
             assert_eq!(ours, pis);
         }
-        assert_eq!(ours.stdout.len(), pis.stdout.len());
+        assert_eq!(ours.stdout.len(), pis.len());
     }
 }
 

@@ -52,6 +52,8 @@ async fn a_name_that_cannot_be_used_says_why_and_what_was_probably_meant() {
         (None, "acem/wren-5", "Did you mean acme/wren-5"),
         (None, "wren-5:hihg", "Did you mean acme/wren-5"),
         (None, "claude-opsu-5-5", "Did you mean anthropic/claude-opus-5-5"),
+        (None, "fnich", "Did you mean acme/finch:7b"),
+        (None, "sonet", "claude-sonnet"),
         (None, "twin", "ambiguous across providers: acme/twin, gate/twin. Several have a key."),
         (None, "  ", "name is empty"),
         (None, "mistral/mistral-medium-latest", "uses the mistral-conversations format, which pim does not speak"),
