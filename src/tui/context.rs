@@ -8,15 +8,16 @@ use anyhow::Result;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
-use super::app::App;
+use super::app::{App, Effect};
 use super::draft::Draft;
 use super::graphics::Graphics;
 use super::tasks::{Callback, Tasks, Waker};
+use super::tty::Received;
 use super::{Action, Flow, Keymap, Overlay};
 use crate::config::Config;
 use crate::engine::{SessionHandle, Toolbox};
 use crate::hub::{Hub, Opened};
-use crate::protocol::{Command, Level, SessionState};
+use crate::protocol::{Command, Delivery, Level, SessionState};
 use crate::render::{Appearance, Theme, Themes};
 
 pub struct Context {
@@ -45,14 +46,14 @@ pub(super) enum Request {
     Notice(Level, String),
     Flash(String),
     Submit(String),
-    Send(String),
+    Send(String, Delivery),
+    Replay(Vec<Received>),
     Switch(Opened),
     Restyle,
     Copy(String),
     Perform(Action),
-    Outside(LocalBoxFuture<'static, Callback>),
+    Effect(Effect),
     App(Box<dyn FnOnce(&mut App)>),
-    Quit,
 }
 
 impl Context {
@@ -128,9 +129,9 @@ impl Context {
         self.requests.push_back(Request::Submit(text.into()));
     }
 
-    /// Sends `text` to the model, even if it looks like a command.
-    pub fn send(&mut self, text: impl Into<String>) {
-        self.requests.push_back(Request::Send(text.into()));
+    /// Sends `text` and the draft's images to the model, even if the text looks like a command.
+    pub fn send(&mut self, text: impl Into<String>, when_busy: Delivery) {
+        self.requests.push_back(Request::Send(text.into(), when_busy));
     }
 
     /// Closes this session and shows `opened` in its place.
@@ -187,11 +188,11 @@ impl Context {
         work: impl Future<Output = T> + 'static,
         then: impl FnOnce(T, &mut Self) + 'static,
     ) {
-        self.requests.push_back(Request::Outside(chain(work, then)));
+        self.requests.push_back(Request::Effect(Effect::Outside(chain(work, then))));
     }
 
     pub fn quit(&mut self) {
-        self.requests.push_back(Request::Quit);
+        self.requests.push_back(Request::Effect(Effect::Quit));
     }
 
     /// Calls `then` with the result, and draws a frame. The future is polled on the UI thread, so it must not block.

@@ -1,5 +1,7 @@
 //! What the user is writing. A large paste shows as a short marker, and is sent in full.
 
+use super::Action;
+use super::attach::Attachments;
 use super::editing::{self, Editor};
 use crate::protocol::{Image, Input};
 
@@ -11,10 +13,21 @@ const EDITABLE_BYTES: usize = 50_000;
 #[derive(Default)]
 pub struct Draft {
     pub editor: Editor,
-    /// They came back with a message that was not delivered, and go with the next.
-    pub images: Vec<Image>,
+    pub images: Attachments,
+    /// What undo can bring back, the latest last.
+    detached: Vec<Detached>,
     /// Markers and their texts. They outlive a prompt, since undo and the kill ring can bring a marker back.
     pastes: Vec<(String, String)>,
+}
+
+/// Images that were removed at once.
+struct Detached {
+    place: usize,
+    images: Vec<Image>,
+    /// The draft's text afterwards.
+    text: String,
+    /// Whether text went with them.
+    with_text: bool,
 }
 
 impl Draft {
@@ -43,14 +56,43 @@ impl Draft {
 
     /// Empties the draft. Undo brings the text back.
     pub fn take(&mut self) -> Input {
-        let input = Input { text: self.full_text(), images: std::mem::take(&mut self.images) };
+        let input = Input { text: self.full_text(), images: self.images.take() };
         self.editor.set_text("");
+        self.detached.clear();
         input
+    }
+
+    /// Throws the text and the images away. Undo brings them back.
+    pub fn clear(&mut self) {
+        let (with_text, images) = (!self.is_empty(), self.images.take());
+        self.editor.set_text("");
+        if with_text || !images.is_empty() {
+            self.detached.push(Detached { place: 0, images, text: String::new(), with_text });
+        }
+    }
+
+    pub fn detach(&mut self, place: usize) {
+        let (images, text) = (vec![self.images.remove(place)], self.editor.text().to_owned());
+        self.detached.push(Detached { place, images, text, with_text: false });
+    }
+
+    /// The images count as standing before the text, so deleting backward from its start removes the last of them.
+    pub fn edit(&mut self, action: Action) {
+        if action == Action::DeleteBackward && self.editor.caret() == 0 && !self.images.is_empty() {
+            return self.detach(self.images.len() - 1);
+        }
+        let undone = self.detached.pop_if(|last| action == Action::Undo && last.text == self.editor.text());
+        if undone.as_ref().is_none_or(|undone| undone.with_text) {
+            self.editor.apply(action);
+        }
+        if let Some(Detached { place, images, .. }) = undone {
+            images.into_iter().rev().for_each(|image| _ = self.images.insert(place, image));
+        }
     }
 
     /// Puts `input` in front of whatever has been typed since it left.
     pub fn give_back(&mut self, input: Input) {
-        self.images.splice(0..0, input.images);
+        self.images.give_back(input.images);
         let gap = if self.is_empty() || input.text.is_empty() { "" } else { "\n\n" };
         let shown = self.editable(&input.text) + gap;
         self.editor.replace(0..0, &shown);

@@ -4,6 +4,7 @@
 //! [`Canvas`]. Everything else acts through a [`Context`]; what opens on top of the transcript is an [`Overlay`].
 
 mod app;
+mod attach;
 mod attention;
 mod canvas;
 pub mod commands;
@@ -23,6 +24,7 @@ mod queue;
 #[cfg(test)]
 pub mod rig;
 mod run;
+mod signals;
 mod status;
 mod tasks;
 pub mod transcript;

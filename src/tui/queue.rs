@@ -14,7 +14,10 @@ pub fn lines(width: usize, cx: &Context) -> Vec<Line<'static>> {
     let all = steering.chain(queued.follow_up.iter().map(|message| ("when done", message)));
     let count = queued.steering.len() + queued.follow_up.len();
     let shown = if count > MOST_ROWS { MOST_ROWS - 1 } else { count };
-    let start = |message: &str| text::one_line(&message[..message.floor_char_boundary(8 * width)]);
+    let start = |message: &str| match message {
+        "" => "(images only)".to_owned(),
+        _ => text::one_line(&message[..message.floor_char_boundary(8 * width)]),
+    };
     let mut rows: Vec<_> = all.take(shown).map(|(when, message)| (format!("↳ {when}: "), start(message))).collect();
     rows.extend((count > shown).then(|| (format!("↳ and {} more", count - shown), String::new())));
 

@@ -61,15 +61,16 @@ impl Rig {
         (app.cx.session, app.cx.tools) = (session, Toolbox::from_iter(crate::tools::all()));
         let (size, events) = (Size::new(width, height), mpsc::unbounded_channel().0);
         let mut rig = Self { app, size, calls, answers: Vec::new(), sent: Vec::new(), events, home };
-        let model =
-            serde_json::json!({"id": "qwen3", "provider": "local", "reasoning": true, "contextWindow": 200_000});
+        let model = serde_json::json!({"id": "qwen3", "provider": "local", "reasoning": true, "contextWindow": 200_000, "input": ["text", "image"]});
         let feature = |name: &str| FeatureInfo { name: name.into(), description: String::new(), enabled: true };
         let state = SessionState {
             cwd: rig.cwd(),
             model: Some(Arc::new(serde_json::from_value(model).unwrap())),
             thinking_level: ThinkingLevel::Medium,
             context_tokens: Some(0),
-            features: ["footer", "file-picker", "command-picker", "working-indicator"].map(feature).into(),
+            features: ["footer", "file-picker", "command-picker", "working-indicator", "screenshot"]
+                .map(feature)
+                .into(),
             ..SessionState::default()
         };
         rig.show(Snapshot { state, ..Snapshot::default() });

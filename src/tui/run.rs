@@ -11,6 +11,7 @@ use tokio::signal::unix::{self, SignalKind};
 use tokio::time::{sleep, sleep_until};
 
 use super::app::{App, Effect, Happening};
+use super::signals::{Signals, Stoppable};
 use super::tty::{Received, Tty, cell_size};
 use crate::hub::{Hub, Target};
 use crate::protocol::Input;
@@ -22,8 +23,6 @@ const FREE_FRAMES: u32 = 5;
 const MOST_EVENTS_PER_FRAME: usize = 2000;
 /// A shell sends no signal when it brings a job that is running to the foreground.
 const FOREGROUND_POLL: Duration = Duration::from_millis(100);
-/// A signal can reach us after the news that it ended the editor.
-const LATE_INTERRUPT: Duration = Duration::from_secs(2);
 
 pub struct Start {
     pub hub: Hub,
@@ -43,6 +42,12 @@ enum End {
     Failed(anyhow::Error),
 }
 
+impl From<SignalKind> for End {
+    fn from(signal: SignalKind) -> Self {
+        Self::Signal(signal)
+    }
+}
+
 /// The terminal takes no more output once it is gone.
 impl From<io::Error> for End {
     fn from(_: io::Error) -> Self {
@@ -53,9 +58,10 @@ impl From<io::Error> for End {
 /// Runs until the user quits, a signal says to, or the terminal is gone. The caller closes the sessions.
 pub async fn run(start: Start) -> Result<ExitCode> {
     let (signals, resizes) = (Signals::listen()?, unix::signal(SignalKind::window_change())?);
+    let stops = unix::signal(SignalKind::from_raw(Signal::TSTP.as_raw()))?;
     let tty = Tty::open(&start.hub.config().env)?;
     let app = App::new(start.hub.clone(), Instant::now());
-    let mut screen = Screen { next_frame: app.now - FRAME_TIME * FREE_FRAMES, tty, app, signals, resizes };
+    let mut screen = Screen { next_frame: app.now - FRAME_TIME * FREE_FRAMES, tty, app, signals, resizes, stops };
     let Err(end) = screen.run(start).await;
 
     let Screen { mut tty, mut app, .. } = screen;
@@ -73,6 +79,8 @@ struct Screen {
     app: App,
     signals: Signals,
     resizes: unix::Signal,
+    /// Caught, so that the terminal is restored before pim stops.
+    stops: unix::Signal,
     next_frame: Instant,
 }
 
@@ -109,7 +117,8 @@ impl Screen {
         };
         let woken = tokio::select! {
             biased;
-            end = self.signals.next(false) => return Err(end),
+            signal = self.signals.next(false) => return Err(signal.into()),
+            _ = self.stops.recv() => Woken::Stopped,
             received = self.tty.next() => Woken::Input(received.ok_or(End::Signal(SignalKind::hangup()))?),
             _ = self.resizes.recv() => Woken::Resized,
             happening = happening => Woken::Happening(happening),
@@ -134,6 +143,7 @@ impl Screen {
                 self.app.cx.graphics.look_again();
                 self.tty.refresh()?;
             }
+            Woken::Stopped => self.app.effects.push_back(Effect::Suspend),
             Woken::Time => {}
         }
         Ok(())
@@ -147,15 +157,18 @@ impl Screen {
     async fn carry_out(&mut self, effect: Effect) -> Result<(), End> {
         match effect {
             Effect::Send(output) => return Ok(self.tty.send(&output)?),
+            Effect::Query(query) => return Ok(self.tty.ask_clipboard(query)?),
             Effect::Quit => return Err(End::Quit),
             Effect::Fail(error) => return Err(End::Failed(error)),
             Effect::Outside(work) => {
                 self.tty.leave();
+                let _stoppable = Stoppable::new();
                 let callback = self.signals.unless_ended(work).await?;
                 self.app.take_in(Happening::Finished(callback));
             }
             Effect::Suspend => {
                 self.tty.leave();
+                let _stoppable = Stoppable::new();
                 _ = kill_current_process_group(Signal::TSTP);
                 // After `bg` the run goes on, and the terminal stays the shell's.
                 while !self.tty.is_foreground() {
@@ -181,46 +194,6 @@ enum Woken {
     Input(Received),
     Happening(Happening),
     Resized,
+    Stopped,
     Time,
-}
-
-/// The signals that end pim.
-struct Signals {
-    terminate: unix::Signal,
-    hangup: unix::Signal,
-    interrupt: unix::Signal,
-    /// When the terminal last came back from another program.
-    returned: Option<Instant>,
-}
-
-impl Signals {
-    fn listen() -> io::Result<Self> {
-        let (terminate, hangup) = (unix::signal(SignalKind::terminate())?, unix::signal(SignalKind::hangup())?);
-        Ok(Self { terminate, hangup, interrupt: unix::signal(SignalKind::interrupt())?, returned: None })
-    }
-
-    /// A ctrl+c typed while the terminal was someone else's was meant for them.
-    async fn next(&mut self, is_away: bool) -> End {
-        loop {
-            return End::Signal(tokio::select! {
-                _ = self.terminate.recv() => SignalKind::terminate(),
-                _ = self.hangup.recv() => SignalKind::hangup(),
-                _ = self.interrupt.recv() => match self.returned {
-                    _ if is_away => continue,
-                    Some(returned) if returned.elapsed() < LATE_INTERRUPT => continue,
-                    _ => SignalKind::interrupt(),
-                },
-            });
-        }
-    }
-
-    /// Waits while the terminal is someone else's.
-    async fn unless_ended<T>(&mut self, work: impl Future<Output = T>) -> Result<T, End> {
-        let output = tokio::select! {
-            end = self.next(true) => return Err(end),
-            output = work => output,
-        };
-        self.returned = Some(Instant::now());
-        Ok(output)
-    }
 }

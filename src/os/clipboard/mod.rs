@@ -1,12 +1,15 @@
 //! The user's clipboard, wherever the user sits. A copy is called done only when something has confirmed it.
 
+pub mod kitty;
 pub mod tmux;
 
+use std::io::Cursor;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use image::{ColorType, ImageFormat};
 
 use super::Env;
 
@@ -62,16 +65,55 @@ pub fn reaches_desktop(env: &Env) -> bool {
     is_at_desktop(env) && desktop(|_| Ok(())).is_ok()
 }
 
-/// Blocks.
-pub fn read_text(env: &Env) -> Result<String> {
-    ensure!(is_at_desktop(env), "The clipboard is out of reach from here. Use your terminal's paste key.");
-    desktop(arboard::Clipboard::get_text).context("Cannot paste from the clipboard")
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wanted {
+    Image,
+    Text,
+    /// The image, if there are both.
+    Either,
+}
+
+/// What the clipboard has of the wanted kind.
+pub enum Held {
+    /// The bytes of a file.
+    Image(Vec<u8>),
+    Text(String),
+    Nothing,
+}
+
+/// `None` if there is no desktop in reach. Blocks.
+pub fn read_desktop(wanted: Wanted, env: &Env) -> Result<Option<Held>> {
+    use arboard::Error::{ContentNotAvailable, ConversionFailure};
+    if !is_at_desktop(env) {
+        return Ok(None);
+    }
+    let image = if wanted == Wanted::Text { Err(ContentNotAvailable) } else { desktop(arboard::Clipboard::get_image) };
+    let why_no_image = match image {
+        Ok(pixels) => return Ok(Some(Held::Image(to_png(&pixels)?))),
+        Err(error) => error,
+    };
+    // Some programs, such as xclip, answer with their text whatever is asked for, which makes other errors.
+    Ok(match (desktop(arboard::Clipboard::get_text), why_no_image) {
+        (Ok(text), _) => Some(if wanted == Wanted::Image { Held::Nothing } else { Held::Text(text) }),
+        (_, ConversionFailure) => bail!("The image on the clipboard is damaged or too large. Copy it again."),
+        (Err(ContentNotAvailable), _) => Some(Held::Nothing),
+        (Err(_), _) => None,
+    })
+}
+
+fn to_png(pixels: &arboard::ImageData) -> Result<Vec<u8>> {
+    let (mut png, width, height) = (Cursor::new(Vec::new()), pixels.width.try_into()?, pixels.height.try_into()?);
+    image::write_buffer_with_format(&mut png, &pixels.bytes, width, height, ColorType::Rgba8, ImageFormat::Png)?;
+    Ok(png.into_inner())
+}
+
+/// Whether the user sits at another machine.
+pub fn is_remote(env: &Env) -> bool {
+    ["SSH_CONNECTION", "SSH_TTY", "MOSH_CONNECTION"].iter().any(|name| env.get(name).is_some())
 }
 
 fn is_at_desktop(env: &Env) -> bool {
-    let has_any = |names: &[&str]| names.iter().any(|name| env.get(name).is_some());
-    !has_any(&["SSH_CONNECTION", "SSH_TTY", "MOSH_CONNECTION"])
-        && (cfg!(target_os = "macos") || has_any(&["DISPLAY", "WAYLAND_DISPLAY"]))
+    !is_remote(env) && (cfg!(target_os = "macos") || env.get("DISPLAY").or(env.get("WAYLAND_DISPLAY")).is_some())
 }
 
 fn desktop<T>(work: impl FnOnce(&mut arboard::Clipboard) -> Result<T, arboard::Error>) -> Result<T, arboard::Error> {

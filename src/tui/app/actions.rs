@@ -82,7 +82,7 @@ impl App {
         if self.is_second(Action::Clear, DOUBLE_CLEAR_TIME) {
             return self.cx.quit();
         }
-        self.cx.draft.take();
+        self.cx.draft.clear();
         self.link.input.clear();
         self.composer.history.stop_browsing();
     }

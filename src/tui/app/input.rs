@@ -5,6 +5,7 @@ use std::time::Duration;
 use ratatui::layout::Position;
 
 use super::App;
+use crate::tui::attach::{self, Wait};
 use crate::tui::completion::Handled;
 use crate::tui::composer::Mode;
 use crate::tui::keys::Sheet;
@@ -43,6 +44,7 @@ impl App {
                 self.cx.appearance = appearance;
                 self.cx.choose_theme();
             }
+            Received::Clipboard(packet) => Wait::deliver(packet, &mut self.cx),
             Received::Background(_) | Received::Attributes => {}
         }
         self.serve_requests();
@@ -140,16 +142,21 @@ impl App {
     fn paste(&mut self, text: &str) {
         self.armed = None;
         if !self.offer(|overlay, cx| overlay.paste(text, cx)) && !self.transcript.paste(text, &mut self.cx) {
-            self.cx.draft.paste(text);
+            attach::paste(text, &mut self.cx);
         }
     }
 
     fn mouse(&mut self, mouse: Mouse) {
-        let is_click = mouse.kind == MouseKind::Down(MouseButton::Left);
+        let (is_click, at) = (mouse.kind == MouseKind::Down(MouseButton::Left), Position::new(mouse.column, mouse.row));
         let is_taken = self.offer(|overlay, cx| overlay.mouse(mouse, cx))
-            || is_click && self.composer.click(Position::new(mouse.column, mouse.row), &mut self.cx);
+            || is_click && (self.click_image(at) || self.composer.click(at, &mut self.cx));
         if !is_taken {
             self.transcript.mouse(mouse, &mut self.cx);
         }
+    }
+
+    fn click_image(&mut self, at: Position) -> bool {
+        let clicked = self.cx.draft.images.cross_at(at, self.images_area, &self.cx);
+        clicked.map(|place| self.cx.draft.detach(place)).is_some()
     }
 }

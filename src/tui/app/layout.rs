@@ -15,6 +15,7 @@ use crate::tui::{Action, Canvas, queue};
 const FOOTER: &str = "footer";
 /// The composer takes up to a third of the screen, or this many rows if that is more.
 const COMPOSER_ROWS: u16 = 5;
+const IMAGE_ROWS: u16 = 4;
 /// What a rule needs around its two labels.
 const RULE_FRAME: usize = 10;
 /// Below this width the status has the upper rule to itself.
@@ -58,9 +59,12 @@ impl App {
         let most = COMPOSER_ROWS.max(size.height / 3).min(rest.height / 2).max(1);
         let wanted = self.composer.rows(inset(rest, margin).width, &self.cx);
         let composer = cut_bottom(&mut rest, wanted.clamp(1, most));
+        let image_rows = self.cx.draft.images.len().min(usize::from(IMAGE_ROWS.min(rest.height / 3))) as u16;
+        self.images_area = inset(cut_bottom(&mut rest, image_rows), margin);
         let upper_rule = cut_bottom(&mut rest, 1);
 
         self.composer.draw(inset(composer, margin), &mut canvas, &self.cx);
+        draw_lines(&self.cx.draft.images.lines(self.images_area, &self.cx), self.images_area, &mut canvas);
         let caret = canvas.cursor;
         self.draw_conversation(rest, &mut canvas);
         self.draw_overlay(rest, &mut canvas);
@@ -147,7 +151,7 @@ impl App {
         let parts = [
             mode.map(|mode| styled(text::one_line(&format!("{mode} {}", self.composer.pending())), "composer.mode")),
             flash.map(|(words, _)| styled(text::one_line(words), "status")),
-            (images > 0).then(|| styled(text::count(images, "image"), "accent")),
+            (images > self.images_area.height.into()).then(|| styled(text::count(images, "image"), "accent")),
             (is_draft_cut && lines > 1).then(|| styled(text::count(lines, "line"), "hint")),
         ];
         let left = parts.into_iter().flatten().flat_map(|part| [styled(" · ".into(), "hint"), part]).skip(1).collect();

@@ -18,6 +18,7 @@ use std::time::{Duration, Instant};
 use anyhow::anyhow;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
+use ratatui::layout::Rect;
 
 use self::opening::Link;
 use super::attention::Attention;
@@ -30,7 +31,8 @@ use super::transcript::TranscriptView;
 use super::welcome::Welcome;
 use super::{Action, Context, Flow, Overlay};
 use crate::hub::Hub;
-use crate::protocol::{Delivery, Event, Snapshot};
+use crate::os::clipboard::kitty::Query;
+use crate::protocol::{Delivery, Event, Input, Snapshot};
 use crate::tui::completion::Completer;
 
 const FLASH_TIME: Duration = Duration::from_millis(2500);
@@ -38,6 +40,7 @@ const FLASH_TIME: Duration = Duration::from_millis(2500);
 /// What the app needs done to the terminal.
 pub enum Effect {
     Send(String),
+    Query(Query),
     Outside(LocalBoxFuture<'static, Callback>),
     Suspend,
     Scrollback,
@@ -63,6 +66,8 @@ pub struct App {
     overlays: Vec<Box<dyn Overlay>>,
     completer: Completer,
     composer: Composer,
+    /// Where the draft's images were last listed.
+    images_area: Rect,
     status: Status,
     footer: Footer,
     attention: Attention,
@@ -86,6 +91,7 @@ impl App {
             overlays: Vec::new(),
             completer: Completer::default(),
             composer: Composer::new(&cx.config),
+            images_area: Rect::ZERO,
             status: Status::default(),
             footer: Footer::default(),
             attention: Attention { focused: None, last_input: now },
@@ -184,17 +190,24 @@ impl App {
                 }
                 Request::Update(kind, update) => self.update(kind, update),
                 Request::Notice(level, text) if self.link.events.is_none() => self.link.notices.push((level, text)),
-                Request::Notice(level, text) => self.transcript.notice(level, &text),
+                Request::Notice(level, text) => {
+                    // It answers something that the user did, so it must not arrive out of sight.
+                    self.transcript.follow();
+                    self.transcript.notice(level, &text);
+                }
                 Request::Flash(words) => self.flash = Some((words, self.now + FLASH_TIME)),
                 Request::Submit(text) => self.send(text.as_str().into(), Delivery::Steer),
-                Request::Send(text) => self.prompt(text.as_str().into(), Delivery::Steer),
+                Request::Send(text, delivery) => {
+                    let images = self.cx.draft.images.take();
+                    self.prompt(Input { text, images }, delivery);
+                }
+                Request::Replay(input) => input.into_iter().for_each(|received| self.receive(received)),
                 Request::Switch(opened) => self.switch(opened),
                 Request::Restyle => self.transcript.invalidate(&self.cx),
                 Request::Copy(text) => self.copy(text),
                 Request::Perform(action) => self.perform(action),
-                Request::Outside(work) => self.effects.push_back(Effect::Outside(work)),
+                Request::Effect(effect) => self.effects.push_back(effect),
                 Request::App(work) => work(self),
-                Request::Quit => self.effects.push_back(Effect::Quit),
             }
         }
     }

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::{App, with_app};
 use crate::protocol::{BashExecution, Command, Delivery, Disposition, Input, Withdrawn};
-use crate::tui::Context;
 use crate::tui::commands::{self, Outcome};
+use crate::tui::{Context, attach};
 
 /// The command in a draft that starts with `!`, and whether the model is kept from seeing it.
 pub fn shell_command(text: &str) -> Option<(&str, bool)> {
@@ -29,9 +29,10 @@ impl App {
         self.send(input, delivery);
     }
 
-    pub(super) fn send(&mut self, input: Input, delivery: Delivery) {
+    pub(super) fn send(&mut self, mut input: Input, delivery: Delivery) {
         self.transcript.follow();
         if let Some((command, exclude_from_context)) = shell_command(&input.text) {
+            self.cx.draft.images.give_back(std::mem::take(&mut input.images));
             if command.is_empty() || self.status.has_shell() {
                 self.cx.flash(if command.is_empty() {
                     "Type a command after the !"
@@ -51,13 +52,16 @@ impl App {
             });
         }
         match if input.text.starts_with('/') { commands::run(&input.text, &mut self.cx) } else { Outcome::Prompt } {
-            Outcome::Done => self.cx.draft.images.extend(input.images),
+            Outcome::Done => self.cx.draft.images.give_back(input.images),
             Outcome::KeepDraft => self.cx.draft.give_back(input),
             Outcome::Prompt => self.prompt(input, delivery),
         }
     }
 
     pub(super) fn prompt(&mut self, input: Input, delivery: Delivery) {
+        if let Some(error) = attach::check_model(&self.cx).err().filter(|_| !input.images.is_empty()) {
+            return give_back_if_refused::<()>(Err(error), input, &mut self.cx);
+        }
         let prompt = Command::Prompt { input: input.clone(), when_busy: Some(delivery) };
         let answer = self.cx.session.ask::<Disposition>(prompt);
         self.cx.spawn(answer, |accepted, cx| give_back_if_refused(accepted, input, cx));

@@ -132,7 +132,7 @@ async fn escape_closes_what_is_on_top_then_takes_the_queue_back_and_stops() {
     assert!(rig.press("? esc").sent().is_empty());
     assert!(matches!(rig.type_text("three").press("esc").sent(), [Command::ClearQueue, Command::Abort]));
     assert_eq!(rig.settle().await.cx().draft(), "one\n\ntwo\n\nthree");
-    assert!(rig.screen().contains("Stopping") && rig.screen().contains("1 image"));
+    assert!(rig.screen().contains("Stopping") && rig.screen().contains("▣ Image"));
     assert!(matches!(rig.press("enter").sent(), [.., Command::Prompt { input, .. }] if input.images.len() == 1));
 }
 
@@ -271,4 +271,13 @@ proptest! {
             prop_assert!(canvas.buffer.content.iter().all(|cell| !cell.symbol().contains(char::is_control)));
         }
     }
+}
+
+#[tokio::test]
+async fn the_answer_to_a_key_is_shown_also_when_scrolled_up() {
+    let mut rig = running();
+    say(&mut rig, reply(&"A line.\n\n".repeat(60)));
+    rig.refuse("There is no model.", |command| matches!(command, Command::CycleModel { .. }));
+    assert!(rig.press("pageup").screen().contains("↓"));
+    assert!(rig.press("ctrl+p").settle().await.screen().contains("There is no model."));
 }

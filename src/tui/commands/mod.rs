@@ -24,7 +24,7 @@ pub use self::table::BUILT_IN;
 use self::table::{BuiltIn, ONLY_IN_PI};
 use super::Context;
 use crate::os::spelling::nearest;
-use crate::protocol::{Command, Level, SlashCommand};
+use crate::protocol::{Command, Delivery, Level, SlashCommand};
 
 /// What a line turned out to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +46,7 @@ pub fn run(line: &str, cx: &mut Context) -> Outcome {
     let arguments = arguments.trim_start();
     if let Some(command) = built_in(name) {
         let usage = match command.hint.chars().next() {
+            _ if !command.is_on(cx) => format!("/{name} is off. Turn on `{}` in /pim.", command.feature),
             None if !arguments.is_empty() => format!("/{name} takes nothing after it."),
             Some('<') if arguments.is_empty() => format!("Write it as /{name} {}.", command.hint),
             _ => {
@@ -73,7 +74,7 @@ fn run_in_session(line: String, name: String, arguments: String, cx: &mut Contex
             });
         }
         if std::path::Path::new("/").join(&name).exists() {
-            return cx.send(line);
+            return cx.send(line, Delivery::Steer);
         }
         cx.notice(Level::Warning, why_unknown(&name, &known));
         cx.draft.give_back(line.as_str().into());

@@ -1,7 +1,7 @@
 //! The built-in commands. Completion, dispatch and `docs/commands.md` all come from this table.
 
 use super::{Argument, context, features, models, scope, sessions, settings, themes, tree};
-use crate::tui::{Action, Context, login, trust, viewer};
+use crate::tui::{Action, Context, attach, login, trust, viewer};
 
 pub struct BuiltIn {
     pub name: &'static str,
@@ -10,17 +10,33 @@ pub struct BuiltIn {
     pub description: &'static str,
     /// The action that does the same.
     pub key: Option<Action>,
+    /// Whether running it spends tokens.
+    pub is_prompt: bool,
+    /// The `/pim` feature that it belongs to, or nothing.
+    pub(super) feature: &'static str,
     pub(super) argument: Option<Argument>,
     pub(super) run: fn(&str, &mut Context),
 }
 
 const fn command(name: &'static str, description: &'static str, run: fn(&str, &mut Context)) -> BuiltIn {
-    BuiltIn { name, hint: "", description, key: None, argument: None, run }
+    BuiltIn { name, hint: "", description, key: None, is_prompt: false, feature: "", argument: None, run }
 }
 
 impl BuiltIn {
     const fn takes(self, hint: &'static str, argument: Argument) -> Self {
         Self { hint, argument: Some(argument), ..self }
+    }
+
+    const fn prompts(self, hint: &'static str) -> Self {
+        Self { hint, is_prompt: true, ..self }
+    }
+
+    const fn part_of(self, feature: &'static str) -> Self {
+        Self { feature, ..self }
+    }
+
+    pub fn is_on(&self, cx: &Context) -> bool {
+        self.feature.is_empty() || cx.state.feature_enabled(self.feature)
     }
 
     const fn key(self, action: Action) -> Self {
@@ -55,6 +71,9 @@ pub const BUILT_IN: &[BuiltIn] = &[
     command("resume", "Open an earlier session", |_, cx| sessions::open(cx)).key(Action::ResumeSession),
     command("scoped-models", "Choose the models to cycle through", |_, cx| scope::open(cx)),
     command("settings", "Change settings", |_, cx| settings::open(cx)),
+    command("ss", "Send the clipboard's image, or an image file", attach::screenshot)
+        .prompts("[path] [prompt]")
+        .part_of(attach::SCREENSHOT),
     command("theme", "Choose the theme", themes::run).takes("[name]", Argument::Theme),
     command("thinking", "Set the thinking level", models::choose_level)
         .takes("[level]", Argument::Level)

@@ -122,9 +122,10 @@ impl Completer {
             item.label.lead = "/".into();
             item
         };
-        let built_in = commands::BUILT_IN.iter().map(|command| {
+        let built_in = commands::BUILT_IN.iter().filter(|command| command.is_on(cx)).map(|command| {
             let key = command.key.map(|action| cx.keymap.hint(action)).filter(|key| !key.is_empty());
-            item(command.name, command.hint, command.description, false).note(key.unwrap_or(command.hint.into()))
+            item(command.name, command.hint, command.description, command.is_prompt)
+                .note(key.unwrap_or(command.hint.into()))
         });
         let listed = self.session_commands.iter().flatten().filter(|command| {
             commands::built_in(&command.name).is_none()

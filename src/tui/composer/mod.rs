@@ -18,9 +18,8 @@ use self::view::View;
 pub use self::vim::Mode;
 use self::vim::{Taken, Vim};
 use super::editing::motion;
-use super::{Action, Canvas, Context, Key};
+use super::{Action, Canvas, Context, Key, attach};
 use crate::config::Config;
-use crate::os::clipboard;
 
 pub struct Composer {
     pub history: History,
@@ -74,23 +73,14 @@ impl Composer {
                 }
             }
             Action::ExternalEditor => external::edit(cx),
-            Action::PasteClipboard => {
-                let config = cx.config.clone();
-                cx.spawn_blocking(
-                    move || clipboard::read_text(&config.env),
-                    |text, cx| match text {
-                        Ok(text) => cx.draft.paste(&text),
-                        Err(error) => cx.fail(&error),
-                    },
-                );
-            }
+            Action::PasteClipboard => attach::paste_clipboard(cx),
             Action::CopySelection => {
                 if let Some(selection) = self.vim.selection(&cx.draft.editor) {
                     cx.copy(cx.draft.editor.text()[selection].to_owned());
                     self.vim.key(Key::ESCAPE, &mut cx.draft.editor);
                 }
             }
-            _ => _ = cx.draft.editor.apply(action),
+            _ => cx.draft.edit(action),
         }
         if cx.keymap.is_modal() {
             self.vim.settle(&mut cx.draft.editor);

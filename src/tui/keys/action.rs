@@ -72,7 +72,7 @@ actions! {
         HistoryPrevious "tui.editor.historyPrevious" "Previous prompt",
         HistoryNext "tui.editor.historyNext" "Next prompt",
         ExternalEditor "app.editor.external" "Edit in your editor",
-        PasteClipboard "app.clipboard.pasteImage" "Paste from the clipboard",
+        PasteClipboard "app.clipboard.pasteImage" "Paste an image or text",
         CopySelection "tui.input.copy" "Copy the selected text",
     }
     App "Session" {
@@ -137,8 +137,8 @@ actions! {
         Redo "pim.editor.redo" "Redo",
     }
     Search "Transcript search" {
-        SearchNext "tui.altScreen.searchNext" "Next match",
-        SearchPrevious "tui.altScreen.searchPrevious" "Previous match",
+        SearchNext "tui.altScreen.searchNext" "Earlier match",
+        SearchPrevious "tui.altScreen.searchPrevious" "Later match",
         SearchClose "tui.altScreen.searchClose" "Close the search",
     }
     List "Lists" {

@@ -10,10 +10,12 @@ use termina::escape::osc::{ColorOrQuery, DynamicColorNumber, Osc};
 use termina::event::{KeyCode, KeyEventKind, Modifiers};
 use termina::{Event, Parser};
 
+use super::packets::{Packets, Sifted};
+use crate::os::clipboard::kitty::Packet;
 use crate::render::Appearance;
 use crate::tui::{Key, Mouse};
 
-const ESC: u8 = 0x1b;
+pub const ESC: u8 = 0x1b;
 const BEL: u8 = 0x07;
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
@@ -33,6 +35,7 @@ pub enum Received {
     Mouse(Mouse),
     Focus(bool),
     Background(Appearance),
+    Clipboard(Packet),
     /// The answer to `CSI c`, which shows that the terminal has read everything before it.
     Attributes,
 }
@@ -48,6 +51,7 @@ enum Pasting {
 type Step = Result<usize, Duration>;
 
 pub struct Decoder {
+    pub packets: Packets,
     /// How long a lone ESC waits for the rest of a sequence before it counts as the key.
     escape_wait: Duration,
     unread: Vec<u8>,
@@ -62,6 +66,7 @@ pub struct Decoder {
 impl Decoder {
     pub fn new(escape_wait: Duration) -> Self {
         Self {
+            packets: Packets::default(),
             escape_wait,
             unread: Vec::new(),
             pasting: Pasting::No,
@@ -105,16 +110,8 @@ impl Decoder {
                 Pasting::Bracketed => self.bracketed(rest, last),
                 Pasting::Bare if rest.is_empty() => Err(BURST_WAIT),
                 Pasting::No if rest.is_empty() => break None,
-                _ if is_text(rest[0]) => self.text(rest, last),
-                _ if rest[0] == ESC => {
-                    self.end_paste();
-                    self.escape(rest, last)
-                }
-                _ => {
-                    self.end_paste();
-                    self.parse(&rest[..1], Modifiers::NONE);
-                    Ok(1)
-                }
+                Pasting::Bare if is_text(rest[0]) => self.text(rest, last),
+                _ => self.between_pastes(rest, last),
             };
             match step {
                 Ok(length) => done += length,
@@ -123,6 +120,23 @@ impl Decoder {
         };
         unread.drain(..done);
         self.unread = unread;
+    }
+
+    fn between_pastes(&mut self, bytes: &[u8], last: bool) -> Step {
+        self.end_paste();
+        match self.packets.sift(bytes, last, self.last_read.unwrap_or_else(Instant::now)) {
+            Sifted::Taken(length, packet) => {
+                self.received.extend(packet.map(Received::Clipboard));
+                Ok(length)
+            }
+            Sifted::Wait(wait) => Err(wait),
+            Sifted::Other(length) if is_text(bytes[0]) => self.text(&bytes[..length], last || length < bytes.len()),
+            Sifted::Other(_) if bytes[0] == ESC => self.escape(bytes, last),
+            Sifted::Other(_) => {
+                self.parse(&bytes[..1], Modifiers::NONE);
+                Ok(1)
+            }
+        }
     }
 
     fn bracketed(&mut self, bytes: &[u8], last: bool) -> Step {

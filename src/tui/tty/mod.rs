@@ -1,6 +1,7 @@
 //! The terminal itself: its modes, its input and its output. Dropping [`Tty`] restores it, also in a panic.
 
 mod decoder;
+mod packets;
 mod painter;
 mod reader;
 #[cfg(test)]
@@ -23,6 +24,7 @@ use self::painter::{Painter, Pen};
 use self::reader::Reader;
 use super::Canvas;
 use crate::os::Env;
+use crate::os::clipboard::kitty::Query;
 use crate::render::text;
 
 /// The title is saved, then the alternate screen, with a keyboard mode of our own on top of its stack.
@@ -148,6 +150,13 @@ impl Tty {
 
     pub fn ask_background(&mut self) -> io::Result<()> {
         self.send(ASK_BACKGROUND)
+    }
+
+    pub fn ask_clipboard(&mut self, query: Query) -> io::Result<()> {
+        if let Some(reader) = &self.reader {
+            reader.expect(query.id);
+        }
+        self.send(&query.sequence)
     }
 
     pub fn is_foreground(&self) -> bool {

@@ -10,11 +10,15 @@ use rustix::io::Errno;
 use tokio::sync::mpsc;
 
 use super::decoder::{Decoder, Received};
+use super::packets;
 
 const READ_BYTES: usize = 16 * 1024;
+/// How long leaving may wait for the rest of a clipboard, which would be typed into the shell.
+const LONGEST_DRAIN: Duration = Duration::from_secs(60);
 
 pub struct Reader {
     received: mpsc::UnboundedReceiver<Received>,
+    expected: mpsc::UnboundedSender<String>,
     /// Closing it ends the thread.
     stop: PipeWriter,
     thread: JoinHandle<Source>,
@@ -24,14 +28,20 @@ impl Reader {
     pub fn start(terminal: File, escape_wait: Duration) -> io::Result<Self> {
         let (stopped, stop) = io::pipe()?;
         let (sender, received) = mpsc::unbounded_channel();
-        let mut source = Source { terminal, decoder: Decoder::new(escape_wait) };
+        let (expected, ids) = mpsc::unbounded_channel();
+        let mut source = Source { terminal, expected: ids, decoder: Decoder::new(escape_wait) };
         let thread = std::thread::Builder::new().name("terminal input".into()).spawn(move || {
             while source.read(Some(&stopped), source.decoder.wait()) {
                 std::iter::from_fn(|| source.decoder.pop()).for_each(|received| _ = sender.send(received));
             }
             source
         })?;
-        Ok(Self { received, stop, thread })
+        Ok(Self { received, expected, stop, thread })
+    }
+
+    /// Says that the clipboard's packets with this id are about to come.
+    pub fn expect(&self, id: String) {
+        _ = self.expected.send(id);
     }
 
     /// `None` once the terminal is gone.
@@ -54,11 +64,17 @@ impl Reader {
             && source.read(None, Some(left))
             && !std::iter::from_fn(|| source.decoder.pop()).any(|received| received == Received::Attributes)
         {}
+        while source.decoder.packets.is_flowing(Instant::now())
+            && Instant::now() < deadline + LONGEST_DRAIN
+            && source.read(None, Some(packets::PAUSE))
+        {}
     }
 }
 
 struct Source {
     terminal: File,
+    /// The ids of clipboard replies.
+    expected: mpsc::UnboundedReceiver<String>,
     decoder: Decoder,
 }
 
@@ -73,6 +89,9 @@ impl Source {
             Err(_) => return false,
             Ok(_) if watched.get(1).is_some_and(|pipe| !pipe.revents().is_empty()) => return false,
             Ok(_) => {
+                while let Ok(id) = self.expected.try_recv() {
+                    self.decoder.packets.expect(id, Instant::now());
+                }
                 let mut bytes = [0; READ_BYTES];
                 match self.terminal.read(&mut bytes) {
                     Ok(0) => return false,

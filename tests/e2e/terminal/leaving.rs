@@ -123,9 +123,36 @@ fn the_external_editor_gets_a_clean_terminal_and_a_failed_one_loses_nothing() {
     pty.send("\x07");
     pty.wait_for("editing draft edited");
     pty.send("\x03");
-    pty.wait_until("it is back", |pty| pty.text().contains("is unchanged") && pty.text().contains(" draft edited\n"));
+    pty.wait_until("it is back", |pty| pty.text().contains("unchanged.") && pty.text().contains(" draft edited\n"));
     pty.send("!");
     pty.wait_for("draft edited!");
+}
+
+#[test]
+fn a_stop_signal_from_outside_restores_the_terminal_each_time() {
+    let home = Home::new().with_env("PIM", env!("CARGO_BIN_EXE_pim"));
+    let mut pty = Pty::spawn(&home.command("bash", &["--norc", "--noediting"]), 100, 30);
+    pty.send("sh -c 'echo $$ > pid; exec \"$PIM\"'\r");
+    pty.wait_for(READY);
+    pty.send("my draft");
+    for round in 1..=2 {
+        pty.wait_for("my draft");
+        let pid = rustix::process::Pid::from_raw(home.read("pid").trim().parse().unwrap()).unwrap();
+        rustix::process::kill_process(pid, Signal::TSTP).unwrap();
+        pty.wait_until("the shell is back", |pty| pty.text().matches("Stopped").count() == round);
+        assert_restored(&pty);
+        pty.send("fg\r");
+    }
+}
+
+#[test]
+fn suspending_with_no_shell_to_return_to_goes_straight_on() {
+    let home = Home::new();
+    let mut pty = open(&home);
+    pty.send("\x1a");
+    pty.wait_until("it is back", |pty| memchr::memmem::find_iter(&pty.output, "[?1049h").count() == 2);
+    pty.send("still here");
+    pty.wait_for("still here");
 }
 
 #[test]

@@ -7,7 +7,11 @@ use super::super::decoder::{Decoder, Received};
 
 /// What comes of reads that are `gap` milliseconds apart, and of the silence after them.
 fn decode<B: AsRef<[u8]>>(reads: impl IntoIterator<Item = B>, gap: u64) -> String {
-    let (mut decoder, mut now, gap) = (Decoder::new(ESCAPE_WAIT), Instant::now(), Duration::from_millis(gap));
+    decode_with(Decoder::new(ESCAPE_WAIT), reads, gap)
+}
+
+pub fn decode_with<B: AsRef<[u8]>>(mut decoder: Decoder, reads: impl IntoIterator<Item = B>, gap: u64) -> String {
+    let (mut now, gap) = (Instant::now(), Duration::from_millis(gap));
     for read in reads {
         if decoder.wait().is_some_and(|wait| wait <= gap) {
             decoder.time_out();
@@ -20,6 +24,7 @@ fn decode<B: AsRef<[u8]>>(reads: impl IntoIterator<Item = B>, gap: u64) -> Strin
         Received::Key(key) => key.to_string(),
         Received::Paste(text) => format!("<{text}>"),
         Received::Mouse(mouse) => format!("{:?}@{},{}", mouse.kind, mouse.column, mouse.row),
+        Received::Clipboard(packet) => format!("{:?}", packet.status),
         other => format!("{other:?}"),
     };
     std::iter::from_fn(|| decoder.pop()).map(name).collect::<Vec<_>>().join(" ")
@@ -128,7 +133,7 @@ proptest! {
             (0..SEQUENCES.len(), 0..12_usize).prop_map(|(which, most)| SEQUENCES[which].0.bytes().take(most).collect()),
         ], 0..12),
     ) {
-        let decoded = decode([pieces.concat(), b"x".to_vec()], 600);
+        let decoded = decode([pieces.concat(), b"x".to_vec()], 4000);
         prop_assert!(decoded == "x" || decoded.ends_with(" x"), "{decoded:?}");
     }
 }
