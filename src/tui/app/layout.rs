@@ -63,7 +63,8 @@ impl App {
         self.images_area = inset(cut_bottom(&mut rest, image_rows), margin);
         let upper_rule = cut_bottom(&mut rest, 1);
 
-        self.composer.draw(inset(composer, margin), &mut canvas, &self.cx);
+        let has_keys = self.overlays.is_empty() && !self.transcript.is_searching();
+        self.composer.draw(inset(composer, margin), has_keys, &mut canvas, &self.cx);
         draw_lines(&self.cx.draft.images.lines(self.images_area, &self.cx), self.images_area, &mut canvas);
         let caret = canvas.cursor;
         self.draw_conversation(rest, &mut canvas);

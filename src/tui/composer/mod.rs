@@ -129,12 +129,13 @@ impl Composer {
         self.view.rows(&cx.draft.editor, width)
     }
 
-    pub fn draw(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context) {
+    /// Without the keys it makes no offers, since they would not work.
+    pub fn draw(&mut self, area: Rect, has_keys: bool, canvas: &mut Canvas, cx: &Context) {
         if area.is_empty() {
             return;
         }
         self.view.draw(&cx.draft.editor, &self.marks(cx), cx.theme.style("composer"), area, canvas);
-        if cx.draft.is_empty() {
+        if has_keys && cx.draft.is_empty() {
             canvas.line(area, &placeholder(area.width, cx));
         }
     }
