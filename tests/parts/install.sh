@@ -33,3 +33,5 @@ if [ ! -f "$parts/llama/$model.gguf" ]; then
   mv "$parts/llama/$model.part" "$parts/llama/$model.gguf"
   rm -rf "$parts/llama/download"
 fi
+
+PIM_TEST_PARTS=$parts "$here/kitty-rig.sh" setup
