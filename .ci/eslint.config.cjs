@@ -1,1 +1,7 @@
-module.exports = [require("@eslint/js").configs.recommended];
+module.exports = [
+  require("@eslint/js").configs.recommended,
+  {
+    languageOptions: { globals: require("globals").nodeBuiltin },
+    rules: { "no-unused-vars": ["error", { ignoreRestSiblings: true }] },
+  },
+];

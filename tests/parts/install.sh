@@ -20,8 +20,8 @@ if ! grep -qs "\"version\": \"$pi_version\"" "$parts/pi/node_modules/@earendil-w
   PATH=$parts/node/bin:$PATH npm install --silent --ignore-scripts --prefix "$parts/pi" \
     "@earendil-works/pi-coding-agent@$pi_version"
 fi
-[ -x "$parts/lint/node_modules/.bin/eslint" ] ||
-  PATH=$parts/node/bin:$PATH npm install --silent --ignore-scripts --prefix "$parts/lint" eslint @eslint/js
+[ -d "$parts/lint/node_modules/globals" ] ||
+  PATH=$parts/node/bin:$PATH npm install --silent --ignore-scripts --prefix "$parts/lint" eslint @eslint/js globals
 
 [ -x "$parts/python/bin/pip" ] || python3 -m venv "$parts/python"
 "$parts/python/bin/pip" install -q "ruff==0.17.*" "mypy==2.5.*" gguf huggingface_hub
