@@ -27,7 +27,7 @@ pub use options::Options;
 use resources::Scope;
 pub use resources::{ContextFile, Resources, Skill, Template};
 pub use settings::*;
-pub use text::read_text;
+pub use text::{misread, read_text};
 pub use trust::{Trust, TrustAnswer, TrustAnswers};
 pub use values::*;
 

@@ -28,7 +28,7 @@ pub fn read_text(path: &Path) -> io::Result<Option<String>> {
 }
 
 /// A warning, if some of `text` could not be decoded.
-pub(super) fn misread(path: &Path, text: &str) -> Option<String> {
+pub fn misread(path: &Path, text: &str) -> Option<String> {
     let warning = || format!("{} has characters that are not UTF-8. Save it as UTF-8.", path.display());
     text.contains(char::REPLACEMENT_CHARACTER).then(warning)
 }

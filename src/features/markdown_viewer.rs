@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::config::read_text;
+use crate::config::{misread, read_text};
 use crate::engine::{Feature, SessionHandle, Timing};
 use crate::os::{Env, paths};
 use crate::protocol::{AssistantMessage, Command, Entry, EntryKind, FileChange, SessionState, ToolCall, ToolOutput};
 use crate::render::markdown::fenced;
+use crate::render::{diagram, image};
 
 const NAME: &str = "markdown-viewer";
 const MOST_STORED_BYTES: usize = 200 << 10;
@@ -31,6 +32,7 @@ impl Viewed {
     /// Up to `most` bytes of the file, in whole lines. Blocks.
     pub fn read(path: &Path, cwd: &Path, most: usize) -> Result<Self> {
         let shown = paths::relative(path, cwd);
+        ensure!(!(image::is_named_as_one(path) && path.is_file()), "{shown} is an image. `pim view` shows it.");
         let text = read_text(path).with_context(|| format!("Cannot show {shown}"))?;
         let mut text = text.with_context(|| format!("There is no file {shown}. Check the name."))?;
         let bytes = text.len();
@@ -52,17 +54,26 @@ impl Viewed {
         has_extension(&self.path, &["mmd", "mermaid"])
     }
 
-    pub fn is_markdown(&self) -> bool {
-        has_extension(&self.path, MARKDOWN)
-    }
-
-    /// The text as Markdown, with a diagram or front matter in a fence.
+    /// The text as Markdown, with a diagram, code or front matter in a fence.
     pub fn markdown(&self) -> String {
+        if self.is_diagram() {
+            let is_fenced = !diagram::fences(&self.text).is_empty();
+            return if is_fenced { self.text.clone() } else { fenced("mermaid", &self.text) };
+        }
+        // Read as Markdown, code would lose its `*`, `_` and `#`.
+        let is_prose = has_extension(&self.path, MARKDOWN) || has_extension(&self.path, DIALECTS);
+        if let Some(language) = Path::new(&self.path).extension().filter(|_| !is_prose) {
+            return fenced(&language.to_string_lossy(), &self.text);
+        }
         match self.text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n")) {
-            _ if self.is_diagram() => fenced("mermaid", &self.text),
             Some((matter, body)) if !matter.starts_with('\n') => fenced("yaml", matter) + body,
             _ => self.text.clone(),
         }
+    }
+
+    /// Says so if some of it could not be decoded.
+    pub fn encoding_note(&self) -> Option<String> {
+        misread(Path::new(&self.path), &self.text)
     }
 
     /// Says how much is missing, if any is.
@@ -73,6 +84,8 @@ impl Viewed {
 }
 
 const MARKDOWN: &[&str] = &["md", "mdx", "markdown"];
+/// Shown as Markdown when asked for, but given no entry.
+const DIALECTS: &[&str] = &["mdc", "mdown", "mkd", "qmd", "rmd"];
 
 fn has_extension(path: &str, extensions: &[&str]) -> bool {
     Path::new(path)

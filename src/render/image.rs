@@ -69,6 +69,11 @@ pub fn sniff(head: &[u8]) -> Option<&'static str> {
     format_of(head).map(|format| format.to_mime_type())
 }
 
+/// Whether `path` has the extension of a format that can be read.
+pub fn is_named_as_one(path: &std::path::Path) -> bool {
+    ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled())
+}
+
 fn format_of(head: &[u8]) -> Option<ImageFormat> {
     image::guess_format(head).ok().filter(ImageFormat::reading_enabled)
 }

@@ -30,6 +30,7 @@ pub fn run(args: ViewArgs, config: &Arc<Config>) -> Result<ExitCode> {
         Some(picture) => printer.image(picture, &path)?,
         None => {
             let file = Viewed::read(&path, &config.cwd, usize::MAX)?;
+            file.encoding_note().iter().for_each(|note| report(Level::Warning, note));
             // A diagram that is the whole file and cannot be drawn is a failure that a script can see.
             if !printer.markdown(&file.markdown())? && file.is_diagram() {
                 return Ok(ExitCode::FAILURE);
@@ -41,9 +42,10 @@ pub fn run(args: ViewArgs, config: &Arc<Config>) -> Result<ExitCode> {
 
 /// `None` if it is some other kind of file, or none.
 fn read_image(path: &Path) -> Result<Option<DynamicImage>> {
-    let mut bytes = Vec::new();
-    if path.is_file() {
-        File::open(path)?.take(image::MOST_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if !path.is_file() {
+        return Ok(None);
     }
-    image::sniff(&bytes).map(|_| image::open(&bytes)).transpose()
+    let mut bytes = Vec::new();
+    File::open(path)?.take(image::MOST_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    (image::sniff(&bytes).is_some() || image::is_named_as_one(path)).then(|| image::open(&bytes)).transpose()
 }

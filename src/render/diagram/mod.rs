@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use merman::ascii::{AsciiLayoutProfile, AsciiRenderOptions};
-use merman::{AsciiRequest, OperationControl, RenderError, Renderer};
+use merman::{AsciiRequest, MermaidEngine, OperationControl, RenderError, Renderer};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use regex::Regex;
 
@@ -42,6 +42,11 @@ pub fn fences(markdown: &str) -> Vec<String> {
         }
     }
     sources
+}
+
+/// Whether `source` starts with a kind of diagram, also one that cannot be drawn.
+pub fn names_a_kind(source: &str) -> bool {
+    MermaidEngine::new().parse_metadata_sync(source).is_ok()
 }
 
 /// The diagram in at most `room` columns. One that is too wide is packed closer, then turned to run downward.

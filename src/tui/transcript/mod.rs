@@ -69,7 +69,8 @@ impl TranscriptView {
     /// The keys that move between prompts move between its headings.
     pub fn of_file(file: &Viewed, cx: &Context, later: Later) -> Self {
         let mut transcript = Transcript::of_markdown(file.markdown());
-        file.cut_note().into_iter().for_each(|note| transcript.notice(Level::Warning, &note));
+        let notes = [file.encoding_note(), file.cut_note()];
+        notes.iter().flatten().for_each(|note| transcript.notice(Level::Warning, note));
         let mut view = Self { is_file: true, ..Self::of(transcript, cx, later) };
         view.layouts.first().into_iter().for_each(|first| view.scroll.go_to(first, &mut view.layouts));
         view

@@ -52,14 +52,14 @@ pub fn mermaid(argument: &str, cx: &mut Context) {
         let sources = Some(diagram::fences(argument)).filter(|fences| !fences.is_empty());
         return draw(&sources.unwrap_or_else(|| vec![argument.to_owned()]), cx);
     }
-    let (usage, is_named) =
-        ("The agent has shown no Markdown file on this branch. Write it as /mermaid <file or code>.", !path.is_empty());
+    let usage = "The agent has shown no Markdown file on this branch. Write it as /mermaid <file or code>.";
     let file = find(argument, usage, cx);
     let sources = async move {
         let file = file.await?;
-        let fences = if file.is_diagram() { Vec::new() } else { diagram::fences(&file.text) };
+        let fences = diagram::fences(&file.text);
         ensure!(!file.text.trim().is_empty(), "{} is empty.", file.path);
-        ensure!(is_named || !fences.is_empty(), "{} has no Mermaid diagram.", file.path);
+        let has_one = !fences.is_empty() || file.is_diagram() || diagram::names_a_kind(&file.text);
+        ensure!(has_one, "{} has no Mermaid diagram.", file.path);
         Ok(if fences.is_empty() { vec![file.text] } else { fences })
     };
     cx.attempt(sources, |sources, cx| draw(&sources, cx));

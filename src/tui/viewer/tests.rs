@@ -94,11 +94,15 @@ async fn mermaid_takes_a_diagram_file_any_other_file_or_code() {
     let files = [
         ("shop/a.MMD", "\u{feff}graph LR\r\nOne --> Two\r\n"),
         ("shop/design.md", DESIGN),
+        ("shop/pasted.mmd", "```mermaid\ngraph LR\nPasted --> Whole\n```\n"),
+        ("shop/pie.txt", "pie\n\"a\": 1"),
         ("shop/bare notes.txt", "graph LR\nBare --> Text"),
         (".pim/settings.json", r#"{"markdown": {"mermaid": "off"}}"#),
     ];
     for (argument, shows) in [
         ("a.MMD", "│ One"),
+        ("pasted.mmd", "│ Pasted"),
+        ("pie.txt", "cannot draw pie"),
         ("@design.md", "│ Cart"),
         ("bare notes.txt", "│ Bare"),
         ("graph LR; Typed[\"It's\"] --> Here", "│ Here"),
@@ -110,17 +114,40 @@ async fn mermaid_takes_a_diagram_file_any_other_file_or_code() {
 
 #[tokio::test]
 async fn what_cannot_be_shown_is_named_with_its_cause() {
-    let files = [("shop/data.md", "a\0b"), ("shop/docs/a.md", ""), ("shop/empty.mmd", "")];
+    let files = [
+        ("shop/data.md", "a\0b"),
+        ("shop/docs/a.md", ""),
+        ("shop/empty.mmd", ""),
+        ("shop/prose.md", "# Only prose"),
+        ("shop/a.png", "\0"),
+    ];
     for (line, shows) in [
         ("/mdview", "Write it as /mdview"),
         ("/mermaid", "no Markdown file on this branch"),
         ("/mdview absent.md", "There is no file absent.md"),
         ("/mermaid absent.mmd", "There is no file absent.mmd"),
         ("/mermaid empty.mmd", "empty.mmd is empty"),
+        ("/mermaid prose.md", "prose.md has no Mermaid diagram"),
+        ("/mdview a.png", "a.png is an image"),
+        ("/mdview absent.png", "There is no file absent.png"),
         ("/mdview docs", "not a regular file"),
         ("/mdview data.md", "not UTF-8 text"),
     ] {
         run(line, shows, &files).await;
+    }
+}
+
+#[tokio::test]
+async fn a_file_is_shown_as_what_its_name_says_it_is() {
+    for (name, text, shows) in [
+        ("a.py", "# note\n__init__ = a*b*c", "__init__ = a*b*c"),
+        ("a.txt", "# note", "# note"),
+        ("README", "Very **bold** words", "Very bold words"),
+        ("rules.MDC", "Very **bold** words", "Very bold words"),
+        ("a.mmd", "```mermaid\ngraph LR\nPasted --> Whole\n```\n", "│ Pasted"),
+        ("latin.md", "T\u{fffd}te", "not UTF-8"),
+    ] {
+        run(&format!("/mdview {name}"), shows, &[(&format!("shop/{name}"), text)]).await;
     }
 }
 

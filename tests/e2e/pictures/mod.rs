@@ -156,6 +156,12 @@ fn view_names_what_it_cannot_show() {
     {
         assert!(home.run(&["view", file]).failure().contains(words), "{file}");
     }
+    for (file, text) in [("page.png", "<html>Not found</html>"), ("empty.JPG", "")] {
+        home.write(file, text);
+        assert!(home.run(&["view", file]).failure().contains("not a PNG"), "{file}");
+    }
+    home.write("latin.md", b"T\xeate");
+    assert!(home.run(&["view", "latin.md"]).stderr.contains("Save it as UTF-8"));
     home.write("broken.mmd", "graph TD\nA --> [oops");
     let broken = home.run(&["view", "broken.mmd"]);
     assert!(broken.code == Some(1) && broken.stdout.contains("error in line 2"), "{broken:?}");
