@@ -14,8 +14,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use futures_util::FutureExt;
 use tokio::task::spawn_blocking;
 
@@ -128,21 +126,23 @@ fn fetch(
     give_back: impl FnOnce(&mut Context) + 'static,
     cx: &mut Context,
 ) {
+    // Fitted here, an image gets no note of its scale in the user's prompt, which the session would add.
+    let limits = Limits::new(cx.state.model.as_deref(), cx.config.settings.images.auto_resize);
     match source {
         Source::Clipboard(wanted) => {
-            let work = |terminal| read_clipboard(wanted, terminal).boxed_local();
+            let work = |terminal| read_clipboard(wanted, limits, terminal).boxed_local();
             Wait::start("Reading the clipboard", work, then, give_back, cx);
         }
         Source::Files(files) => {
-            let read = cx.tasks.on_thread(move || files.iter().map(|file| read_file(file)).collect::<Result<_>>());
+            let read =
+                cx.tasks.on_thread(move || files.iter().map(|file| read_file(file, limits)).collect::<Result<_>>());
             let work = |_| async { Ok(Fetched::Images(read.await??)) }.boxed_local();
             Wait::start("Reading the image", work, then, give_back, cx);
         }
     }
 }
 
-async fn read_clipboard(wanted: Wanted, mut terminal: Terminal) -> Result<Fetched> {
-    const NAME: &str = "Clipboard";
+async fn read_clipboard(wanted: Wanted, limits: Limits, mut terminal: Terminal) -> Result<Fetched> {
     let env = terminal.env.clone();
     let held = match spawn_blocking(move || clipboard::read_desktop(wanted, &env)).await?? {
         Some(held) => held,
@@ -150,8 +150,8 @@ async fn read_clipboard(wanted: Wanted, mut terminal: Terminal) -> Result<Fetche
     };
     match held {
         Held::Image(bytes) if !bytes.is_empty() => {
-            let image = spawn_blocking(move || check(&bytes)).await?.context("Cannot attach the clipboard")?;
-            Ok(Fetched::Images(vec![(NAME.to_owned(), image)]))
+            let prepared = spawn_blocking(move || image::prepare(&bytes, limits)).await?;
+            Ok(Fetched::Images(vec![("Clipboard".to_owned(), prepared.context("Cannot attach the clipboard")?.image)]))
         }
         Held::Text(text) if !text.is_empty() => Ok(Fetched::Text(text)),
         _ => bail!(match wanted {
@@ -162,21 +162,15 @@ async fn read_clipboard(wanted: Wanted, mut terminal: Terminal) -> Result<Fetche
     }
 }
 
-fn read_file(path: &Path) -> Result<(String, Image)> {
+fn read_file(path: &Path, limits: Limits) -> Result<(String, Image)> {
     let read = || {
         ensure!(path.try_exists()?, "There is no such file. Put a name with spaces in quotes.");
         let found = fs::metadata(path)?;
         ensure!(found.is_file(), "It is not a regular file.");
         let limit = MOST_SOURCE_BYTES >> 20;
         ensure!(found.len() <= MOST_SOURCE_BYTES as u64, "The file is over {limit} MiB. Shrink it first.");
-        check(&fs::read(path)?)
+        image::prepare(&fs::read(path)?, limits)
     };
-    let image = read().with_context(|| format!("Cannot attach {}", path.display()))?;
+    let image = read().with_context(|| format!("Cannot attach {}", path.display()))?.image;
     Ok((path.file_name().unwrap_or_default().display().to_string(), image))
-}
-
-/// The image stays as it is, since the session fits it to whichever model it is sent to.
-fn check(bytes: &[u8]) -> Result<Image> {
-    image::prepare(bytes, Limits::new(None, false))?;
-    Ok(Image { data: STANDARD.encode(bytes), mime_type: image::sniff(bytes).unwrap_or_default().to_owned() })
 }

@@ -1,5 +1,8 @@
 use std::io::Cursor;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
 use super::*;
 use crate::os::clipboard::kitty::{Packet, Status};
 use crate::protocol::{Command, Input, Model, Withdrawn};

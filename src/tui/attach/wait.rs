@@ -16,6 +16,7 @@ use crate::os::clipboard::kitty::Packet;
 use crate::os::clipboard::tmux;
 use crate::tui::context::Request;
 use crate::tui::picker::rows;
+use crate::tui::tasks::Callback;
 use crate::tui::tty::Received;
 use crate::tui::{Action, Canvas, Context, Flow, Group, Key, Mouse, Overlay};
 
@@ -29,7 +30,7 @@ pub struct Wait {
     is_shown: bool,
     held: Vec<Received>,
     /// Puts back in the draft what was taken from it for this.
-    give_back: Option<Box<dyn FnOnce(&mut Context)>>,
+    give_back: Option<Callback>,
     _stop_on_close: DropGuard,
 }
 

@@ -33,7 +33,7 @@ fn a_large_file_is_shrunk_and_known_by_its_content() {
     let mut pty = open(&home);
     pty.submit("/ss \"my shots/wide.jpg\" why");
     let request = home.server.request(0);
-    assert!(request.text.contains("data:image/png") && request.texts_of("user")[0].starts_with("why\n\nShrunk from"));
+    assert!(request.text.contains("data:image/png") && request.texts_of("user") == ["why"]);
     assert_eq!(image::load_from_memory(&images(&request)[0][0]).unwrap().width(), 2000);
 }
 
