@@ -24,6 +24,10 @@ const TEXT_TYPE: &str = "text/plain";
 const LISTING_TIME: Duration = Duration::from_secs(4);
 const PERMISSION_TIME: Duration = Duration::from_secs(120);
 const STALL_TIME: Duration = Duration::from_secs(10);
+/// kitty queues a whole reply at once, so an Esc pressed meanwhile comes after it, and tmux may hold that for half a
+/// second. A reply that took long enough for someone to cancel it waits for such a key.
+const CANCELLABLE_FROM: Duration = Duration::from_millis(400);
+const LATE_KEY_TIME: Duration = Duration::from_millis(800);
 const BUSY_PAUSE: Duration = Duration::from_millis(200);
 const BUSY_TRIES: usize = 5;
 
@@ -87,16 +91,21 @@ impl Terminal {
         self.waker.run(|cx| cx.requests.push_back(Request::Effect(Effect::Query(query))));
         self.stage.set(if is_listing { Stage::Listing } else { Stage::AwaitingPermission });
         let mut deadline = Instant::now() + if is_listing { LISTING_TIME } else { PERMISSION_TIME };
-        let (mut bytes, mut has_begun) = (Vec::new(), false);
+        let (mut bytes, mut began) = (Vec::new(), None);
         loop {
             let Ok(Some(packet)) = timeout_at(deadline, self.packets.recv()).await else { bail!(self.why_silent()) };
             // The rest of an earlier reply comes first, and shows that the terminal is there.
             deadline = deadline.max(Instant::now() + STALL_TIME);
             match packet.status {
                 _ if packet.id != id => continue,
-                Status::Begun => has_begun = true,
-                Status::Data(more) if has_begun => bytes.extend(more),
-                Status::Done if has_begun => return Ok(Some(bytes)),
+                Status::Begun => began = Some(Instant::now()),
+                Status::Data(more) if began.is_some() => bytes.extend(more),
+                Status::Done if began.is_some() => {
+                    if began.is_some_and(|began| began.elapsed() >= CANCELLABLE_FROM) {
+                        sleep(LATE_KEY_TIME).await;
+                    }
+                    return Ok(Some(bytes));
+                }
                 Status::Data(_) | Status::Done | Status::Damaged => bail!(self.broken_off()),
                 Status::Failed(code) if code == "EBUSY" => return Ok(None),
                 Status::Failed(code) if code == "EPERM" => {

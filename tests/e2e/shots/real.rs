@@ -74,6 +74,14 @@ fn each_obstacle_gets_its_line_and_the_draft_is_kept() {
     kitty.press("n");
     kitty.wait_for("The terminal refused");
 
+    kitty.press("Return");
+    kitty.wait_for(QUESTION);
+    kitty.press("y");
+    wait_until("the transfer begins", || kitty.tmux(&["capture-pane", "-p"]).contains("so far"));
+    kitty.press("Escape");
+    kitty.wait_for("\n /ss why");
+    assert!(home.server.requests().is_empty());
+
     kitty.tmux(&["split-window", "-d", "-l", "3", "stty raw -echo; exec cat >/dev/null"]);
     kitty.press("Return");
     kitty.wait_for(QUESTION);
