@@ -183,20 +183,26 @@ impl Rig {
     }
 
     async fn wait(&mut self) {
-        match tokio::time::timeout(PATIENCE, self.app.next()).await {
-            Ok(happening) => self.app.take_in(happening),
-            Err(_) => panic!("nothing more happened. The screen:\n{}", self.screen()),
+        tokio::select! {
+            happening = self.app.next() => self.app.take_in(happening),
+            Some(call) = self.calls.recv() => self.answer_call(call),
+            () = tokio::time::sleep(PATIENCE) => panic!("nothing more happened. The screen:\n{}", self.screen()),
         }
     }
 
     fn answer_calls(&mut self) -> bool {
         let before = self.sent.len();
-        while let Ok(Call::Command(command, reply)) = self.calls.try_recv() {
-            let answer = self.answers.iter_mut().rev().find_map(|answer| answer(&command));
-            _ = reply.send(answer.unwrap_or_else(|| Ok(self.usual_reply(&command))));
-            self.sent.push(command);
+        while let Ok(call) = self.calls.try_recv() {
+            self.answer_call(call);
         }
         self.sent.len() > before
+    }
+
+    fn answer_call(&mut self, call: Call) {
+        let Call::Command(command, reply) = call else { return };
+        let answer = self.answers.iter_mut().rev().find_map(|answer| answer(&command));
+        _ = reply.send(answer.unwrap_or_else(|| Ok(self.usual_reply(&command))));
+        self.sent.push(command);
     }
 
     fn usual_reply(&self, command: &Command) -> Reply {

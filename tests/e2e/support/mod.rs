@@ -5,7 +5,6 @@
 //! home.server.script([Reply::call("bash", json!({"command": "ls"})), Reply::text("Done.")]);
 //! assert_eq!(home.run(&["-p", "list the files"]).success(), "Done.\n");
 //! ```
-#![allow(dead_code, unused_imports)]
 
 mod encode;
 mod home;

@@ -13,7 +13,6 @@ use super::{PATIENCE, Raw, Step};
 
 #[derive(Clone, Debug)]
 pub struct Request {
-    pub method: String,
     pub path: String,
     /// Names are in lower case.
     pub headers: BTreeMap<String, String>,
@@ -153,8 +152,7 @@ impl Server {
 
 fn read_request(stream: &mut impl BufRead, connection: usize) -> io::Result<Option<Request>> {
     let head: Vec<String> = stream.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let Some([method, path, _]) =
-        head.first().and_then(|line| <[&str; 3]>::try_from(Vec::from_iter(line.split(' '))).ok())
+    let Some([_, path, _]) = head.first().and_then(|line| <[&str; 3]>::try_from(Vec::from_iter(line.split(' '))).ok())
     else {
         return Ok(None);
     };
@@ -164,15 +162,7 @@ fn read_request(stream: &mut impl BufRead, connection: usize) -> io::Result<Opti
     stream.read_exact(&mut bytes)?;
     let (text, body) =
         (String::from_utf8_lossy(&bytes).into_owned(), serde_json::from_slice(&bytes).unwrap_or_default());
-    Ok(Some(Request {
-        method: method.into(),
-        path: path.into(),
-        headers,
-        text,
-        body,
-        connection,
-        arrived: Instant::now(),
-    }))
+    Ok(Some(Request { path: path.into(), headers, text, body, connection, arrived: Instant::now() }))
 }
 
 fn write_response(stream: &mut impl Write, response: &Raw) -> io::Result<()> {
