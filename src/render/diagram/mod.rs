@@ -2,6 +2,7 @@
 //!
 //! Both block, and each error is one line for the user.
 
+mod ink;
 #[cfg(test)]
 mod tests;
 mod vector;

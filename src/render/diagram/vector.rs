@@ -134,6 +134,7 @@ impl Vector {
         let fonts = FONTS.as_ref().context("There is no font to draw diagrams with.")?;
         let renderer =
             Renderer::new().with_presentation_engine(MermaidEngine::new().with_site_config(palette.config()));
+        let source = &*super::ink::for_fills(source);
         let request = SvgRequest::default().with_pipeline(SvgPipeline::resvg_safe());
         let drawn = super::attempt(source, |control| renderer.render_svg_with(source, request, control))?;
         let style_sheet = fonts.is_wide.then(|| "text { letter-spacing: -0.7px }".to_owned());
