@@ -55,6 +55,8 @@ pub struct Completer {
     preview: Preview,
     /// `None` until the session has named them.
     session_commands: Option<Vec<SlashCommand>>,
+    /// A fresher list of them has been asked for.
+    awaits_commands: bool,
     models: Vec<Arc<Model>>,
 }
 
@@ -122,7 +124,12 @@ impl Completer {
             Some(Kind::Mention) => self.files.mark_stale(),
             Some(Kind::Command | Kind::Argument(_)) => {
                 let commands = cx.session.ask(Command::SlashCommands);
-                Self::receive(commands, |this, commands| this.session_commands = Some(commands), cx);
+                self.awaits_commands = true;
+                Self::receive(
+                    commands,
+                    |this, commands| (this.session_commands, this.awaits_commands) = (Some(commands), false),
+                    cx,
+                );
                 if self.argument() == Some(Argument::Model) {
                     Self::receive(cx.session.ask(Command::Models), |this, models| this.models = models, cx);
                 }
@@ -237,7 +244,7 @@ impl Completer {
         };
         let is_typed = match token.kind {
             // It may be the name of a command that is not listed yet.
-            Kind::Command => choice.label.name == token.query || self.session_commands.is_none(),
+            Kind::Command => choice.label.name == token.query || self.awaits_commands && !self.moved,
             _ => choice.text == token.query,
         };
         if by_enter && (is_typed || choice.on_enter == OnEnter::IfMoved && !self.moved) {
