@@ -202,6 +202,24 @@ def picker(agent: Agent, space: Workspace) -> Figures:
         return {**figures, "cpu since spawn ms": _ms(procs.cpu_seconds() - cpu_at_spawn), "rss MB": procs.rss_mb()}
 
 
+def dirty_repo(agent: Agent, space: Workspace) -> Figures:
+    """Typing starts at once, while the agent is still looking at the repository."""
+    changed = [space.big_project / path for path in fixtures.PICKER_TARGETS.values()]
+    for path in changed:
+        path.write_text("changed\n")
+    try:
+        with Terminal(agent.tui(), agent.env, space.big_project, space.timeout) as terminal:
+            echoed = terminal.wait_for_editor()
+            terminal.clear_editor()
+            figures = {"first echo ms": _ms(echoed - terminal.started), **_key_latency(terminal)}
+            cpu_settled = procs.cpu_seconds()
+            terminal.pause(IDLE_SECONDS)
+            return {**figures, "idle cpu ms/s": _ms(procs.cpu_seconds() - cpu_settled) / IDLE_SECONDS}
+    finally:
+        for path in changed:
+            path.write_text("")
+
+
 def prompt_size(agent: Agent, space: Workspace) -> Figures:
     _, (request,) = _run_headless(agent, space, [])
     body = request.body
@@ -224,5 +242,6 @@ SCENARIOS: dict[str, Callable[[Agent, Workspace], Figures]] = {
     "resume-50k": partial(resume, 50_000, COMPACT_EVERY),
     "resume-5k-flat": partial(resume, 5_000, None),
     "picker": picker,
+    "dirty-repo": dirty_repo,
     "prompt-size": prompt_size,
 }
