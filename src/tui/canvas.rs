@@ -30,6 +30,12 @@ impl Canvas {
         Self { buffer: Buffer::empty(Rect::from((Position::ORIGIN, size))), ..Self::default() }
     }
 
+    /// Makes it as new, keeping its memory.
+    pub fn wipe(&mut self) {
+        self.buffer.reset();
+        *self = Self { buffer: std::mem::take(&mut self.buffer), ..Self::default() };
+    }
+
     /// Makes the cells of `area` a hyperlink.
     pub fn link(&mut self, area: Rect, url: impl Into<Arc<str>>) {
         self.links.push((area, url.into()));

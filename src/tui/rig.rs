@@ -245,7 +245,7 @@ impl Rig {
 
     pub fn canvas(&mut self) -> Canvas {
         self.app.serve_requests();
-        self.app.draw(self.size)
+        self.app.draw(Canvas::new(self.size))
     }
 
     /// The text on the screen, without spaces at the ends of rows.

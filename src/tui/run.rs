@@ -10,6 +10,7 @@ use rustix::process::{Signal, kill_current_process_group};
 use tokio::signal::unix::{self, SignalKind};
 use tokio::time::{sleep, sleep_until};
 
+use super::Canvas;
 use super::app::{App, Effect, Happening};
 use super::signals::{Signals, Stoppable};
 use super::tty::{Received, Tty, cell_size};
@@ -61,7 +62,8 @@ pub async fn run(start: Start) -> Result<ExitCode> {
     let stops = unix::signal(SignalKind::from_raw(Signal::TSTP.as_raw()))?;
     let tty = Tty::open(&start.hub.config().env)?;
     let app = App::new(start.hub.clone(), Instant::now());
-    let mut screen = Screen { next_frame: app.now - FRAME_TIME * FREE_FRAMES, tty, app, signals, resizes, stops };
+    let mut screen =
+        Screen { next_frame: app.now - FRAME_TIME * FREE_FRAMES, tty, app, signals, resizes, stops, blank: None };
     let Err(end) = screen.run(start).await;
 
     let Screen { mut tty, mut app, .. } = screen;
@@ -82,6 +84,8 @@ struct Screen {
     /// Caught, so that the terminal is restored before pim stops.
     stops: unix::Signal,
     next_frame: Instant,
+    /// Wiped after each frame, so that the next key does not wait for it.
+    blank: Option<Canvas>,
 }
 
 impl Screen {
@@ -150,8 +154,13 @@ impl Screen {
     }
 
     fn draw(&mut self) -> io::Result<()> {
-        let canvas = self.app.draw(self.tty.size());
-        self.tty.draw(&canvas, self.app.window())
+        let size = self.tty.size();
+        let blank = self.blank.take().filter(|blank| blank.buffer.area.as_size() == size);
+        let mut canvas = self.app.draw(blank.unwrap_or_else(|| Canvas::new(size)));
+        self.tty.draw(&canvas, self.app.window())?;
+        canvas.wipe();
+        self.blank = Some(canvas);
+        Ok(())
     }
 
     async fn carry_out(&mut self, effect: Effect) -> Result<(), End> {

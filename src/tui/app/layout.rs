@@ -1,6 +1,6 @@
 //! Where everything goes. The composer sits on the footer and grows upward; overlays cover what is above it.
 
-use ratatui::layout::{Margin, Rect, Size};
+use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
@@ -38,8 +38,9 @@ fn draw_lines(lines: &[Line], area: Rect, canvas: &mut Canvas) {
 }
 
 impl App {
-    pub fn draw(&mut self, size: Size) -> Canvas {
-        let mut canvas = Canvas::new(size);
+    /// Fills a blank canvas.
+    pub fn draw(&mut self, mut canvas: Canvas) -> Canvas {
+        let size = canvas.buffer.area.as_size();
         let mut rest = canvas.buffer.area;
         if self.overlays.last().is_some_and(|top| top.is_full_screen()) {
             let lower_rule = cut_bottom(&mut rest, u16::from(size.height > 3));

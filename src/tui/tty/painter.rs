@@ -155,11 +155,12 @@ impl Painter {
     }
 }
 
+/// This looks at most cells of every frame.
 fn used(cells: &[Cell]) -> &[Cell] {
-    &cells[..cells
-        .iter()
-        .rposition(|cell| cell.symbol() != " " || Look::of(cell) != Look::default())
-        .map_or(0, |x| x + 1)]
+    let is_blank = |cell: &Cell| {
+        matches!(cell.bg, Color::Reset) && cell.modifier.is_empty() && matches!(cell.symbol().as_bytes(), [b' '])
+    };
+    &cells[..cells.iter().rposition(|cell| !is_blank(cell)).map_or(0, |x| x + 1)]
 }
 
 fn row(cells: &[Cell], canvas: &Canvas, y: u16, hyperlinks: bool) -> Row {
