@@ -18,7 +18,7 @@ mod row;
 mod styled;
 mod table;
 pub mod text;
-mod theme;
+pub mod theme;
 
 pub use document::{Cut, Document, Margin, Passage, Place, Shape, Title};
 pub use row::{Piece, Row};

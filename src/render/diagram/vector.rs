@@ -12,32 +12,12 @@ use resvg::usvg::fontdb::Database;
 use resvg::usvg::{FontdbResolver, ImageHrefResolver, Options, Resolvers, Tree};
 use serde_json::json;
 
+use crate::render::theme::color::{ANSI, fixed};
 use crate::render::{Appearance, Theme};
 
 /// Layout assumes letters about as wide as Arial's, so those come first.
 const FAMILIES: [&str; 6] = ["Arial", "Helvetica", "Liberation Sans", "Arimo", "Noto Sans", "DejaVu Sans"];
 
-const NAMED: [Color; 16] = {
-    use Color::*;
-    [
-        Black,
-        Red,
-        Green,
-        Yellow,
-        Blue,
-        Magenta,
-        Cyan,
-        Gray,
-        DarkGray,
-        LightRed,
-        LightGreen,
-        LightYellow,
-        LightBlue,
-        LightMagenta,
-        LightCyan,
-        White,
-    ]
-};
 /// The terminal's own 16 colours are not known, so these stand in for them.
 const ON_DARK: [u32; 16] = [
     0x1b1d24, 0xe5707a, 0x8cc97f, 0xe3c078, 0x6fa8f0, 0xc490e4, 0x5cc0cc, 0xd8dbe2, 0x8a90a0, 0xf28b94, 0xa5dd99,
@@ -89,13 +69,11 @@ impl Palette {
             Appearance::Light => (ON_LIGHT, 0xffffff, ON_LIGHT[0]),
         };
         let pack = |[red, green, blue]: [u8; 3]| u32::from_be_bytes([0, red, green, blue]);
-        let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
         let rgb = |color: Option<Color>| match color? {
             Color::Rgb(red, green, blue) => Some(pack([red, green, blue])),
             Color::Indexed(index @ 0..16) => Some(ansi[usize::from(index)]),
-            Color::Indexed(index @ 16..232) => Some(pack([36, 6, 1].map(|unit| level((index - 16) / unit % 6)))),
-            Color::Indexed(grey) => Some(pack([8 + 10 * (grey - 232); 3])),
-            named => NAMED.iter().position(|known| *known == named).map(|index| ansi[index]),
+            Color::Indexed(index) => Some(pack(fixed(index))),
+            named => ANSI.iter().position(|known| *known == named).map(|index| ansi[index]),
         };
         let [text, border, line, note] =
             ["text", "accent", "muted", "warning"].map(|scope| rgb(theme.style(scope).fg).unwrap_or(ink));

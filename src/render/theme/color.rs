@@ -38,7 +38,7 @@ pub fn parse(written: &str) -> Option<Color> {
 }
 
 /// By name rather than index, since their escape codes are shorter and older terminals know them.
-const ANSI: [Color; 16] = {
+pub const ANSI: [Color; 16] = {
     use Color::*;
     [
         Black,
@@ -60,16 +60,20 @@ const ANSI: [Color; 16] = {
     ]
 };
 
+/// Red, green and blue of a terminal's fixed colours, which are those from 16 up.
+pub fn fixed(index: u8) -> [u8; 3] {
+    let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
+    match index.saturating_sub(16) {
+        cube @ 0..216 => [cube / 36, cube / 6 % 6, cube % 6].map(level),
+        grey => [8 + 10 * (grey - 216); 3],
+    }
+}
+
 /// The closest of the 240 fixed colours of a 256-colour terminal.
 pub fn approximate(color: Color) -> Color {
     let Color::Rgb(red, green, blue) = color else { return color };
     let distance = |index: &u8| {
-        let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
-        let channels = match index - 16 {
-            cube @ 0..216 => [cube / 36, cube / 6 % 6, cube % 6].map(level),
-            grey => [8 + 10 * (grey - 216); 3],
-        };
-        channels.into_iter().zip([red, green, blue]).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>()
+        fixed(*index).into_iter().zip([red, green, blue]).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>()
     };
     (16..=255).min_by_key(distance).map_or(color, Color::Indexed)
 }

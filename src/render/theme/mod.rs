@@ -3,7 +3,7 @@
 //! [`Themes`] finds and reads them. Each file, ours or Pi's, is a `Sheet` laid over the one it inherits, and the
 //! result is resolved once into a [`Theme`].
 
-mod color;
+pub mod color;
 mod library;
 mod pi;
 mod sheet;

@@ -9,6 +9,7 @@ use ratatui::layout::Position;
 use ratatui::style::{Color, Modifier, Style};
 
 use crate::render::text;
+use crate::render::theme::color::ANSI;
 use crate::tui::Canvas;
 use crate::tui::graphics::Upload;
 
@@ -311,9 +312,7 @@ impl Pen {
 
     fn color(&mut self, color: Color, base: u8) {
         use Color::*;
-        let named = [Black, Red, Green, Yellow, Blue, Magenta, Cyan, Gray];
-        let bright = [DarkGray, LightRed, LightGreen, LightYellow, LightBlue, LightMagenta, LightCyan, White];
-        let index = named.iter().chain(&bright).zip(0..).find(|(known, _)| **known == color).map(|(_, index)| index);
+        let index = ANSI.iter().zip(0..).find(|(known, _)| **known == color).map(|(_, index)| index);
         _ = match index.map_or(color, Indexed) {
             Indexed(index @ 0..8) => write!(self.output, "{};", base + index),
             Indexed(index @ 8..16) => write!(self.output, "{};", base + 52 + index),
