@@ -242,9 +242,10 @@ impl Completer {
         let Some((token, choice)) = self.token.as_ref().zip(self.offers.choices.get(self.selection.index)) else {
             return Handled::No;
         };
+        let is_guess = self.awaits_commands && !self.moved && !choice.label.name.starts_with(&token.query);
         let is_typed = match token.kind {
             // It may be the name of a command that is not listed yet.
-            Kind::Command => choice.label.name == token.query || self.awaits_commands && !self.moved,
+            Kind::Command => choice.label.name == token.query || self.session_commands.is_none() || is_guess,
             _ => choice.text == token.query,
         };
         if by_enter && (is_typed || choice.on_enter == OnEnter::IfMoved && !self.moved) {
