@@ -67,7 +67,7 @@ fn an_image_comes_back_from_the_queue_the_tree_and_a_fork() {
 
     for (command, reply) in [("/tree", "From the tree."), ("/fork", "From the fork.")] {
         pty.submit(command);
-        pty.wait_for(" ▸");
+        pty.wait_for("Type to search");
         pty.send("why");
         pty.wait_until("it is found", |pty| {
             pty.text().contains("› why") && pty.text().lines().any(|row| row.starts_with(" ▸") && row.contains("why"))

@@ -3,13 +3,16 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{PATIENCE, wait_until};
+
+/// Enter that comes faster than a person could press it is taken for part of a paste.
+const BEFORE_ENTER: Duration = Duration::from_millis(15);
 
 pub struct Pty {
     /// Every byte that the program has written.
@@ -42,6 +45,9 @@ impl Pty {
 
     /// Types bytes, as in `"hello\r"` or `"\x1b[A"`.
     pub fn send(&mut self, keys: impl AsRef<[u8]>) {
+        if keys.as_ref() == b"\r" {
+            std::thread::sleep(BEFORE_ENTER);
+        }
         self.terminal.as_mut().unwrap().1.write_all(keys.as_ref()).unwrap();
     }
 
