@@ -4,4 +4,5 @@ module.exports = [
     languageOptions: { globals: require("globals").nodeBuiltin },
     rules: { "no-unused-vars": ["error", { ignoreRestSiblings: true }] },
   },
+  { files: ["src/serve/web/**"], languageOptions: { globals: require("globals").browser } },
 ];

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::args::{Args, split_list};
-use crate::config::{Config, Options};
+use super::args::{self, Args, split_list};
+use crate::config::{Config, Mode, Options};
 use crate::engine::{Launch, ToolChoice};
 use crate::hub::Target;
 use crate::os::{Env, paths};
@@ -24,6 +24,12 @@ pub fn config(args: &Args) -> Result<Config> {
             .map_or_else(|| text.clone(), |path| path.display().to_string())
     };
     let options = Options {
+        mode: match args.mode {
+            _ if args.wants_screen() => Mode::Terminal,
+            Some(args::Mode::Json) => Mode::Json,
+            Some(args::Mode::Rpc) => Mode::Rpc,
+            _ => Mode::Print,
+        },
         agent_dir: args.agent_dir.as_ref().map(absolute),
         session_dir: args.session_dir.as_ref().map(absolute),
         approve: (args.approve || args.no_approve).then_some(args.approve),

@@ -23,7 +23,7 @@ use serde_json::Value;
 
 use crate::os::{Env, paths};
 use layer::Layer;
-pub use options::Options;
+pub use options::{Mode, Options};
 use resources::Scope;
 pub use resources::{ContextFile, Resources, Skill, Template};
 pub use settings::*;

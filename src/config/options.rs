@@ -4,9 +4,22 @@ use std::path::PathBuf;
 
 use super::TrustAnswers;
 
+/// The kind of front end that opened the session.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    Terminal,
+    #[default]
+    Print,
+    Json,
+    Rpc,
+    /// `pim serve` or a background owner, where the user may be away and will be back.
+    Served,
+}
+
 /// Relative paths start from the working folder.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    pub mode: Mode,
     pub agent_dir: Option<PathBuf>,
     pub session_dir: Option<PathBuf>,
     /// `--approve` or `--no-approve`.

@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::core::Core;
-use super::{Tool, ToolContext};
+use super::{Host, Tool, ToolContext};
 use crate::os::Env;
 use crate::os::spelling::did_you_mean;
 use crate::protocol::{
@@ -75,9 +75,9 @@ impl Calls<'_> {
                 let started = Instant::now();
                 let mut output = self.execute(tool, call, admitted.arguments.clone()).await;
                 let duration_ms = Some(milliseconds(started.elapsed()));
-                let (features, session) = self.core.hooks();
+                let (features, host) = self.core.hooks();
                 for feature in features.iter() {
-                    feature.after_tool(&admitted, &mut output, &session).await;
+                    feature.after_tool(&admitted, &mut output, &host).await;
                 }
                 (output, duration_ms)
             }
@@ -105,9 +105,9 @@ impl Calls<'_> {
         let tool = self.tool(&call.name)?;
         let mut call = call.clone();
         call.arguments = tool.normalize(call.arguments)?;
-        let (features, session) = self.core.hooks();
+        let (features, host) = self.core.hooks();
         for feature in features.iter() {
-            self.cancel.run_until_cancelled(feature.before_tool(&mut call, &session)).await.transpose()?;
+            self.cancel.run_until_cancelled(feature.before_tool(&mut call, &host)).await.transpose()?;
         }
         if self.cancel.is_cancelled() {
             return Err("Not run: the user stopped the run.".to_owned());
@@ -152,7 +152,8 @@ impl Calls<'_> {
         });
         let env = self.command_env();
         let config = self.core.state().config.clone();
-        ToolContext { config, model: self.model.clone(), env, cancel: self.cancel.clone(), progress }
+        let (call_id, host) = (call.id.clone(), Host(self.core.clone()).downgrade());
+        ToolContext { call_id, host, config, model: self.model.clone(), env, cancel: self.cancel.clone(), progress }
     }
 
     /// Scripts written for Pi read the session from these variables.

@@ -7,13 +7,13 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::state::State;
-use super::{Feature, Parts, SessionHandle, WeakHandle};
+use super::{Feature, Host, Parts, WeakHandle};
 use crate::llm::models::Models;
 
 pub struct Core {
     state: Mutex<State>,
     pub parts: Parts,
-    handle: WeakHandle,
+    pub handle: WeakHandle,
     /// Keeps prompts in the order sent while hooks look at them.
     pub intake: tokio::sync::Mutex<()>,
     /// Everything that may still write to the session.
@@ -47,10 +47,19 @@ impl Core {
         self.state().choice.models.clone()
     }
 
-    /// The features that are on, and the handle that their hooks get.
-    pub fn hooks(&self) -> (Arc<[Arc<dyn Feature>]>, SessionHandle) {
-        let closed = || SessionHandle::channel().0;
-        (self.state().kit.features.clone(), self.handle.upgrade().unwrap_or_else(closed))
+    /// The features that are on, and the host that their hooks get.
+    pub fn hooks(self: &Arc<Self>) -> (Arc<[Arc<dyn Feature>]>, Host) {
+        (self.state().kit.features.clone(), Host(self.clone()))
+    }
+
+    /// Lets features catch up with a change of branch or settings, if there was one.
+    pub async fn refresh_features(self: &Arc<Self>) {
+        let Some(before) = self.state().unrefreshed.take() else { return };
+        let (features, host) = self.hooks();
+        features.iter().for_each(|feature| feature.refresh(&host));
+        for feature in before.iter().filter(|was_on| !features.iter().any(|is_on| Arc::ptr_eq(was_on, is_on))) {
+            feature.stop(&host).await;
+        }
     }
 
     /// Claims the session until [`State::end_activity`].

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use futures_util::FutureExt;
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
@@ -37,6 +38,8 @@ pub async fn serve(core: Arc<Core>, mut calls: mpsc::UnboundedReceiver<Call>, le
     core.state().user_commands.cancel();
     core.tasks.close();
     core.tasks.wait().await;
+    let (features, host) = core.hooks();
+    join_all(features.iter().map(|feature| feature.stop(&host))).await;
     core.state().feed.close();
     drop(lease);
     if let Some(answer) = closer {
@@ -46,6 +49,7 @@ pub async fn serve(core: Arc<Core>, mut calls: mpsc::UnboundedReceiver<Call>, le
 
 async fn answer_command(core: Arc<Core>, command: Command, answer: oneshot::Sender<Result<Reply>>) {
     let reply = execute(&core, command).await;
+    core.refresh_features().await;
     core.state().publish();
     _ = answer.send(reply);
 }
@@ -84,6 +88,7 @@ fn execute_at_once(state: &mut State, parts: &Parts, command: Command) -> Result
             state.emit_queue();
             return Ok(withdrawn.into());
         }
+        Command::Answer { id, answer } => state.questions.answer(&id, answer)?,
         Command::AbortRetry => state.retry_wait.cancel(),
         Command::AbortBash => std::mem::take(&mut state.user_commands).cancel(),
 
@@ -120,8 +125,6 @@ fn execute_at_once(state: &mut State, parts: &Parts, command: Command) -> Result
         Command::EditContext { target_id, replacement } => {
             _ = state.store(EntryKind::ContextEdit { target_id, replacement })?
         }
-        Command::AppendCustom { custom_type, data } => _ = state.store(EntryKind::Custom { custom_type, data })?,
-        Command::Notify { level, text } => state.notify(level, text),
         Command::Export { path } => {
             let (path, cwd) = (path.map(|path| state.config.resolve(path)), &state.config.cwd);
             let tools = parts.every_tool();
@@ -179,10 +182,10 @@ fn set_feature(state: &mut State, parts: &Parts, name: &str, enabled: bool) -> R
     bail!("The choice is saved, but here the command line or the project's settings decide on {name}.")
 }
 
-async fn run_slash_command(core: &Core, name: &str, arguments: &str) -> Result<Option<String>> {
-    let (features, session) = core.hooks();
+async fn run_slash_command(core: &Arc<Core>, name: &str, arguments: &str) -> Result<Option<String>> {
+    let (features, host) = core.hooks();
     let owner = features.iter().find(|feature| feature.commands().iter().any(|command| command.name == name));
-    owner.with_context(|| format!("There is no command /{name}."))?.run_command(name, arguments, &session).await
+    owner.with_context(|| format!("There is no command /{name}."))?.run_command(name, arguments, &host).await
 }
 
 async fn reload(core: &Core) -> Result<Vec<String>> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::{SessionHandle, Tool};
+use super::{Host, Tool};
 use crate::config::Config;
 use crate::llm::Request;
 use crate::protocol::{AssistantMessage, Input, SlashCommand, ToolCall, ToolOutput};
@@ -33,12 +33,7 @@ pub trait Feature: Send + Sync {
     }
 
     /// Runs one of [`Self::commands`], and gives Markdown to show.
-    async fn run_command(
-        &self,
-        name: &str,
-        _arguments: &str,
-        _session: &SessionHandle,
-    ) -> anyhow::Result<Option<String>> {
+    async fn run_command(&self, name: &str, _arguments: &str, _host: &Host) -> anyhow::Result<Option<String>> {
         anyhow::bail!("{} has no command /{name}.", self.name())
     }
 
@@ -47,25 +42,32 @@ pub trait Feature: Send + Sync {
         None
     }
 
+    /// The session has opened, moved to another branch or taken new settings, or the feature was turned on.
+    /// It comes before the first frame, so anything slow belongs in a task.
+    fn refresh(&self, _host: &Host) {}
+
+    /// The feature was turned off, or the session is closing.
+    async fn stop(&self, _host: &Host) {}
+
     /// May rewrite what the user sent, or keep it by returning `None`.
-    async fn on_input(&self, input: Input, _session: &SessionHandle) -> Option<Input> {
+    async fn on_input(&self, input: Input, _host: &Host) -> Option<Input> {
         Some(input)
     }
 
     /// May change what is sent. The session stays as it is.
-    async fn before_request(&self, _request: &mut Request, _session: &SessionHandle) {}
+    async fn before_request(&self, _request: &mut Request, _host: &Host) {}
 
     /// May change the arguments, or block the call with a reason for the model.
-    async fn before_tool(&self, _call: &mut ToolCall, _session: &SessionHandle) -> Result<(), String> {
+    async fn before_tool(&self, _call: &mut ToolCall, _host: &Host) -> Result<(), String> {
         Ok(())
     }
 
-    async fn after_tool(&self, _call: &ToolCall, _output: &mut ToolOutput, _session: &SessionHandle) {}
+    async fn after_tool(&self, _call: &ToolCall, _output: &mut ToolOutput, _host: &Host) {}
 
-    async fn turn_end(&self, _reply: &AssistantMessage, _timing: Timing, _session: &SessionHandle) {}
+    async fn turn_end(&self, _reply: &AssistantMessage, _timing: Timing, _host: &Host) {}
 
     /// The run is over, and front ends are about to hear so.
-    async fn settled(&self, _session: &SessionHandle) {}
+    async fn settled(&self, _host: &Host) {}
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::protocol::{Command, Envelope, Reply, Snapshot};
 
-const CLOSED: &str = "The session is closed.";
+pub(super) const CLOSED: &str = "The session is closed.";
 
 /// A session's events, in order. It ends when the session closes.
 pub type Events = mpsc::UnboundedReceiver<Envelope>;

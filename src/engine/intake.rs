@@ -31,7 +31,7 @@ pub async fn prompt(core: &Arc<Core>, input: Input, when_busy: Option<Delivery>)
     Ok(Disposition::Started)
 }
 
-pub async fn queue(core: &Core, input: Input, delivery: Delivery) -> Result<Disposition> {
+pub async fn queue(core: &Arc<Core>, input: Input, delivery: Delivery) -> Result<Disposition> {
     let _turn = core.intake.lock().await;
     let Some(input) = prepare(core, input).await? else { return Ok(Disposition::Handled) };
     let mut state = core.state();
@@ -41,10 +41,10 @@ pub async fn queue(core: &Core, input: Input, delivery: Delivery) -> Result<Disp
 }
 
 /// `None` if a feature kept the input.
-async fn prepare(core: &Core, mut input: Input) -> Result<Option<Input>> {
-    let (features, session) = core.hooks();
+async fn prepare(core: &Arc<Core>, mut input: Input) -> Result<Option<Input>> {
+    let (features, host) = core.hooks();
     for feature in features.iter() {
-        let Some(passed) = feature.on_input(input, &session).await else { return Ok(None) };
+        let Some(passed) = feature.on_input(input, &host).await else { return Ok(None) };
         input = passed;
     }
     let (config, model) = {

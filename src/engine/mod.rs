@@ -11,8 +11,10 @@ mod dispatch;
 mod feature;
 mod feed;
 mod handle;
+mod host;
 mod intake;
 mod prompt;
+mod questions;
 mod queue;
 mod recovery;
 mod repeats;
@@ -26,6 +28,7 @@ mod user_shell;
 
 pub use feature::*;
 pub use handle::*;
+pub use host::*;
 pub use selection::ToolChoice;
 pub use setup::*;
 pub use tool::*;

@@ -3,12 +3,14 @@
 use std::collections::VecDeque;
 
 use crate::config::Settings;
-use crate::protocol::{Delivery, Input, QueueMode, Queued, Withdrawn};
+use crate::protocol::{CustomMessage, Delivery, Input, QueueMode, Queued, Withdrawn};
 
 #[derive(Default)]
 pub struct Queues {
     steering: VecDeque<Input>,
     follow_up: VecDeque<Input>,
+    /// What features have to tell the model, and when it must answer, if it must. The user cannot take these back.
+    notes: VecDeque<(CustomMessage, Option<Delivery>)>,
 }
 
 impl Queues {
@@ -32,6 +34,16 @@ impl Queues {
         self.of(delivery).pop_front()
     }
 
+    pub fn push_note(&mut self, note: CustomMessage, wake: Option<Delivery>) {
+        self.notes.push_back((note, wake));
+    }
+
+    pub fn pop_note(&mut self, delivery: Delivery) -> Option<CustomMessage> {
+        let at =
+            self.notes.iter().position(|(_, wake)| *wake != Some(Delivery::FollowUp) || *wake == Some(delivery))?;
+        self.notes.remove(at).map(|(note, _)| note)
+    }
+
     /// How many messages of one kind go into the next turn.
     pub fn due(&mut self, delivery: Delivery, settings: &Settings) -> usize {
         let mode = if delivery == Delivery::Steer { settings.steering_mode } else { settings.follow_up_mode };
@@ -40,8 +52,10 @@ impl Queues {
 
     /// The kind of message that should start a turn now that the model has nothing more to do.
     pub fn next(&self) -> Option<Delivery> {
-        let steer = (!self.steering.is_empty()).then_some(Delivery::Steer);
-        steer.or((!self.follow_up.is_empty()).then_some(Delivery::FollowUp))
+        let waits = |delivery, queue: &VecDeque<Input>| {
+            (!queue.is_empty() || self.notes.iter().any(|(_, wake)| *wake == Some(delivery))).then_some(delivery)
+        };
+        waits(Delivery::Steer, &self.steering).or(waits(Delivery::FollowUp, &self.follow_up))
     }
 
     pub fn withdraw(&mut self) -> Withdrawn {

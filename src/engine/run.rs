@@ -60,9 +60,9 @@ impl Run {
                     state.emit_queue();
                 }
             }
-            let (features, session) = self.core.hooks();
+            let (features, host) = self.core.hooks();
             for feature in features.iter() {
-                feature.settled(&session).await;
+                feature.settled(&host).await;
             }
             // Deciding and settling under one lock leaves no gap for a message to be queued and forgotten.
             let mut state = self.core.state();
@@ -149,6 +149,9 @@ impl Run {
             self.added.push(state.add_message(user_message(prompt))?);
             self.prompt = None;
         }
+        while let Some(note) = state.queues.pop_note(delivery) {
+            self.added.push(state.add_note(note)?);
+        }
         for _ in 0..count {
             let Some(input) = state.queues.pop(delivery) else { break };
             state.emit_queue();
@@ -160,10 +163,10 @@ impl Run {
     }
 
     async fn turn(&mut self) -> Result<TurnOutcome> {
-        let (features, session) = self.core.hooks();
+        let (features, host) = self.core.hooks();
         let mut request = self.core.state().request()?;
         for feature in features.iter() {
-            feature.before_request(&mut request, &session).await;
+            feature.before_request(&mut request, &host).await;
         }
         let (Completion { message: mut reply, failure }, timing) = self.stream(&request).await;
         reply.thinking_level = Some(request.thinking);
@@ -184,7 +187,7 @@ impl Run {
         };
         self.added.extend(tool_results.iter().cloned());
         for feature in features.iter() {
-            feature.turn_end(reply, timing, &session).await;
+            feature.turn_end(reply, timing, &host).await;
         }
         let tools = self.core.state().kit.reachable.clone();
         let stuck = self.repeats.note(reply, &tool_results, &tools);

@@ -54,6 +54,8 @@ pub async fn start(
     let choice = ModelChoice::initial(&mut session, &config, &launch).await?;
     let (handle, calls) = SessionHandle::channel();
     let state = State::new(session, config, choice, launch, &parts)?;
-    tokio::spawn(dispatch::serve(Arc::new(Core::new(state, parts, handle.downgrade())), calls, lease));
+    let core = Arc::new(Core::new(state, parts, handle.downgrade()));
+    core.refresh_features().await;
+    tokio::spawn(dispatch::serve(core, calls, lease));
     Ok(handle)
 }

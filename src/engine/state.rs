@@ -1,5 +1,6 @@
 //! A session's state, and the changes to it that front ends hear of.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -9,14 +10,15 @@ use tokio_util::sync::CancellationToken;
 use super::choice::{ModelChoice, first_thinking};
 use super::core::Activity;
 use super::feed::Feed;
+use super::questions::Questions;
 use super::queue::Queues;
 use super::selection::Kit;
-use super::{Events, Launch, Parts, compaction};
+use super::{Events, Feature, Launch, Parts, compaction};
 use crate::config::Config;
 use crate::llm::{Provider, Request};
 use crate::protocol::{
-    BashExecution, ContextBreakdown, Entry, EntryKind, Event, Level, Message, Model, Page, SessionState, Snapshot,
-    ThinkingLevel,
+    BashExecution, ContextBreakdown, CustomMessage, Entry, EntryKind, Event, Level, Message, Model, Page, Plan,
+    SessionState, Snapshot, ThinkingLevel,
 };
 use crate::session::Session;
 
@@ -40,6 +42,11 @@ pub struct State {
     pub user_commands: CancellationToken,
     /// The user's commands that ended during a turn. They are stored after it, so as not to part a call from its result.
     pub held_back: Vec<BashExecution>,
+    pub questions: Questions,
+    pub statuses: BTreeMap<String, String>,
+    pub plan: Option<Arc<Plan>>,
+    /// Set from a change of branch or settings until features have heard of it: those that were on before.
+    pub unrefreshed: Option<Arc<[Arc<dyn Feature>]>>,
     published: Arc<SessionState>,
 }
 
@@ -61,6 +68,10 @@ impl State {
             retry_wait: CancellationToken::new(),
             user_commands: CancellationToken::new(),
             held_back: Vec::new(),
+            questions: Questions::default(),
+            statuses: BTreeMap::new(),
+            plan: None,
+            unrefreshed: Some(Arc::default()),
             published: Arc::default(),
             session,
             config,
@@ -103,6 +114,16 @@ impl State {
         Ok(message)
     }
 
+    /// Announces and stores what a feature tells the model.
+    pub fn add_note(&mut self, note: CustomMessage) -> Result<Arc<Message>> {
+        let message = Arc::new(Message::Custom(note.clone()));
+        self.emit(Event::MessageStart { message: message.clone() });
+        let CustomMessage { custom_type, content, display, details, .. } = note;
+        let stored = self.store(EntryKind::CustomMessage { custom_type, content, display, details });
+        self.emit(Event::MessageEnd { message: message.clone() });
+        stored.map(|_| message)
+    }
+
     /// Keeps an entry in the file but out of what the model sees.
     pub fn leave_out(&mut self, entry_id: &str) -> Result<()> {
         self.store(EntryKind::ContextEdit { target_id: entry_id.to_owned(), replacement: Value::Null }).map(drop)
@@ -123,6 +144,7 @@ impl State {
     pub fn emit_branch(&mut self) {
         let recent = self.recent();
         self.emit(Event::BranchChanged { recent });
+        self.unrefreshed.get_or_insert_with(|| self.kit.features.clone());
     }
 
     pub fn end_activity(&mut self) {
@@ -183,6 +205,7 @@ impl State {
 
     /// Takes a new configuration, keeping the model if it still exists.
     pub fn reconfigure(&mut self, config: Arc<Config>, parts: &Parts) {
+        self.unrefreshed.get_or_insert_with(|| self.kit.features.clone());
         self.choice.reconfigure(&config, &self.launch);
         self.provider = (parts.connect)(config.clone(), self.choice.models.clone());
         self.config = config;
@@ -275,6 +298,9 @@ impl State {
             context_tokens: compaction::context_tokens(&self.session, self.overhead()),
             cost: self.session.cost(),
             features: self.kit.listed.clone(),
+            questions: self.questions.open(),
+            statuses: self.statuses.clone(),
+            plan: self.plan.clone(),
         }
     }
 }

@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::WeakHost;
 use crate::config::Config;
 use crate::os::{Env, paths};
 use crate::protocol::{BashExecution, CardBody, Model, ToolCall, ToolCard, ToolOutput, ToolSpec};
@@ -24,6 +25,11 @@ pub trait Tool: Send + Sync {
     /// Whether the model gets it without the user asking.
     fn on_by_default(&self) -> bool {
         true
+    }
+
+    /// Whether the model is told only its name, until `tool_search` or a call by that name loads it.
+    fn is_deferred(&self) -> bool {
+        false
     }
 
     /// Read-only calls run side by side; others run alone, in the order asked.
@@ -56,6 +62,8 @@ pub trait Tool: Send + Sync {
 
 #[derive(Clone)]
 pub struct ToolContext {
+    pub call_id: String,
+    pub host: WeakHost,
     pub config: Arc<Config>,
     pub model: Arc<Model>,
     /// The whole environment for commands.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::engine::{Feature, SessionHandle};
+use crate::engine::{Feature, Host};
 use crate::llm::Request;
 use crate::protocol::{Content, Message, UserMessage};
 
@@ -22,7 +22,7 @@ impl Feature for ImagePruner {
         "Send only your newest images with each request"
     }
 
-    async fn before_request(&self, request: &mut Request, _session: &SessionHandle) {
+    async fn before_request(&self, request: &mut Request, _: &Host) {
         let newest_first = request.messages.iter_mut().rev();
         for message in newest_first.filter(|message| prompt_with_images(message).is_some()).skip(1) {
             if let Some(pruned) = prompt_with_images(message).map(without_images) {

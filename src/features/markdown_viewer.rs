@@ -8,9 +8,9 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{misread, read_text};
-use crate::engine::{Feature, SessionHandle, Timing};
-use crate::os::{Env, paths};
-use crate::protocol::{AssistantMessage, Command, Entry, EntryKind, FileChange, SessionState, ToolCall, ToolOutput};
+use crate::engine::{Feature, Host, Timing};
+use crate::os::paths;
+use crate::protocol::{AssistantMessage, Entry, EntryKind, FileChange, ToolCall, ToolOutput};
 use crate::render::markdown::fenced;
 use crate::render::{diagram, image};
 
@@ -115,7 +115,7 @@ impl Feature for MarkdownViewer {
         "Show the Markdown files that the agent reads or changes"
     }
 
-    async fn after_tool(&self, call: &ToolCall, output: &mut ToolOutput, _: &SessionHandle) {
+    async fn after_tool(&self, call: &ToolCall, output: &mut ToolOutput, _: &Host) {
         let action = match call.name.as_str() {
             _ if output.is_error => return,
             "read" => "read",
@@ -136,16 +136,16 @@ impl Feature for MarkdownViewer {
             .extend(paths.into_iter().filter(|path| has_extension(path, MARKDOWN)).map(|path| (action, path)));
     }
 
-    async fn turn_end(&self, _: &AssistantMessage, _: Timing, session: &SessionHandle) {
+    async fn turn_end(&self, _: &AssistantMessage, _: Timing, host: &Host) {
         let touched = std::mem::take(&mut *self.touched());
         if touched.is_empty() {
             return;
         }
-        let Ok(SessionState { cwd, .. }) = session.ask(Command::State).await else { return };
-        let home = Env::of_process().home();
-        let files = tokio::task::spawn_blocking(move || read_each_once(&touched, &cwd, &home)).await;
+        let config = host.config();
+        let files =
+            tokio::task::spawn_blocking(move || read_each_once(&touched, &config.cwd, &config.env.home())).await;
         for data in files.into_iter().flatten().flat_map(serde_json::to_value) {
-            _ = session.tell(Command::AppendCustom { custom_type: NAME.into(), data }).await;
+            _ = host.remember(NAME, data);
         }
     }
 }

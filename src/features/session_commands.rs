@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use async_trait::async_trait;
 
 use crate::config::Config;
-use crate::engine::{Availability, Feature, SessionHandle};
+use crate::engine::{Availability, Feature, Host};
 use crate::os::paths;
 use crate::protocol::{Command, CompactionResult, SessionState, SessionStats, SlashCommand};
 use crate::render::text::{count, one_line, tokens};
@@ -36,28 +36,23 @@ impl Feature for SessionCommands {
     }
 
     fn commands(&self) -> Vec<SlashCommand> {
-        let command = |(name, hint, description): (&str, &str, &str)| SlashCommand {
-            name: name.to_owned(),
-            argument_hint: hint.to_owned(),
-            description: description.to_owned(),
-            ..SlashCommand::default()
-        };
-        COMMANDS.map(command).into()
+        COMMANDS.map(|(name, hint, description)| SlashCommand::new(name, hint, description)).into()
     }
 
-    async fn run_command(&self, name: &str, arguments: &str, session: &SessionHandle) -> Result<Option<String>> {
+    async fn run_command(&self, name: &str, arguments: &str, host: &Host) -> Result<Option<String>> {
+        let session = host.session();
         let argument = Some(arguments.trim()).filter(|argument| !argument.is_empty());
         Ok(Some(match name {
             "name" => {
                 if let Some(name) = argument {
                     session.tell(Command::SetName { name: name.to_owned() }).await?;
                 }
-                match session.ask::<SessionState>(Command::State).await?.name {
+                match host.state().name {
                     Some(name) => format!("This session is named {}.", code(&name)),
                     None => "This session has no name. Give it one with `/name <name>`.".to_owned(),
                 }
             }
-            "session" => report(&session.ask(Command::State).await?, &session.ask(Command::Stats).await?),
+            "session" => report(&host.state(), &session.ask(Command::Stats).await?),
             "compact" => {
                 session.ask::<CompactionResult>(Command::Compact { instructions: argument.map(Into::into) }).await?;
                 // Front ends show the compaction from its events.
@@ -66,7 +61,7 @@ impl Feature for SessionCommands {
             "export" => {
                 let path = argument.map(|path| unquoted(path).into());
                 let written: PathBuf = session.ask(Command::Export { path }).await?;
-                let cwd = session.ask::<SessionState>(Command::State).await?.cwd;
+                let cwd = host.state().cwd;
                 format!("Exported to {}.", code(&paths::relative(&written, &cwd)))
             }
             _ => bail!("There is no command /{name}."),

@@ -6,8 +6,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use crate::config::Config;
-use crate::engine::{Availability, Feature, SessionHandle, Timing};
-use crate::protocol::{AssistantMessage, Command, Level, Usage};
+use crate::engine::{Availability, Feature, Host, Timing};
+use crate::protocol::{AssistantMessage, Level, Usage};
 use crate::render::text;
 
 #[derive(Default)]
@@ -35,14 +35,14 @@ impl Feature for Tps {
         Availability::Off
     }
 
-    async fn turn_end(&self, reply: &AssistantMessage, timing: Timing, _: &SessionHandle) {
+    async fn turn_end(&self, reply: &AssistantMessage, timing: Timing, _: &Host) {
         self.run().add(&reply.usage, timing);
     }
 
-    async fn settled(&self, session: &SessionHandle) {
+    async fn settled(&self, host: &Host) {
         let report = std::mem::take(&mut *self.run()).report();
         if let Some(text) = report {
-            _ = session.tell(Command::Notify { level: Level::Info, text }).await;
+            host.notify(Level::Info, text);
         }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    BashExecution, CompactionResult, Content, ContextBreakdown, Image, Level, Message, Model, Page, QueueMode,
+    Answer, BashExecution, CompactionResult, Content, ContextBreakdown, Image, Message, Model, Page, QueueMode,
     SessionState, SessionStats, SlashCommand, StoredEntries, ThinkingLevel, text_of,
 };
 
@@ -42,6 +42,11 @@ pub enum Command {
     Slash {
         name: String,
         arguments: String,
+    },
+    /// Answers one of the state's questions. The first answer counts.
+    Answer {
+        id: String,
+        answer: Answer,
     },
 
     /// → `Arc<Model>`
@@ -102,16 +107,6 @@ pub enum Command {
     EditContext {
         target_id: String,
         replacement: Value,
-    },
-    /// Stores a feature's state on the current branch.
-    AppendCustom {
-        custom_type: String,
-        data: Value,
-    },
-    /// Shows Markdown in every front end without storing it.
-    Notify {
-        level: Level,
-        text: String,
     },
     /// Writes the current branch as JSONL if `path` ends so, else the session as HTML. → `PathBuf`
     Export {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::message::blocks;
-use super::{Content, Message, ThinkingLevel, Usage};
+use super::{BranchSummaryMessage, CompactionSummaryMessage, Content, CustomMessage, Message, ThinkingLevel, Usage};
 
 /// The first line. It is not part of the tree.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,6 +39,31 @@ impl Entry {
             EntryKind::Message { message } => Some(message),
             _ => None,
         }
+    }
+
+    /// What this entry says to the model, edits aside.
+    pub fn to_context_message(&self) -> Option<Arc<Message>> {
+        let timestamp = || self.timestamp.parse().map_or(0, jiff::Timestamp::as_millisecond);
+        let message = match &self.kind {
+            EntryKind::Message { message } => return (**message != Message::Unknown).then(|| message.clone()),
+            EntryKind::CustomMessage { custom_type, content, display, details } => Message::Custom(CustomMessage {
+                custom_type: custom_type.clone(),
+                content: content.clone(),
+                display: *display,
+                details: details.clone(),
+                timestamp: timestamp(),
+            }),
+            EntryKind::BranchSummary(branch) if !branch.summary.is_empty() => {
+                let (summary, from_id) = (branch.summary.clone(), branch.from_id.clone());
+                Message::BranchSummary(BranchSummaryMessage { summary, from_id, timestamp: timestamp() })
+            }
+            EntryKind::Compaction(compaction) => {
+                let (summary, tokens_before) = (compaction.summary.clone(), compaction.tokens_before);
+                Message::CompactionSummary(CompactionSummaryMessage { summary, tokens_before, timestamp: timestamp() })
+            }
+            _ => return None,
+        };
+        Some(Arc::new(message))
     }
 }
 

@@ -9,6 +9,8 @@ mod entry;
 mod event;
 mod message;
 mod model;
+mod plan;
+mod question;
 mod state;
 mod usage;
 
@@ -18,6 +20,8 @@ pub use entry::*;
 pub use event::*;
 pub use message::*;
 pub use model::*;
+pub use plan::*;
+pub use question::*;
 pub use state::*;
 pub use usage::*;
 

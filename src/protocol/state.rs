@@ -1,12 +1,13 @@
 //! What a session is like now, apart from its transcript.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{AssistantMessage, Entry, Model, Object, SessionHeader, ThinkingLevel, ToolOutput, Usage};
+use super::{AssistantMessage, Entry, Model, Object, Plan, Question, SessionHeader, ThinkingLevel, ToolOutput, Usage};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -31,6 +32,11 @@ pub struct SessionState {
     /// US dollars, over the whole session.
     pub cost: f64,
     pub features: Vec<FeatureInfo>,
+    /// What waits for the user's answer, oldest first.
+    pub questions: Vec<Question>,
+    /// A few words from each feature that has something to keep in view.
+    pub statuses: BTreeMap<String, String>,
+    pub plan: Option<Arc<Plan>>,
 }
 
 impl SessionState {
@@ -73,6 +79,14 @@ pub struct SlashCommand {
     pub source: SlashSource,
     /// Where a template or skill was found, in the shape of Pi's `sourceInfo`.
     pub source_info: Object,
+}
+
+impl SlashCommand {
+    /// One of a feature's own.
+    pub fn new(name: &str, argument_hint: &str, description: &str) -> Self {
+        let (name, argument_hint, description) = (name.into(), argument_hint.into(), description.into());
+        Self { name, argument_hint, description, ..Self::default() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,9 +9,7 @@ use serde_json::{Value, json};
 
 use super::Session;
 use super::line::Kind;
-use crate::protocol::{
-    BranchSummaryMessage, CompactionSummaryMessage, Content, CustomMessage, Entry, EntryKind, Message,
-};
+use crate::protocol::{Content, Entry, EntryKind, Message};
 
 #[derive(Clone, Debug)]
 pub struct Item {
@@ -102,33 +100,6 @@ pub fn project(entries: Vec<Arc<Entry>>) -> Vec<Item> {
         Item { entry: entry.clone(), message }
     };
     entries.iter().map(item).collect()
-}
-
-impl Entry {
-    /// What this entry says to the model, edits aside.
-    pub fn to_context_message(&self) -> Option<Arc<Message>> {
-        let timestamp = || self.timestamp.parse().map_or(0, jiff::Timestamp::as_millisecond);
-        let message = match &self.kind {
-            EntryKind::Message { message } => return (**message != Message::Unknown).then(|| message.clone()),
-            EntryKind::CustomMessage { custom_type, content, display, details } => Message::Custom(CustomMessage {
-                custom_type: custom_type.clone(),
-                content: content.clone(),
-                display: *display,
-                details: details.clone(),
-                timestamp: timestamp(),
-            }),
-            EntryKind::BranchSummary(branch) if !branch.summary.is_empty() => {
-                let (summary, from_id) = (branch.summary.clone(), branch.from_id.clone());
-                Message::BranchSummary(BranchSummaryMessage { summary, from_id, timestamp: timestamp() })
-            }
-            EntryKind::Compaction(compaction) => {
-                let (summary, tokens_before) = (compaction.summary.clone(), compaction.tokens_before);
-                Message::CompactionSummary(CompactionSummaryMessage { summary, tokens_before, timestamp: timestamp() })
-            }
-            _ => return None,
-        };
-        Some(Arc::new(message))
-    }
 }
 
 fn edited(mut message: Arc<Message>, replacement: &Value) -> Arc<Message> {

@@ -28,6 +28,8 @@ impl Project {
         fs::create_dir(&cwd).unwrap();
         let env = Env::from_iter([("HOME", home.into_os_string()), ("PATH", std::env::var_os("PATH").unwrap())]);
         let context = ToolContext {
+            call_id: "call".into(),
+            host: Default::default(),
             config: Arc::new(Config::load(cwd, env.clone(), Options::default())),
             model: Arc::new(Model { input: vec!["text".into(), "image".into()], ..Model::default() }),
             env,

@@ -7,7 +7,7 @@ mod block;
 mod call;
 mod live;
 #[cfg(test)]
-pub(crate) mod script;
+pub mod script;
 mod stored;
 #[cfg(test)]
 mod tests;

@@ -8,20 +8,27 @@ pi_version=1.11.0
 model=SmolLM2-135M-Instruct
 mkdir -p "$parts"
 
-packages=(tmux procps debootstrap fonts-dejavu-core)
-if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
+debian() {
+  dpkg -s "$@" >/dev/null 2>&1 && return
   as_root=$([ "$(id -u)" = 0 ] || echo sudo)
   $as_root apt-get update -q
-  $as_root apt-get install -qy "${packages[@]}"
-fi
+  $as_root apt-get install -qy --no-install-recommends "$@"
+}
+
+# from_npm FOLDER NAME@VERSION...
+from_npm() {
+  local folder=$parts/$1
+  shift
+  [ "$(cat "$folder/.installed" 2>/dev/null)" = "$*" ] && return
+  PATH=$parts/node/bin:$PATH npm install --silent --ignore-scripts --prefix "$folder" "$@"
+  echo "$*" >"$folder/.installed"
+}
+
+debian tmux procps debootstrap fonts-dejavu-core chromium ffmpeg systemd
 
 [ -x "$parts/node/bin/node" ] || micromamba create -qy -p "$parts/node" -c conda-forge 'nodejs>=22.19'
-if ! grep -qs "\"version\": \"$pi_version\"" "$parts/pi/node_modules/@earendil-works/pi-coding-agent/package.json"; then
-  PATH=$parts/node/bin:$PATH npm install --silent --ignore-scripts --prefix "$parts/pi" \
-    "@earendil-works/pi-coding-agent@$pi_version"
-fi
-[ -d "$parts/lint/node_modules/globals" ] ||
-  PATH=$parts/node/bin:$PATH npm install --silent --ignore-scripts --prefix "$parts/lint" eslint @eslint/js globals
+from_npm pi "@earendil-works/pi-coding-agent@$pi_version"
+from_npm lint eslint @eslint/js globals typescript @types/node@22
 
 [ -x "$parts/python/bin/pip" ] || python3 -m venv "$parts/python"
 "$parts/python/bin/pip" install -q "ruff==0.17.*" "mypy==2.5.*" gguf huggingface_hub
@@ -35,3 +42,9 @@ if [ ! -f "$parts/llama/$model.gguf" ]; then
 fi
 
 PIM_TEST_PARTS=$parts "$here/kitty-rig.sh" setup
+
+# What only one feature's tests need.
+shopt -s nullglob
+for script in "$here"/features/*.sh; do
+  source "$script"
+done
