@@ -1,8 +1,10 @@
 //! Running other programs where they can neither hang us nor take the terminal.
 //!
 //! [`run`] starts a [`Program`] in a session of its own, feeds what it prints to an [`Observer`], and ends the whole
-//! session on a timeout or a cancel. [`kill_all`] ends whatever still runs when pim leaves.
+//! session on a timeout or a cancel. A [`Child`] lives on and is talked to. [`kill_all`] ends whatever still runs
+//! when pim leaves.
 
+mod child;
 mod running;
 mod spawn;
 
@@ -17,6 +19,7 @@ use tokio::net::unix::pipe::Receiver;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
+pub use child::Child;
 use running::Running;
 pub use running::kill_all;
 pub use spawn::Program;
@@ -84,7 +87,7 @@ pub async fn run(
     let (out, out_writer) = io::pipe()?;
     let (err, err_writer) = io::pipe()?;
     let stderr = if options.merge_streams { &out_writer } else { &err_writer };
-    let mut running = Running::start(program, out_writer.as_fd(), stderr.as_fd())?;
+    let mut running = Running::start(program, None, out_writer.as_fd(), stderr.as_fd())?;
     drop((out_writer, err_writer));
     let pipes = [Pipe::new(Stream::Out, out.into())?, Pipe::new(Stream::Err, err.into())?];
     let mut output = Output { pipes, observer, has_news: false, next_report: None };

@@ -32,8 +32,8 @@ pub struct Program<'a> {
     pub env: &'a Env,
 }
 
-/// Starts `program` with nothing to read.
-pub(super) fn program(program: &Program, stdout: BorrowedFd, stderr: BorrowedFd) -> io::Result<Pid> {
+/// Starts `program`, with `/dev/null` for each stream that is not given.
+pub(super) fn program(program: &Program, standard_streams: [Option<BorrowedFd>; 3]) -> io::Result<Pid> {
     let mut words: Vec<&OsStr> = Vec::new();
     // nix offers no way to give the child another folder, so a shell steps in where one is needed.
     if !std::env::current_dir().is_ok_and(|ours| ours == program.cwd) {
@@ -42,7 +42,7 @@ pub(super) fn program(program: &Program, stdout: BorrowedFd, stderr: BorrowedFd)
     }
     words.push(program.path.as_os_str());
     words.extend(program.args.iter().map(OsStr::new));
-    start(&words, program.env, [None, Some(stdout), Some(stderr)])
+    start(&words, program.env, standard_streams)
 }
 
 /// Starts a small program of our own that reads `stdin` and shares nothing else with us.
