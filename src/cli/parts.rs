@@ -8,6 +8,7 @@ use crate::features::daily_log::DailyLog;
 use crate::features::image_pruner::ImagePruner;
 use crate::features::markdown_viewer::MarkdownViewer;
 use crate::features::session_commands::SessionCommands;
+use crate::features::tool_search::ToolSearch;
 use crate::features::tps::Tps;
 use crate::llm::wire::Wire;
 use crate::tools;
@@ -22,6 +23,7 @@ pub fn headless() -> Parts {
         Arc::new(Switch::new("working-indicator", "Show a spinner and the time while the agent works")),
         Arc::new(Switch::new("screenshot", "Attach images with /ss and Ctrl+V")),
         Arc::new(ImagePruner),
+        Arc::new(ToolSearch),
         Arc::new(DailyLog::default()),
         Arc::new(Tps::default()),
     ];
@@ -30,6 +32,8 @@ pub fn headless() -> Parts {
         features,
         shell: Arc::new(tools::UserShell),
         connect: |config, credentials| Arc::new(Wire::new(config, credentials)),
+        sessions: None,
+        parent: None,
     }
 }
 

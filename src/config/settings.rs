@@ -54,6 +54,10 @@ group!(Settings {
     shell_path: Option<String> = None,
     shell_command_prefix: Option<String> = None,
     images: Images = Images::default(),
+    /// Seconds after which a command with no timeout becomes a job; 0 means never.
+    background_after: u64 = 120,
+    #[serde(deserialize_with = "values::clamped::<_, 1, 32>")]
+    max_subagents: u16 = 8,
 
     /// Read it through [`Config::session_dir`](super::Config::session_dir).
     session_dir: Option<String> = None,

@@ -20,7 +20,7 @@ use crate::protocol::{
 
 /// How long a tool that changes things gets to stop cleanly.
 const GRACE: Duration = Duration::from_secs(3);
-const MOST_AT_ONCE: usize = 16;
+const MOST_AT_ONCE: usize = 32;
 
 struct Calls<'a> {
     core: &'a Arc<Core>,
@@ -31,7 +31,7 @@ struct Calls<'a> {
     cut_short: Option<&'a ToolCall>,
 }
 
-/// Neighbouring read-only calls run side by side. Any other call runs alone, and sees all that came before it.
+/// A call that runs alone sees all that came before it. Other neighbours run side by side.
 pub async fn run_all(
     core: &Arc<Core>,
     reply: &AssistantMessage,
@@ -41,9 +41,9 @@ pub async fn run_all(
     let all: Vec<&ToolCall> = reply.tool_calls().collect();
     let cut_short = all.last().copied().filter(|_| reply.stop_reason == StopReason::Length);
     let calls = Calls { core, tools: core.state().kit.reachable.clone(), model, cancel, cut_short };
-    let only_reads = |call: &ToolCall| calls.tool(&call.name).is_ok_and(|tool| tool.is_read_only());
+    let shares = |call: &ToolCall| calls.tool(&call.name).is_ok_and(|tool| !tool.runs_alone());
     let groups: Vec<&[&ToolCall]> =
-        all.chunk_by(|a, b| only_reads(a) && only_reads(b)).flat_map(|group| group.chunks(MOST_AT_ONCE)).collect();
+        all.chunk_by(|a, b| shares(a) && shares(b)).flat_map(|group| group.chunks(MOST_AT_ONCE)).collect();
     let mut results = Vec::new();
     for group in groups {
         group.iter().for_each(|call| calls.announce(call));
@@ -58,7 +58,9 @@ impl Calls<'_> {
     fn tool(&self, name: &str) -> Result<&Arc<dyn Tool>, String> {
         self.tools.iter().find(|tool| tool.name() == name).ok_or_else(|| {
             let names: Vec<&str> = self.tools.iter().map(|tool| tool.name()).collect();
-            let choices = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+            let declared = self.core.state().kit.declared.clone();
+            let declared: Vec<&str> = declared.iter().map(|tool| tool.name()).collect();
+            let choices = if declared.is_empty() { "none".to_owned() } else { declared.join(", ") };
             format!("There is no tool \"{name}\".{} Tools here: {choices}.", did_you_mean(name, &names))
         })
     }
@@ -75,9 +77,10 @@ impl Calls<'_> {
                 let started = Instant::now();
                 let mut output = self.execute(tool, call, admitted.arguments.clone()).await;
                 let duration_ms = Some(milliseconds(started.elapsed()));
-                let (features, host) = self.core.hooks();
-                for feature in features.iter() {
-                    feature.after_tool(&admitted, &mut output, &host).await;
+                if let Ok((features, host)) = self.core.guards() {
+                    for feature in features.iter() {
+                        feature.after_tool(&admitted, &mut output, &host).await;
+                    }
                 }
                 (output, duration_ms)
             }
@@ -103,9 +106,15 @@ impl Calls<'_> {
             return Err(format!("Not run: {problem}"));
         }
         let tool = self.tool(&call.name)?;
+        let (features, host) = self.core.guards().map_err(|error| error.to_string())?;
+        // It may have been turned off since the reply, or the subagent, began.
+        if !host.tools().iter().any(|allowed| allowed.name() == call.name) {
+            return Err(format!("Not run: {} is no longer available.", call.name));
+        }
+        // First, so that a model which guessed the arguments wrong is shown them.
+        Host::new(self.core.clone()).load_tools(&[&call.name]).map_err(|error| format!("{error:#}"))?;
         let mut call = call.clone();
         call.arguments = tool.normalize(call.arguments)?;
-        let (features, host) = self.core.hooks();
         for feature in features.iter() {
             self.cancel.run_until_cancelled(feature.before_tool(&mut call, &host)).await.transpose()?;
         }
@@ -152,7 +161,7 @@ impl Calls<'_> {
         });
         let env = self.command_env();
         let config = self.core.state().config.clone();
-        let (call_id, host) = (call.id.clone(), Host(self.core.clone()).downgrade());
+        let (call_id, host) = (call.id.clone(), Host::new(self.core.clone()).downgrade());
         ToolContext { call_id, host, config, model: self.model.clone(), env, cancel: self.cancel.clone(), progress }
     }
 

@@ -10,6 +10,7 @@ use crate::llm::models::{Choice, Models};
 use crate::protocol::{Model, ThinkingLevel};
 use crate::session::Session;
 
+#[derive(Clone)]
 pub struct ModelChoice {
     pub models: Arc<Models>,
     pub model: Option<Arc<Model>>,

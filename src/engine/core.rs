@@ -1,5 +1,7 @@
 //! What the tasks of one session share.
 
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, bail};
@@ -20,6 +22,8 @@ pub struct Core {
     pub tasks: TaskTracker,
     /// The parent of every other token.
     pub closing: CancellationToken,
+    /// See [`Host::local`].
+    pub locals: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
 /// The one thing that a session does with its model at a time: a run, or a summary.
@@ -34,8 +38,8 @@ pub struct Activity {
 
 impl Core {
     pub fn new(state: State, parts: Parts, handle: WeakHandle) -> Self {
-        let (intake, tasks, closing) = Default::default();
-        Self { state: Mutex::new(state), parts, handle, intake, tasks, closing }
+        let (intake, tasks, closing, locals) = Default::default();
+        Self { state: Mutex::new(state), parts, handle, intake, tasks, closing, locals }
     }
 
     /// Never held across an `await`.
@@ -49,12 +53,20 @@ impl Core {
 
     /// The features that are on, and the host that their hooks get.
     pub fn hooks(self: &Arc<Self>) -> (Arc<[Arc<dyn Feature>]>, Host) {
-        (self.state().kit.features.clone(), Host(self.clone()))
+        (self.state().kit.features.clone(), Host::new(self.clone()))
+    }
+
+    /// The features that see this session's tool calls: for a subagent, its parent's.
+    pub fn guards(self: &Arc<Self>) -> Result<(Arc<[Arc<dyn Feature>]>, Host)> {
+        let Some(parent) = &self.parts.parent else { return Ok(self.hooks()) };
+        let (features, host) = parent.host.upgrade()?.0.hooks();
+        Ok((features, Host(host.0, Some(self.clone()))))
     }
 
     /// Lets features catch up with a change of branch or settings, if there was one.
     pub async fn refresh_features(self: &Arc<Self>) {
         let Some(before) = self.state().unrefreshed.take() else { return };
+        self.state().follow_branch(&self.parts);
         let (features, host) = self.hooks();
         features.iter().for_each(|feature| feature.refresh(&host));
         for feature in before.iter().filter(|was_on| !features.iter().any(|is_on| Arc::ptr_eq(was_on, is_on))) {

@@ -57,7 +57,15 @@ pub trait Feature: Send + Sync {
     /// May change what is sent. The session stays as it is.
     async fn before_request(&self, _request: &mut Request, _host: &Host) {}
 
+    /// Whether [`Self::before_request`] sees the requests of subagents too.
+    fn shapes_subagents(&self) -> bool {
+        false
+    }
+
     /// May change the arguments, or block the call with a reason for the model.
+    ///
+    /// This and [`Self::after_tool`] see subagents' calls too, several at once. Then [`Host::config`] is the
+    /// subagent's, whose folder may differ, and the rest of `host` is this session's.
     async fn before_tool(&self, _call: &mut ToolCall, _host: &Host) -> Result<(), String> {
         Ok(())
     }

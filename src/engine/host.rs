@@ -1,6 +1,7 @@
 //! What features and tools may do to the session that they run in.
 
-use std::sync::{Arc, Weak};
+use std::any::TypeId;
+use std::sync::{Arc, PoisonError, Weak};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -10,25 +11,35 @@ use super::core::Core;
 use super::handle::CLOSED;
 use super::{SessionHandle, questions, run};
 use crate::config::Config;
-use crate::protocol::{Answer, CustomMessage, Delivery, Entry, EntryKind, Level, Plan, Question, SessionState};
+use crate::protocol::{
+    Answer, CustomMessage, Delivery, Entry, EntryKind, Level, Plan, Question, SessionState, Subagent, Usage,
+};
 
 /// A feature keeps only a [`WeakHost`], since the session holds the feature.
 ///
 /// The methods lock the session's state, so `Feature::tools`, `commands` and `prompt_section`, which run under that
 /// lock, must not call them.
 #[derive(Clone)]
-pub struct Host(pub(super) Arc<Core>);
+pub struct Host(
+    pub(super) Arc<Core>,
+    /// The subagent whose call a hook is looking at.
+    pub(super) Option<Arc<Core>>,
+);
 
 #[derive(Clone, Default)]
 pub struct WeakHost(Weak<Core>);
 
 impl WeakHost {
     pub fn upgrade(&self) -> Result<Host> {
-        self.0.upgrade().map(Host).context(CLOSED)
+        self.0.upgrade().map(Host::new).context(CLOSED)
     }
 }
 
 impl Host {
+    pub(super) fn new(core: Arc<Core>) -> Self {
+        Self(core, None)
+    }
+
     pub fn downgrade(&self) -> WeakHost {
         WeakHost(Arc::downgrade(&self.0))
     }
@@ -39,7 +50,7 @@ impl Host {
     }
 
     pub fn config(&self) -> Arc<Config> {
-        self.0.state().config.clone()
+        self.1.as_ref().unwrap_or(&self.0).state().config.clone()
     }
 
     pub fn state(&self) -> SessionState {
@@ -51,9 +62,28 @@ impl Host {
         self.0.closing.child_token()
     }
 
+    /// Fires when the present run is stopped, or the session begins to close.
+    pub fn stopping(&self) -> CancellationToken {
+        self.0.state().activity.as_ref().map_or(&self.0.closing, |activity| &activity.cancel).child_token()
+    }
+
+    /// Runs `work` beside the session, which does not close before it ends. So it must heed [`Self::closing`].
+    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.0.tasks.spawn(work);
+    }
+
+    /// This session's one value of a type. Subagents share their parent's tools, so that is where a tool keeps what
+    /// each session must have to itself.
+    pub fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let mut locals = self.0.locals.lock().unwrap_or_else(PoisonError::into_inner);
+        let value = locals.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default()));
+        value.clone().downcast().unwrap_or_default()
+    }
+
     /// Shows Markdown in every front end without storing it.
     pub fn notify(&self, level: Level, text: impl Into<String>) {
-        self.0.state().notify(level, text);
+        let host = self.parent().unwrap_or_else(|| self.clone());
+        host.0.state().notify(level, host.attributed(text.into()));
     }
 
     /// Stores a feature's state on the current branch.
@@ -64,6 +94,19 @@ impl Host {
     /// What was last stored under `custom_type` on the current branch.
     pub fn recall(&self, custom_type: &str) -> Option<Value> {
         self.0.state().session.last_custom(custom_type)
+    }
+
+    /// All that was stored under `custom_type` on the current branch, oldest first.
+    pub fn recall_all(&self, custom_type: &str) -> Vec<Value> {
+        self.0.state().session.all_custom(custom_type)
+    }
+
+    /// Adds model work done elsewhere to the session's cost.
+    pub fn add_usage(&self, kind: &str, provider: &str, model: &str, usage: Usage) -> Result<()> {
+        let mut state = self.0.state();
+        state.store(EntryKind::Usage { kind: kind.into(), provider: provider.into(), model: model.into(), usage })?;
+        state.publish();
+        Ok(())
     }
 
     /// A few words that front ends keep in view, until `None` takes them away.
@@ -82,6 +125,12 @@ impl Host {
         state.publish();
     }
 
+    pub fn set_subagents(&self, subagents: Vec<Subagent>) {
+        let mut state = self.0.state();
+        state.subagents = Arc::new(subagents);
+        state.publish();
+    }
+
     /// Says that a feature's tools or prompt section have changed. It costs the provider's cache.
     pub fn refit(&self) {
         let mut state = self.0.state();
@@ -91,20 +140,22 @@ impl Host {
 
     /// Waits for the user, where there is one; a scripted run answers no. Dropping the future withdraws the question.
     pub async fn ask(&self, question: Question) -> Answer {
-        questions::ask(&self.0, question).await
+        let host = self.parent().unwrap_or_else(|| self.clone());
+        questions::ask(&host.0, Question { title: host.attributed(question.title), ..question }).await
     }
 
     /// Tells the model something between two turns. With `wake` it must answer, and an idle session starts a run.
     pub fn inform(&self, message: CustomMessage, wake: Option<Delivery>) -> Result<()> {
-        let state = &mut *self.0.state();
+        let core = self.1.as_ref().unwrap_or(&self.0);
+        let state = &mut *core.state();
         match &mut state.activity {
             None if wake.is_none() => return state.add_note(message).map(drop),
             None => {}
             Some(activity) => activity.is_awaited |= wake.is_some(),
         }
         state.queues.push_note(message, wake);
-        if state.activity.is_none() && !self.0.closing.is_cancelled() {
-            run::start(&self.0, state, None)?;
+        if state.activity.is_none() && !core.closing.is_cancelled() {
+            run::start(core, state, None)?;
         }
         Ok(())
     }

@@ -165,8 +165,9 @@ impl Run {
     async fn turn(&mut self) -> Result<TurnOutcome> {
         let (features, host) = self.core.hooks();
         let mut request = self.core.state().request()?;
-        for feature in features.iter() {
-            feature.before_request(&mut request, &host).await;
+        let (shapers, shapers_host) = self.core.guards()?;
+        for feature in shapers.iter().filter(|feature| self.core.parts.parent.is_none() || feature.shapes_subagents()) {
+            feature.before_request(&mut request, &shapers_host).await;
         }
         let (Completion { message: mut reply, failure }, timing) = self.stream(&request).await;
         reply.thinking_level = Some(request.thinking);

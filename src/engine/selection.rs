@@ -42,6 +42,12 @@ impl ToolChoice {
         !self.none && listed && !self.excluded.iter().any(|pattern| covers(pattern, tool))
     }
 
+    /// A deferred tool that the user asks for by its own name is wanted from the start.
+    fn names(&self, tool: &dyn Tool, settings: &Settings) -> bool {
+        let mut entries = self.listed.iter().chain(&settings.default_tools).flatten();
+        entries.any(|entry| entry.trim_start_matches('+') == tool.name())
+    }
+
     fn allows(&self, tool: &dyn Tool, settings: &Settings) -> bool {
         let configured = settings.default_tools.as_deref();
         let by_default =
@@ -80,9 +86,9 @@ fn selects(list: &[String], tool: &dyn Tool, inherited: bool) -> bool {
 #[derive(Default)]
 pub struct Kit {
     pub features: Arc<[Arc<dyn Feature>]>,
-    /// What a call by name may reach: the declared tools, and their variants that are allowed too.
+    /// What a call by name may reach: the declared tools, their variants that are allowed too, and deferred tools.
     pub reachable: Arc<[Arc<dyn Tool>]>,
-    declared: Vec<Arc<dyn Tool>>,
+    pub declared: Vec<Arc<dyn Tool>>,
     pub listed: Vec<FeatureInfo>,
     pub warnings: Vec<String>,
     briefing: OnceLock<Briefing>,
@@ -96,7 +102,13 @@ pub struct Briefing {
 }
 
 impl Kit {
-    pub fn assemble(parts: &Parts, config: &Config, choice: &ToolChoice, model: Option<&Model>) -> Self {
+    pub fn assemble(
+        parts: &Parts,
+        config: &Config,
+        choice: &ToolChoice,
+        model: Option<&Model>,
+        loaded: &[String],
+    ) -> Self {
         let settings = &config.settings;
         let toggle = |name: &str| settings.extensions.toggles.get(name).copied();
         let mut listed = Vec::new();
@@ -127,10 +139,20 @@ impl Kit {
             }
         }
 
-        let declared =
-            reachable.iter().filter(|tool| is_declared(tool.as_ref(), &reachable, model, settings)).cloned().collect();
+        let has_loader = reachable.iter().any(|tool| tool.is_loader());
+        let (waiting, mut declared): (Vec<_>, Vec<_>) = reachable
+            .iter()
+            .cloned()
+            .partition(|tool| has_loader && tool.is_deferred() && !choice.names(tool.as_ref(), settings));
+        declared.retain(|tool| is_declared(tool.as_ref(), &reachable, model, settings));
+        // Last and in the order loaded, so that the tools before them keep their place in a provider's cache.
+        declared.extend(loaded.iter().filter_map(|name| waiting.iter().find(|tool| tool.name() == name)).cloned());
         let warnings = unknown_names(parts, choice, settings);
         Self { features: features.into(), reachable: reachable.into(), declared, listed, warnings, ..Self::default() }
+    }
+
+    pub fn declares(&self, name: &str) -> bool {
+        self.declared.iter().any(|tool| tool.name() == name)
     }
 
     pub fn briefing(&self, config: &Config, model: &Model, header: &SessionHeader) -> &Briefing {

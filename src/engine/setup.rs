@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::choice::ModelChoice;
 use super::core::Core;
 use super::state::State;
-use super::{Feature, SessionHandle, Shell, ToolChoice, Toolbox, dispatch};
+use super::{Feature, Parent, SessionHandle, Sessions, Shell, ToolChoice, Toolbox, dispatch};
 use crate::config::Config;
 use crate::llm::{Credentials, Provider};
 use crate::protocol::ThinkingLevel;
@@ -34,6 +34,10 @@ pub struct Parts {
     pub features: Vec<Arc<dyn Feature>>,
     pub shell: Arc<dyn Shell>,
     pub connect: Connect,
+    /// Given by whoever starts the session.
+    pub sessions: Option<Arc<dyn Sessions>>,
+    /// Only a subagent has one.
+    pub parent: Option<Parent>,
 }
 
 impl Parts {
@@ -51,7 +55,10 @@ pub async fn start(
     parts: Parts,
     lease: impl Send + 'static,
 ) -> Result<SessionHandle> {
-    let choice = ModelChoice::initial(&mut session, &config, &launch).await?;
+    let choice = match &parts.parent {
+        Some(parent) => parent.choice.clone(),
+        None => ModelChoice::initial(&mut session, &config, &launch).await?,
+    };
     let (handle, calls) = SessionHandle::channel();
     let state = State::new(session, config, choice, launch, &parts)?;
     let core = Arc::new(Core::new(state, parts, handle.downgrade()));

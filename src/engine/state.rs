@@ -13,12 +13,12 @@ use super::feed::Feed;
 use super::questions::Questions;
 use super::queue::Queues;
 use super::selection::Kit;
-use super::{Events, Feature, Launch, Parts, compaction};
+use super::{Events, Feature, Launch, Parts, compaction, deferred};
 use crate::config::Config;
 use crate::llm::{Provider, Request};
 use crate::protocol::{
     BashExecution, ContextBreakdown, CustomMessage, Entry, EntryKind, Event, Level, Message, Model, Page, Plan,
-    SessionState, Snapshot, ThinkingLevel,
+    SessionState, Snapshot, Subagent, ThinkingLevel,
 };
 use crate::session::Session;
 
@@ -32,6 +32,8 @@ pub struct State {
     pub choice: ModelChoice,
     pub provider: Arc<dyn Provider>,
     pub kit: Kit,
+    /// The deferred tools that this branch has loaded.
+    pub loaded: Vec<String>,
     pub feed: Feed,
     pub queues: Queues,
     pub activity: Option<Activity>,
@@ -45,6 +47,7 @@ pub struct State {
     pub questions: Questions,
     pub statuses: BTreeMap<String, String>,
     pub plan: Option<Arc<Plan>>,
+    pub subagents: Arc<Vec<Subagent>>,
     /// Set from a change of branch or settings until features have heard of it: those that were on before.
     pub unrefreshed: Option<Arc<[Arc<dyn Feature>]>>,
     published: Arc<SessionState>,
@@ -59,8 +62,12 @@ impl State {
         parts: &Parts,
     ) -> Result<Self> {
         let mut state = Self {
-            provider: (parts.connect)(config.clone(), choice.models.clone()),
+            provider: match &parts.parent {
+                Some(parent) => parent.provider.clone(),
+                None => (parts.connect)(config.clone(), choice.models.clone()),
+            },
             kit: Kit::default(),
+            loaded: Vec::new(),
             feed: Feed::new(&session.header().id),
             queues: Queues::default(),
             activity: None,
@@ -71,6 +78,7 @@ impl State {
             questions: Questions::default(),
             statuses: BTreeMap::new(),
             plan: None,
+            subagents: Arc::default(),
             unrefreshed: Some(Arc::default()),
             published: Arc::default(),
             session,
@@ -200,7 +208,16 @@ impl State {
 
     /// Works out again which tools and features are in use.
     pub fn equip(&mut self, parts: &Parts) {
-        self.kit = Kit::assemble(parts, &self.config, &self.launch.tools, self.choice.model.as_deref());
+        self.kit = Kit::assemble(parts, &self.config, &self.launch.tools, self.choice.model.as_deref(), &self.loaded);
+    }
+
+    /// Declares the deferred tools that the current branch has loaded, and no others.
+    pub fn follow_branch(&mut self, parts: &Parts) {
+        let loaded = deferred::loaded(&mut self.session);
+        if loaded != self.loaded {
+            self.loaded = loaded;
+            self.equip(parts);
+        }
     }
 
     /// Takes a new configuration, keeping the model if it still exists.
@@ -301,6 +318,7 @@ impl State {
             questions: self.questions.open(),
             statuses: self.statuses.clone(),
             plan: self.plan.clone(),
+            subagents: self.subagents.clone(),
         }
     }
 }

@@ -27,14 +27,29 @@ pub trait Tool: Send + Sync {
         true
     }
 
-    /// Whether the model is told only its name, until `tool_search` or a call by that name loads it.
+    /// Whether it is left out of requests until `tool_search` or a call by its name loads it.
     fn is_deferred(&self) -> bool {
         false
     }
 
-    /// Read-only calls run side by side; others run alone, in the order asked.
+    /// Whether it loads deferred tools. In a session that has no such tool, all are declared.
+    fn is_loader(&self) -> bool {
+        false
+    }
+
+    /// Whether a subagent of the session gets it too.
+    fn is_for_subagents(&self) -> bool {
+        true
+    }
+
+    /// Such a call is dropped at once when the run is stopped.
     fn is_read_only(&self) -> bool {
         false
+    }
+
+    /// Whether a call waits for those before it, and holds up those after it.
+    fn runs_alone(&self) -> bool {
+        !self.is_read_only()
     }
 
     /// The tool whose job this one does in another way. Where both are allowed a model gets one, and excluding that

@@ -22,6 +22,10 @@ impl Feature for ImagePruner {
         "Send only your newest images with each request"
     }
 
+    fn shapes_subagents(&self) -> bool {
+        true
+    }
+
     async fn before_request(&self, request: &mut Request, _: &Host) {
         let newest_first = request.messages.iter_mut().rev();
         for message in newest_first.filter(|message| prompt_with_images(message).is_some()).skip(1) {

@@ -5,6 +5,7 @@ pub mod image_pruner;
 pub mod markdown_viewer;
 pub mod session_commands;
 mod switch;
+pub mod tool_search;
 pub mod tps;
 
 pub use switch::Switch;

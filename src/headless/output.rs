@@ -33,6 +33,7 @@ impl Records {
             | Event::BranchChanged { .. }
             | Event::StateChanged { .. }
             | Event::BashExecutionStart { .. }
+            | Event::HandedOver { .. }
             | Event::Notice { .. } => Ok(()),
             shared => self.write(shared),
         }

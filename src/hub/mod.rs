@@ -1,5 +1,6 @@
 //! Opens sessions, and sees that each has one owner.
 
+mod offspring;
 mod ownership;
 
 use std::path::{Path, PathBuf};
@@ -64,6 +65,7 @@ pub struct Hub {
 
 #[derive(Clone)]
 struct Owned {
+    id: String,
     file: Option<PathBuf>,
     session: WeakHandle,
     config: Arc<Config>,
@@ -150,6 +152,12 @@ impl Hub {
         join_all(owned.into_iter().map(close)).await;
     }
 
+    /// The session with this id, if it is open in this process.
+    pub fn find(&self, id: &str) -> Option<Opened> {
+        let Owned { session, config, tools, .. } = self.owned().iter().find(|owned| owned.id == id)?.clone();
+        Some(Opened { session: session.upgrade()?, config, tools })
+    }
+
     fn owned(&self) -> MutexGuard<'_, Vec<Owned>> {
         let mut owned = self.owned.lock().unwrap_or_else(PoisonError::into_inner);
         owned.retain(|owned| !owned.released.is_cancelled());
@@ -195,11 +203,23 @@ impl Hub {
     }
 
     async fn start(&self, session: Session, config: Config, ownership: Option<Ownership>) -> Result<Opened> {
-        let (config, parts, released) = (Arc::new(config), (self.parts)(), CancellationToken::new());
+        self.start_with(session, config, ownership, (self.parts)()).await
+    }
+
+    async fn start_with(
+        &self,
+        session: Session,
+        config: Config,
+        ownership: Option<Ownership>,
+        mut parts: Parts,
+    ) -> Result<Opened> {
+        parts.sessions = Some(Arc::new(self.clone()));
+        let (id, config, released) = (session.header().id.clone(), Arc::new(config), CancellationToken::new());
         let (file, tools) = (session.path().map(ownership::canonical), parts.every_tool());
         let lease = (ownership, released.clone().drop_guard());
         let session = engine::start(session, config.clone(), Launch::clone(&self.launch), parts, lease).await?;
         self.owned().push(Owned {
+            id,
             file,
             session: session.downgrade(),
             config: config.clone(),

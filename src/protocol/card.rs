@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Content, Usage, text_of};
+use super::{Content, SessionLink, Usage, text_of};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolSpec {
@@ -66,6 +66,8 @@ pub struct ToolCard {
     /// Stands at the right edge and is never clipped, as in `exit 1`.
     pub outcome: String,
     pub body: CardBody,
+    /// The session that the call started, for the user to open.
+    pub session: Option<SessionLink>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

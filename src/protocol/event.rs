@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use super::{
-    AssistantMessage, Compaction, Content, Entry, Message, Page, Queued, SessionState, ThinkingLevel, ToolCall,
-    ToolOutput, Usage,
+    AssistantMessage, Compaction, Content, Entry, Message, Page, Queued, SessionLink, SessionState, ThinkingLevel,
+    ToolCall, ToolOutput, Usage,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -129,6 +129,10 @@ pub enum Event {
     BashExecutionStart {
         command: String,
         exclude_from_context: bool,
+    },
+    /// The work goes on in another session, which front ends should now show.
+    HandedOver {
+        to: SessionLink,
     },
     /// Markdown for the user that is not part of the conversation.
     Notice {

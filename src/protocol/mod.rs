@@ -12,6 +12,7 @@ mod model;
 mod plan;
 mod question;
 mod state;
+mod subagent;
 mod usage;
 
 pub use card::*;
@@ -23,6 +24,7 @@ pub use model::*;
 pub use plan::*;
 pub use question::*;
 pub use state::*;
+pub use subagent::*;
 pub use usage::*;
 
 /// A JSON object whose keys keep their order.

@@ -13,6 +13,22 @@ pub struct PlanRound {
     pub phases: Vec<PlanPhase>,
 }
 
+impl PlanRound {
+    pub fn steps(&self) -> impl DoubleEndedIterator<Item = &PlanStep> {
+        self.phases.iter().flat_map(|phase| &phase.steps)
+    }
+
+    pub fn current(&self) -> Option<&PlanStep> {
+        self.steps().find(|step| step.status == StepStatus::InProgress)
+    }
+
+    /// How many steps are done, and how many there are without the abandoned ones.
+    pub fn progress(&self) -> (usize, usize) {
+        let count = |status| self.steps().filter(|step| step.status == status).count();
+        (count(StepStatus::Completed), self.steps().count() - count(StepStatus::Abandoned))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PlanPhase {
     pub name: String,

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{AssistantMessage, Entry, Model, Object, Plan, Question, SessionHeader, ThinkingLevel, ToolOutput, Usage};
+use super::{
+    AssistantMessage, Entry, Model, Object, Plan, Question, SessionHeader, Subagent, ThinkingLevel, ToolOutput, Usage,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,6 +39,8 @@ pub struct SessionState {
     /// A few words from each feature that has something to keep in view.
     pub statuses: BTreeMap<String, String>,
     pub plan: Option<Arc<Plan>>,
+    /// The latest on this branch, oldest first.
+    pub subagents: Arc<Vec<Subagent>>,
 }
 
 impl SessionState {

@@ -49,10 +49,13 @@ impl Session {
 
     /// The data last stored under `wanted` on this branch, even before a compaction.
     pub fn last_custom(&mut self, wanted: &str) -> Option<Value> {
-        self.latest(&[Kind::Custom], |entry| match &entry.kind {
-            EntryKind::Custom { custom_type, data } if custom_type == wanted => Some(data.clone()),
-            _ => None,
-        })
+        self.latest(&[Kind::Custom], |entry| custom(entry, wanted))
+    }
+
+    /// All that is stored under `wanted` on this branch, oldest first.
+    pub fn all_custom(&mut self, wanted: &str) -> Vec<Value> {
+        let places: Vec<usize> = self.branch().filter(|&at| self.index[at].kind == Kind::Custom).collect();
+        places.into_iter().rev().filter_map(|at| custom(&self.load(at), wanted)).collect()
     }
 
     fn latest<T>(&mut self, kinds: &[Kind], pick: impl Fn(&Entry) -> Option<T>) -> Option<T> {
@@ -125,5 +128,12 @@ impl Session {
             }
         }
         stats
+    }
+}
+
+fn custom(entry: &Entry, wanted: &str) -> Option<Value> {
+    match &entry.kind {
+        EntryKind::Custom { custom_type, data } if custom_type == wanted => Some(data.clone()),
+        _ => None,
     }
 }

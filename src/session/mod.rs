@@ -24,6 +24,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result, bail, ensure};
 
 pub use self::context::{Context, Item, project};
+pub use self::decode::usage;
 use self::index::{Index, Reading};
 use self::line::Kind;
 use self::log::{Change, Log};

@@ -1,6 +1,10 @@
 //! How much a result may hold, and the words for amounts.
 
 use std::borrow::Cow;
+use std::io::Write;
+use std::path::Path;
+
+use crate::os::spill;
 
 /// The most text in one result, before its closing note.
 pub const RESULT_BYTES: usize = 32 * 1024;
@@ -25,6 +29,24 @@ pub fn with_notes(mut text: String, notes: &[String]) -> String {
         text += &format!("{gap}[{}]", notes.join(" "));
     }
     text
+}
+
+/// `text` if it fits a result. Otherwise its start, and where to read the rest: a spill file `<kind>-….<extension>`.
+pub fn fit(text: &str, pim_dir: &Path, kind: &str, extension: &str) -> String {
+    if text.len() <= RESULT_BYTES {
+        return text.to_owned();
+    }
+    let start = &text[..text.floor_char_boundary(RESULT_BYTES)];
+    let saved = spill::create(pim_dir, kind, extension)
+        .and_then(|(path, mut file)| file.write_all(text.as_bytes()).map(|()| path));
+    let rest = match saved {
+        Ok(path) => format!("For the rest, read {} with offset={}.", path.display(), start.matches('\n').count() + 1),
+        Err(error) => format!("The rest could not be saved ({error})."),
+    };
+    with_notes(
+        start.to_owned(),
+        &[format!("Showing {} of {}. {rest}", size(start.len() as u64), size(text.len() as u64))],
+    )
 }
 
 /// `1 file`, `2 files`.

@@ -4,12 +4,12 @@
 //! function that runs it and one that makes its card. Files are opened and changed only through `disk`.
 
 mod apply_patch;
-mod arguments;
+pub mod arguments;
 mod bash;
-mod budget;
-mod card;
-mod diff;
-mod disk;
+pub mod budget;
+pub mod card;
+pub mod diff;
+pub mod disk;
 mod edit;
 mod indentation;
 mod lines;
@@ -36,7 +36,7 @@ use crate::engine::{Tool, ToolContext};
 use crate::protocol::{Model, ToolCard, ToolOutput, ToolSpec};
 use arguments::Signature;
 pub use bash::UserShell;
-use card::Call;
+pub use card::Call;
 
 /// Every core tool, in the order that the model is told of them.
 pub fn all() -> Vec<Arc<dyn Tool>> {
@@ -54,29 +54,40 @@ pub fn all() -> Vec<Arc<dyn Tool>> {
     tools.into_iter().map(|tool| Arc::new(tool) as Arc<dyn Tool>).collect()
 }
 
-struct CoreTool {
-    name: &'static str,
-    summary: &'static str,
-    description: &'static str,
-    signature: Signature,
-    offer: Offer,
-    run: Run,
-    card: fn(&Call) -> ToolCard,
+/// A tool as a table. Features may write theirs so too, and keep their state in `Host::local`.
+pub struct CoreTool {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub description: &'static str,
+    pub signature: Signature,
+    pub offer: Offer,
+    pub run: Run,
+    pub card: fn(&Call) -> ToolCard,
 }
 
 /// When a model gets the tool.
-enum Offer {
+pub enum Offer {
     ByDefault,
     OnRequest,
+    /// Once it is loaded.
+    Deferred,
+    /// By default, as the tool that loads others.
+    AsLoader,
+    /// By default, unless the model is a subagent.
+    NotToSubagents,
     /// In place of the named tool, for the models that prefer it.
     InsteadOf(&'static str, fn(&Model) -> bool),
 }
 
 /// How the tool runs. Work on files blocks, so it gets a thread of its own.
-enum Run {
+pub enum Run {
     Reads(fn(Value, &ToolContext) -> Result<ToolOutput>),
     Writes(fn(Value, &ToolContext) -> Result<ToolOutput>),
     Waits(fn(Value, &ToolContext) -> BoxFuture<'_, Result<ToolOutput>>),
+    /// Waits, and only reads.
+    Asks(fn(Value, &ToolContext) -> BoxFuture<'_, Result<ToolOutput>>),
+    /// Waits, but beside its neighbours.
+    Overlaps(fn(Value, &ToolContext) -> BoxFuture<'_, Result<ToolOutput>>),
 }
 
 #[async_trait]
@@ -97,14 +108,30 @@ impl Tool for CoreTool {
         !matches!(self.offer, Offer::OnRequest)
     }
 
+    fn is_deferred(&self) -> bool {
+        matches!(self.offer, Offer::Deferred)
+    }
+
+    fn is_loader(&self) -> bool {
+        matches!(self.offer, Offer::AsLoader)
+    }
+
+    fn is_for_subagents(&self) -> bool {
+        !matches!(self.offer, Offer::NotToSubagents)
+    }
+
+    fn runs_alone(&self) -> bool {
+        matches!(self.run, Run::Writes(_) | Run::Waits(_))
+    }
+
     fn is_read_only(&self) -> bool {
-        matches!(self.run, Run::Reads(_))
+        matches!(self.run, Run::Reads(_) | Run::Asks(_))
     }
 
     fn variant_of(&self) -> Option<&str> {
         match self.offer {
             Offer::InsteadOf(tool, _) => Some(tool),
-            Offer::ByDefault | Offer::OnRequest => None,
+            _ => None,
         }
     }
 
@@ -113,8 +140,7 @@ impl Tool for CoreTool {
     }
 
     fn normalize(&self, arguments: Value) -> Result<Value, String> {
-        let (arguments, problem) = self.signature.normalize(arguments);
-        problem.map_or(Ok(Value::Object(arguments)), Err)
+        self.signature.check(arguments)
     }
 
     async fn run(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
@@ -122,7 +148,7 @@ impl Tool for CoreTool {
         // Again, since a hook may have changed them.
         let arguments = self.normalize(arguments).map_err(anyhow::Error::msg)?;
         match self.run {
-            Run::Waits(run) => run(arguments, context).await,
+            Run::Waits(run) | Run::Asks(run) | Run::Overlaps(run) => run(arguments, context).await,
             Run::Reads(run) | Run::Writes(run) => {
                 let context = context.clone();
                 tokio::task::spawn_blocking(move || run(arguments, &context)).await?

@@ -43,7 +43,7 @@ impl Feature for DailyLog {
         SUMMARY
     }
 
-    /// The tool takes room in every request, so only those who have set it up get it unasked.
+    /// It writes outside the project, so only those who have set it up get it unasked.
     fn availability(&self, config: &Config) -> Availability {
         let is_set_up = [DIR, SECTION, CREATE_CMD, TEMPLATE].iter().any(|name| config.env.get(name).is_some());
         if is_set_up { Availability::On } else { Availability::Off }
@@ -65,6 +65,10 @@ impl Tool for AddEntry {
 
     fn summary(&self) -> &str {
         SUMMARY
+    }
+
+    fn is_deferred(&self) -> bool {
+        true
     }
 
     fn spec(&self) -> ToolSpec {

@@ -90,12 +90,20 @@ impl Signature {
         schema_of(self.params)
     }
 
+    /// The arguments under their declared names and types, or the first thing wrong with them.
+    pub fn check(&self, arguments: Value) -> Result<Value, String> {
+        let (arguments, problem) = self.normalize(arguments);
+        problem.map_or(Ok(Value::Object(arguments)), Err)
+    }
+
     /// The arguments that could be made sense of, and the first thing wrong with the rest.
     pub fn normalize(&self, arguments: Value) -> (Object, Option<String>) {
         let mut given = match unwrap_json(arguments) {
             Value::Object(given) => given,
             Value::Null => Object::new(),
-            bare @ Value::String(_) => Object::from_iter([(self.params[0].name.to_owned(), bare)]),
+            bare @ Value::String(_) if !self.params.is_empty() => {
+                Object::from_iter([(self.params[0].name.to_owned(), bare)])
+            }
             _ => return (Object::new(), Some("The arguments must be a JSON object.".into())),
         };
         let misshapen = (self.reshape)(&mut given).err();

@@ -156,7 +156,14 @@ impl App {
             (images > self.images_area.height.into()).then(|| styled(text::count(images, "image"), "accent")),
             (is_draft_cut && lines > 1).then(|| styled(text::count(lines, "line"), "hint")),
         ];
-        let left = parts.into_iter().flatten().flat_map(|part| [styled(" · ".into(), "hint"), part]).skip(1).collect();
+        let statuses = self.cx.state.statuses.values().map(|words| styled(text::one_line(words), "status"));
+        let left = parts
+            .into_iter()
+            .flatten()
+            .chain(statuses)
+            .flat_map(|part| [styled(" · ".into(), "hint"), part])
+            .skip(1)
+            .collect();
 
         let right = self.transcript.unseen().map_or_else(Line::default, |unseen| {
             let cue = if unseen > 0 {

@@ -1,0 +1,66 @@
+//! The sessions that features start, and how a front end gets to see one.
+
+use anyhow::{Context, Result, anyhow};
+use async_trait::async_trait;
+use tokio::sync::mpsc;
+
+use super::{Hub, Ownership};
+use crate::config::Config;
+use crate::engine::{Call, Launch, Parts, SessionHandle, Sessions};
+use crate::protocol::{Command, SessionLink, SessionState, Snapshot};
+use crate::session::Session;
+
+const FIRST_PAGE: usize = 120;
+
+#[async_trait]
+impl Sessions for Hub {
+    async fn start(
+        &self,
+        session: Session,
+        config: Config,
+        launch: Launch,
+        parts: Option<Parts>,
+    ) -> Result<SessionHandle> {
+        let ownership = session.path().map(|file| Ownership::take(&config.pim_dir, file)).transpose()?;
+        let hub = Self { launch: launch.into(), ..self.clone() };
+        Ok(hub.start_with(session, config, ownership, parts.unwrap_or_else(self.parts)).await?.session)
+    }
+}
+
+impl Hub {
+    /// A subagent's transcript: the session itself while it runs, and afterwards one that can only be read.
+    ///
+    /// The events of a running one end when it does. To page back after that, watch it again.
+    pub async fn watch(&self, link: &SessionLink) -> Result<SessionHandle> {
+        if let Some(running) = self.find(&link.id) {
+            return Ok(running.session);
+        }
+        let file = link.file.clone().context("This transcript is gone, because the session is not being saved.")?;
+        let session = tokio::task::spawn_blocking(move || Session::open(file)).await??;
+        let (handle, calls) = SessionHandle::channel();
+        tokio::spawn(serve_stored(session, calls));
+        Ok(handle)
+    }
+}
+
+async fn serve_stored(mut session: Session, mut calls: mpsc::UnboundedReceiver<Call>) {
+    let header = session.header().clone();
+    let (cwd, file) = (header.cwd.clone(), session.path().map(Into::into));
+    let state = SessionState { header, cwd, file, cost: session.cost(), ..SessionState::default() };
+    while let Some(call) = calls.recv().await {
+        match call {
+            Call::Subscribe(answer) => {
+                let snapshot =
+                    Snapshot { state: state.clone(), recent: session.page(None, FIRST_PAGE), ..Snapshot::default() };
+                _ = answer.send((snapshot, mpsc::unbounded_channel().1));
+            }
+            Call::Command(command, answer) => {
+                _ = answer.send(match command {
+                    Command::State => Ok(state.clone().into()),
+                    Command::History { before, limit } => Ok(session.page(before.as_deref(), limit).into()),
+                    _ => Err(anyhow!("This subagent has ended. Its transcript can only be read.")),
+                });
+            }
+        }
+    }
+}
