@@ -4,6 +4,7 @@
 //! [`Canvas`]. Everything else acts through a [`Context`]; what opens on top of the transcript is an [`Overlay`].
 
 mod app;
+mod asking;
 mod attach;
 mod attention;
 mod canvas;

@@ -59,6 +59,9 @@ impl App {
     }
 
     fn interrupt(&mut self) {
+        if self.asking.decline(self.now, &mut self.cx) {
+            return;
+        }
         if self.status.is_working() {
             // The queue goes first, or its next message would start another run.
             self.withdraw_queue();

@@ -1,4 +1,4 @@
-//! Who gets a key: the top overlay, the transcript's search, completion, then the keymap and the draft.
+//! Who gets a key: the top overlay, a question in view, completion, the transcript's search, then the keymap and the draft.
 
 use std::time::Duration;
 
@@ -29,6 +29,7 @@ impl App {
                 return self.link.input.push(received);
             }
         }
+        let draft = self.asking.has_keys().then(|| self.cx.draft.editor.text().to_owned());
         match received {
             Received::Key(key) => self.key(key),
             Received::Paste(text) => self.paste(&text),
@@ -46,6 +47,9 @@ impl App {
             }
             Received::Clipboard(packet) => Wait::deliver(packet, &mut self.cx),
             Received::Background(_) | Received::Attributes => {}
+        }
+        if draft.is_some_and(|draft| draft != self.cx.draft.editor.text()) {
+            self.asking.leave();
         }
         self.serve_requests();
     }
@@ -87,6 +91,7 @@ impl App {
         let armed = self.armed.take().filter(|(armed, _)| Some(*armed) == action);
         let is_taken = action != Some(Action::Suspend)
             && (self.offer(|overlay, cx| overlay.key(key, cx))
+                || self.answer(key, action)
                 || self.complete(key)
                 || self.transcript.key(key, &mut self.cx)
                 || self.composer.capture(key, &mut self.cx));
@@ -115,6 +120,14 @@ impl App {
         GROUPS.iter().flat_map(|group| group.actions()).copied().filter(applies).find(|action| keymap.is(key, *action))
     }
 
+    fn answer(&mut self, key: Key, action: Option<Action>) -> bool {
+        let is_taken = self.asking.key(key, self.now, &mut self.cx);
+        if !is_taken && action.is_none() && key.text().is_some() {
+            self.asking.leave();
+        }
+        is_taken
+    }
+
     fn complete(&mut self, key: Key) -> bool {
         if !self.can_complete() {
             return false;
@@ -136,12 +149,19 @@ impl App {
     /// Whether typing goes to the draft, so that completions mean something.
     pub(super) fn can_complete(&self) -> bool {
         let is_typing = self.composer.mode(&self.cx).is_none_or(|mode| mode == Mode::Insert);
-        is_typing && self.link.events.is_some() && self.overlays.is_empty() && !self.transcript.is_searching()
+        is_typing && self.link.events.is_some() && self.draft_has_keys()
+    }
+
+    pub(super) fn draft_has_keys(&self) -> bool {
+        self.overlays.is_empty() && !self.transcript.is_searching() && !self.asking.has_keys()
     }
 
     fn paste(&mut self, text: &str) {
         self.armed = None;
-        if !self.offer(|overlay, cx| overlay.paste(text, cx)) && !self.transcript.paste(text, &mut self.cx) {
+        let is_taken = self.offer(|overlay, cx| overlay.paste(text, cx))
+            || self.transcript.paste(text, &mut self.cx)
+            || self.asking.paste(text, self.now);
+        if !is_taken {
             attach::paste(text, &mut self.cx);
         }
     }
@@ -149,10 +169,15 @@ impl App {
     fn mouse(&mut self, mouse: Mouse) {
         let (is_click, at) = (mouse.kind == MouseKind::Down(MouseButton::Left), Position::new(mouse.column, mouse.row));
         let is_taken = self.offer(|overlay, cx| overlay.mouse(mouse, cx))
-            || is_click && (self.click_image(at) || self.composer.click(at, &mut self.cx));
+            || self.asking.mouse(mouse)
+            || is_click && (self.click_image(at) || self.click_draft(at));
         if !is_taken {
             self.transcript.mouse(mouse, &mut self.cx);
         }
+    }
+
+    fn click_draft(&mut self, at: Position) -> bool {
+        self.composer.click(at, &mut self.cx).then(|| self.asking.leave()).is_some()
     }
 
     fn click_image(&mut self, at: Position) -> bool {

@@ -43,6 +43,7 @@ impl App {
         let size = canvas.buffer.area.as_size();
         let mut rest = canvas.buffer.area;
         if self.overlays.last().is_some_and(|top| top.is_full_screen()) {
+            self.asking.cover();
             let lower_rule = cut_bottom(&mut rest, u16::from(size.height > 3));
             self.draw_overlay(rest, &mut canvas);
             let flash = self.flash.as_ref().filter(|(_, until)| self.now < *until);
@@ -64,8 +65,7 @@ impl App {
         self.images_area = inset(cut_bottom(&mut rest, image_rows), margin);
         let upper_rule = cut_bottom(&mut rest, 1);
 
-        let has_keys = self.overlays.is_empty() && !self.transcript.is_searching();
-        self.composer.draw(inset(composer, margin), has_keys, &mut canvas, &self.cx);
+        self.composer.draw(inset(composer, margin), self.draft_has_keys(), &mut canvas, &self.cx);
         draw_lines(&self.cx.draft.images.lines(self.images_area, &self.cx), self.images_area, &mut canvas);
         let caret = canvas.cursor;
         self.draw_conversation(rest, &mut canvas);
@@ -105,6 +105,10 @@ impl App {
             None if self.can_complete() => self.completer.height(room.as_size()),
             None => 0,
         };
+        if height == 0 && !self.transcript.is_searching() {
+            return self.draw_question(room, canvas);
+        }
+        self.asking.cover();
         let area = cut_bottom(&mut room, height);
         if !area.is_empty() {
             canvas.clear(area);
@@ -112,6 +116,15 @@ impl App {
                 Some(top) => top.draw(area, canvas, &self.cx),
                 None => self.completer.draw(area, canvas, &self.cx),
             }
+        }
+    }
+
+    fn draw_question(&mut self, mut room: Rect, canvas: &mut Canvas) {
+        let size = room.as_size();
+        let area = cut_bottom(&mut room, self.asking.height(size, &self.cx));
+        if !area.is_empty() {
+            canvas.clear(area);
+            self.asking.draw(area, size, self.now, canvas, &self.cx);
         }
     }
 
@@ -124,6 +137,11 @@ impl App {
 
     fn draw_upper_rule(&self, area: Rect, canvas: &mut Canvas) {
         let width = usize::from(area.width);
+        if self.asking.is_open() {
+            let style = self.cx.theme.style("rule.attention");
+            let hint = hint_line(self.asking.hint(self.now), width, &self.cx);
+            return canvas.rule(area, style, Line::styled("Waiting for you", style), hint);
+        }
         // With something open on top, Esc closes that instead.
         let can_stop = self.status.is_busy() && self.overlays.is_empty() && area.width >= STOP_HINT_FROM;
         let hint = hint_line(can_stop.then_some((Action::Interrupt, "stop")), width, &self.cx);

@@ -21,8 +21,9 @@ use futures_util::future::LocalBoxFuture;
 use ratatui::layout::Rect;
 
 use self::opening::Link;
+use super::asking::Asking;
 use super::attention::Attention;
-use super::composer::Composer;
+use super::composer::{Composer, Mode};
 use super::context::Request;
 use super::footer::Footer;
 use super::status::Status;
@@ -64,6 +65,7 @@ pub struct App {
     /// Until the session has a message.
     welcome: Option<Welcome>,
     overlays: Vec<Box<dyn Overlay>>,
+    asking: Asking,
     completer: Completer,
     composer: Composer,
     /// Where the draft's images were last listed.
@@ -89,6 +91,7 @@ impl App {
             transcript: TranscriptView::new(&Snapshot::default(), &cx),
             welcome: Some(Welcome::default()),
             overlays: Vec::new(),
+            asking: Asking::default(),
             completer: Completer::default(),
             composer: Composer::new(&cx.config),
             images_area: Rect::ZERO,
@@ -139,9 +142,10 @@ impl App {
     pub fn next_change(&self) -> Option<Instant> {
         let ends = [self.flash.as_ref().map(|(_, until)| *until), self.armed.map(|(_, until)| until)];
         ends.into_iter()
+            .chain([self.asking.next_change()])
             .flatten()
             .filter(|until| *until > self.now)
-            .chain(self.status.next_change(self.now, &self.cx))
+            .chain(self.status.next_change(self.now, &self.cx).filter(|_| !self.asking.is_open()))
             .min()
     }
 
@@ -152,18 +156,31 @@ impl App {
             Event::SessionInfoChanged { name } => Arc::make_mut(&mut self.cx.state).name = name.clone(),
             Event::ThinkingLevelChanged { level } => Arc::make_mut(&mut self.cx.state).thinking_level = *level,
             Event::MessageStart { .. } | Event::BashExecutionStart { .. } => self.welcome = None,
-            Event::AgentSettled { aborted: false } => {
-                let message = format!("Finished in {}", self.subject());
-                self.on_thread(self.attention.call(&message, self.now, &self.cx.config), |signal, app| {
-                    app.effects.extend(signal.map(Effect::Send));
-                });
-            }
+            Event::AgentSettled { aborted: false } => self.call_user("Finished"),
             _ => {}
         }
         self.status.apply(event, self.now, &self.cx);
         self.transcript.apply(event);
         self.footer.apply(event);
         self.completer.on_event(event, &mut self.cx);
+        self.follow_questions();
+    }
+
+    fn follow_questions(&mut self) {
+        if self.asking.follow(&mut self.cx) {
+            self.call_user("Waiting for your answer");
+            // Here `a` and `y` are the composer's commands.
+            if self.composer.mode(&self.cx).is_some_and(|mode| mode != Mode::Insert) {
+                self.asking.leave();
+            }
+        }
+    }
+
+    fn call_user(&mut self, words: &str) {
+        let message = format!("{words} in {}", self.subject());
+        self.on_thread(self.attention.call(&message, self.now, &self.cx.config), |signal, app| {
+            app.effects.extend(signal.map(Effect::Send));
+        });
     }
 
     /// The session's name, or else its folder's.
@@ -220,7 +237,7 @@ impl App {
             }
             return;
         }
-        let panes: [&mut dyn Any; 3] = [&mut self.transcript, &mut self.completer, &mut self.footer];
+        let panes: [&mut dyn Any; 4] = [&mut self.transcript, &mut self.asking, &mut self.completer, &mut self.footer];
         let mut panes = panes.into_iter().chain(self.welcome.as_mut().map(|welcome| welcome as &mut dyn Any));
         if let Some(pane) = panes.find(|pane| is_wanted(&**pane)) {
             update(pane, &mut self.cx);

@@ -111,6 +111,7 @@ impl App {
         self.transcript = TranscriptView::new(&snapshot, &self.cx);
         self.completer = Completer::default();
         self.status = Status::joining(&self.cx, self.now);
+        self.follow_questions();
 
         let messages = || snapshot.recent.entries.iter().filter_map(|entry| entry.message());
         self.welcome = messages().next().is_none().then(Welcome::default);

@@ -9,9 +9,9 @@ use tokio::process::Command;
 use crate::config::{Config, read_text};
 use crate::tui::Context;
 
-pub fn edit(cx: &mut Context) {
-    cx.outside(run(cx.draft(), cx.config.clone()), |edited, cx| match edited {
-        Ok(text) => cx.set_draft(text.trim_end_matches(['\r', '\n'])),
+pub fn edit(text: String, cx: &mut Context, then: impl FnOnce(&str, &mut Context) + 'static) {
+    cx.outside(run(text, cx.config.clone()), |edited, cx| match edited {
+        Ok(text) => then(text.trim_end_matches(['\r', '\n']), cx),
         Err(error) => cx.fail(&error),
     });
 }

@@ -1,6 +1,6 @@
 //! The composer: the keys that edit the draft, and its drawing.
 
-mod external;
+pub mod external;
 mod history;
 #[cfg(test)]
 mod tests;
@@ -14,7 +14,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use self::history::History;
-use self::view::View;
+pub use self::view::View;
 pub use self::vim::Mode;
 use self::vim::{Taken, Vim};
 use super::editing::motion;
@@ -72,7 +72,7 @@ impl Composer {
                     self.step_row(action == Action::EditorPageUp, cx);
                 }
             }
-            Action::ExternalEditor => external::edit(cx),
+            Action::ExternalEditor => external::edit(cx.draft(), cx, |text, cx| cx.set_draft(text)),
             Action::PasteClipboard => attach::paste_clipboard(cx),
             Action::CopySelection => {
                 if let Some(selection) = self.vim.selection(&cx.draft.editor) {

@@ -149,6 +149,12 @@ actions! {
         Confirm "tui.select.confirm" "Choose",
         Cancel "tui.select.cancel" "Close",
     }
+    Question "Questions" {
+        QuestionFocus "pim.question.focus" "Move between draft and question",
+        AnswerYes "pim.question.yes" "Yes",
+        AnswerAlways "pim.question.always" "Yes, and do not ask this again",
+        AnswerNo "pim.question.no" "No",
+    }
     Sessions "Session list" {
         SessionTogglePath "app.session.togglePath" "Show or hide paths",
         SessionToggleSort "app.session.toggleSort" "Change the order",

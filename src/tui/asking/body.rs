@@ -1,0 +1,136 @@
+//! What a question is about: its reason, and the command or the change. Only what has been in view is laid out.
+
+use std::time::Duration;
+
+use ratatui::layout::{Position, Rect};
+use ratatui::text::{Line, Span};
+
+use crate::protocol::{CardBody, Question};
+use crate::render::diff::Diff;
+use crate::render::highlight::Highlighter;
+use crate::render::{Document, Margin, Passage, Shape, Styled, text};
+use crate::tui::picker::rows::draw_lines;
+use crate::tui::{Canvas, Context, Mouse};
+
+/// A diff takes up to this many rows unasked, or two thirds of a tall screen. A command takes all that it needs.
+const USUAL_ROWS: u16 = 12;
+/// What a rule needs beside its title.
+const RULE_FRAME: usize = 4;
+const HIGHLIGHT_TIME: Duration = Duration::from_millis(5);
+
+pub struct Body {
+    question: Question,
+    highlighter: Highlighter,
+    /// For the width in `area`.
+    document: Option<Document>,
+    lines: Vec<Line<'static>>,
+    /// How many passages are in `lines`.
+    laid_out: usize,
+    top: usize,
+    area: Rect,
+}
+
+impl Body {
+    pub fn new(question: Question, cx: &Context) -> Self {
+        let waker = cx.waker();
+        let highlighter = Highlighter::in_background(move || waker.wake());
+        Self { question, highlighter, document: None, lines: Vec::new(), laid_out: 0, top: 0, area: Rect::ZERO }
+    }
+
+    fn heading(&self) -> &str {
+        self.question.title.trim().lines().next().unwrap_or_default()
+    }
+
+    pub fn title(&self, cx: &Context) -> Line<'static> {
+        let mut title = Line::from(Span::styled(text::one_line(self.heading()), cx.theme.style("rule.title")));
+        if let CardBody::Changes { files } = &self.question.body {
+            let (added, removed) = files.iter().fold((0, 0), |sum, file| (sum.0 + file.added, sum.1 + file.removed));
+            let counts = [(added, '+', "diff.added"), (removed, '-', "diff.removed")].into_iter();
+            let span = |(count, sign, scope)| Span::styled(format!(" {sign}{count}"), cx.theme.style(scope));
+            title.extend(counts.filter(|(count, ..)| *count > 0).map(span));
+        }
+        title
+    }
+
+    fn document(&self, width: usize, cx: &Context) -> Document {
+        let (Question { title, detail, body, .. }, theme) = (&self.question, &cx.theme);
+        let mut document = Document::default();
+        let prose =
+            |line: &str, scope| Passage::new(Margin::default(), Styled::new(line, theme.style(scope)), Shape::Prose);
+        let is_in_rule = text::width(self.heading()) + RULE_FRAME <= width;
+        let words = title.trim().lines().skip(is_in_rule.into()).chain(detail.lines());
+        words.skip_while(|line| line.is_empty()).for_each(|line| document.push(prose(line, "text")));
+        match body {
+            CardBody::Empty => {}
+            // Not as a terminal would leave it: nothing may hide part of a command.
+            CardBody::Output { text } => document.push_output(text.lines(), &Shape::Code, theme),
+            CardBody::Source { path, first_line, text } => document.push_source(path, *first_line, text, theme),
+            CardBody::Changes { files } => {
+                for file in files {
+                    if files.len() > 1 {
+                        document.push(prose(&file.path, "tool.label"));
+                    }
+                    Diff::new(&file.path, &file.hunks).push_all(&mut document, theme);
+                }
+            }
+        }
+        document
+    }
+
+    /// Until there are more than `rows`, or no more.
+    fn lay_out(&mut self, width: u16, rows: usize, cx: &Context) {
+        if std::mem::replace(&mut self.area.width, width) != width || self.document.is_none() {
+            self.document = Some(self.document(width.into(), cx));
+            (self.lines, self.laid_out) = (Vec::new(), 0);
+        }
+        let Some(document) = &mut self.document else { return };
+        while self.lines.len() <= rows && self.laid_out < document.passages.len() {
+            let rows = document.rows(self.laid_out, width.into(), &cx.theme, &mut self.highlighter);
+            self.lines.extend(rows.iter().map(|row| row.to_line()));
+            self.laid_out += 1;
+        }
+    }
+
+    /// The rows that it would like out of `room`. Each frame asks this first.
+    pub fn rows(&mut self, width: u16, room: u16, cx: &Context) -> u16 {
+        if self.highlighter.take_put_off() {
+            (self.lines, self.laid_out) = (Vec::new(), 0);
+        }
+        self.highlighter.allow(HIGHLIGHT_TIME);
+        self.lay_out(width, room.into(), cx);
+        let is_diff = matches!(self.question.body, CardBody::Changes { .. });
+        let most = if is_diff { USUAL_ROWS.max(room / 3 * 2).min(room) } else { room };
+        self.lines.len().min(most.into()) as u16
+    }
+
+    pub fn is_cut(&self) -> bool {
+        self.lines.len() > self.area.height.into()
+    }
+
+    pub fn is_under(&self, mouse: Mouse) -> bool {
+        self.area.contains(Position::new(mouse.column, mouse.row))
+    }
+
+    pub fn page(&self) -> u16 {
+        self.area.height.saturating_sub(1)
+    }
+
+    pub fn scroll(&mut self, rows: isize) {
+        self.top = self.top.saturating_add_signed(rows);
+    }
+
+    pub fn draw(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context) {
+        let height = usize::from(area.height);
+        self.lay_out(area.width, self.top + height, cx);
+        (self.area, self.top) = (area, self.top.min(self.lines.len().saturating_sub(height)));
+        let rest = &self.lines[self.top..];
+        let shown = if rest.len() > height { height.saturating_sub(1) } else { rest.len() };
+        let unseen = self.document.as_ref().map_or(0, |document| document.passages.len() - self.laid_out);
+        let mut lines = rest[..shown].to_vec();
+        if shown < rest.len() {
+            let more = text::count(rest.len() - shown + unseen, "more line");
+            lines.push(Line::styled(format!("… {more}"), cx.theme.style("warning")));
+        }
+        draw_lines(area, &lines, canvas);
+    }
+}
