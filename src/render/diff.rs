@@ -76,6 +76,15 @@ impl<'a> Diff<'a> {
         self.lines.iter().filter(|line| line.side != Side::Both).count()
     }
 
+    /// The inert text of the line at `index`, and the parts of it that its partner lacks.
+    pub(super) fn changed_words(&self, index: usize) -> (String, Vec<std::ops::Range<usize>>) {
+        let line = &self.lines[index];
+        let partner = line.partner.filter(|_| index < 4 * MOST_COMPARED).map(|partner| self.lines[partner].text);
+        let marked = partner.and_then(|partner| mark_words(line, partner, Style::new().reversed()));
+        let marked = marked.unwrap_or_else(|| Styled::plain(line.text));
+        (marked.text().to_owned(), marked.runs().iter().map(|run| run.range.clone()).collect())
+    }
+
     /// Adds every line, side by side where there is room.
     pub fn push_all(&self, document: &mut Document, theme: &Theme) {
         self.push(&(0..self.lines.len()).collect::<Vec<_>>(), true, document, theme);

@@ -71,8 +71,13 @@ impl Picture {
         image::measure(self.base64())
     }
 
+    /// As its file had them.
+    pub fn bytes(&self) -> anyhow::Result<Vec<u8>> {
+        image::from_base64(self.base64())
+    }
+
     pub fn decode(&self) -> anyhow::Result<::image::DynamicImage> {
-        image::open(&image::from_base64(self.base64())?)
+        image::open(&self.bytes()?)
     }
 }
 

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::Call;
 use crate::features::markdown_viewer::Viewed;
 use crate::protocol::Level;
 use crate::render::figure::Picture;
 
 /// Later blocks have greater ids.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct BlockId(pub(super) i64);
 
 #[derive(Debug)]

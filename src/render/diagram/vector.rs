@@ -80,6 +80,15 @@ impl Palette {
         Self { appearance, ground, text, fill: rgb(theme.style("prompt").bg).unwrap_or(ground), border, line, note }
     }
 
+    /// The web UI's colours.
+    pub fn of_page(appearance: Appearance) -> Self {
+        let [ground, text, fill, border, line, note] = match appearance {
+            Appearance::Dark => [0x17181b, 0xe3e4e8, 0x212328, 0x6cc3b9, 0x9a9ea8, 0xe2b565],
+            Appearance::Light => [0xfcfcfa, 0x22252a, 0xf3f3ef, 0x0f766e, 0x666b74, 0x93600a],
+        };
+        Self { appearance, ground, text, fill, border, line, note }
+    }
+
     fn config(self) -> SourcePresentationConfig {
         let [text, fill, border, line, note] =
             [self.text, self.fill, self.border, self.line, self.note].map(|color| format!("#{color:06x}"));
@@ -102,6 +111,14 @@ impl Palette {
     }
 }
 
+/// The diagram as an SVG file.
+pub fn svg(source: &str, palette: Palette) -> Result<String> {
+    let renderer = Renderer::new().with_presentation_engine(MermaidEngine::new().with_site_config(palette.config()));
+    let source = &*super::ink::for_fills(source);
+    let request = SvgRequest::default().with_pipeline(SvgPipeline::resvg_safe());
+    Ok(super::attempt(source, |control| renderer.render_svg_with(source, request, control))?.svg().to_owned())
+}
+
 pub struct Vector(Tree);
 
 impl Vector {
@@ -110,16 +127,11 @@ impl Vector {
 
     pub fn new(source: &str, palette: Palette) -> Result<Self> {
         let fonts = FONTS.as_ref().context("There is no font to draw diagrams with.")?;
-        let renderer =
-            Renderer::new().with_presentation_engine(MermaidEngine::new().with_site_config(palette.config()));
-        let source = &*super::ink::for_fills(source);
-        let request = SvgRequest::default().with_pipeline(SvgPipeline::resvg_safe());
-        let drawn = super::attempt(source, |control| renderer.render_svg_with(source, request, control))?;
         let style_sheet = fonts.is_wide.then(|| "text { letter-spacing: -0.7px }".to_owned());
         // A diagram may name a file as a node's image, which is not for it to read.
         let image_href = ImageHrefResolver { resolve_string: Box::new(|_, _, _| None), ..ImageHrefResolver::default() };
         let resolvers = Resolvers { font: &fonts.resolver, image_href };
-        let tree = Tree::from_str(drawn.svg(), &Options { style_sheet, ..Options::default() }, &resolvers);
+        let tree = Tree::from_str(&svg(source, palette)?, &Options { style_sheet, ..Options::default() }, &resolvers);
         Ok(Self(tree.context("This diagram cannot be drawn")?))
     }
 

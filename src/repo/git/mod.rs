@@ -2,11 +2,13 @@
 //!
 //! A [`Monitor`] keeps a [`Status`] fresh on a thread of its own. Nothing here writes to the repository.
 
+mod changes;
 mod dirty;
 mod monitor;
 mod status;
 #[cfg(test)]
 mod tests;
 
+pub use changes::{Changes, changes};
 pub use monitor::Monitor;
 pub use status::Status;

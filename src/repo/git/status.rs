@@ -33,6 +33,13 @@ impl Divergence {
 }
 
 impl Status {
+    /// One look, with no [`Monitor`](super::Monitor). `None` outside a repository. Blocks.
+    pub fn read(folder: &std::path::Path) -> Option<Self> {
+        let repo = Repository::discover(folder).ok()?;
+        let dirty = super::dirty::DirtyCheck::default().run(&repo);
+        Some(Self { dirty, ..Self::of_head(&repo, &mut Divergence::default()) })
+    }
+
     /// All but `dirty`, which is the slow part.
     pub(super) fn of_head(repo: &Repository, divergence: &mut Divergence) -> Self {
         let head = repo.find_reference("HEAD").ok();

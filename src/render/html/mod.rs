@@ -1,7 +1,13 @@
 //! HTML in which nothing that a model or a tool wrote can run or load.
 
+pub mod body;
+mod stream;
+
+use std::ops::Range;
+
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Parser, Tag, TagEnd};
 
+pub use self::stream::{Growth, Stream};
 use super::highlight::Reader;
 use super::markdown::EXTENSIONS;
 use super::{link, text};
@@ -18,6 +24,15 @@ pub fn escape(text: &str) -> String {
 /// Raw HTML is shown as text, an image becomes a link to it, and only web and mail links lead anywhere.
 /// Code gets classes after the theme's scopes, such as `syntax-keyword`.
 pub fn markdown(source: &str) -> String {
+    render(source, false, &mut highlighted)
+}
+
+/// [`markdown`] for the web UI, whose script draws each `data-diagram` and fetches each `data-file`.
+pub fn live_markdown(source: &str) -> String {
+    render(source, true, &mut highlighted)
+}
+
+fn render(source: &str, is_live: bool, highlight: &mut dyn FnMut(&str, &str) -> String) -> String {
     let source = text::inert(source);
     let mut fence: Option<(String, String)> = None;
     let mut closers = Vec::new();
@@ -33,7 +48,9 @@ pub fn markdown(source: &str) -> String {
                 return None;
             }
             Event::End(TagEnd::CodeBlock) => {
-                fence.take().map(|(language, text)| Event::Html(code(&text, &language).into()))?
+                let (language, text) = fence.take()?;
+                let mark = if is_live && super::diagram::is_mermaid(&language) { " data-diagram" } else { "" };
+                Event::Html(format!("<pre{mark}><code>{}</code></pre>\n", highlight(&text, &language)).into())
             }
             Event::Start(Tag::HtmlBlock) => Event::Html("<pre>".into()),
             Event::End(TagEnd::HtmlBlock) => Event::Html("</pre>\n".into()),
@@ -42,9 +59,13 @@ pub fn markdown(source: &str) -> String {
             Event::SoftBreak => Event::HardBreak,
             Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) => {
                 let scheme = if link_type == LinkType::Email { "mailto:" } else { "" };
-                let target = link::target(&format!("{scheme}{dest_url}")).filter(|_| !closers.contains(&"</a>"));
-                closers.push(if target.is_some() { "</a>" } else { "" });
-                Event::Html(format!("<a href=\"{}\" rel=\"noopener noreferrer\">", escape(&target?)).into())
+                let opening = match link::target(&format!("{scheme}{dest_url}")) {
+                    Some(target) => Some(format!("<a href=\"{}\" rel=\"noopener noreferrer\">", escape(&target))),
+                    None => file_in(&dest_url).filter(|_| is_live).map(|path| file_link(&path)),
+                };
+                let opening = opening.filter(|_| !closers.contains(&"</a>"));
+                closers.push(if opening.is_some() { "</a>" } else { "" });
+                Event::Html(opening?.into())
             }
             Event::End(TagEnd::Link | TagEnd::Image) => Event::Html(closers.pop()?.into()),
             other => other,
@@ -55,22 +76,52 @@ pub fn markdown(source: &str) -> String {
     html
 }
 
-/// A highlighted block. `language` is a fence's tag or a file's path.
-pub fn code(text: &str, language: &str) -> String {
-    let mut reader = if language.is_empty() { None } else { Reader::new(language) };
-    let mut html = String::from("<pre><code>");
-    for (number, line) in text.lines().enumerate() {
-        let tokens = reader.as_mut().filter(|_| number < MOST_HIGHLIGHTED).map(|reader| reader.read(line));
-        let mut written = 0;
-        for (range, scope) in tokens.unwrap_or_default() {
-            let (before, token) = (escape(&line[written..range.start]), escape(&line[range.clone()]));
-            html += &format!("{before}<span class=\"{}\">{token}</span>", scope.replace('.', "-"));
-            written = range.end;
-        }
-        html += &escape(&line[written..]);
-        html.push('\n');
+/// The path in a link's address, if it has no scheme or host.
+fn file_in(address: &str) -> Option<String> {
+    let path = address.strip_prefix("file://").unwrap_or(address).split('#').next()?;
+    let is_path = !path.is_empty() && !path.contains(':') && !path.starts_with("//");
+    is_path.then(|| percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned())
+}
+
+/// The opening tag of a link by which the web UI downloads `path`.
+pub fn file_link(path: &str) -> String {
+    format!("<a href=\"#\" data-file=\"{}\">", escape(path))
+}
+
+/// `language` is a fence's tag or a file's path.
+fn highlighted(text: &str, language: &str) -> String {
+    let mut painter = Painter::new(language);
+    text.lines().map(|line| painter.line(line, &[]) + "\n").collect()
+}
+
+/// Highlights one line after another.
+struct Painter {
+    reader: Option<Reader>,
+    lines: usize,
+}
+
+impl Painter {
+    fn new(language: &str) -> Self {
+        Self { reader: if language.is_empty() { None } else { Reader::new(language) }, lines: 0 }
     }
-    html + "</code></pre>\n"
+
+    fn line(&mut self, line: &str, marked: &[Range<usize>]) -> String {
+        self.lines += 1;
+        let reader = self.reader.as_mut().filter(|_| self.lines <= MOST_HIGHLIGHTED);
+        let tokens = reader.map(|reader| reader.read(line)).unwrap_or_default();
+        let ranges = tokens.iter().map(|(range, _)| range).chain(marked);
+        let mut cuts: Vec<usize> = ranges.flat_map(|range| [range.start, range.end]).chain([0, line.len()]).collect();
+        cuts.sort_unstable();
+        cuts.dedup();
+        let piece = |cut: &[usize]| {
+            let mut html = escape(&line[cut[0]..cut[1]]);
+            if let Some((_, scope)) = tokens.iter().find(|(range, _)| range.contains(&cut[0])) {
+                html = format!("<span class=\"{}\">{html}</span>", scope.replace('.', "-"));
+            }
+            if marked.iter().any(|range| range.contains(&cut[0])) { format!("<mark>{html}</mark>") } else { html }
+        };
+        cuts.windows(2).map(piece).collect()
+    }
 }
 
 #[cfg(test)]
@@ -94,6 +145,13 @@ mod tests {
         ] {
             assert_eq!(markdown(source).trim_end(), expected);
         }
+    }
+
+    #[test]
+    fn only_the_web_ui_gets_links_to_files() {
+        let source = "[a](out/a%20b.pdf#2) ![b](//a.example/i) [c](javascript:x)";
+        assert_eq!(live_markdown(source), "<p><a href=\"#\" data-file=\"out/a b.pdf\">a</a> b c</p>\n");
+        assert_eq!(markdown(source), "<p>a b c</p>\n");
     }
 
     #[test]
