@@ -11,6 +11,7 @@ pub mod script;
 mod stored;
 #[cfg(test)]
 mod tests;
+pub mod typed;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;

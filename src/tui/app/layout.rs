@@ -5,12 +5,12 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::App;
-use super::prompt::shell_command;
 use crate::render::text;
 use crate::tui::composer::Mode;
 use crate::tui::picker::rows::hint_line;
 use crate::tui::tty::{CursorShape, Window};
 use crate::tui::{Action, Canvas, queue};
+use crate::view::typed::shell_command;
 
 const FOOTER: &str = "footer";
 /// The composer takes up to a third of the screen, or this many rows if that is more.

@@ -6,12 +6,7 @@ use super::{App, with_app};
 use crate::protocol::{BashExecution, Command, Delivery, Disposition, Input, Withdrawn};
 use crate::tui::commands::{self, Outcome};
 use crate::tui::{Context, attach};
-
-/// The command in a draft that starts with `!`, and whether the model is kept from seeing it.
-pub fn shell_command(text: &str) -> Option<(&str, bool)> {
-    let rest = text.strip_prefix('!')?;
-    Some(rest.strip_prefix('!').map_or((rest.trim(), false), |command| (command.trim(), true)))
-}
+use crate::view::typed::shell_command;
 
 impl App {
     pub(super) fn submit(&mut self, delivery: Delivery) {
