@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::redirect::{Attempt, Policy};
-use reqwest::{Certificate, Client, Proxy, StatusCode, Url};
+use reqwest::{Certificate, Client, ClientBuilder, Proxy, Response, StatusCode, Url};
 
 use super::Env;
 
@@ -38,13 +38,11 @@ impl Http {
 
     /// The client that can reach `url`. It follows a redirect only within the same origin.
     pub fn client(&self, url: &Url) -> Result<&Client> {
-        let proxy = self.proxy_for(url)?;
-        let needs_tls = proxy.iter().chain([url]).any(|url| url.scheme() == "https");
-        let cell = if needs_tls { &self.secure } else { &self.plain };
+        let cell = if self.needs_tls(url)? { &self.secure } else { &self.plain };
         if let Some(client) = cell.get() {
             return Ok(client);
         }
-        let client = self.build(needs_tls)?;
+        let client = self.client_with(url, |builder| builder)?;
         Ok(cell.get_or_init(|| client))
     }
 
@@ -53,7 +51,13 @@ impl Http {
         self.proxies.route(url)
     }
 
-    fn build(&self, needs_tls: bool) -> Result<Client> {
+    fn needs_tls(&self, url: &Url) -> Result<bool> {
+        Ok(self.proxy_for(url)?.iter().chain([url]).any(|url| url.scheme() == "https"))
+    }
+
+    /// A new client for `url`, outside the pool, as `adjust` leaves it.
+    pub fn client_with(&self, url: &Url, adjust: impl FnOnce(ClientBuilder) -> ClientBuilder) -> Result<Client> {
+        let needs_tls = self.needs_tls(url)?;
         let proxies = Arc::clone(&self.proxies);
         let builder = Client::builder()
             .user_agent(USER_AGENT)
@@ -64,7 +68,7 @@ impl Http {
         let builder = builder.tcp_user_timeout(None);
         let builder =
             if needs_tls { builder.tls_certs_merge(self.certificates()?) } else { builder.tls_certs_only([]) };
-        builder.build().context("TLS could not be set up. Install CA certificates, or name a PEM file in SSL_CERT_FILE")
+        adjust(builder).build().context("TLS could not be set up. Install CA certificates, or name a PEM file in SSL_CERT_FILE")
     }
 
     fn certificates(&self) -> Result<Vec<Certificate>> {
@@ -78,6 +82,17 @@ impl Http {
         }
         Ok(all)
     }
+}
+
+/// Adds the body to `body` until that passes `most` bytes, and says whether it was all. What came is kept.
+pub async fn read_body(response: &mut Response, body: &mut Vec<u8>, most: usize) -> reqwest::Result<bool> {
+    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
+        body.extend(chunk);
+        if body.len() > most {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Keys travel in headers that no client knows to strip, and 301 to 303 would lose the request's body.
@@ -124,7 +139,7 @@ impl Proxies {
 }
 
 /// Whether one entry of `NO_PROXY` takes in `url`. reqwest's own matching knows neither ports nor `*.`.
-fn covers(exception: &str, url: &Url) -> bool {
+pub fn covers(exception: &str, url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
     let address = host.trim_matches(['[', ']']).parse::<IpAddr>().ok();
     let (network, prefix) = exception.split_once('/').unwrap_or((exception, "128"));

@@ -5,7 +5,7 @@ use reqwest::{Client, Response, Url};
 use serde_json::Value;
 
 use crate::config::Config;
-use crate::os::http::Http;
+use crate::os::http::{Http, read_body};
 
 const LONGEST_MEGABYTES: usize = 16;
 
@@ -15,9 +15,7 @@ pub fn client(config: &Config, url: &Url) -> Result<Client> {
 
 pub async fn json(mut response: Response) -> Result<Value> {
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
-        body.extend(chunk);
-        ensure!(body.len() <= LONGEST_MEGABYTES << 20, "the answer is over {LONGEST_MEGABYTES} MB");
-    }
+    let is_whole = read_body(&mut response, &mut body, LONGEST_MEGABYTES << 20).await?;
+    ensure!(is_whole, "the answer is over {LONGEST_MEGABYTES} MB");
     serde_json::from_slice(&body).ok().context("the answer is not JSON")
 }

@@ -32,6 +32,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::ask::Ask;
 use self::exchange::Exchange;
+pub use self::fault::Complaint;
 use self::fault::Fault;
 use self::format::{Decoder, Format, INLINE_EFFORT};
 use self::history::Rules;

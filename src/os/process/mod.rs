@@ -5,6 +5,7 @@
 //! when pim leaves.
 
 mod child;
+mod output;
 mod running;
 mod spawn;
 
@@ -20,6 +21,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 pub use child::Child;
+pub use output::{Printed, output};
 use running::Running;
 pub use running::kill_all;
 pub use spawn::Program;

@@ -21,10 +21,10 @@ pub struct Complaint {
     /// The response's, or the one that an error inside a stream gives itself.
     pub(super) status: Option<u16>,
     /// For people. Never JSON or HTML.
-    pub(super) message: String,
+    pub message: String,
     /// For programs, such as `insufficient_quota`.
     pub(super) codes: String,
-    pub(super) wait: Option<Duration>,
+    pub wait: Option<Duration>,
     /// The `x-should-retry` header, which OpenAI's and Anthropic's SDKs obey.
     pub(super) should_retry: Option<bool>,
 }
