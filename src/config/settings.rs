@@ -1,6 +1,7 @@
 //! The settings that pim reads, with their defaults. The names are Pi's, where Pi has the setting.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -68,6 +69,14 @@ group!(Settings {
     http_idle_timeout_ms: Timeout = Timeout(300_000),
     retry: Retry = Retry::default(),
 
+    web: Web = Web::default(),
+    exa: WebAccount = WebAccount::default(),
+    firecrawl: WebAccount = WebAccount::default(),
+    jina: WebAccount = WebAccount::default(),
+    serper: WebAccount = WebAccount::default(),
+    tinyfish: WebAccount = WebAccount::default(),
+    search1api: WebAccount = WebAccount::default(),
+
     /// A name, or `light/dark` for a pair. `--use-theme` is already applied.
     theme: Option<String> = None,
     keymap: String = "default".to_owned(),
@@ -107,6 +116,39 @@ group!(Extensions {
     /// Features that are turned on or off, by name.
     toggles: BTreeMap<String, bool> = BTreeMap::new(),
 });
+
+group!(Web {
+    /// Private names, addresses and networks that may be fetched, written as in `NO_PROXY`.
+    allow_hosts: Vec<String> = Vec::new(),
+    deny_hosts: Vec<String> = Vec::new(),
+    search_providers: Option<Vec<SearchProvider>> = None,
+    readers: Option<Vec<Reader>> = None,
+    /// A name, a path, or `none`.
+    browser: Option<String> = None,
+    timeout_ms: NonZeroU64 = const { NonZeroU64::new(20_000).unwrap() },
+});
+
+group!(WebAccount { api_key: Option<String> = None });
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SearchProvider {
+    Exa,
+    Firecrawl,
+    Serper,
+    Jina,
+    Duckduckgo,
+}
+
+/// A service that fetches pages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reader {
+    Jina,
+    Firecrawl,
+    Tinyfish,
+    Search1api,
+}
 
 group!(Images { auto_resize: bool = true, block_images: bool = false });
 

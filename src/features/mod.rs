@@ -3,9 +3,11 @@
 pub mod daily_log;
 pub mod image_pruner;
 pub mod markdown_viewer;
+pub mod media;
 pub mod session_commands;
 mod switch;
 pub mod tool_search;
 pub mod tps;
+pub mod web;
 
 pub use switch::Switch;

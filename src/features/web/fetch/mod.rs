@@ -22,7 +22,7 @@ use crate::os::spill;
 use crate::protocol::{ToolCard, ToolOutput};
 use crate::render::text::{clip, one_line};
 use crate::tools::Call;
-use crate::tools::budget::{LINE_CHARS, RESULT_BYTES, size, with_notes};
+use crate::tools::budget::{LINE_CHARS, RESULT_BYTES, fit, size, with_notes};
 pub use browser::find as find_browser;
 use direct::{Download, Kind};
 use extract::Page;
@@ -31,6 +31,8 @@ use guard::Guard;
 pub use readers::through_jina;
 
 const TITLE_WIDTH: usize = 200;
+const URL_WIDTH: usize = 2000;
+const SPILL: &str = "web-fetch";
 
 pub async fn run(arguments: &Value, config: &Config, http: &Http) -> Result<ToolOutput> {
     let url = guard::parse(arguments["url"].as_str().unwrap_or_default())?;
@@ -187,30 +189,22 @@ impl<'a> Fetch<'a> {
     fn present(&self, page: &Page, format: &str, via: &str) -> ToolOutput {
         let title = one_line(&page.title);
         let title = if title.is_empty() { title } else { format!("title: {}\n", clip(&title, TITLE_WIDTH)) };
-        let mut text = format!("{title}url: {}\nformat: {format}\ncontent:\n", clip(self.url.as_str(), 2000));
-        let (room, mut notes) = (RESULT_BYTES - text.len(), self.notes.clone());
-        if page.text.len() <= room {
+        let mut text = format!("{title}url: {}\nformat: {format}\ncontent:\n", clip(self.url.as_str(), URL_WIDTH));
+        if text.len() + page.text.len() <= RESULT_BYTES {
             text += &page.text;
         } else {
-            let whole = fold_long_lines(&page.text);
-            let shown = &whole[..whole[..whole.floor_char_boundary(room)].rfind('\n').unwrap_or_default()];
-            let extension = [("markdown", "md"), ("html", "html")].iter().find(|(name, _)| *name == format).map_or("txt", |it| it.1);
-            let rest = match self.save(whole.as_bytes(), extension) {
-                Ok(path) => format!("For the rest, read {} with offset={}.", path.display(), shown.split('\n').count() + 1),
-                Err(error) => format!("{error:#}."),
-            };
-            notes.push(format!("Showing {} of {}. {rest}", size(shown.len() as u64), size(whole.len() as u64)));
-            text += shown;
+            let extension = if format == "markdown" { "md" } else { format };
+            text = fit(&(text + &fold_long_lines(&page.text)), &self.config.pim_dir, SPILL, extension);
         }
-        ToolOutput::text(with_notes(text, &notes)).with_details(json!({ "via": via, "bytes": page.text.len() }))
+        ToolOutput::text(with_notes(text, &self.notes)).with_details(json!({ "via": via, "bytes": page.text.len() }))
     }
 
     fn save(&self, bytes: &[u8], extension: &str) -> Result<PathBuf> {
         let write = || {
-            let (path, mut file) = spill::create(&self.config.pim_dir, "web-fetch", extension)?;
+            let (path, mut file) = spill::create(&self.config.pim_dir, SPILL, extension)?;
             file.write_all(bytes).map(|()| path)
         };
-        write().with_context(|| format!("The whole of it could not be saved under {}", self.config.pim_dir.display()))
+        write().with_context(|| format!("The file could not be saved under {}", self.config.pim_dir.display()))
     }
 }
 
