@@ -35,6 +35,7 @@ pub struct Options {
     pub themes: Vec<PathBuf>,
     pub use_theme: Option<String>,
     pub no_extensions: bool,
+    pub no_mcp: bool,
     pub no_skills: bool,
     pub no_prompt_templates: bool,
     pub no_themes: bool,

@@ -9,7 +9,8 @@ use crate::config::Config;
 use crate::engine::{Availability, Feature, Host};
 use crate::os::paths;
 use crate::protocol::{Command, CompactionResult, SessionState, SessionStats, SlashCommand};
-use crate::render::text::{count, one_line, tokens};
+use crate::render::markdown::code_span;
+use crate::render::text::{count, tokens};
 
 /// Name, argument and description.
 const COMMANDS: [(&str, &str, &str); 4] = [
@@ -48,7 +49,7 @@ impl Feature for SessionCommands {
                     session.tell(Command::SetName { name: name.to_owned() }).await?;
                 }
                 match host.state().name {
-                    Some(name) => format!("This session is named {}.", code(&name)),
+                    Some(name) => format!("This session is named {}.", code_span(&name)),
                     None => "This session has no name. Give it one with `/name <name>`.".to_owned(),
                 }
             }
@@ -62,7 +63,7 @@ impl Feature for SessionCommands {
                 let path = argument.map(|path| unquoted(path).into());
                 let written: PathBuf = session.ask(Command::Export { path }).await?;
                 let cwd = host.state().cwd;
-                format!("Exported to {}.", code(&paths::relative(&written, &cwd)))
+                format!("Exported to {}.", code_span(&paths::relative(&written, &cwd)))
             }
             _ => bail!("There is no command /{name}."),
         }))
@@ -71,14 +72,6 @@ impl Feature for SessionCommands {
 
 fn unquoted(path: &str) -> &str {
     ['"', '\''].into_iter().find_map(|quote| path.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(path)
-}
-
-/// `text` as a Markdown code span, whatever it holds.
-fn code(text: &str) -> String {
-    let text = one_line(text);
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (fence, gap) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
-    format!("{fence}{gap}{text}{gap}{fence}")
 }
 
 fn report(state: &SessionState, stats: &SessionStats) -> String {
@@ -102,9 +95,9 @@ fn report(state: &SessionState, stats: &SessionStats) -> String {
     let context = state.context_tokens.zip(state.model.as_ref());
     let rows = [
         ("Name", state.name.as_deref().map(code)),
-        ("Id", Some(code(&state.header.id))),
-        ("File", Some(state.file.as_ref().map_or("not saved".to_owned(), |file| code(&file.to_string_lossy())))),
-        ("Forked from", state.header.parent_session.as_ref().map(|file| code(&file.to_string_lossy()))),
+        ("Id", Some(code_span(&state.header.id))),
+        ("File", Some(state.file.as_ref().map_or("not saved".to_owned(), |file| code_span(&file.to_string_lossy())))),
+        ("Forked from", state.header.parent_session.as_ref().map(|file| code_span(&file.to_string_lossy()))),
         ("Messages", Some(messages.join(", "))),
         ("Context", context.map(|(size, model)| format!("{} of {}", tokens(size), tokens(model.context_window)))),
         ("Tokens", (!used.is_empty()).then(|| used.join(", "))),

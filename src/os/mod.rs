@@ -1,5 +1,6 @@
 //! The operating system: files, paths, the environment, processes, locks and HTTP.
 
+pub mod browser;
 pub mod clipboard;
 mod env;
 pub mod files;

@@ -23,6 +23,15 @@ pub enum Kind {
     Extension,
 }
 
+impl Config {
+    /// Whether the nearest `extensions` list that names Pi's built-in extension `name` takes it out.
+    pub fn excludes_builtin(&self, name: &str) -> bool {
+        let entries = self.scopes.iter().flat_map(|scope| scope.lists.of(Kind::Extension).iter().rev());
+        let mut signs = entries.filter_map(|entry| entry.strip_suffix(name)?.strip_suffix("builtin:"));
+        signs.next().is_some_and(|sign| matches!(sign, "-" | "!"))
+    }
+}
+
 impl Kind {
     /// Its key in settings and manifests, and the name of its folder.
     pub fn key(self) -> &'static str {
@@ -152,15 +161,6 @@ fn configured(config: &Config, packages: &[Package], kind: Kind, warnings: &mut 
                 all.push(Found { path, origin: Origin::Listed, in_project, base: None, enabled });
             }
         }
-        // In Pi, MCP is an extension too.
-        let servers = Some(scope.folder.join("mcp.json")).filter(|path| kind == Kind::Extension && path.is_file());
-        all.extend(servers.map(|path| Found {
-            path,
-            origin: Origin::Automatic,
-            in_project,
-            base: None,
-            enabled: true,
-        }));
         for (base, depth) in usual_places(config, scope, kind) {
             for path in walk::files(&base.join(kind.key()), kind, depth) {
                 let enabled = rules.leaves_on(&path, &base);

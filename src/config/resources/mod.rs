@@ -112,5 +112,5 @@ fn not_run(extensions: &[Found], config: &Config) -> Option<String> {
     let names = Vec::from_iter(names).join(", ");
     let remedy = format!("To hide this, add `\"extensions\": {{\"paths\": [\"!*\"]}}` to {}", config.own_file());
     (!names.is_empty())
-        .then(|| format!("pim runs no Pi extensions or MCP servers, so these are off: {names}. {remedy}."))
+        .then(|| format!("pim runs no Pi extensions, so these are off: {names}. {remedy}."))
 }

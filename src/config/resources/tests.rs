@@ -84,7 +84,6 @@ fn each_project_resource_asks_for_trust_and_stays_off_without_it() {
         "shop/.pi/prompts/a.md",
         "shop/.pi/themes/a.json",
         "shop/.pi/SYSTEM.md",
-        "shop/.pi/mcp.json",
         "shop/.pi/APPEND_SYSTEM.md",
         "shop/.pi/extensions/a.ts",
         "shop/.agents/skills/a/SKILL.md",
@@ -197,13 +196,8 @@ fn filters_in_settings_turn_resources_off_and_on() {
 #[test]
 fn pims_own_filters_also_reach_what_is_pis() {
     let home = Home::new();
-    home.add(&[
-        ".pi/agent/prompts/a.md",
-        ".pi/agent/prompts/b.md",
-        ".pi/agent/extensions/x/index.ts",
-        ".pi/agent/mcp.json",
-    ]);
-    assert_warnings(&home.load().resources().warnings, &["off: mcp.json, x. To hide"]);
+    home.add(&[".pi/agent/prompts/a.md", ".pi/agent/prompts/b.md", ".pi/agent/extensions/x/index.ts"]);
+    assert_warnings(&home.load().resources().warnings, &["off: x. To hide"]);
     let config = home.json(PIM, json!({ "prompts": ["!a.md"], "extensions": { "paths": ["!*"] } })).load();
     assert_eq!(commands(&config), ["b"]);
     assert_warnings(&config.resources().warnings, &[]);

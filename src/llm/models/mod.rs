@@ -37,7 +37,7 @@ pub use local::{Launcher, Progress, Server, ServerKind, Starting, Weights, is_on
 pub use logins::LoginKind;
 use logins::Logins;
 pub use matching::alphabetical;
-use secret::Secret;
+pub use secret::{Secret, Variables};
 
 /// The wire formats that pim speaks, by Pi's names for them.
 const NATIVE_FORMATS: [&str; 6] = [

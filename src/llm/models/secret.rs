@@ -45,9 +45,14 @@ impl Secret {
     }
 
     pub async fn reveal(&self, variables: Variables<'_>, config: &Config) -> Result<String> {
+        one_line(&self.reveal_lines(variables, config).await?)
+    }
+
+    /// For a value that no header has to carry, such as a certificate in a variable.
+    pub async fn reveal_lines(&self, variables: Variables<'_>, config: &Config) -> Result<String> {
         match self.0.strip_prefix('!') {
-            Some(command) => one_line(&run(command, config).await?),
-            None => one_line(&expand(&self.0, variables)?),
+            Some(command) => Ok(run(command, config).await?.trim().to_owned()),
+            None => expand(&self.0, variables),
         }
     }
 }

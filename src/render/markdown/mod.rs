@@ -148,6 +148,14 @@ pub(super) fn language(info: &str) -> &str {
     info.split([' ', ',', '{', ':']).next().unwrap_or_default()
 }
 
+/// `text` as a Markdown code span, whatever it holds.
+pub fn code_span(text: &str) -> String {
+    let text = super::text::one_line(text);
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (fence, gap) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
+    format!("{fence}{gap}{text}{gap}{fence}")
+}
+
 /// `code` in a fence that nothing in it can close.
 pub fn fenced(language: &str, code: &str) -> String {
     let fence = "`".repeat(code.split(|c| c != '`').map(str::len).fold(2, usize::max) + 1);

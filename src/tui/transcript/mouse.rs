@@ -1,7 +1,6 @@
 //! The wheel, clicks and drags.
 
 use std::ops::Range;
-use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use ratatui::layout::Position;
@@ -11,6 +10,7 @@ use super::TranscriptView;
 use super::dress::is_more;
 use super::layouts::Point;
 use super::selection::Unit;
+use crate::os::browser;
 use crate::tui::{Context, Mouse, MouseButton, MouseKind};
 use crate::view::Kind;
 
@@ -169,14 +169,7 @@ impl TranscriptView {
 
 /// Opens `url` in the browser, or copies it where the browser is on another machine.
 fn open(url: &str, cx: &mut Context) {
-    let env = &cx.config.env;
-    let has_desktop = cfg!(target_os = "macos") || env.get("DISPLAY").or(env.get("WAYLAND_DISPLAY")).is_some();
-    let opener = env.which(if cfg!(target_os = "macos") { "open" } else { "xdg-open" });
-    let Some(opener) = opener.filter(|_| has_desktop && env.get("SSH_CONNECTION").is_none()) else {
-        return cx.copy(url);
-    };
-    let mut command = tokio::process::Command::new(opener);
-    command.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    let Some(mut command) = browser::opener(url, &cx.config.env) else { return cx.copy(url) };
     let url = url.to_owned();
     cx.flash("Opening the link");
     cx.spawn(command.status(), |status, cx| {
