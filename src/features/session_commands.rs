@@ -94,7 +94,7 @@ fn report(state: &SessionState, stats: &SessionStats) -> String {
         .collect();
     let context = state.context_tokens.zip(state.model.as_ref());
     let rows = [
-        ("Name", state.name.as_deref().map(code)),
+        ("Name", state.name.as_deref().map(code_span)),
         ("Id", Some(code_span(&state.header.id))),
         ("File", Some(state.file.as_ref().map_or("not saved".to_owned(), |file| code_span(&file.to_string_lossy())))),
         ("Forked from", state.header.parent_session.as_ref().map(|file| code_span(&file.to_string_lossy()))),
