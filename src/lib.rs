@@ -23,6 +23,7 @@ pub mod hub;
 pub mod view;
 
 pub mod headless;
+pub mod serve;
 pub mod tui;
 
 pub mod cli;

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
 use super::models::{AuthArgs, UpdateArgs};
+use super::serve::ServeArgs;
 use super::view::ViewArgs;
 
 /// Pi's short flags of several letters, which clap would take for a row of single ones.
@@ -47,7 +48,7 @@ pub struct Args {
     /// Answer the prompts on standard output, then exit
     #[arg(short, long)]
     pub print: bool,
-    /// What standard output carries
+    /// What standard output carries; daemon, web and telegram stand for pim serve
     #[arg(long, value_enum)]
     pub mode: Option<Mode>,
     /// Write a session file as HTML, to the path that follows it if there is one
@@ -187,7 +188,9 @@ pub enum Sub {
     Auth(AuthArgs),
     /// Check the set-up, and say how to mend it
     Doctor,
-    /// Refresh the model catalogue
+    /// Offer sessions in the browser and on Telegram
+    Serve(Box<ServeArgs>),
+    /// Install the newest pim, or refresh the model catalogue
     Update(UpdateArgs),
     /// Print Markdown, a Mermaid diagram or an image
     View(ViewArgs),
@@ -206,6 +209,7 @@ impl Args {
     }
 
     pub fn read(mut written: Vec<OsString>) -> Result<Self, clap::Error> {
+        respell_serve(&mut written);
         // clap wants a subcommand first, so it moves ahead of the flags that every command takes.
         let mut at = 1;
         while let Some(word) = written.get(at).and_then(|word| word.to_str()) {
@@ -232,6 +236,20 @@ impl Args {
             }
         }
         Self::try_parse_from(written)
+    }
+}
+
+/// `--mode daemon`, `--mode web` and `--mode telegram` stand for `serve`.
+fn respell_serve(written: &mut Vec<OsString>) {
+    let flags = written.iter().take_while(|word| *word != "--").map(|word| word.to_str().unwrap_or_default());
+    let found = flags.enumerate().find_map(|(at, word)| match word.strip_prefix("--mode")? {
+        "" => Some((at..at + 2, written.get(at + 1)?.to_str()?.to_owned())),
+        rest => Some((at..at + 1, rest.strip_prefix('=')?.to_owned())),
+    });
+    if let Some((words, mode)) = found.filter(|(_, mode)| ["daemon", "web", "telegram"].contains(&&**mode)) {
+        written.drain(words);
+        let surface = (mode != "daemon").then(|| format!("--surfaces={mode}").into());
+        written.splice(1..1, ["serve".into()].into_iter().chain(surface));
     }
 }
 

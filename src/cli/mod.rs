@@ -6,6 +6,7 @@ mod launch;
 pub mod models;
 mod parts;
 mod prompts;
+mod serve;
 mod signals;
 mod view;
 
@@ -76,7 +77,9 @@ impl Drop for EndChildren {
 async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
     match args.subcommand.take() {
         Some(Sub::Auth(auth)) => return Ok(models::auth(auth, config).await),
-        Some(Sub::Update(update)) => return Ok(models::update(update, config).await),
+        Some(Sub::Serve(own)) => return serve::run(*own, &args, config).await,
+        Some(Sub::Update(update)) if update.models => return Ok(models::update(config).await),
+        Some(Sub::Update(_)) => return serve::update(&config).await,
         Some(Sub::View(file)) => return view::run(file, &config),
         Some(Sub::Doctor) => return Ok(doctor::run(config).await),
         Some(Sub::OnlyInPi { .. }) => bail!(

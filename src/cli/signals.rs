@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::hub::Hub;
 use crate::os;
@@ -19,27 +19,37 @@ impl Stopping {
     }
 }
 
+/// The signals that ask a process to end.
+pub struct Endings([Signal; 3]);
+
+pub fn endings() -> Result<Endings> {
+    Ok(Endings([signal(SignalKind::hangup())?, signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+}
+
+impl Endings {
+    /// The exit code for the next one.
+    pub async fn recv(&mut self) -> u8 {
+        let [hangup, interrupt, terminate] = &mut self.0;
+        tokio::select! {
+            _ = hangup.recv() => 129,
+            _ = interrupt.recv() => 130,
+            _ = terminate.recv() => 143,
+        }
+    }
+}
+
 /// The first signal closes the sessions and exits; a second exits at once.
 pub fn close_on_signal(hub: Hub) -> Result<Stopping> {
-    let mut hangup = signal(SignalKind::hangup())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
+    let mut next = endings()?;
     let stopping = Stopping::default();
     let noted = stopping.clone();
     // A task of its own, since the front end may be stuck writing to a full pipe.
     tokio::spawn(async move {
-        let mut next = async move || {
-            tokio::select! {
-                _ = hangup.recv() => 129_u8,
-                _ = interrupt.recv() => 130,
-                _ = terminate.recv() => 143,
-            }
-        };
-        let code = next().await;
+        let code = next.recv().await;
         _ = noted.0.set(code);
         tokio::select! {
             () = hub.close_all() => {}
-            _ = next() => {}
+            _ = next.recv() => {}
         }
         os::process::kill_all();
         std::process::exit(code.into());

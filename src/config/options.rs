@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use super::TrustAnswers;
 
 /// The kind of front end that opened the session.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mode {
     Terminal,
     #[default]
@@ -16,8 +18,8 @@ pub enum Mode {
     Served,
 }
 
-/// Relative paths start from the working folder.
-#[derive(Clone, Debug, Default)]
+/// Relative paths start from the working folder. A session keeps these when its owner changes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
     pub mode: Mode,
     pub agent_dir: Option<PathBuf>,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::{Config, DefaultTrust, PROJECT_DIR, json};
 
@@ -33,7 +34,7 @@ pub enum TrustAnswer {
 }
 
 /// The answers given in this run, by folder. Clones share them, so that every session hears of each.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TrustAnswers(Arc<Mutex<BTreeMap<PathBuf, bool>>>);
 
 impl TrustAnswers {

@@ -27,11 +27,13 @@ pub struct Core {
 }
 
 /// The one thing that a session does with its model at a time: a run, or a summary.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Activity {
     pub is_run: bool,
     /// A prompt was sent meanwhile, and waits in a queue.
     pub is_awaited: bool,
+    /// It is to end after the turn in progress.
+    pub is_suspending: bool,
     pub cancel: CancellationToken,
     pub ended: CancellationToken,
 }
@@ -80,8 +82,7 @@ impl Core {
             bail!("The agent is busy. Wait for it to finish, or stop it first.");
         }
         let cancel = self.closing.child_token();
-        state.activity =
-            Some(Activity { is_run, is_awaited: false, cancel: cancel.clone(), ended: CancellationToken::new() });
+        state.activity = Some(Activity { is_run, cancel: cancel.clone(), ..Activity::default() });
         state.publish();
         Ok(cancel)
     }

@@ -10,9 +10,9 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::core::Core;
 use super::state::State;
-use super::{Call, Parts, choice, intake, summaries, user_shell};
+use super::{Call, Parts, choice, intake, run, summaries, user_shell};
 use crate::os::spelling::did_you_mean;
-use crate::protocol::{Command, CycledModel, Delivery, EntryKind, Event, Reply, SlashCommand};
+use crate::protocol::{Command, CycledModel, Delivery, EntryKind, Event, Receipt, Reply, SlashCommand};
 use crate::session::export;
 
 pub async fn serve(core: Arc<Core>, mut calls: mpsc::UnboundedReceiver<Call>, lease: impl Send) {
@@ -57,6 +57,12 @@ async fn answer_command(core: Arc<Core>, command: Command, answer: oneshot::Send
 async fn execute(core: &Arc<Core>, command: Command) -> Result<Reply> {
     Ok(match command {
         Command::Prompt { input, when_busy } => intake::prompt(core, input, when_busy).await?.into(),
+        Command::Enqueue { input } => {
+            let disposition = intake::prompt(core, input, Some(Delivery::FollowUp)).await?;
+            Receipt { disposition, sequence: core.state().feed.sequence }.into()
+        }
+        Command::Suspend => run::suspend(core).await?.into(),
+        Command::Resume { queued } => run::resume(core, queued)?.into(),
         Command::Queue { input, delivery } => intake::queue(core, input, delivery).await?.into(),
         Command::Abort => {
             core.abort().await;

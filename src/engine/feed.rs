@@ -10,7 +10,7 @@ use crate::protocol::{AssistantMessage, Envelope, Event, Message, RunningTool};
 #[derive(Default)]
 pub struct Feed {
     session_id: Arc<str>,
-    sequence: u64,
+    pub sequence: u64,
     subscribers: Vec<mpsc::UnboundedSender<Envelope>>,
     pub streaming: Option<AssistantMessage>,
     pub running_tools: Vec<RunningTool>,

@@ -7,7 +7,7 @@ use crate::protocol::{Command, Envelope, Reply, Snapshot};
 
 pub(super) const CLOSED: &str = "The session is closed.";
 
-/// A session's events, in order. It ends when the session closes.
+/// A session's events, in order. It ends when the session closes or changes its owner: subscribe again to tell which.
 pub type Events = mpsc::UnboundedReceiver<Envelope>;
 
 /// What a handle sends to whatever serves the session.
@@ -42,9 +42,24 @@ impl SessionHandle {
     where
         T: TryFrom<Reply, Error = anyhow::Error>,
     {
+        let reply = self.reply_to(command);
+        async move { T::try_from(reply.await?) }
+    }
+
+    pub fn reply_to(&self, command: Command) -> impl Future<Output = Result<Reply>> + Send + use<> {
         let (answer, reply) = oneshot::channel();
-        _ = self.calls.send(Call::Command(command, answer));
-        async move { T::try_from(reply.await.ok().context(CLOSED)??) }
+        self.pass(Call::Command(command, answer));
+        async move { reply.await.ok().context(CLOSED)? }
+    }
+
+    /// For whatever stands between a front end and the session.
+    pub fn pass(&self, call: Call) {
+        _ = self.calls.send(call);
+    }
+
+    /// Waits until the session takes no more calls.
+    pub async fn closed(&self) {
+        self.calls.closed().await;
     }
 
     /// [`Self::ask`] for the commands that answer nothing.
@@ -54,9 +69,15 @@ impl SessionHandle {
 
     /// The session as it is now, and every event from that moment on.
     pub async fn subscribe(&self) -> Result<(Snapshot, Events)> {
-        let (answer, reply) = oneshot::channel();
-        _ = self.calls.send(Call::Subscribe(answer));
-        reply.await.ok().context(CLOSED)
+        loop {
+            let (answer, reply) = oneshot::channel();
+            self.pass(Call::Subscribe(answer));
+            if let Ok(subscribed) = reply.await {
+                return Ok(subscribed);
+            }
+            // The owner changed meanwhile, or this says what is wrong.
+            self.reply_to(Command::State).await?;
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
@@ -15,18 +15,50 @@ use super::state::State;
 use super::{Timing, calls};
 use crate::llm::{Completion, Progress, Request};
 use crate::protocol::{
-    AssistantMessage, Content, Delivery, Event, Input, Level, Message, StopReason, UserMessage, milliseconds, now_ms,
+    AssistantMessage, Content, Delivery, Event, Input, Level, Message, StopReason, UserMessage, Withdrawn, milliseconds, now_ms,
     text_of,
 };
 
 /// Starts a run with `prompt`, or with what is queued.
 pub fn start(core: &Arc<Core>, state: &mut State, prompt: Option<Input>) -> Result<()> {
+    begin(core, state, prompt, false)
+}
+
+/// Lets the turn in progress end, and gives what is still queued.
+pub async fn suspend(core: &Core) -> Result<Withdrawn> {
+    loop {
+        let activity = {
+            let mut state = core.state();
+            let Some(activity) = &mut state.activity else { return Ok(state.queues.withdraw()) };
+            activity.is_suspending = true;
+            activity.clone()
+        };
+        activity.ended.cancelled().await;
+        ensure!(!activity.cancel.is_cancelled(), "The run was stopped, so there is nothing to hand over.");
+    }
+}
+
+/// Goes on where [`suspend`] left off.
+pub fn resume(core: &Arc<Core>, queued: Withdrawn) -> Result<()> {
+    let state = &mut *core.state();
+    queued.steering.into_iter().for_each(|input| state.queues.push(input, Delivery::Steer));
+    queued.follow_up.into_iter().for_each(|input| state.queues.push(input, Delivery::FollowUp));
+    state.emit_queue();
+    let last = state.session.context_entries().messages().rfind(|message| !matches!(***message, Message::BashExecution(_)));
+    let is_midway = last.is_some_and(|message| matches!(**message, Message::ToolResult(_)));
+    if state.activity.is_none() && (is_midway || state.queues.next().is_some()) {
+        begin(core, state, None, is_midway)?;
+    }
+    Ok(())
+}
+
+fn begin(core: &Arc<Core>, state: &mut State, prompt: Option<Input>, is_midway: bool) -> Result<()> {
     if state.session.refresh()? {
         state.emit_branch();
     }
     let cancel = core.begin(state, true)?;
     let (recovery, repeats, added) = Default::default();
-    core.tasks.spawn(Run { core: core.clone(), cancel, prompt, recovery, repeats, added }.drive());
+    core.tasks.spawn(Run { core: core.clone(), cancel, prompt, is_midway, recovery, repeats, added }.drive());
     Ok(())
 }
 
@@ -34,6 +66,8 @@ struct Run {
     core: Arc<Core>,
     cancel: CancellationToken,
     prompt: Option<Input>,
+    /// Between two owners: the model has yet to see the last results.
+    is_midway: bool,
     recovery: Recovery,
     repeats: Repeats,
     /// The messages since the last `AgentStart`.
@@ -60,6 +94,10 @@ impl Run {
                     state.emit_queue();
                 }
             }
+            // The next owner goes on with it, so it has not settled.
+            if result.is_ok() && self.is_suspending() && (self.is_midway || self.core.state().queues.next().is_some()) {
+                return self.core.state().end_activity();
+            }
             let (features, host) = self.core.hooks();
             for feature in features.iter() {
                 feature.settled(&host).await;
@@ -79,6 +117,9 @@ impl Run {
         self.core.state().record_choice()?;
         self.learn_window().await?;
         let mut due = self.waiting().filter(|_| self.prompt.is_none());
+        if std::mem::take(&mut self.is_midway) {
+            due = Some(Delivery::Steer);
+        }
         if due.is_none() && self.prompt.is_none() {
             return Ok(());
         }
@@ -121,8 +162,12 @@ impl Run {
             self.deliver(due.unwrap_or(Delivery::Steer))?;
             self.recovery.make_room(&self.core, &self.cancel).await;
             let answered = match self.turn().await? {
+                TurnOutcome::Continue if self.is_suspending() => {
+                    self.is_midway = true;
+                    return Ok(None);
+                }
                 TurnOutcome::Continue => false,
-                TurnOutcome::Answered if self.waiting().is_some() => true,
+                TurnOutcome::Answered if self.waiting().is_some() && !self.is_suspending() => true,
                 TurnOutcome::Answered => return Ok(None),
                 TurnOutcome::Failed(setback) => return Ok(Some(setback)),
             };
@@ -133,6 +178,10 @@ impl Run {
                 return Ok(None);
             }
         }
+    }
+
+    fn is_suspending(&self) -> bool {
+        !self.cancel.is_cancelled() && self.core.state().activity.as_ref().is_some_and(|activity| activity.is_suspending)
     }
 
     /// The kind of queued message that should start another turn.

@@ -4,8 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
 use globset::GlobBuilder;
+use serde::{Deserialize, Serialize};
 
-use super::{Availability, Feature, Parts, Tool, compaction, prompt};
+use super::{Availability, Feature, Parts, Tool, Toolbox, compaction, prompt};
 use crate::config::{Config, Settings};
 use crate::os::spelling::did_you_mean;
 use crate::protocol::{FeatureInfo, Model, SessionHeader, ToolSpec};
@@ -13,7 +14,7 @@ use crate::protocol::{FeatureInfo, Model, SessionHeader, ToolSpec};
 const EXCLUDING: &str = "--exclude-tools";
 
 /// The command line's say in which tools the model gets.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ToolChoice {
     /// Patterns that replace the default selection, or `+name` and `-name` that change it.
     pub listed: Option<Vec<String>>,
@@ -34,6 +35,35 @@ impl ToolChoice {
             bail!("--tools {entry}: +name and -name take exact names. To drop tools by pattern, use --exclude-tools.");
         }
         Ok(())
+    }
+
+    /// A tool, or a pattern for tools that arrive later, that this rules out and `other` does not.
+    pub fn withholds_from(&self, other: &Self, tools: &Toolbox, settings: &Settings) -> Option<String> {
+        let permits = |choice: &Self, tool: &dyn Tool| choice.is_silent_on(tool) || choice.allows(tool, settings);
+        let known = tools.iter().find(|tool| !permits(self, tool.as_ref()) && permits(other, tool.as_ref()));
+        let unknown = self.dropped().find(|pattern| {
+            let is_settled = !pattern.contains('*') && tools.iter().any(|tool| tool.name() == *pattern);
+            !is_settled && other.may_admit(pattern)
+        });
+        let listed = other.listed.iter().flatten().map(|entry| entry.trim_start_matches('+'));
+        let unlisted = listed.filter(|entry| !entry.starts_with('-')).find(|entry| {
+            !tools.iter().any(|tool| tool.name() == *entry) && !self.may_admit(entry)
+        });
+        known.map(|tool| tool.name()).or(unknown).or(unlisted).map(str::to_owned)
+    }
+
+    fn dropped(&self) -> impl Iterator<Item = &str> {
+        let changes = self.listed.iter().flatten().filter_map(|entry| entry.strip_prefix('-'));
+        self.excluded.iter().map(String::as_str).chain(changes)
+    }
+
+    /// Judged by the words alone, for tools that are not known yet.
+    fn may_admit(&self, pattern: &str) -> bool {
+        let listed = self.listed.as_deref().unwrap_or_default();
+        let is_open = !self.none && self.listed.as_ref().is_none_or(|list| list.iter().any(|entry| is_change(entry)));
+        let mut names = listed.iter().map(|entry| entry.trim_start_matches('+'));
+        (is_open || names.any(|name| matches(name, pattern) || matches(pattern, name)))
+            && !self.dropped().any(|dropped| matches(dropped, pattern))
     }
 
     /// Whether the command line leaves `tool` to the user's switch in `/pim`.

@@ -1,21 +1,35 @@
 //! Opens sessions, and sees that each has one owner.
+//!
+//! The owner holds a lock (`ownership`) and listens on a socket (`door`). Any other process joins through that as a
+//! `guest`, on the owner's `terms`, and takes over when the owner is gone. A front end has the same handle either way.
 
+mod background;
+mod door;
+mod guest;
+mod held;
+mod lifetime;
+mod live;
 mod offspring;
 mod ownership;
+mod remote;
+mod starting;
+mod terms;
+mod wire;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, bail};
-use futures_util::future::join_all;
+use anyhow::{Context, Result, ensure};
 use tokio::task::spawn_blocking;
-use tokio_util::sync::CancellationToken;
 
-use crate::config::Config;
-use crate::engine::{self, Launch, Parts, SessionHandle, Toolbox, WeakHandle};
+use crate::config::{Config, Mode};
+use crate::engine::{Feature, Launch, Parts, SessionHandle, Toolbox};
 use crate::os::files;
-use crate::protocol::{Command, Entry, Input, Message, SessionState, StoredEntries};
+use crate::protocol::{Command, Entry, Input, Message, SessionState, StoredEntries, ThinkingLevel};
 use crate::session::{NewSession, Session, store};
+pub use background::BACKGROUND_FLAG;
+use held::Held;
+pub use live::Live;
 pub use ownership::Ownership;
 
 #[derive(Clone, Debug)]
@@ -59,23 +73,13 @@ pub struct Hub {
     /// Whether new sessions get a file.
     saves: bool,
     /// Each session has its own.
-    parts: fn() -> Parts,
-    owned: Arc<Mutex<Vec<Owned>>>,
-}
-
-#[derive(Clone)]
-struct Owned {
-    id: String,
-    file: Option<PathBuf>,
-    session: WeakHandle,
-    config: Arc<Config>,
-    tools: Toolbox,
-    released: CancellationToken,
+    parts: Arc<dyn Fn() -> Parts + Send + Sync>,
+    held: Arc<Mutex<Vec<Held>>>,
 }
 
 impl Hub {
     pub fn new(config: Arc<Config>, launch: Launch, saves: bool, parts: fn() -> Parts) -> Self {
-        Self { config, launch: Arc::new(launch), saves, parts, owned: Arc::default() }
+        Self { config, launch: Arc::new(launch), saves, parts: Arc::new(parts), held: Arc::default() }
     }
 
     /// For the starting folder, as it was at the start.
@@ -89,8 +93,51 @@ impl Hub {
         Self { config, ..self.clone() }
     }
 
-    /// A file that this process has open already gives the same session.
+    /// [`Self::at`] a folder that the user named.
+    pub fn in_folder(&self, folder: impl AsRef<Path>) -> Result<Self> {
+        let folder = self.config.resolve(folder);
+        ensure!(folder.is_dir(), "There is no folder {}.", folder.display());
+        Ok(self.at(self.config_for(folder).into()))
+    }
+
+    /// For a front end whose user may be away: questions wait, and a run goes on when its handle is dropped.
+    #[must_use]
+    pub fn served(&self) -> Self {
+        let mut config = Config::clone(&self.config);
+        config.options.mode = Mode::Served;
+        self.at(config.into())
+    }
+
+    /// The sessions that it starts get these features too. One that is open already stays as it is.
+    #[must_use]
+    pub fn with_features(&self, features: impl Fn() -> Vec<Arc<dyn Feature>> + Send + Sync + 'static) -> Self {
+        let usual = self.parts.clone();
+        let parts = move || {
+            let mut parts = usual();
+            parts.features.extend(features());
+            parts
+        };
+        Self { parts: Arc::new(parts), ..self.clone() }
+    }
+
+    /// The sessions that it starts get this model and level, as with `--model` and `--thinking`.
+    #[must_use]
+    pub fn with_model(&self, model: Option<String>, thinking: Option<ThinkingLevel>) -> Self {
+        Self { launch: Arc::new(Launch { model, thinking, ..Launch::clone(&self.launch) }), ..self.clone() }
+    }
+
+    /// Its new sessions get no file.
+    #[must_use]
+    pub fn unsaved(&self) -> Self {
+        Self { saves: false, ..self.clone() }
+    }
+
+    /// A session that is open already, in this process or another, is joined.
     pub async fn open(&self, target: Target) -> Result<Opened> {
+        Ok(self.kept(self.open_bare(target).await?))
+    }
+
+    async fn open_bare(&self, target: Target) -> Result<Opened> {
         let config = self.config.reload();
         let session = match target {
             Target::New { id, parent } => Session::create(self.new_session(&config, id, parent))?,
@@ -137,31 +184,15 @@ impl Hub {
             anyhow::Ok((original.branch_off(leaf.as_deref(), new)?, draft))
         };
         let (session, draft) = spawn_blocking(branch).await??;
-        Ok((self.adopt(session, config).await?, draft))
+        Ok((self.kept(self.adopt(session, config).await?), draft))
     }
 
-    /// Stops every session, and waits until each has written its last entry.
-    pub async fn close_all(&self) {
-        let owned = std::mem::take(&mut *self.owned());
-        let close = |owned: Owned| async move {
-            if let Some(session) = owned.session.upgrade() {
-                _ = session.tell(Command::Close).await;
-            }
-            owned.released.cancelled().await;
-        };
-        join_all(owned.into_iter().map(close)).await;
+    fn is_served(&self) -> bool {
+        self.config.options.mode == Mode::Served
     }
 
-    /// The session with this id, if it is open in this process.
-    pub fn find(&self, id: &str) -> Option<Opened> {
-        let Owned { session, config, tools, .. } = self.owned().iter().find(|owned| owned.id == id)?.clone();
-        Some(Opened { session: session.upgrade()?, config, tools })
-    }
-
-    fn owned(&self) -> MutexGuard<'_, Vec<Owned>> {
-        let mut owned = self.owned.lock().unwrap_or_else(PoisonError::into_inner);
-        owned.retain(|owned| !owned.released.is_cancelled());
-        owned
+    fn parts(&self) -> Parts {
+        (self.parts)()
     }
 
     fn config_for(&self, cwd: PathBuf) -> Config {
@@ -170,63 +201,6 @@ impl Hub {
 
     fn new_session(&self, config: &Config, id: Option<String>, parent: Option<PathBuf>) -> NewSession {
         NewSession { cwd: config.cwd.clone(), dir: self.saves.then(|| store::dir_for(config, &config.cwd)), id, parent }
-    }
-
-    async fn open_file(&self, file: &Path, config: Option<Config>) -> Result<Opened> {
-        let canonical = ownership::canonical(file);
-        let ours = self.owned().iter().find(|owned| owned.file.as_ref() == Some(&canonical)).cloned();
-        if let Some(Owned { session, config, tools, released, .. }) = ours {
-            match session.upgrade() {
-                Some(session) => return Ok(Opened { session, config, tools }),
-                None => released.cancelled().await,
-            }
-        }
-        // The lock comes first, or the last owner could add an entry after we had read the file.
-        let ownership = Ownership::take(&self.config.pim_dir, file)?;
-        let (file, cwd) = (file.to_owned(), self.config.cwd.clone());
-        let session = spawn_blocking(move || Session::open_or_create(&file, &cwd)).await??;
-        let folder = &session.header().cwd;
-        let config = match config {
-            Some(config) => config,
-            None if folder.as_os_str().is_empty() => self.config.reload(),
-            None if folder.is_dir() => self.config_for(folder.clone()),
-            None => {
-                bail!("This session's folder, {}, is gone. --fork or /import continues a copy here.", folder.display())
-            }
-        };
-        self.start(session, config, Some(ownership)).await
-    }
-
-    async fn adopt(&self, session: Session, config: Config) -> Result<Opened> {
-        let ownership = session.path().map(|file| Ownership::take(&config.pim_dir, file)).transpose()?;
-        self.start(session, config, ownership).await
-    }
-
-    async fn start(&self, session: Session, config: Config, ownership: Option<Ownership>) -> Result<Opened> {
-        self.start_with(session, config, ownership, (self.parts)()).await
-    }
-
-    async fn start_with(
-        &self,
-        session: Session,
-        config: Config,
-        ownership: Option<Ownership>,
-        mut parts: Parts,
-    ) -> Result<Opened> {
-        parts.sessions = Some(Arc::new(self.clone()));
-        let (id, config, released) = (session.header().id.clone(), Arc::new(config), CancellationToken::new());
-        let (file, tools) = (session.path().map(ownership::canonical), parts.every_tool());
-        let lease = (ownership, released.clone().drop_guard());
-        let session = engine::start(session, config.clone(), Launch::clone(&self.launch), parts, lease).await?;
-        self.owned().push(Owned {
-            id,
-            file,
-            session: session.downgrade(),
-            config: config.clone(),
-            tools: tools.clone(),
-            released,
-        });
-        Ok(Opened { session, config, tools })
     }
 }
 

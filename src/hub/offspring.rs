@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow};
 use async_trait::async_trait;
 use tokio::sync::mpsc;
 
-use super::{Hub, Ownership};
+use super::Hub;
 use crate::config::Config;
 use crate::engine::{Call, Launch, Parts, SessionHandle, Sessions};
 use crate::protocol::{Command, SessionLink, SessionState, Snapshot};
@@ -21,9 +21,12 @@ impl Sessions for Hub {
         launch: Launch,
         parts: Option<Parts>,
     ) -> Result<SessionHandle> {
-        let ownership = session.path().map(|file| Ownership::take(&config.pim_dir, file)).transpose()?;
         let hub = Self { launch: launch.into(), ..self.clone() };
-        Ok(hub.start_with(session, config, ownership, parts.unwrap_or_else(self.parts)).await?.session)
+        let opened = match parts {
+            Some(parts) => hub.adopt_with(session, config, parts).await?,
+            None => hub.kept(hub.adopt(session, config).await?),
+        };
+        Ok(opened.session)
     }
 }
 

@@ -20,6 +20,10 @@ pub enum Command {
         input: Input,
         when_busy: Option<Delivery>,
     },
+    /// A prompt that follows whatever is running, for a sender that must tell its own answer from others'. → [`Receipt`]
+    Enqueue {
+        input: Input,
+    },
     /// Queues a message even when nothing is running. → [`Disposition`]
     Queue {
         input: Input,
@@ -137,6 +141,12 @@ pub enum Command {
     /// → `Vec<SlashCommand>`
     SlashCommands,
 
+    /// Ends the run after the turn in progress, for another owner to go on with. → [`Withdrawn`], what was queued
+    Suspend,
+    /// Goes on with a run that was suspended.
+    Resume {
+        queued: Withdrawn,
+    },
     /// Stops whatever is running and lets go of the session.
     Close,
 }
@@ -180,6 +190,13 @@ pub enum Disposition {
     Queued,
     /// A feature took the input, and no run follows.
     Handled,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Receipt {
+    pub disposition: Disposition,
+    /// The last event that had been sent when the prompt was taken in.
+    pub sequence: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -228,6 +245,7 @@ macro_rules! replies {
 replies! {
     Done(()),
     Disposition(Disposition),
+    Receipt(Receipt),
     Withdrawn(Withdrawn),
     Bash(BashExecution),
     Text(Option<String>),

@@ -14,13 +14,13 @@ const ROWS: [&[&str]; 9] = [
     &["tools"],
     &["features"],
     &["view", "hub"],
-    &["tui", "headless"],
+    &["tui", "headless", "serve"],
     &["cli"],
 ];
 
 /// Crates that only some modules may name.
-const CONFINED: [(&str, &[&str]); 3] =
-    [("ratatui", &["render", "tui"]), ("crossterm", &["tui", "cli"]), ("clap", &["cli"])];
+const CONFINED: [(&str, &[&str]); 4] =
+    [("ratatui", &["render", "tui"]), ("crossterm", &["tui", "cli"]), ("clap", &["cli"]), ("axum", &["serve"])];
 
 fn row(module: &str) -> usize {
     ROWS.iter().position(|row| row.contains(&module)).unwrap_or_else(|| panic!("{module} has no row"))

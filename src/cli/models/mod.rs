@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 
 use crate::config::Config;
@@ -40,9 +40,9 @@ enum AuthCommand {
 
 #[derive(Args, Debug)]
 pub struct UpdateArgs {
-    /// Download the newest model lists
+    /// Download the newest model lists instead
     #[arg(long)]
-    models: bool,
+    pub models: bool,
 }
 
 pub async fn auth(args: AuthArgs, config: Arc<Config>) -> ExitCode {
@@ -61,12 +61,8 @@ pub async fn auth(args: AuthArgs, config: Arc<Config>) -> ExitCode {
     finish(outcome)
 }
 
-pub async fn update(args: UpdateArgs, config: Arc<Config>) -> ExitCode {
+pub async fn update(config: Arc<Config>) -> ExitCode {
     let outcome = async {
-        ensure!(
-            args.models,
-            "`pim update --models` refreshes the model lists. To update pim itself, install it again with cargo."
-        );
         let refreshed = refresh_catalog(&config).await?;
         refreshed.warnings.iter().for_each(|warning| report(Level::Warning, warning));
         if !refreshed.failures.is_empty() {

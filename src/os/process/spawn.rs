@@ -32,31 +32,20 @@ pub struct Program<'a> {
     pub env: &'a Env,
 }
 
-/// Starts `program`, with `/dev/null` for each stream that is not given.
-pub(super) fn program(program: &Program, standard_streams: [Option<BorrowedFd>; 3]) -> io::Result<Pid> {
-    let mut words: Vec<&OsStr> = Vec::new();
-    // nix offers no way to give the child another folder, so a shell steps in where one is needed.
-    if !std::env::current_dir().is_ok_and(|ours| ours == program.cwd) {
-        words.extend([SH, "-c", r#"cd "$0" && exec "$@""#].map(OsStr::new));
-        words.push(program.cwd.as_os_str());
-    }
-    words.push(program.path.as_os_str());
-    words.extend(program.args.iter().map(OsStr::new));
-    start(&words, program.env, standard_streams)
-}
-
 /// Starts a small program of our own that reads `stdin` and shares nothing else with us.
 pub(super) fn helper(path: &Path, args: &[&str], stdin: BorrowedFd) -> io::Result<Pid> {
-    let words: Vec<&OsStr> = std::iter::once(path.as_os_str()).chain(args.iter().map(OsStr::new)).collect();
-    start(&words, &Env::default(), [Some(stdin), None, None])
+    program(&Program { path, args, cwd: Path::new("/"), env: &Env::default() }, [Some(stdin), None, None])
 }
 
-fn start(words: &[&OsStr], env: &Env, standard_streams: [Option<BorrowedFd>; 3]) -> io::Result<Pid> {
+/// Starts `program`, with `/dev/null` for each stream that is not given.
+pub(super) fn program(program: &Program, standard_streams: [Option<BorrowedFd>; 3]) -> io::Result<Pid> {
+    let Program { path, args, cwd, env } = program;
     let nothing = File::options().read(true).write(true).open("/dev/null")?;
     let mut actions = PosixSpawnFileActions::init()?;
     for (number, stream) in (0..).zip(standard_streams) {
         actions.add_dup2(stream.unwrap_or(nothing.as_fd()).as_raw_fd(), number)?;
     }
+    start_in(&mut actions, cwd)?;
     // Rust ignores SIGPIPE, and a child that inherited that would make `yes | head` complain.
     let mut attributes = PosixSpawnAttr::init()?;
     attributes.set_sigdefault(&SigSet::all())?;
@@ -64,10 +53,21 @@ fn start(words: &[&OsStr], env: &Env, standard_streams: [Option<BorrowedFd>; 3])
     let plain_signals = PosixSpawnFlags::POSIX_SPAWN_SETSIGDEF | PosixSpawnFlags::POSIX_SPAWN_SETSIGMASK;
     attributes.set_flags(NEW_SESSION | plain_signals)?;
 
-    let args = words.iter().map(|word| CString::new(word.as_bytes())).collect::<Result<Vec<_>, _>>()?;
+    let words = std::iter::once(path.as_os_str()).chain(args.iter().map(OsStr::new));
+    let args = words.map(|word| CString::new(word.as_bytes())).collect::<Result<Vec<_>, _>>()?;
     let variables = env.iter().map(|(name, value)| CString::new([name.as_bytes(), b"=", value.as_bytes()].concat()));
     let variables = variables.collect::<Result<Vec<_>, _>>()?;
-    Ok(posix_spawn(words[0], &actions, &attributes, &args, &variables)?)
+    Ok(posix_spawn(*path, &actions, &attributes, &args, &variables)?)
+}
+
+#[allow(unsafe_code, reason = "nix does not wrap this call")]
+fn start_in(actions: &mut PosixSpawnFileActions, folder: &Path) -> io::Result<()> {
+    let folder = CString::new(folder.as_os_str().as_bytes())?;
+    // SAFETY: nix's type is a transparent wrapper of libc's, and the call copies the string.
+    match unsafe { nix::libc::posix_spawn_file_actions_addchdir_np(std::ptr::from_mut(actions).cast(), folder.as_ptr()) } {
+        0 => Ok(()),
+        code => Err(io::Error::from_raw_os_error(code)),
+    }
 }
 
 /// Blocks until the child has ended.

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[test]
-fn a_second_process_is_refused_by_any_name_until_the_owner_is_gone() {
+fn a_second_process_joins_the_owner_by_any_name() {
     let home = Home::new();
     home.server.respond(|_| Reply::text("Hello.").into());
     let mut owner = home.rpc(&[]);
@@ -11,13 +11,13 @@ fn a_second_process_is_refused_by_any_name_until_the_owner_is_gone() {
     let file = home.session_files().remove(0);
     std::os::unix::fs::symlink(&file, home.file("link.jsonl")).unwrap();
     for way in [&["-c"][..], &["--session", file.to_str().unwrap()], &["--session", "link.jsonl"]] {
-        let run = home.run(&[way, &["-p", "intruder"]].concat());
-        assert!(run.failure().contains("--fork") && run.stderr.contains(&owner.child.id().to_string()), "{run:?}");
+        assert_eq!(home.run(&[way, &["-p", "guest"]].concat()).success(), "Hello.\n");
+        owner.wait_for("agent_settled");
     }
     owner.child.kill().unwrap();
     owner.child.wait().unwrap();
     home.run(&["-c", "-p", "second"]).success();
-    assert_eq!(home.server.last_request().texts_of("user"), ["first", "second"]);
+    assert_eq!(home.server.last_request().texts_of("user"), ["first", "guest", "guest", "guest", "second"]);
 }
 
 #[test]

@@ -1,0 +1,136 @@
+//! Joining a session that another process owns, and staying with it when the owner changes.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::ownership::{self, Claim, Ownership};
+use super::terms::Terms;
+use super::wire::{self, PATIENCE, Purpose};
+use super::{Held, Hub, Opened, remote};
+use crate::engine::{Call, SessionHandle};
+use crate::protocol::{Command, Reply};
+
+/// An owner that is starting or leaving holds the lock for a moment without listening.
+const RETRY_AFTER: Duration = Duration::from_millis(20);
+
+pub enum Place {
+    Owner(Ownership),
+    Guest(Box<Visit>),
+}
+
+pub struct Visit {
+    owner: u32,
+    session: SessionHandle,
+    terms: Terms,
+}
+
+impl Hub {
+    /// Takes the session's lock, or connects to whoever has it.
+    pub(super) async fn find_place(&self, file: &Path) -> Result<Place> {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let record = match Ownership::claim(&self.config.pim_dir, file)? {
+                Claim::Won(ownership) => return Ok(Place::Owner(ownership)),
+                Claim::Lost(record) => record,
+            };
+            let refusal = |reason: &str| ownership::in_use(file, record.pid, &format!(", and {reason}"));
+            if let Ok(Some((greeting, reader, writer))) =
+                timeout(PATIENCE, wire::call(&record.socket, Purpose::Attach)).await
+            {
+                let terms: Terms = greeting.open().map_err(|error| refusal(&error.to_string()))?;
+                let ours = Terms::new(&self.config, &self.launch);
+                if let Some(excess) = ours.stricter_than(&terms, self, &self.parts().every_tool()) {
+                    bail!(refusal(&format!("there it {excess}, which this command rules out")));
+                }
+                let session = remote::handle(reader, writer);
+                return Ok(Place::Guest(Box::new(Visit { owner: record.pid, session, terms })));
+            }
+            if Instant::now() >= deadline {
+                bail!(refusal("it does not answer; it may be suspended"));
+            }
+            sleep(RETRY_AFTER).await;
+        }
+    }
+
+    pub(super) fn attach(&self, file: &Path, visit: Visit) -> Opened {
+        let ((session, calls), released) = (SessionHandle::channel(), CancellationToken::new());
+        let config = self.config_for(visit.terms.cwd.clone()).into();
+        let opened = Opened { session, config, tools: self.parts().every_tool() };
+        self.held().push(Held::new(&opened, Some(file), released.clone(), None));
+        let has_choices = self.launch.model.is_some() || self.launch.thinking.is_some();
+        let warning = (has_choices && !self.is_served()).then(|| {
+            format!("This session is open in process {}, so it keeps its model and thinking level.", visit.owner)
+        });
+        let relay = Relay { hub: self.clone(), file: file.to_owned(), visit, is_guest: true, warning };
+        tokio::spawn(relay.run(calls, released.drop_guard()));
+        opened
+    }
+}
+
+/// Passes a front end's calls to whoever owns the session now.
+struct Relay {
+    hub: Hub,
+    file: PathBuf,
+    visit: Visit,
+    is_guest: bool,
+    /// For the next snapshot.
+    warning: Option<String>,
+}
+
+impl Relay {
+    async fn run(mut self, mut calls: mpsc::UnboundedReceiver<Call>, released: DropGuard) {
+        let failure = loop {
+            tokio::select! {
+                biased;
+                () = self.visit.session.closed() => match self.is_guest {
+                    true => if let Err(error) = self.follow_owner().await { break error },
+                    false => return,
+                },
+                call = calls.recv() => match call {
+                    // A guest that leaves closes nothing.
+                    Some(Call::Command(Command::Close, answer)) if self.is_guest => {
+                        _ = answer.send(Ok(Reply::Done(())));
+                        return;
+                    }
+                    Some(call) => self.pass(call),
+                    None => return,
+                },
+            }
+        };
+        drop(released);
+        while let Some(call) = calls.recv().await {
+            if let Call::Command(_, answer) = call {
+                _ = answer.send(Err(anyhow!("{failure:#}")));
+            }
+        }
+    }
+
+    fn pass(&mut self, call: Call) {
+        let Call::Subscribe(answer) = call else { return self.visit.session.pass(call) };
+        let (warning, (ours, subscribed)) = (self.warning.take(), oneshot::channel());
+        self.visit.session.pass(Call::Subscribe(ours));
+        tokio::spawn(async move {
+            if let Ok((mut snapshot, events)) = subscribed.await {
+                snapshot.warnings.extend(warning);
+                _ = answer.send((snapshot, events));
+            }
+        });
+    }
+
+    async fn follow_owner(&mut self) -> Result<()> {
+        let hub = self.visit.terms.bind(&self.hub);
+        match hub.find_place(&self.file).await? {
+            Place::Guest(visit) => self.visit = *visit,
+            Place::Owner(ownership) => {
+                let opened = hub.open_owned(&self.file, Some(hub.config.reload()), ownership).await?;
+                (self.visit.session, self.is_guest) = (hub.kept(opened).session, false);
+            }
+        }
+        Ok(())
+    }
+}

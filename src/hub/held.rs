@@ -1,0 +1,98 @@
+//! The sessions that this process has open, as their owner or as a guest.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, MutexGuard, PoisonError, Weak};
+
+use futures_util::future::join_all;
+use tokio_util::sync::CancellationToken;
+
+use super::ownership::{Ownership, canonical};
+use super::terms::Terms;
+use super::{Hub, Opened};
+use crate::config::Config;
+use crate::engine::{SessionHandle, Toolbox, WeakHandle};
+use crate::protocol::Command;
+
+#[derive(Clone)]
+pub struct Held {
+    file: Option<PathBuf>,
+    session: WeakHandle,
+    config: Arc<Config>,
+    tools: Toolbox,
+    pub released: CancellationToken,
+    /// A guest has none. After taking over it has a second entry, which does.
+    own: Option<Own>,
+}
+
+#[derive(Clone)]
+pub struct Own {
+    pub id: String,
+    pub ownership: Weak<Ownership>,
+    pub terms: Arc<Terms>,
+}
+
+impl Held {
+    pub fn new(opened: &Opened, file: Option<&Path>, released: CancellationToken, own: Option<Own>) -> Self {
+        let (session, config, tools) = (opened.session.downgrade(), opened.config.clone(), opened.tools.clone());
+        Self { file: file.map(canonical), session, config, tools, released, own }
+    }
+
+    fn opened(&self) -> Option<Opened> {
+        Some(Opened { session: self.session.upgrade()?, config: self.config.clone(), tools: self.tools.clone() })
+    }
+}
+
+impl Hub {
+    /// Leaves the sessions that others own, stops the rest, and waits until each has written its last entry.
+    pub async fn close_all(&self) {
+        let held = std::mem::take(&mut *self.held());
+        let close = |held: Held| async move {
+            if let Some(session) = held.session.upgrade() {
+                _ = session.tell(Command::Close).await;
+            }
+            held.released.cancelled().await;
+        };
+        join_all(held.into_iter().map(close)).await;
+    }
+
+    /// The session with this id, if this process owns it.
+    pub fn find(&self, id: &str) -> Option<Opened> {
+        let opened = self.held().iter().find(|held| held.own.as_ref().is_some_and(|own| own.id == id))?.opened()?;
+        Some(self.kept(opened))
+    }
+
+    /// Whether the session at `file` runs in another process, and so goes on when this one leaves it.
+    pub fn is_guest_at(&self, file: &Path) -> bool {
+        let (file, held) = (Some(canonical(file)), self.held());
+        let mut entries = held.iter().filter(|held| held.file == file).peekable();
+        entries.peek().is_some() && entries.all(|held| held.own.is_none())
+    }
+
+    pub(super) fn held(&self) -> MutexGuard<'_, Vec<Held>> {
+        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        held.retain(|held| !held.released.is_cancelled());
+        held
+    }
+
+    /// The session at `file` if this process has it open. One that is closing is waited for.
+    pub(super) async fn reopen(&self, file: &Path) -> Option<Opened> {
+        let file = Some(canonical(file));
+        loop {
+            let held = self.held().iter().find(|held| held.file == file)?.clone();
+            match held.opened() {
+                Some(opened) => return Some(opened),
+                None => held.released.cancelled().await,
+            }
+        }
+    }
+
+    pub(super) fn own_sessions(&self) -> Vec<SessionHandle> {
+        self.held().iter().filter(|held| held.own.is_some()).filter_map(|held| held.session.upgrade()).collect()
+    }
+
+    pub(super) fn ownership_of(&self, file: &Path) -> Option<(Arc<Ownership>, Terms)> {
+        let file = Some(canonical(file));
+        let own = self.held().iter().filter(|held| held.file == file).find_map(|held| held.own.clone())?;
+        Some((own.ownership.upgrade()?, Terms::clone(&own.terms)))
+    }
+}

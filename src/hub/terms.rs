@@ -1,0 +1,50 @@
+//! The terms that a session runs on. They pass from each owner to the next, and no guest may ask for stricter ones.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Hub;
+use crate::config::{Config, Mode, Options, Trust};
+use crate::engine::{Launch, ToolChoice, Toolbox};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Terms {
+    pub cwd: PathBuf,
+    options: Options,
+    tools: ToolChoice,
+    scope: Option<Vec<String>>,
+}
+
+impl Terms {
+    pub fn new(config: &Config, launch: &Launch) -> Self {
+        let (cwd, options) = (config.cwd.clone(), config.options.clone());
+        Self { cwd, options, tools: launch.tools.clone(), scope: launch.scope.clone() }
+    }
+
+    pub fn is_served(&self) -> bool {
+        self.options.mode == Mode::Served
+    }
+
+    /// The first of these limits that `owner` does not have, in words that follow "it". Every limit belongs here.
+    pub fn stricter_than(&self, owner: &Self, hub: &Hub, tools: &Toolbox) -> Option<String> {
+        let (ours, theirs) = (&self.options, Config::load(owner.cwd.clone(), hub.config.env.clone(), owner.options.clone()));
+        if let Some(tool) = self.tools.withholds_from(&owner.tools, tools, &theirs.settings) {
+            return Some(format!("may use {tool}"));
+        }
+        let limits = [
+            (ours.approve == Some(false) && theirs.trust == Trust::Trusted, "trusts the project"),
+            (ours.offline && !theirs.options.offline, "is not offline"),
+        ];
+        limits.into_iter().find(|(is_lacking, _)| *is_lacking).map(|(_, words)| words.to_owned())
+    }
+
+    /// `hub`, opening sessions on these terms and with the model that they last had.
+    pub fn bind(&self, hub: &Hub) -> Hub {
+        let options = Options { mode: hub.config.options.mode, ..self.options.clone() };
+        let config = Config::load(self.cwd.clone(), hub.config.env.clone(), options);
+        let launch = Launch { tools: self.tools.clone(), scope: self.scope.clone(), ..Launch::default() };
+        Hub { config: Arc::new(config), launch: Arc::new(launch), ..hub.clone() }
+    }
+}
