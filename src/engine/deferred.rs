@@ -32,6 +32,11 @@ impl Host {
         self.0.state().kit.reachable.clone()
     }
 
+    /// The deferred tools that this branch has loaded, whether or not they are in reach now.
+    pub fn loaded_tools(&self) -> Vec<String> {
+        self.0.state().loaded.clone()
+    }
+
     /// Declares these deferred tools from the next request on. Names that are out of reach are passed over.
     pub fn load_tools(&self, names: &[&str]) -> Result<()> {
         let state = &mut *self.0.state();

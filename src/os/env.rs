@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Default)]
 pub struct Env(BTreeMap<OsString, OsString>);
@@ -40,9 +40,20 @@ impl Env {
 
     /// Where `program` is on `PATH`.
     pub fn which(&self, program: &str) -> Option<PathBuf> {
-        let runnable = |path: &PathBuf| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
-        std::env::split_paths(self.get("PATH")?).map(|folder| folder.join(program)).find(runnable)
+        std::env::split_paths(self.get("PATH")?).map(|folder| folder.join(program)).find(|path| is_runnable(path))
     }
+
+    /// The program that a shell in `cwd` would run for `command`, which is a name or a path.
+    pub fn locate(&self, command: &str, cwd: &Path) -> Option<PathBuf> {
+        if !command.contains('/') {
+            return self.which(command);
+        }
+        Some(super::paths::resolve(command, cwd, &self.home())).filter(|path| is_runnable(path))
+    }
+}
+
+fn is_runnable(path: &Path) -> bool {
+    path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
 }
 
 impl<K: Into<OsString>, V: Into<OsString>> FromIterator<(K, V)> for Env {

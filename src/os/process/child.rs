@@ -60,6 +60,17 @@ impl Child {
         self.news.borrow().ending
     }
 
+    /// How it ended, and what it printed last.
+    pub fn epitaph(&self) -> String {
+        let end = match self.ending() {
+            Some(Ending::Exited(code)) => format!("it exited with status {code}."),
+            Some(Ending::Signalled(signal)) => format!("it was killed by {signal}."),
+            _ => "it stopped answering.".to_owned(),
+        };
+        let stderr = self.stderr();
+        if stderr.is_empty() { end } else { format!("{end} It printed:\n{stderr}") }
+    }
+
     /// Waits until it has ended and [`Self::stderr`] is complete.
     pub async fn ended(&self) -> Ending {
         _ = self.news.clone().wait_for(|news| news.ending.is_some()).await;

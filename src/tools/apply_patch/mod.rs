@@ -16,6 +16,7 @@ use super::arguments::{Kind, Param, Signature};
 use super::{Call, CoreTool, Offer, Run, diff, disk, stop_if_cancelled};
 use crate::engine::ToolContext;
 use crate::protocol::{Model, ToolCard, ToolOutput};
+pub use parse::paths;
 use plan::Plan;
 
 pub const TOOL: CoreTool = CoreTool {

@@ -15,6 +15,7 @@ use super::budget::size;
 use super::typography;
 use crate::engine::ToolContext;
 use crate::os::{paths, spelling};
+use crate::protocol::ToolCall;
 pub use commit::{Step, commit};
 pub use text::{Splice, TextFile, shared_ends};
 
@@ -131,6 +132,15 @@ impl Target {
 impl std::fmt::Display for Target {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter.write_str(&self.shown)
+    }
+}
+
+/// The files that a call to one of the tools that edit names, as it writes them.
+pub fn written_paths(call: &ToolCall) -> Vec<&str> {
+    match call.name.as_str() {
+        "write" | "edit" => call.arguments["path"].as_str().into_iter().collect(),
+        "apply_patch" => super::apply_patch::paths(call.arguments["input"].as_str().unwrap_or_default()).collect(),
+        _ => Vec::new(),
     }
 }
 
