@@ -18,7 +18,7 @@ use super::document::Listing;
 use super::table::Columns;
 use super::{Document, Margin, Theme, text};
 
-pub(super) const EXTENSIONS: Options =
+pub const EXTENSIONS: Options =
     Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS);
 
 /// How Markdown is drawn.
@@ -144,7 +144,7 @@ pub fn showable(text: &str) -> &str {
 }
 
 /// The language in what follows an opening fence, as in `rust,ignore` or `py title="a"`.
-pub(super) fn language(info: &str) -> &str {
+pub fn language(info: &str) -> &str {
     info.split([' ', ',', '{', ':']).next().unwrap_or_default()
 }
 
@@ -163,7 +163,7 @@ pub fn fenced(language: &str, code: &str) -> String {
 }
 
 /// The one HTML tag that is obeyed, since a table's cell has no other way to break a line.
-pub(super) fn is_line_break(tag: &str) -> bool {
+pub fn is_line_break(tag: &str) -> bool {
     matches!(tag, "<br>" | "<br/>" | "<br />")
 }
 
