@@ -6,8 +6,11 @@ use crate::engine::{Feature, Parts};
 use crate::features::Switch;
 use crate::features::daily_log::DailyLog;
 use crate::features::image_pruner::ImagePruner;
+use crate::features::jobs::BackgroundJobs;
 use crate::features::markdown_viewer::MarkdownViewer;
+use crate::features::plan::Planning;
 use crate::features::session_commands::SessionCommands;
+use crate::features::subagent::Subagents;
 use crate::features::tool_search::ToolSearch;
 use crate::features::tps::Tps;
 use crate::llm::wire::Wire;
@@ -23,7 +26,10 @@ pub fn headless() -> Parts {
         Arc::new(Switch::new("working-indicator", "Show a spinner and the time while the agent works")),
         Arc::new(Switch::new("screenshot", "Attach images with /ss and Ctrl+V")),
         Arc::new(ImagePruner),
+        Arc::new(Subagents),
+        Arc::new(Planning),
         Arc::new(ToolSearch),
+        Arc::new(BackgroundJobs),
         Arc::new(DailyLog::default()),
         Arc::new(Tps::default()),
     ];

@@ -2,9 +2,12 @@
 
 pub mod daily_log;
 pub mod image_pruner;
+pub mod jobs;
 pub mod markdown_viewer;
 pub mod media;
+pub mod plan;
 pub mod session_commands;
+pub mod subagent;
 mod switch;
 pub mod tool_search;
 pub mod tps;

@@ -5,7 +5,7 @@
 
 mod apply_patch;
 pub mod arguments;
-mod bash;
+pub mod bash;
 pub mod budget;
 pub mod card;
 pub mod diff;

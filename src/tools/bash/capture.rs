@@ -47,8 +47,8 @@ fn is_continuation(byte: u8) -> bool {
     byte & 0xC0 == 0x80
 }
 
-pub struct Capture<'a> {
-    pim_dir: &'a Path,
+pub struct Capture {
+    pim_dir: PathBuf,
     extension: &'static str,
     budget: usize,
     /// The first `budget` bytes.
@@ -72,8 +72,9 @@ pub struct Cut {
     pub log: Result<String, String>,
 }
 
-impl<'a> Capture<'a> {
-    pub fn new(pim_dir: &'a Path, extension: &'static str, budget: usize) -> Self {
+impl Capture {
+    pub fn new(pim_dir: &Path, extension: &'static str, budget: usize) -> Self {
+        let pim_dir = pim_dir.to_owned();
         Self { pim_dir, extension, budget, head: Vec::new(), tail: Tail::new(budget / 2), total: 0, log: None }
     }
 
@@ -89,7 +90,7 @@ impl<'a> Capture<'a> {
 
     fn begin_log(&mut self) {
         self.log.get_or_insert_with(|| {
-            let (path, mut file) = spill::create(self.pim_dir, "bash", self.extension)?;
+            let (path, mut file) = spill::create(&self.pim_dir, "bash", self.extension)?;
             file.write_all(&self.head)?;
             Ok((path, file))
         });

@@ -1,24 +1,26 @@
 //! `bash`: runs the model's commands. [`UserShell`] runs the user's in the same way.
 
 mod capture;
+pub mod jobs;
+mod output;
 mod shell;
 #[cfg(test)]
 mod tests;
 mod user;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::arguments::{self, Kind, Param, Signature};
-use super::budget::{RESULT_BYTES, with_notes};
 use super::{Call, CoreTool, Offer, Run};
-use crate::engine::ToolContext;
-use crate::os::process::{Ending, Finished, Observer, Options, Stream};
+use crate::engine::{Host, ToolContext};
+use crate::os::process::{Ending, Finished, Options};
 use crate::protocol::{CardBody, Object, ToolCard, ToolOutput};
-use capture::{Capture, Captured, Tail};
+use jobs::{Jobs, Started};
+use output::{Output, Printed, STDERR_LABEL, STDOUT_LABEL};
 pub use user::UserShell;
 
 pub const TOOL: CoreTool = CoreTool {
@@ -29,7 +31,10 @@ pub const TOOL: CoreTool = CoreTool {
     signature: Signature {
         params: &[
             Param::required("command", Kind::Text).or(&["cmd", "script"]),
-            Param::optional("timeout", Kind::Positive).about("Seconds; no limit by default").or(&["timeoutSeconds"]),
+            Param::optional("timeout", Kind::Positive)
+                .about("Seconds until it is killed. With none, a long command becomes a job")
+                .or(&["timeoutSeconds"]),
+            Param::optional("background", Kind::Flag).about("Start it as a job").or(&["runInBackground"]),
         ],
         reshape,
     },
@@ -38,15 +43,15 @@ pub const TOOL: CoreTool = CoreTool {
     card,
 };
 
-/// How much of the latest output a running command shows.
-const PROGRESS_BYTES: usize = 4096;
-const STDOUT_LABEL: &str = "stdout:\n";
-const STDERR_LABEL: &str = "stderr:\n";
+/// How long a job is watched before the call returns, so that a command that cannot start fails there.
+const FIRST_WORDS: Duration = Duration::from_millis(250);
 
 #[derive(Deserialize)]
 struct Arguments {
     command: String,
     timeout: Option<f64>,
+    #[serde(default)]
+    background: bool,
 }
 
 fn reshape(given: &mut Object) -> Result<(), String> {
@@ -67,41 +72,52 @@ fn reshape(given: &mut Object) -> Result<(), String> {
 }
 
 async fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
-    let Arguments { command, timeout } = serde_json::from_value(arguments)?;
-    let capture = |extension| Capture::new(&context.config.pim_dir, extension, RESULT_BYTES / 2);
-    let mut output = Output { out: capture("out"), err: capture("err"), latest: Tail::new(PROGRESS_BYTES), context };
-    let options = Options {
-        timeout: timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
-        merge_streams: false,
+    let Arguments { command, timeout, background } = serde_json::from_value(arguments)?;
+    let host = context.host.upgrade().ok();
+    let host = host.filter(|host| host.tools().iter().any(|tool| tool.name() == jobs::TOOL_NAME));
+    let has_room = |host: &Host| host.local::<Jobs>().running() < jobs::MOST_RUNNING;
+    if background {
+        let host = host.as_ref().context("Background jobs are off in this session. Leave out background.")?;
+        ensure!(has_room(host), "{} jobs are running, which is the limit. Stop one first.", jobs::MOST_RUNNING);
+    }
+    let stop = host.as_ref().map(Host::closing).unwrap_or_default();
+    let started = Started { command, timeout, output: Output::new(context), stop, since: Instant::now() };
+    let mut process = Box::pin(execute(&started, context));
+
+    let patience = match context.config.settings.background_after {
+        _ if background => Some(FIRST_WORDS),
+        seconds => (seconds > 0 && timeout.is_none()).then_some(Duration::from_secs(seconds)),
     };
-    let finished = shell::run(&command, &context.config, &context.env, options, &context.cancel, &mut output).await?;
-    Ok(result(finished, timeout, &output.out.finish(), &output.err.finish()))
-}
-
-struct Output<'a> {
-    out: Capture<'a>,
-    err: Capture<'a>,
-    latest: Tail,
-    context: &'a ToolContext,
-}
-
-impl Observer for Output<'_> {
-    fn receive(&mut self, stream: Stream, bytes: &[u8]) {
-        self.latest.push(bytes);
-        match stream {
-            Stream::Out => self.out.push(bytes),
-            Stream::Err => self.err.push(bytes),
+    let outlasted = async {
+        tokio::time::sleep(patience?).await;
+        host.filter(has_room)
+    };
+    let finished = tokio::select! {
+        biased;
+        finished = &mut process => finished,
+        () = context.cancel.cancelled() => {
+            started.stop.cancel();
+            process.await
         }
-    }
-
-    fn report(&mut self) {
-        (self.context.progress)(ToolOutput::text(String::from_utf8_lossy(self.latest.bytes())));
-    }
+        Some(host) = outlasted => {
+            host.load_tools(&[jobs::TOOL_NAME])?;
+            return Ok(jobs::adopt(&host, started, process));
+        }
+    };
+    Ok(result(finished?, timeout, started.output.take(), background))
 }
 
-/// A success that wrote only to stdout is its output and no more. Anything else has a status line and labels.
-fn result(finished: Finished, timeout: Option<f64>, out: &Captured, err: &Captured) -> ToolOutput {
-    let (status, outcome) = match finished.ending {
+/// It borrows nothing, since it may outlive the call.
+fn execute(started: &Started, context: &ToolContext) -> impl Future<Output = Result<Finished>> + use<> {
+    let timeout = started.timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let (command, stop, mut output) = (started.command.clone(), started.stop.clone(), started.output.clone());
+    let ToolContext { config, env, .. } = context.clone();
+    async move { shell::run(&command, &config, &env, Options { timeout, merge_streams: false }, &stop, &mut output).await }
+}
+
+/// In words for the model, and for a card.
+fn status(ending: Ending, timeout: Option<f64>) -> (String, String) {
+    match ending {
         Ending::Exited(code) => (format!("Exit code {code}"), format!("exit {code}")),
         Ending::Signalled(signal) => {
             (format!("Exit code {} (killed by {signal})", 128 + signal as i32), signal.to_string())
@@ -114,36 +130,31 @@ fn result(finished: Finished, timeout: Option<f64>, out: &Captured, err: &Captur
             )
         }
         Ending::Cancelled => ("Aborted. What it had done by then stays done.".into(), "aborted".into()),
-    };
-    let is_error = finished.ending != Ending::Exited(0);
-    let mut details = Object::new();
-    let mut text = String::new();
-    if is_error || !err.text.is_empty() {
-        text = status;
-        for (label, captured) in [(STDOUT_LABEL, out), (STDERR_LABEL, err)] {
-            if !captured.text.is_empty() {
-                text.extend(["\n", label, captured.text.strip_suffix('\n').unwrap_or(&captured.text)]);
-            }
-        }
-        details.insert("exitCode".into(), finished.ending.exit_code().into());
-        details.insert("outcome".into(), if is_error { outcome.into() } else { "".into() });
-    } else {
-        text += if out.text.is_empty() { "(no output)" } else { &out.text };
     }
+}
 
-    let mut notes: Vec<String> = [out.note("stdout"), err.note("stderr")].into_iter().flatten().collect();
-    if finished.left_children {
-        notes.push("A background process is still running. What it prints is dropped unless redirected.".into());
+/// A success that wrote only to stdout is its output and no more, unless the model may think that it still runs.
+fn result(finished: Finished, timeout: Option<f64>, printed: Printed, needs_status: bool) -> ToolOutput {
+    let is_error = finished.ending != Ending::Exited(0);
+    let left = "A background process is still running. What it prints is dropped unless redirected.";
+    let notes = Vec::from_iter(finished.left_children.then_some(left));
+    if !is_error && !needs_status && printed.err.text.is_empty() {
+        let text = if printed.out.text.is_empty() { "(no output)" } else { &printed.out.text };
+        return printed.told_as(text.to_owned(), &notes);
     }
-    if let Some(path) = out.log_path().or(err.log_path()) {
-        details.insert("fullOutputPath".into(), path.into());
-    }
-    let details = if details.is_empty() { Value::Null } else { details.into() };
-    ToolOutput { is_error, details, ..ToolOutput::text(with_notes(text, &notes)) }
+    let (status, outcome) = status(finished.ending, timeout);
+    let mut output = ToolOutput { is_error, ..printed.labelled(status, &notes) };
+    output.details["exitCode"] = finished.ending.exit_code().into();
+    output.details["outcome"] = if is_error { outcome.into() } else { "".into() };
+    output
 }
 
 fn card(call: &Call) -> ToolCard {
-    let mut card = call.card("Bash", call.text("command").to_owned());
+    with_status(call.card("Bash", call.text("command").to_owned()), call)
+}
+
+/// Moves a command's status from the card's body to its outcome.
+pub fn with_status(mut card: ToolCard, call: &Call) -> ToolCard {
     let (Some(output), CardBody::Output { text }) = (call.output, &mut card.body) else { return card };
     if let Some(outcome) = output.details["outcome"].as_str() {
         card.outcome = outcome.to_owned();

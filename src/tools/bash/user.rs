@@ -47,7 +47,7 @@ impl Shell for UserShell {
 }
 
 struct Output<'a> {
-    capture: Capture<'a>,
+    capture: Capture,
     unreported: Tail,
     plain: Plain,
     on_output: &'a mut (dyn for<'b> FnMut(&'b str) + Send),
