@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    pim::cli::main()
+    pim::features::web::extract_text_if_asked().unwrap_or_else(pim::cli::main)
 }

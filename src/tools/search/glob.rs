@@ -1,10 +1,12 @@
 //! `glob`, and `find`, which is Pi's name for it and always sees dotfiles.
 
 use anyhow::Result;
+use rustix::fs::FileType;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::ranking::{Found, Ranking, recency};
+use super::folder::Folder;
+use super::ranking::{Ranking, recency};
 use super::scope::{Options, Scope};
 use super::{EXCLUDE, INCLUDE_DOTFILES, INCLUDE_IGNORED, LIMIT, PATH, PATH_FORMAT};
 use crate::engine::ToolContext;
@@ -43,10 +45,14 @@ fn run(arguments: Value, sees_dotfiles: bool, context: &ToolContext) -> Result<T
     scope.require_folder()?;
     let ranking = Ranking::new(scope.limit());
     scope.walk(|| {
-        |entry: &ignore::DirEntry| {
+        let (scope, ranking, mut folder) = (&scope, &ranking, Folder::default());
+        move |entry: &ignore::DirEntry| {
             // This follows links, so that one to a file is listed and one to a folder is not.
-            if let Some(metadata) = entry.path().metadata().ok().filter(|metadata| metadata.is_file()) {
-                ranking.add(Found::file(scope.show(entry.path()), recency(&metadata)));
+            if let Ok(stat) = folder.stat(entry.path()) && FileType::from_raw_mode(stat.st_mode).is_file() {
+                ranking.add(recency(&stat), 1, || {
+                    let path = scope.show(entry.path());
+                    (path.clone(), vec![path])
+                });
             }
         }
     })?;

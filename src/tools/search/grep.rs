@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use anyhow::Result;
@@ -13,8 +13,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::folder::Folder;
 use super::pattern::Pattern;
-use super::ranking::{Found, Ranking, recency};
+use super::ranking::{Ranking, recency};
 use super::scope::{Options, Scope};
 use super::{EXCLUDE, INCLUDE_DOTFILES, INCLUDE_IGNORED, LIMIT, PATH, PATH_FORMAT};
 use crate::engine::ToolContext;
@@ -109,14 +110,12 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
 
     let ranking = Ranking::new(scope.limit());
     scope.walk(|| {
-        let mut worker = Worker { searcher: searcher.build(), matcher: matcher.clone(), mode, cancel: &context.cancel };
+        let mut worker = Worker { searcher: searcher.build(), matcher: matcher.clone(), folder: Folder::default(), mode, cancel: &context.cancel };
         let (scope, ranking) = (&scope, &ranking);
         move |entry: &ignore::DirEntry| {
-            if is_one_file || entry.file_type().is_some_and(|kind| kind.is_file()) {
-                match worker.search(entry.path(), scope, ranking) {
-                    Ok(found) => found.into_iter().for_each(|found| ranking.add(found)),
-                    Err(_) => scope.note_unreadable(entry.path()),
-                }
+            let is_file = is_one_file || entry.file_type().is_some_and(|kind| kind.is_file());
+            if is_file && worker.search(entry.path(), scope, ranking).is_err() {
+                scope.note_unreadable(entry.path());
             }
         }
     })?;
@@ -127,16 +126,18 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
 struct Worker<'a> {
     searcher: Searcher,
     matcher: RegexMatcher,
+    folder: Folder,
     mode: Mode,
     cancel: &'a CancellationToken,
 }
 
 impl Worker<'_> {
-    fn search(&mut self, path: &Path, scope: &Scope, ranking: &Ranking) -> io::Result<Option<Found>> {
-        let file = File::open(path)?;
-        let mut source =
-            TextOnly { file: &file, position: 0, may_hold_nul: false, is_binary: false, cancel: self.cancel };
-        let score = LazyCell::new(|| file.metadata().map_or(0, |metadata| recency(&metadata)));
+    fn search(&mut self, path: &Path, scope: &Scope, ranking: &Ranking) -> io::Result<()> {
+        let file = self.folder.open(path)?;
+        let source = TextOnly { file: &file, position: 0, may_hold_nul: false, is_binary: false, cancel: self.cancel };
+        // The searcher would spend a system call on three bytes, to look for a byte order mark.
+        let mut source = BufReader::new(source);
+        let score = LazyCell::new(|| rustix::fs::fstat(&file).map_or(0, |stat| recency(&stat)));
         let is_shown = LazyCell::new(|| self.mode == Mode::Content && ranking.has_place_for(*score));
         let mut hits = Hits {
             path,
@@ -148,15 +149,20 @@ impl Worker<'_> {
         };
         self.searcher.search_reader(&self.matcher, &mut source, &mut hits)?;
         let Seen { count, rows, .. } = hits.seen;
-        if count == 0 || source.is_binary {
-            return Ok(None);
+        if count == 0 || source.get_ref().is_binary {
+            return Ok(());
         }
-        let path = scope.show(path);
-        Ok(Some(match self.mode {
-            Mode::FilesWithMatches => Found::file(path, *score),
-            Mode::Content => Found { score: *score, path, rows, results: count },
-            Mode::Count => Found { score: count as i128, rows: vec![format!("{path}:{count}")], path, results: 1 },
-        }))
+        let score = if self.mode == Mode::Count { count as i64 } else { *score };
+        ranking.add(score, if self.mode == Mode::Content { count } else { 1 }, || {
+            let path = scope.show(path);
+            let rows = match self.mode {
+                Mode::FilesWithMatches => vec![path.clone()],
+                Mode::Content => rows,
+                Mode::Count => vec![format!("{path}:{count}")],
+            };
+            (path, rows)
+        });
+        Ok(())
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! A `Scope` walks the files in parallel, and a `Ranking` keeps only as many of the best results as can be shown.
 
+mod folder;
 mod glob;
 mod grep;
 mod pattern;

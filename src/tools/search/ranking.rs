@@ -2,71 +2,62 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
+use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
+use rustix::fs::Stat;
 use serde_json::json;
 
 use super::scope::Scope;
 use crate::protocol::ToolOutput;
 use crate::tools::budget::{RESULT_BYTES, with_notes};
 
-/// What one file adds to the result.
-pub struct Found {
-    /// The greatest comes first, and among equals the first path.
-    pub score: i128,
-    pub path: String,
-    /// Each is one result, of one or more lines.
-    pub rows: Vec<String>,
-    /// More than there are rows, if some could not be shown anyway.
-    pub results: usize,
-}
-
-impl Found {
-    pub fn file(path: String, score: i128) -> Self {
-        Self { score, rows: vec![path.clone()], path, results: 1 }
-    }
-}
-
-pub fn recency(metadata: &Metadata) -> i128 {
-    i128::from(metadata.mtime()) * 1_000_000_000 + i128::from(metadata.mtime_nsec())
+/// Nanoseconds since 1970, as far as they fit.
+pub fn recency(stat: &Stat) -> i64 {
+    let nanoseconds = i128::from(stat.st_mtime) * 1_000_000_000 + i128::from(stat.st_mtime_nsec);
+    nanoseconds.clamp(i64::MIN.into(), i64::MAX.into()) as i64
 }
 
 pub struct Ranking {
     limit: usize,
     state: Mutex<State>,
+    /// The score that a file needs to be shown. Most fall short, and they never take the lock.
+    floor: AtomicI64,
+    files: AtomicUsize,
+    results: AtomicUsize,
 }
 
 #[derive(Default)]
 struct State {
-    best: BTreeMap<(Reverse<i128>, String), Vec<String>>,
+    best: BTreeMap<(Reverse<i64>, String), Vec<String>>,
     kept_rows: usize,
     kept_bytes: usize,
-    files: usize,
-    results: usize,
 }
 
 impl Ranking {
     pub fn new(limit: usize) -> Self {
-        Self { limit, state: Mutex::default() }
+        Self { limit, state: Mutex::default(), floor: i64::MIN.into(), files: 0.into(), results: 0.into() }
     }
 
     /// Whether a file with this score could still be shown. If not, its rows are not worth writing.
-    pub fn has_place_for(&self, score: i128) -> bool {
-        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_full = state.kept_rows >= self.limit || state.kept_bytes > RESULT_BYTES;
-        !is_full || state.best.last_key_value().is_none_or(|((Reverse(worst), _), _)| score >= *worst)
+    pub fn has_place_for(&self, score: i64) -> bool {
+        score >= self.floor.load(Relaxed)
     }
 
-    pub fn add(&self, found: Found) {
+    /// Counts a file. If it could be shown, `rows` is asked for its path and its results, of one or more lines each.
+    /// The greatest score comes first, and among equals the first path.
+    pub fn add(&self, score: i64, results: usize, rows: impl FnOnce() -> (String, Vec<String>)) {
+        self.files.fetch_add(1, Relaxed);
+        self.results.fetch_add(results, Relaxed);
+        if !self.has_place_for(score) {
+            return;
+        }
+        let (path, rows) = rows();
         let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        state.files += 1;
-        state.results += found.results;
-        state.kept_rows += found.rows.len();
-        state.kept_bytes += bytes_of(&found.rows);
+        state.kept_rows += rows.len();
+        state.kept_bytes += bytes_of(&rows);
         // Two names that are not UTF-8 can read the same.
-        state.best.entry((Reverse(found.score), found.path)).or_default().extend(found.rows);
+        state.best.entry((Reverse(score), path)).or_default().extend(rows);
         while let Some(worst) = state.best.last_entry() {
             let (rows, bytes) = (state.kept_rows - worst.get().len(), state.kept_bytes - bytes_of(worst.get()));
             if rows < self.limit && bytes <= RESULT_BYTES {
@@ -75,12 +66,17 @@ impl Ranking {
             (state.kept_rows, state.kept_bytes) = (rows, bytes);
             worst.remove();
         }
+        let is_full = state.kept_rows >= self.limit || state.kept_bytes > RESULT_BYTES;
+        if let Some(((Reverse(worst), _), _)) = state.best.last_key_value().filter(|_| is_full) {
+            self.floor.store(*worst, Relaxed);
+        }
     }
 
     /// `unit` names the results, and `between_files` goes before each file's rows but the first. `doubt` is said
     /// if nothing was found.
     pub fn finish(self, scope: &Scope, unit: &str, between_files: &str, doubt: Option<&str>) -> ToolOutput {
-        let State { best, files, results, .. } = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let State { best, .. } = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (files, results) = (self.files.into_inner(), self.results.into_inner());
         let mut text = String::new();
         let mut shown = 0;
         let mut is_row_cut = false;

@@ -11,7 +11,7 @@ use std::sync::mpsc;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{JsonLines, PATIENCE, Pty, Server, Tmux, node, pi_package};
+use super::{JsonLines, PATIENCE, Pty, Reply, Server, Tmux, node, pi_package};
 
 pub struct Home {
     pub server: Server,
@@ -49,7 +49,29 @@ impl Home {
             ("PIM_NO_LOCAL_SCAN", "1"),
         ];
         let env = env.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
-        Self { server: Server::start(), path, project, env, _scratch: scratch }
+        let mut home = Self { server: Server::start(), path, project, env, _scratch: scratch };
+        home.host_services(&home.server.clone());
+        home
+    }
+
+    fn host_services(&mut self, server: &Server) {
+        for id in ["exa", "firecrawl", "serper", "jina_search", "jina_reader", "tinyfish", "search1api", "gemini"] {
+            self.env.insert(format!("PIM_{}_URL", id.to_uppercase()), format!("{}/{id}", server.origin));
+        }
+    }
+
+    /// Lets the web and media tools work, with `server` as every service, each under its own path.
+    pub fn go_online(&mut self, server: &Server) {
+        self.env.remove("PI_OFFLINE");
+        self.host_services(server);
+    }
+
+    /// The result of a run in which the model calls one tool.
+    #[track_caller]
+    pub fn call(&self, tool: &str, arguments: Value) -> String {
+        self.server.script([Reply::call(tool, arguments), Reply::text("Done.")]);
+        self.run(&["-p", "go"]).success();
+        self.server.last_request().tool_results().remove(0)
     }
 
     pub fn with_env(mut self, name: &str, value: &str) -> Self {
