@@ -57,7 +57,7 @@ fn a_crop_is_the_pixels_asked_for_and_overwrites_nothing() {
         (json!({ "output": "a.txt" }), "\"output\" must end in .png, .jpg, .webp or .gif."),
         (json!({ "y": 100 }), "flag.png is 200x100, so (90, 100) is outside it. Give a corner inside."),
         (json!({ "resizeWidth": 900_000 }), "That is over 8192 pixels on a side. Lower resizeWidth."),
-        (json!({ "path": "flg.png" }), "flg.png does not exist. Similar: flag.png"),
+        (json!({ "path": "flg.png" }), "flg.png does not exist. Similar: flag.png, flag-crop.png"),
     ] {
         assert_eq!(crop(more), expected);
     }

@@ -57,8 +57,8 @@ fn an_abort_ends_a_request_that_hangs() {
     web.then(Raw { gate: Some((0, Gate::default())), ..page("") });
     home.server.then(Reply::call("web_fetch", json!({ "url": web.origin })));
     let mut pim = home.rpc(&[]);
-    pim.send(json!({ "type": "prompt", "message": "go" }));
+    pim.send(&json!({ "type": "prompt", "message": "go" }));
     web.request(0);
-    pim.send(json!({ "type": "abort" }));
+    pim.send(&json!({ "type": "abort" }));
     assert_eq!(pim.wait_for("tool_execution_end")["result"]["content"][0]["text"], "Aborted.");
 }

@@ -113,3 +113,34 @@ async fn tunnel(proxy: &Url, target: &str) -> Result<TcpStream> {
     ensure!(head.split(|byte| *byte == b' ').nth(1).is_some_and(|status| status.starts_with(b"2")), "the proxy refused");
     Ok(server)
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncBufReadExt, BufReader};
+
+    use super::*;
+    use crate::config::Web;
+    use crate::os::Env;
+    use crate::os::http::Http;
+
+    #[tokio::test]
+    async fn a_connection_goes_on_through_the_users_proxy_with_its_login() {
+        let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let env = Env::from_iter([("https_proxy", format!("http://me:p%40ss@{}", proxy.local_addr().unwrap()))]);
+        let (settings, http) = (Web::default(), Http::new(&env, None));
+        let guard = Guard { settings: &settings, http: &http, lookup: |_| Box::pin(async { Ok(Vec::new()) }) };
+        let relay = Relay::open(&guard).await.unwrap();
+        let exchange = async {
+            let mut browser = TcpStream::connect(relay.address()?).await?;
+            browser.write_all(b"\x05\x01\x00\x05\x01\x00\x03\x09docs.test\x01\xbb").await?;
+            let (mut upstream, mut head, mut heard) = (BufReader::new(proxy.accept().await?.0), String::new(), [0; 14]);
+            while upstream.read_line(&mut head).await? > 2 {}
+            upstream.write_all(b"HTTP/1.1 200 OK\r\n\r\nhi").await?;
+            browser.read_exact(&mut heard).await?;
+            Ok((head, heard))
+        };
+        let (head, heard) = relay.during(exchange).await.unwrap();
+        assert!(head.starts_with("CONNECT docs.test:443 ") && head.contains("Basic bWU6cEBzcw==\r\n"), "{head}");
+        assert_eq!(&heard, b"\x05\0\x05\0\0\x01\0\0\0\0\0\0hi");
+    }
+}
