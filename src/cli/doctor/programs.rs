@@ -2,6 +2,7 @@
 
 use super::{Finding, Verdict};
 use crate::config::Config;
+use crate::features::web::find_browser;
 use crate::llm::models::llama_program;
 use crate::os::paths::with_tilde;
 
@@ -24,6 +25,8 @@ pub fn examine(config: &Config) -> Vec<Finding> {
         ("Shell", shell),
         ("Editor", editor),
         ("git", (locate("git"), Verdict::Absent, "Install git to let the agent use it.")),
+        ("Chromium", (find_browser(config), Verdict::Absent, "Install Chromium to fetch pages that need scripts.")),
+        ("ffmpeg", (locate("ffmpeg"), Verdict::Absent, "Install ffmpeg to let the agent work with video and audio.")),
         ("llama.cpp", (llama_program(config), Verdict::Absent, "Install llama.cpp to start local models from /login.")),
         ("Pi", (locate("pi"), Verdict::Absent, "Install Pi to sign in to a subscription, and to renew that login.")),
     ];

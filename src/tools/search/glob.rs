@@ -48,7 +48,9 @@ fn run(arguments: Value, sees_dotfiles: bool, context: &ToolContext) -> Result<T
         let (scope, ranking, mut folder) = (&scope, &ranking, Folder::default());
         move |entry: &ignore::DirEntry| {
             // This follows links, so that one to a file is listed and one to a folder is not.
-            if let Ok(stat) = folder.stat(entry.path()) && FileType::from_raw_mode(stat.st_mode).is_file() {
+            if let Ok(stat) = folder.stat(entry.path())
+                && FileType::from_raw_mode(stat.st_mode).is_file()
+            {
                 ranking.add(recency(&stat), 1, || {
                     let path = scope.show(entry.path());
                     (path.clone(), vec![path])

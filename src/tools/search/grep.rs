@@ -110,7 +110,13 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
 
     let ranking = Ranking::new(scope.limit());
     scope.walk(|| {
-        let mut worker = Worker { searcher: searcher.build(), matcher: matcher.clone(), folder: Folder::default(), mode, cancel: &context.cancel };
+        let mut worker = Worker {
+            searcher: searcher.build(),
+            matcher: matcher.clone(),
+            folder: Folder::default(),
+            mode,
+            cancel: &context.cancel,
+        };
         let (scope, ranking) = (&scope, &ranking);
         move |entry: &ignore::DirEntry| {
             let is_file = is_one_file || entry.file_type().is_some_and(|kind| kind.is_file());

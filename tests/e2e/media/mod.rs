@@ -26,7 +26,8 @@ fn ffmpeg(home: &Home, arguments: &str) {
 
 /// Two seconds each of red, blue and white, with a tone.
 fn clip(home: &Home) {
-    let scenes = ["red", "blue", "white"].map(|colour| format!("-f lavfi -i color={colour}:s=160x90:r=10:d=2")).join(" ");
+    let scenes =
+        ["red", "blue", "white"].map(|colour| format!("-f lavfi -i color={colour}:s=160x90:r=10:d=2")).join(" ");
     ffmpeg(home, &format!("{scenes} -f lavfi -i sine=d=6 -filter_complex concat=n=3 -pix_fmt yuv420p clip.mp4"));
 }
 
@@ -35,7 +36,8 @@ fn the_tools_are_not_declared_until_one_is_called() {
     let home = Home::new();
     flag(&home, "flag.png");
     home.call("image_contact_sheet", json!({ "paths": ["flag.png"] }));
-    let is_media = |name: &String| ["gemini_", "image_", "video_", "media_"].iter().any(|start| name.starts_with(start));
+    let is_media =
+        |name: &String| ["gemini_", "image_", "video_", "media_"].iter().any(|start| name.starts_with(start));
     let declared = |index| home.server.request(index).tool_names().into_iter().filter(is_media).collect::<Vec<_>>();
     assert_eq!([declared(0), declared(1)], [vec![], vec!["image_contact_sheet"]]);
 }
@@ -52,7 +54,10 @@ fn a_crop_is_the_pixels_asked_for_and_overwrites_nothing() {
     for (more, expected) in [
         (json!({}), "Saved flag-crop.png (20x10)."),
         (json!({ "resizeWidth": 80 }), "Saved flag-crop-2.png (80x40)."),
-        (json!({ "x": 195, "output": "new/edge.jpg" }), "Saved new/edge.jpg (5x10).\n\n[flag.png is 200x100, so the crop stops at its edge.]"),
+        (
+            json!({ "x": 195, "output": "new/edge.jpg" }),
+            "Saved new/edge.jpg (5x10).\n\n[flag.png is 200x100, so the crop stops at its edge.]",
+        ),
         (json!({ "output": "flag.png" }), "flag.png exists, and is not overwritten. Give another output."),
         (json!({ "output": "a.txt" }), "\"output\" must end in .png, .jpg, .webp or .gif."),
         (json!({ "y": 100 }), "flag.png is 200x100, so (90, 100) is outside it. Give a corner inside."),
@@ -74,9 +79,13 @@ fn a_contact_sheet_numbers_its_cells() {
     assert_eq!(home.call("image_contact_sheet", arguments), "Saved s.png (132x132).\n1: a.png\n2: b.png\n3: a.png");
     let sheet = picture(&home, "s.png");
     assert_eq!([sheet[(16, 32)], sheet[(100, 60)], sheet[(48, 100)]], [RED, BLUE, BLUE]);
-    let row = |y: u32| (1..4).map(|x| if sheet[(68 + x * 2, y * 2)].0 == [255; 3] { '#' } else { ' ' }).collect::<String>();
+    let row =
+        |y: u32| (1..4).map(|x| if sheet[(68 + x * 2, y * 2)].0 == [255; 3] { '#' } else { ' ' }).collect::<String>();
     assert_eq!([1, 2, 3, 4, 5].map(row), ["###", "  #", "###", "#  ", "###"]);
-    assert_eq!(home.call("image_contact_sheet", json!({ "paths": vec!["a.png"; 65] })), "Give from 1 to 64 paths, not 65.");
+    assert_eq!(
+        home.call("image_contact_sheet", json!({ "paths": vec!["a.png"; 65] })),
+        "Give from 1 to 64 paths, not 65."
+    );
 }
 
 #[test]

@@ -19,7 +19,10 @@ fn a_video_is_probed_under_any_name_and_a_broken_one_is_explained() {
 #[ignore = "needs ffmpeg"]
 fn a_playlist_cannot_lead_to_the_network() {
     let (home, site) = (Home::new(), Server::start());
-    home.write("list.m3u8", format!("#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n{}/a.ts\n#EXT-X-ENDLIST\n", site.origin));
+    home.write(
+        "list.m3u8",
+        format!("#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n{}/a.ts\n#EXT-X-ENDLIST\n", site.origin),
+    );
     assert!(home.call("media_probe", json!({ "path": "list.m3u8" })).starts_with("ffprobe failed"));
     assert!(site.requests().is_empty());
 }
@@ -30,10 +33,16 @@ fn frames_come_from_cuts_times_or_steps() {
     let home = Home::new();
     clip(&home);
     let cuts = home.call("video_frames", json!({ "path": "clip.mp4", "sceneThreshold": 0.2, "maxWidth": 80 }));
-    assert_eq!(cuts, "00:00 frames/clip-0000.000s.jpg\n00:02 frames/clip-0002.000s.jpg\n00:04 frames/clip-0004.000s.jpg");
+    assert_eq!(
+        cuts,
+        "00:00 frames/clip-0000.000s.jpg\n00:02 frames/clip-0002.000s.jpg\n00:04 frames/clip-0004.000s.jpg"
+    );
     let stills: Vec<RgbImage> = cuts.lines().map(|row| picture(&home, &row[6..])).collect();
     let colours: Vec<_> = stills.iter().map(|still| still[(9, 9)].0.map(|value| value > 128)).collect();
-    assert_eq!((stills[0].dimensions(), colours), ((80, 45), vec![[true, false, false], [false, false, true], [true; 3]]));
+    assert_eq!(
+        (stills[0].dimensions(), colours),
+        ((80, 45), vec![[true, false, false], [false, false, true], [true; 3]])
+    );
 
     let times = home.call("video_frames", json!({ "path": "clip.mp4", "timestamps": [0, 2.5, "1:30"] }));
     let expected = "00:00 frames/clip-0000.000s-2.jpg\n00:02.500 frames/clip-0002.500s.jpg\n\n[No frame at 01:30: clip.mp4 ends at 00:06";
@@ -41,7 +50,8 @@ fn frames_come_from_cuts_times_or_steps() {
 
     // As a browser records it, with no duration stated.
     ffmpeg(&home, "-i clip.mp4 -an -c copy -live 1 live.mkv");
-    let steps = home.call("video_frames", json!({ "path": "live.mkv", "everySeconds": 1, "maxFrames": 2, "outputDir": "out" }));
+    let steps =
+        home.call("video_frames", json!({ "path": "live.mkv", "everySeconds": 1, "maxFrames": 2, "outputDir": "out" }));
     let expected = "00:00 out/live-0000.000s.jpg\n00:03 out/live-0003.000s.jpg\n\n[Took 2 frames, evenly, of 6. Raise maxFrames for more.]";
     assert_eq!(steps, expected);
 }

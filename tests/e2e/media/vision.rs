@@ -12,7 +12,8 @@ fn with_gemini() -> (Home, Server) {
 fn says(text: &str) -> Raw {
     let parts = json!([{ "text": "Let me look.", "thought": true }, { "text": text }]);
     let usage = json!({ "promptTokenCount": 300, "candidatesTokenCount": 5, "thoughtsTokenCount": 20 });
-    let body = json!({ "candidates": [{ "content": { "parts": parts }, "finishReason": "STOP" }], "usageMetadata": usage });
+    let body =
+        json!({ "candidates": [{ "content": { "parts": parts }, "finishReason": "STOP" }], "usageMetadata": usage });
     Raw::new(200, "application/json", body.to_string())
 }
 
@@ -23,8 +24,16 @@ fn about(path: &str) -> Value {
 /// The type and bytes of each file in the last request.
 fn media(gemini: &Server) -> Vec<(String, Vec<u8>)> {
     let request = gemini.last_request();
-    let files = request.body["contents"][0]["parts"].as_array().unwrap().iter().filter_map(|part| part.get("inline_data"));
-    files.map(|file| (file["mime_type"].as_str().unwrap().into(), BASE64_STANDARD.decode(file["data"].as_str().unwrap()).unwrap())).collect()
+    let files =
+        request.body["contents"][0]["parts"].as_array().unwrap().iter().filter_map(|part| part.get("inline_data"));
+    files
+        .map(|file| {
+            (
+                file["mime_type"].as_str().unwrap().into(),
+                BASE64_STANDARD.decode(file["data"].as_str().unwrap()).unwrap(),
+            )
+        })
+        .collect()
 }
 
 #[test]
@@ -33,18 +42,29 @@ fn google_is_asked_by_default_and_its_key_never_goes_to_a_gateway() {
     gemini.script([Raw::error(503, "Busy"), says("Red and blue."), says("Two.")]);
     assert_eq!(home.call("gemini_vision", about("flag.png")), "Red and blue.");
     let sent = gemini.last_request();
-    assert_eq!([&sent.path, &sent.headers["x-goog-api-key"]], ["/gemini/models/gemini-3.1-pro-preview:generateContent", "google-key"]);
+    assert_eq!(
+        [&sent.path, &sent.headers["x-goog-api-key"]],
+        ["/gemini/models/gemini-3.1-pro-preview:generateContent", "google-key"]
+    );
     assert_eq!(media(&gemini), [("image/png".into(), std::fs::read(home.file("flag.png")).unwrap())]);
-    let usage = home.session().into_iter().find(|entry| entry["message"]["role"] == "toolResult").unwrap()["message"]["usage"].take();
+    let usage =
+        home.session().into_iter().find(|entry| entry["message"]["role"] == "toolResult").unwrap()["message"]["usage"]
+            .take();
     assert!(usage["totalTokens"] == 325 && usage["cost"]["total"].as_f64() > Some(0.0), "{usage}");
 
     let gateway = format!("{}/gateway", gemini.origin);
     home.write("~/.pi/agent/media-tools.json", json!({ "baseUrl": gateway }).to_string());
     assert!(home.call("gemini_vision", about("flag.png")).starts_with("gemini_vision has no key."));
-    home.write("~/.pi/agent/media-tools.json", json!({ "baseUrl": gateway, "apiKey": "own", "visionModel": "m" }).to_string());
+    home.write(
+        "~/.pi/agent/media-tools.json",
+        json!({ "baseUrl": gateway, "apiKey": "own", "visionModel": "m" }).to_string(),
+    );
     assert_eq!(home.call("gemini_vision", about("flag.png")), "Two.");
     let sent = gemini.last_request();
-    assert_eq!([&sent.path, &sent.headers["x-goog-api-key"]], ["/gateway/google/v1beta/models/m:generateContent", "own"]);
+    assert_eq!(
+        [&sent.path, &sent.headers["x-goog-api-key"]],
+        ["/gateway/google/v1beta/models/m:generateContent", "own"]
+    );
     assert!(home.with_env("PI_OFFLINE", "1").call("gemini_vision", about("flag.png")).starts_with("pim is offline"));
 }
 
@@ -57,9 +77,18 @@ fn an_outage_is_retried_once_and_two_in_a_row_suspend_the_tool() {
     home.server.script(vec![Reply::call("gemini_vision", about("flag.png")); 5]).then(Reply::text("Done."));
     home.run(&["-p", "go"]).success();
     let busy = "Gemini is unavailable: HTTP 429 Slow down.";
-    let starts = ["Gemini refused the request: HTTP 400 [key] is not valid.", "Gemini gave no answer (SAFETY).", busy, busy, "gemini_vision is suspended"];
+    let starts = [
+        "Gemini refused the request: HTTP 400 [key] is not valid.",
+        "Gemini gave no answer (SAFETY).",
+        busy,
+        busy,
+        "gemini_vision is suspended",
+    ];
     let results = home.server.last_request().tool_results();
-    assert!(results.len() == 5 && results.iter().zip(starts).all(|(result, start)| result.starts_with(start)), "{results:#?}");
+    assert!(
+        results.len() == 5 && results.iter().zip(starts).all(|(result, start)| result.starts_with(start)),
+        "{results:#?}"
+    );
     assert_eq!(gemini.requests().len(), 6);
 }
 
@@ -80,9 +109,15 @@ fn the_deadline_covers_the_service_and_ffmpeg() {
 #[test]
 fn smart_crop_shows_the_box_again_and_a_structured_answer_is_json() {
     let (home, gemini) = with_gemini();
-    gemini.script([says(r#"{"box": [0, 600, 500, 1000]}"#), says("```json\n{\"answer\": \"blue\", \"confidence\": 1}\n```")]);
+    gemini.script([
+        says(r#"{"box": [0, 600, 500, 1000]}"#),
+        says("```json\n{\"answer\": \"blue\", \"confidence\": 1}\n```"),
+    ]);
     let arguments = json!({ "paths": "flag.png", "question": "Top right?", "smartCrop": true, "structured": true });
-    assert_eq!(home.call("gemini_vision", arguments), "{\"answer\":\"blue\",\"confidence\":1}\n\n[Zoomed in on 80x50 at (120, 0).]");
+    assert_eq!(
+        home.call("gemini_vision", arguments),
+        "{\"answer\":\"blue\",\"confidence\":1}\n\n[Zoomed in on 80x50 at (120, 0).]"
+    );
     let detail = image::load_from_memory(&media(&gemini)[1].1).unwrap().into_rgb8();
     assert!(detail.dimensions() == (80, 50) && detail[(0, 0)][2] > 250);
     assert_eq!(gemini.last_request().body["generationConfig"]["responseMimeType"], "application/json");
@@ -126,7 +161,10 @@ fn a_recording_goes_whole_in_part_smaller_or_as_stills() {
     assert!(types() == ["audio/aac"] && probe_sent().contains("1 channel"));
 
     ffmpeg(&home, "-f lavfi -i color=red:s=64x36:r=0.1:d=3600 -pix_fmt yuv420p hour.mkv");
-    let result = home.call("gemini_vision", json!({ "paths": ["hour.mkv"], "question": "What?", "maxFrames": 2, "startSeconds": 0 }));
+    let result = home.call(
+        "gemini_vision",
+        json!({ "paths": ["hour.mkv"], "question": "What?", "maxFrames": 2, "startSeconds": 0 }),
+    );
     assert!(result.contains("Only 2 stills of hour.mkv were sent, without sound"), "{result}");
     assert!(types() == ["image/jpeg"; 2] && gemini.last_request().text.contains("Frame at 45:00"));
 }

@@ -18,7 +18,10 @@ fn a_script_only_page_is_rendered_and_its_own_requests_pass_the_guard() {
         _ => page("<!doctype html><title>App</title><body><script src=/app.js></script>").into(),
     });
     let result = home.call("web_fetch", json!({ "url": web.origin }));
-    assert!(result.contains("content:\n# Stock list\n\nstopped\n\n[The page asked for more: 127.0.0.1 is private"), "{result}");
+    assert!(
+        result.contains("content:\n# Stock list\n\nstopped\n\n[The page asked for more: 127.0.0.1 is private"),
+        "{result}"
+    );
     assert!(paths(&other).is_empty());
 }
 

@@ -33,7 +33,9 @@ fn a_page_comes_as_markdown_or_html_from_where_the_redirects_end() {
     let html = "<title>Guide</title><h1>Start</h1><p>See <a href=next>more</a>.";
     web.script([redirect("/docs/"), page(html), page(html)]);
     let origin = &web.origin;
-    let expected = format!("title: Guide\nurl: {origin}/docs/\nformat: markdown\ncontent:\n# Start\n\nSee [more]({origin}/docs/next).");
+    let expected = format!(
+        "title: Guide\nurl: {origin}/docs/\nformat: markdown\ncontent:\n# Start\n\nSee [more]({origin}/docs/next)."
+    );
     assert_eq!(fetch(&home, &web), expected);
     let raw = home.call("web_fetch", json!({ "url": origin, "format": "html" }));
     assert!(raw.ends_with(&format!("format: html\ncontent:\n{html}")), "{raw}");
@@ -43,8 +45,14 @@ fn a_page_comes_as_markdown_or_html_from_where_the_redirects_end() {
 fn a_host_that_is_not_listed_gets_no_request_even_by_redirect() {
     let (home, web) = online(json!({}));
     let other = Server::start();
-    assert!(fetch(&home, &other).starts_with("127.0.0.1 is private, so it is not fetched. The user can list \"127.0.0.1:"));
-    for target in [other.origin.clone(), other.origin.replace("127.0.0.1", "localhost"), other.origin.replace("127.0.0.1", "2130706433")] {
+    assert!(
+        fetch(&home, &other).starts_with("127.0.0.1 is private, so it is not fetched. The user can list \"127.0.0.1:")
+    );
+    for target in [
+        other.origin.clone(),
+        other.origin.replace("127.0.0.1", "localhost"),
+        other.origin.replace("127.0.0.1", "2130706433"),
+    ] {
         web.script([redirect("/again"), redirect(&target)]);
         let result = fetch(&home, &web);
         assert!(result.starts_with("The page redirects. ") && result.contains("is private"), "{result}");
@@ -58,11 +66,17 @@ fn a_host_that_is_not_listed_gets_no_request_even_by_redirect() {
 fn failures_name_their_cause_and_a_private_url_goes_to_no_reader() {
     let (home, web) = online(json!({ "browser": "none" }));
     for (response, expected) in [
-        (Raw::new(404, "application/json", r#"{"message":"No such repo"}"#), "Check the URL. {\"message\":\"No such repo\"}"),
+        (
+            Raw::new(404, "application/json", r#"{"message":"No such repo"}"#),
+            "Check the URL. {\"message\":\"No such repo\"}",
+        ),
         (Raw::new(403, "text/html", "<p>No."), "Direct: HTTP 403 Forbidden\n- Hosted readers: not asked"),
         (page("<div id=app></div><script>go()</script>"), "Chromium: none was found; the user can install it"),
         (page("<p>Hello<script>go()</script>"), "content:\nHello\n\n[The page may have more to show."),
-        (Raw { cut: true, ..Raw::new(200, "text/plain", "Half") }, "Half\n\n[Only the start of the page was fetched: the connection broke.]"),
+        (
+            Raw { cut: true, ..Raw::new(200, "text/plain", "Half") },
+            "Half\n\n[Only the start of the page was fetched: the connection broke.]",
+        ),
         (Raw::new(200, "text/html", *b"PK\x03\x04\0\0"), "is a binary file of 6 bytes. Open it with a command: "),
     ] {
         web.then(response);
@@ -99,7 +113,10 @@ fn a_page_that_never_ends_is_given_up() {
 fn a_pdf_is_text_whatever_its_label_and_cannot_bring_pim_down() {
     let (home, web) = online(json!({}));
     for (file, expected) in [
-        (pdf("BT /F 12 Tf 20 100 Td (Profit rose) Tj ET"), "content:\n[Page 1]\nAnnual report\n\n[Page 2]\nProfit rose"),
+        (
+            pdf("BT /F 12 Tf 20 100 Td (Profit rose) Tj ET"),
+            "content:\n[Page 1]\nAnnual report\n\n[Page 2]\nProfit rose",
+        ),
         // The library panics on the first of these, and overflows its stack on the second.
         (pdf("BT /Missing 12 Tf (x) Tj ET"), "Annual report\n\n[Page 2 cannot be read]"),
         (pdf("/Self Do"), "PDF: it is damaged"),

@@ -33,7 +33,8 @@ fn paths(server: &Server) -> Vec<String> {
 #[test]
 fn offline_nothing_is_asked() {
     let (home, web) = online(json!({}));
-    let calls = Reply::call("web_search", json!({ "query": "rust" })).and_call("web_fetch", json!({ "url": web.origin }));
+    let calls =
+        Reply::call("web_search", json!({ "query": "rust" })).and_call("web_fetch", json!({ "url": web.origin }));
     home.server.script([calls, Reply::text("Done.")]);
     home.run(&["--offline", "-p", "go"]).success();
     let refusal = "pim is offline (--offline or PI_OFFLINE). Go on without the web.";

@@ -15,19 +15,26 @@ fn exa(result: Value) -> [Raw; 3] {
 }
 
 fn firecrawl() -> Raw {
-    answer(json!({ "success": true, "data": { "web": [{ "title": "F", "url": "https://f.test", "description": "f" }] } }))
+    answer(
+        json!({ "success": true, "data": { "web": [{ "title": "F", "url": "https://f.test", "description": "f" }] } }),
+    )
 }
 
 #[test]
 fn with_no_key_exa_answers_in_three_lines_a_result() {
     let (home, web) = online(json!({}));
-    let block = |name: &str, text: &str| format!("Title: {name}\nURL: https://{name}.test\nPublished: N/A\nAuthor: N/A\nHighlights:\n{text}");
+    let block = |name: &str, text: &str| {
+        format!("Title: {name}\nURL: https://{name}.test\nPublished: N/A\nAuthor: N/A\nHighlights:\n{text}")
+    };
     let text = [block("a", "one\n  two"), block("b", &"x".repeat(900)), block("c", "")].join("\n\n---\n\n");
     web.script(exa(json!({ "content": [{ "type": "text", "text": text }] })));
     let rows = "title: a\nurl: https://a.test\nsnippet: one two\n\ntitle: b\nurl: https://b.test\nsnippet: ";
     assert_eq!(search(&home), format!("{rows}{}…", "x".repeat(499)));
     let call = web.last_request();
-    assert_eq!(call.body["params"], json!({ "name": "web_search_exa", "arguments": { "query": "rust & c", "numResults": 2 } }));
+    assert_eq!(
+        call.body["params"],
+        json!({ "name": "web_search_exa", "arguments": { "query": "rust & c", "numResults": 2 } })
+    );
     assert_eq!((call.headers["mcp-session-id"].as_str(), call.headers.get("x-api-key")), ("s1", None));
 }
 
@@ -58,7 +65,10 @@ fn providers_with_a_key_come_first_and_each_failure_is_named() {
     ];
     assert_eq!(paths(&web), expected);
     let sent = web.requests();
-    assert_eq!((sent[0].headers["x-api-key"].as_str(), &sent[0].body), ("serper-key", &json!({ "q": "rust & c", "num": 2 })));
+    assert_eq!(
+        (sent[0].headers["x-api-key"].as_str(), &sent[0].body),
+        ("serper-key", &json!({ "q": "rust & c", "num": 2 }))
+    );
     assert_eq!(sent[1].headers["authorization"], "Bearer jina-key");
     assert_eq!(sent[3].body, json!({ "query": "rust & c", "limit": 2, "sources": ["web"] }));
     assert!(!sent[3].headers.contains_key("authorization") && sent[4].headers["x-no-cache"] == "true");
@@ -70,7 +80,11 @@ fn each_provider_is_understood_and_an_empty_list_is_an_answer() {
     let found = "title: T\nurl: https://a.test/\nsnippet: s";
     for (provider, body, expected) in [
         ("serper", json!({ "organic": [{ "title": "T", "link": "https://a.test/", "snippet": "s" }] }), found),
-        ("jina", json!({ "code": 200, "data": [{ "title": "T", "url": "https://a.test/", "description": "s" }] }), found),
+        (
+            "jina",
+            json!({ "code": 200, "data": [{ "title": "T", "url": "https://a.test/", "description": "s" }] }),
+            found,
+        ),
         ("duckduckgo", json!({ "code": 200, "data": { "content": duck } }), found),
         ("firecrawl", json!({ "success": true, "data": {} }), "No results. Try other words."),
     ] {
@@ -97,9 +111,17 @@ fn a_limited_provider_is_left_alone_by_later_runs_until_it_gets_a_key() {
 fn the_wait_is_the_stated_one_and_a_minute_for_a_limit_by_the_minute() {
     let (home, web) = online(json!({ "searchProviders": ["exa", "firecrawl", "duckduckgo"] }));
     let limited = |body: Value| Raw { status: 429, ..answer(body) };
-    web.script([limited(json!({})).header("retry-after", "300"), limited(json!({ "retry_after_seconds": 7200 })), limited(json!({}))]);
+    web.script([
+        limited(json!({})).header("retry-after", "300"),
+        limited(json!({ "retry_after_seconds": 7200 })),
+        limited(json!({})),
+    ]);
     let result = search(&home);
-    for wait in ["Exa: rate-limited, next try in 5m", "Firecrawl: rate-limited, next try in 30m", "DuckDuckGo: rate-limited, next try in 1m"] {
+    for wait in [
+        "Exa: rate-limited, next try in 5m",
+        "Firecrawl: rate-limited, next try in 30m",
+        "DuckDuckGo: rate-limited, next try in 1m",
+    ] {
         assert!(result.contains(wait), "{result}");
     }
     let bench = &home.read_json("~/.pim/web-search-breaker.json")["firecrawl"];

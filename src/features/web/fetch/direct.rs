@@ -50,7 +50,8 @@ pub async fn get(url: &Url, accept: &str, guard: &Guard<'_>, config: &Config) ->
             Ok(response) => response,
             Err(error) => return Ok(Attempt { outcome: Err(error), is_public }),
         };
-        let Some(place) = response.headers().get(header::LOCATION).filter(|_| response.status().is_redirection()) else {
+        let Some(place) = response.headers().get(header::LOCATION).filter(|_| response.status().is_redirection())
+        else {
             return Ok(Attempt { outcome: receive(response, url, config).await, is_public });
         };
         let next = url.join(&String::from_utf8_lossy(place.as_bytes()));
@@ -106,8 +107,12 @@ impl Download {
             () if start.starts_with("%pdf-") => Kind::Pdf,
             () if start.contains('\0') && !self.content_type.contains("utf-16") => Kind::Binary,
             // Source files are served as plain text on purpose, and then have their own name.
-            () if opens_as_page && !(self.content_type.starts_with("text/plain") && self.url.path().contains('.')) => Kind::Html,
-            () if self.content_type.contains("html") && start.contains('<') && !start.starts_with(['{', '[']) => Kind::Html,
+            () if opens_as_page && !(self.content_type.starts_with("text/plain") && self.url.path().contains('.')) => {
+                Kind::Html
+            }
+            () if self.content_type.contains("html") && start.contains('<') && !start.starts_with(['{', '[']) => {
+                Kind::Html
+            }
             () => Kind::Text,
         }
     }
@@ -118,7 +123,8 @@ impl Download {
             let label = text.split_once("charset=")?.1.trim_start_matches(['"', '\'']);
             Encoding::for_label(label.split(['"', '\'', ';', ' ', '>', '/']).next()?.as_bytes())
         };
-        let is_utf8 = str::from_utf8(&self.bytes).map_or_else(|error| error.error_len().is_none(), |_| true);
+        let is_utf8 = str::from_utf8(&self.bytes)
+            .map_or_else(|error| self.cut.is_some() && error.error_len().is_none(), |_| true);
         let in_page = || named(&String::from_utf8_lossy(self.head()).to_lowercase()).map(Encoding::output_encoding);
         let encoding = match named(&self.content_type).or_else(in_page) {
             Some(declared) if self.bytes.is_ascii() || !is_utf8 => declared,

@@ -41,9 +41,11 @@ pub async fn read(reader: Reader, url: &Url, config: &Config, http: &Http) -> Re
             let answer = client.post("", json!({ "urls": [url.as_str()], "format": "markdown" })).await?;
             page_in(&answer, "/results/0/title", "/results/0/text")?
         }
-        Reader::Search1api => {
-            page_in(&client.post("/crawl", json!({ "url": url.as_str() })).await?, "/results/title", "/results/content")?
-        }
+        Reader::Search1api => page_in(
+            &client.post("/crawl", json!({ "url": url.as_str() })).await?,
+            "/results/title",
+            "/results/content",
+        )?,
     };
     client.succeeded();
     ensure!(!page.text.trim().is_empty(), "it found no text");
@@ -55,7 +57,7 @@ pub async fn through_jina(client: &Client<'_>, url: &Url, must_be_fresh: bool) -
     let request = request.header("accept", "application/json");
     let answer = client.send(if must_be_fresh { request.header("x-no-cache", "true") } else { request }).await?;
     let is_plain = answer.headers.get("content-type").is_some_and(|label| label.as_bytes().starts_with(b"text/plain"));
-    if is_plain {
+    if is_plain && answer.json().is_err() {
         return Ok(Page { text: answer.text, ..Page::default() });
     }
     let answer = answer.json()?;

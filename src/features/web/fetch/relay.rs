@@ -110,7 +110,10 @@ async fn tunnel(proxy: &Url, target: &str) -> Result<TcpStream> {
     while !head.ends_with(b"\r\n\r\n") && head.len() < MOST_HEAD_BYTES {
         head.push(server.read_u8().await?);
     }
-    ensure!(head.split(|byte| *byte == b' ').nth(1).is_some_and(|status| status.starts_with(b"2")), "the proxy refused");
+    ensure!(
+        head.split(|byte| *byte == b' ').nth(1).is_some_and(|status| status.starts_with(b"2")),
+        "the proxy refused"
+    );
     Ok(server)
 }
 
