@@ -9,10 +9,12 @@ use crate::features::image_pruner::ImagePruner;
 use crate::features::jobs::BackgroundJobs;
 use crate::features::markdown_viewer::MarkdownViewer;
 use crate::features::plan::Planning;
+use crate::features::media::Media;
 use crate::features::session_commands::SessionCommands;
 use crate::features::subagent::Subagents;
 use crate::features::tool_search::ToolSearch;
 use crate::features::tps::Tps;
+use crate::features::web::WebTools;
 use crate::llm::wire::Wire;
 use crate::tools;
 
@@ -26,6 +28,8 @@ pub fn headless() -> Parts {
         Arc::new(Switch::new("working-indicator", "Show a spinner and the time while the agent works")),
         Arc::new(Switch::new("screenshot", "Attach images with /ss and Ctrl+V")),
         Arc::new(ImagePruner),
+        Arc::new(WebTools),
+        Arc::new(Media),
         Arc::new(Subagents),
         Arc::new(Planning),
         Arc::new(ToolSearch),
