@@ -79,12 +79,23 @@ impl ToolChoice {
     }
 
     fn allows(&self, tool: &dyn Tool, settings: &Settings) -> bool {
-        let configured = settings.default_tools.as_deref();
+        let configured = settings.default_tools.as_deref().filter(|list| !spares(list, tool));
         let by_default =
             !self.none && configured.map_or(tool.on_by_default(), |list| selects(list, tool, tool.on_by_default()));
-        let selected = self.listed.as_deref().map_or(by_default, |list| selects(list, tool, by_default));
+        let finds_it = |list: &[String]| list.iter().any(|entry| entry == "tool_search") && spares(list, tool);
+        let selected =
+            self.listed.as_deref().map_or(by_default, |list| finds_it(list) || selects(list, tool, by_default));
         selected && !self.excluded.iter().any(|pattern| covers(pattern, tool))
     }
+}
+
+fn is_from_mcp(name: &str) -> bool {
+    name.starts_with("mcp__") || name.contains("_mcp_resource")
+}
+
+/// As in Pi, a list of tools leaves those of MCP servers alone unless it speaks of them.
+fn spares(list: &[String], tool: &dyn Tool) -> bool {
+    is_from_mcp(tool.name()) && !list.iter().any(|entry| is_from_mcp(entry.trim_start_matches(['+', '-'])))
 }
 
 fn is_change(entry: &str) -> bool {
@@ -225,7 +236,8 @@ fn unknown_names(parts: &Parts, choice: &ToolChoice, settings: &Settings) -> Vec
         let hint = did_you_mean(name, &known);
         // Taking out a tool that only Pi has does no harm, unless it is a slip for one of ours.
         let harmless = (source == EXCLUDING || entry.starts_with('-')) && hint.is_empty();
-        (!harmless && !known.iter().any(|known| matches(name, known)))
+        // A server's tools are known only once it has connected.
+        (!harmless && !is_from_mcp(name) && !known.iter().any(|known| matches(name, known)))
             .then(|| format!("{source}: pim has no tool \"{name}\".{hint}"))
     };
     lists.into_iter().flat_map(|(source, list)| list.iter().filter_map(move |entry| warn(source, entry))).collect()

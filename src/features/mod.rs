@@ -3,7 +3,9 @@
 pub mod daily_log;
 pub mod image_pruner;
 pub mod jobs;
+pub mod lsp;
 pub mod markdown_viewer;
+pub mod mcp;
 pub mod media;
 pub mod plan;
 pub mod session_commands;

@@ -1,0 +1,148 @@
+//! `mcp.json`, `pim mcp`, `/mcp`, and which tools reach the model.
+
+use super::*;
+
+fn declared(home: &Home) -> Vec<String> {
+    let mut names = home.server.last_request().tool_names();
+    names.retain(|name| name.starts_with("mcp__"));
+    names
+}
+
+#[test]
+fn exposure_decides_what_is_declared_and_what_can_be_called() {
+    let (home, (_server, url)) = (Home::new(), remote(answer));
+    let exposures = json!({ "read": "direct", "d*": "hidden" });
+    configure(&home, json!({ "my-db": { "url": url, "description": "The orders", "toolExposure": exposures } }));
+    let results = results(&home, &[], &[("mcp__my_db__write", json!({})), ("mcp__my_db__drop", json!({}))]);
+    assert_eq!(results[0], "write");
+    assert!(results[1].starts_with("There is no tool"), "{results:?}");
+
+    let first = home.server.request(0);
+    assert!(first.system().contains("- my-db: The orders"));
+    assert_eq!(first.tool_names().iter().filter(|name| name.starts_with("mcp__")).collect::<Vec<_>>(), ["mcp__my_db__read"]);
+    assert_eq!(declared(&home), ["mcp__my_db__read", "mcp__my_db__write"]);
+
+    let before = home.server.last_request();
+    home.server.then(Reply::text("Again."));
+    home.run(&["-c", "-p", "go on"]).success();
+    let resumed = home.server.last_request();
+    assert_eq!((resumed.system(), &resumed.body["tools"]), (before.system(), &before.body["tools"]));
+}
+
+#[test]
+fn tool_flags_treat_a_servers_tools_as_pi_does() {
+    let (home, (_server, url)) = (Home::new(), remote(answer));
+    configure(&home, json!({ "db": { "url": url, "exposure": "direct" } }));
+    home.set("defaultTools", json!(["read"]));
+    for (flags, expected) in [
+        (&[][..], 3),
+        (&["--tools", "read"], 0),
+        (&["--tools", "read,tool_search"], 3),
+        (&["--tools", "tool_search,mcp__db__r*"], 1),
+        (&["--exclude-tools", "mcp__db__drop"], 2),
+        (&["--no-tools"], 0),
+    ] {
+        home.server.then(Reply::text("Hello."));
+        let run = home.run(&[flags, &["-p", "go"]].concat());
+        assert_eq!((declared(&home).len(), run.stderr.as_str()), (expected, ""), "{flags:?}");
+    }
+}
+
+#[test]
+fn a_server_starts_only_when_it_is_trusted_and_mcp_is_on() {
+    let home = Home::new();
+    home.write(".pi/mcp.json", json!({ "mcpServers": { "own": local(&home) } }).to_string());
+    let call = [("mcp__own__hello", json!({}))];
+    assert!(home.run(&["mcp", "list"]).success().contains("not trusted"));
+    for flags in [&[][..], &["--approve", "--no-mcp"], &["--approve", "--no-extensions"]] {
+        assert!(results(&home, flags, &call)[0].starts_with("There is no tool"), "{flags:?}");
+    }
+    assert_eq!(pids(&home), [0; 0]);
+    assert_eq!(results(&home, &["--approve"], &call), ["hello world"]);
+    home.set("extensions", json!(["-builtin:mcp"]));
+    assert!(results(&home, &["--approve"], &call)[0].starts_with("There is no tool"));
+    assert_eq!(pids(&home).len(), 1);
+}
+
+#[test]
+fn a_project_may_switch_the_users_server_off_but_not_steer_a_login() {
+    let (home, (server, url)) = (Home::new(), remote(answer));
+    home.set("defaultProjectTrust", json!("always"));
+    configure(&home, json!({ "a": { "url": url }, "b-c": { "url": url, "enabled": false } }));
+    let own = json!({
+        "a": { "enabled": false },
+        "b-c": { "headers": { "X": "y" } },
+        "b_c": { "url": url },
+        "d": { "url": url, "auth": { "provider": "mock" } },
+    });
+    home.write(".pi/mcp.json", format!("\u{feff}{:#}", json!({ "mcpServers": own })).replace('\n', "\r\n"));
+    let listed = home.run(&["mcp", "list"]);
+    assert_eq!(listed.code, Some(1));
+    for part in ["a: disabled", "may set only enabled", "names of those of \"b-c\"", "only in your own mcp.json"] {
+        assert!(listed.stdout.contains(part), "{part} in {}", listed.stdout);
+    }
+    assert!(server.requests().is_empty());
+}
+
+#[test]
+fn headers_and_a_providers_key_are_sent() {
+    let (home, (server, url)) = (Home::new().with_env("TEAM", "blue"), remote(answer));
+    configure(&home, json!({ "a": { "url": url, "headers": { "X-Team": "${TEAM}" }, "auth": { "provider": "mock" } } }));
+    assert!(home.run(&["mcp", "list"]).success().starts_with("a: connected, 3 tools"));
+    let headers = server.request(0).headers;
+    assert_eq!((&*headers["x-team"], &*headers["authorization"]), ("blue", "Bearer mock-key"));
+}
+
+#[test]
+fn adding_and_removing_keep_the_rest_of_the_file() {
+    let home = Home::new();
+    home.write(USER_FILE, r#"{ "future": 1 }"#);
+    home.run(&["mcp", "add", "files", "--env", "A=b=c", "--", "npx", "-y", "server"]).success();
+    home.run(&["mcp", "add", "docs", "--url", "https://docs.test/mcp", "--bearer-token-env-var", "KEY"]).success();
+    let files = json!({ "command": "npx", "args": ["-y", "server"], "env": { "A": "b=c" } });
+    let docs = json!({ "url": "https://docs.test/mcp", "headers": { "Authorization": "Bearer ${KEY}" } });
+    assert_eq!(home.read_json(USER_FILE), json!({ "future": 1, "mcpServers": { "files": files, "docs": docs } }));
+
+    assert!(home.run(&["mcp", "add", "bad name", "--", "x"]).failure().contains("Nothing was added"));
+    assert!(home.run(&["mcp", "add", "x", "--header", "A=b", "--", "x"]).failure().contains("cannot be used with"));
+    assert!(home.run(&["mcp", "remove", "-l", "docs"]).failure().contains("has no server"));
+    home.run(&["mcp", "remove", "docs"]).success();
+    assert_eq!(home.read_json(USER_FILE), json!({ "future": 1, "mcpServers": { "files": files } }));
+
+    home.write(USER_FILE, "{ broken");
+    assert!(home.run(&["mcp", "add", "x", "--", "x"]).failure().contains("mcp.json:1:"));
+    assert_eq!(home.read(USER_FILE), "{ broken");
+}
+
+#[test]
+fn a_reload_keeps_unchanged_servers_and_the_command_switches_them() {
+    let home = Home::new();
+    configure(&home, json!({ "sh": local(&home) }));
+    let mut rpc = home.rpc(&[]);
+    for line in ["/mcp list", "/reload", "/mcp list", "/mcp disable sh"] {
+        assert_eq!(slash(&mut rpc, line)["success"], true, "{line}");
+    }
+    assert_eq!(home.read_json(USER_FILE)["mcpServers"]["sh"]["enabled"], false);
+    let [first] = pids(&home)[..] else { panic!("it started again") };
+    wait_until("the server has ended", || !is_running(first));
+    assert!(slash(&mut rpc, "/mcp enable shh")["error"].as_str().unwrap().contains("Did you mean \"sh\"?"));
+    slash(&mut rpc, "/mcp enable sh");
+    assert_eq!(pids(&home).len(), 2);
+}
+
+#[test]
+fn the_menu_shows_a_server_and_changes_its_exposure() {
+    let home = Home::new();
+    configure(&home, json!({ "sh": local(&home) }));
+    let mut terminal = home.terminal(&[]);
+    terminal.wait_for("mock-model");
+    terminal.submit("/mcp list");
+    terminal.wait_for("sh: connected, 4 tools (deferred, global)");
+    terminal.submit("/mcp");
+    terminal.wait_for("enter choose");
+    terminal.send("\r");
+    terminal.wait_until("the actions can be chosen", |it| it.text().contains("Reconnect") && it.text().contains("enter choose"));
+    terminal.send("\x1b[B\r");
+    terminal.wait_for("(direct, global)");
+    assert_eq!(home.read_json(USER_FILE)["mcpServers"]["sh"]["exposure"], "direct");
+}
