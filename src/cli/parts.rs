@@ -7,7 +7,9 @@ use crate::features::Switch;
 use crate::features::daily_log::DailyLog;
 use crate::features::image_pruner::ImagePruner;
 use crate::features::jobs::BackgroundJobs;
+use crate::features::lsp::Lsp;
 use crate::features::markdown_viewer::MarkdownViewer;
+use crate::features::mcp::Mcp;
 use crate::features::plan::Planning;
 use crate::features::media::Media;
 use crate::features::session_commands::SessionCommands;
@@ -34,6 +36,8 @@ pub fn headless() -> Parts {
         Arc::new(Planning),
         Arc::new(ToolSearch),
         Arc::new(BackgroundJobs),
+        Arc::new(Mcp::default()),
+        Arc::new(Lsp),
         Arc::new(DailyLog::default()),
         Arc::new(Tps::default()),
     ];

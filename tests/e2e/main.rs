@@ -8,6 +8,8 @@ mod footer;
 mod headless;
 mod layers;
 mod media;
+mod lsp;
+mod mcp;
 mod models;
 mod pickers;
 mod pictures;
