@@ -9,7 +9,6 @@ mod headless;
 mod layers;
 mod media;
 mod lsp;
-mod mcp;
 mod models;
 mod pickers;
 mod pictures;

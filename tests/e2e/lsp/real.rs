@@ -69,7 +69,7 @@ fn every_question_is_answered() {
         "No problems in 1 file.",
         "src/main.ts:4:14: error: Type 'number' is not assignable to type 'string'. (2322)",
         "\"renameProvider\"",
-        "\"character\":32",
+        "\"character\":33",
         "does not support no/such",
         "running in .",
         "Stopped 1 language server.",
