@@ -132,9 +132,12 @@ fn a_rename_that_cannot_be_made_whole_changes_nothing() {
     let home = scripted("lsp.json", Value::Null);
     home.write("latin.toy", b"old \xe9\n");
     std::os::unix::fs::symlink(home.write("~/outside.toy", "old\n"), home.file("link.toy")).unwrap();
-    for (other, fault) in [("~/outside.toy", "outside the project"), ("link.toy", "outside the project"), ("latin.toy", "UTF-8")] {
+    for (other, fault) in
+        [("~/outside.toy", "outside the project"), ("link.toy", "outside the project"), ("latin.toy", "UTF-8")]
+    {
         let range = json!({ "start": { "line": 0, "character": 0 }, "end": { "line": 0, "character": 3 } });
-        let (edits, uri) = (json!([{ "range": range, "newText": "new" }]), |name| format!("file://{}", home.file(name).display()));
+        let (edits, uri) =
+            (json!([{ "range": range, "newText": "new" }]), |name| format!("file://{}", home.file(name).display()));
         home.write("~/answer.json", json!({ "changes": { uri("a.toy"): edits, uri(other): edits } }).to_string());
         let rename = lsp(json!({ "action": "rename", "file": "a.toy", "symbol": "old", "new_name": "new" }));
         assert_each_has(&results(&home, &["--approve"], [rename]), &[fault]);

@@ -92,8 +92,15 @@ fn renames_and_fixes_change_only_what_they_must() {
         at("code_actions", "src/extra.ts", json!({ "line": 1 })),
         at("code_actions", "src/extra.ts", json!({ "line": 1, "query": "add import" })),
     ];
-    let expected =
-        ["+export function never(", "src/main.ts +2 -2", "already exists", "→ src/model/forms.ts", "→ src/kinds", "1. Add import", "src/extra.ts +"];
+    let expected = [
+        "+export function never(",
+        "src/main.ts +2 -2",
+        "already exists",
+        "→ src/model/forms.ts",
+        "→ src/kinds",
+        "1. Add import",
+        "src/extra.ts +",
+    ];
     assert_each_has(&results(&home, &["--approve"], calls), &expected);
     assert_eq!(home.read("src/kinds/forms.ts"), SHAPES.replace("total", "count"));
     assert_eq!(home.read("src/main.ts"), MAIN.replace("total", "count").replace("./shapes", "./kinds/forms"));
@@ -106,7 +113,8 @@ fn renames_and_fixes_change_only_what_they_must() {
 fn an_edit_reports_what_it_broke_in_another_file() {
     let home = typescript();
     let edit = json!({ "path": "src/shapes.ts", "edits": [{ "oldText": "all: Shape[]", "newText": "all: string" }] });
-    let errors = errors_after(&home, at("diagnostics", "src/main.ts", json!({})), Reply::call("edit", edit), "tsconfig.json");
+    let errors =
+        errors_after(&home, at("diagnostics", "src/main.ts", json!({})), Reply::call("edit", edit), "tsconfig.json");
     assert_each_has(&errors, &["src/main.ts:3:33: error: Argument of type 'Square[]'"]);
 }
 
