@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 use async_lsp::{AnyRequest, ErrorCode, LspService, MainLoop, ServerSocket};
 use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
@@ -13,6 +14,7 @@ use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 use super::catalogue::Choice;
 use super::diagnostics::Told;
 use super::documents::Documents;
+use super::frames;
 use super::inbox::{self, Inbox};
 use super::place::uri_of;
 use crate::os::Env;
@@ -48,8 +50,19 @@ impl Client {
         // The loop panics if its last socket goes first.
         let (cause, kept) = (nonsense.clone(), socket.clone());
         tokio::spawn(async move {
-            let outcome = main_loop.run_buffered(output.compat(), input.compat_write()).await;
-            if let Err(error @ (async_lsp::Error::Protocol(_) | async_lsp::Error::Deserialize(_))) = outcome {
+            let (mut checked, messages) = tokio::io::duplex(64 << 10);
+            let relay = async {
+                if let Err(error) = frames::relay(output, &mut checked).await {
+                    _ = cause.set(error.to_string());
+                }
+                _ = checked.shutdown().await;
+                std::future::pending().await
+            };
+            let outcome = tokio::select! {
+                outcome = main_loop.run_buffered(messages.compat(), input.compat_write()) => outcome,
+                never = relay => never,
+            };
+            if let Err(error @ async_lsp::Error::Deserialize(_)) = outcome {
                 _ = cause.set(clip(&error.to_string(), 300).into_owned());
             }
             drop(kept);

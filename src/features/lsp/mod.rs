@@ -9,6 +9,7 @@ mod client;
 mod diagnostics;
 mod documents;
 mod edits;
+mod frames;
 mod inbox;
 mod job;
 mod place;

@@ -29,7 +29,7 @@ use sha2::{Digest, Sha256};
 
 use crate::config::Config;
 use crate::engine::{Feature, Host, Tool};
-use crate::protocol::{Input, Level, SlashCommand, ToolCall};
+use crate::protocol::{Content, Input, Level, SlashCommand, ToolCall, ToolOutput};
 use crate::render::markdown::fenced;
 use crate::render::text::{clip, one_line};
 use definition::Exposure;
@@ -39,6 +39,7 @@ use server::{OnChange, Server, State};
 const NAME: &str = "mcp";
 /// How long a prompt waits for the servers whose tools its request must declare.
 const PROMPT_PATIENCE: Duration = Duration::from_secs(10);
+const INSTRUCTION_BYTES: usize = 4096;
 const SUMMARY_CHARACTERS: usize = 200;
 
 #[derive(Default)]
@@ -51,7 +52,21 @@ struct Inner {
     registered: IndexMap<String, Entry>,
     /// What the files were last read for. `None` while the feature is off.
     config: Option<Arc<Config>>,
+    /// Whether the session has `tool_search`.
+    has_loader: bool,
     has_waited: bool,
+}
+
+impl Inner {
+    fn listing(&self, config: &Config) -> Listing {
+        let mut listing = Listing::read(config);
+        for entry in self.registered.values() {
+            if listing.namesake_of(entry).is_none() {
+                listing.entries.push(entry.clone());
+            }
+        }
+        listing
+    }
 }
 
 impl Mcp {
@@ -78,16 +93,12 @@ impl Mcp {
 
     /// Starts and stops servers until they are as the files say. One that is unchanged keeps its connection.
     fn reconcile(&self, host: &Host) {
+        let has_loader = has_loader(host);
         let mut inner = self.inner();
-        let Some(config) = inner.config.clone().filter(|config| !is_off(config)) else { return };
-        let mut listing = Listing::read(&config);
-        for entry in inner.registered.values() {
-            if listing.namesake_of(entry).is_none() {
-                listing.entries.push(entry.clone());
-            }
-        }
+        let Some(config) = inner.config.clone() else { return };
+        let listing = if is_off(&config) { Listing::default() } else { inner.listing(&config) };
         let mut old = std::mem::take(&mut inner.servers);
-        let mut has_changed = false;
+        let mut has_changed = std::mem::replace(&mut inner.has_loader, has_loader) != has_loader && !old.is_empty();
         for entry in listing.entries {
             let kept = old.iter().position(|server| server.entry == entry).map(|at| old.remove(at));
             has_changed |= kept.is_none();
@@ -113,6 +124,10 @@ fn is_off(config: &Config) -> bool {
 
 fn has_loader(host: &Host) -> bool {
     host.tools().iter().any(|tool| tool.is_loader())
+}
+
+fn is_search(call: &ToolCall, host: &Host) -> bool {
+    host.tools().iter().any(|tool| tool.is_loader() && tool.name() == call.name)
 }
 
 /// Whether the next request would declare some of its tools, as when a resumed session has loaded them.
@@ -176,12 +191,11 @@ impl Feature for Mcp {
             format!("\n- {}{about}", server.name())
         });
         let lines: String = lines.collect();
-        (!lines.is_empty()).then(|| format!("MCP servers, whose tools and resources tool_search finds:{lines}"))
+        (self.inner().has_loader && !lines.is_empty()).then(|| format!("MCP servers, whose tools and resources tool_search finds:{lines}"))
     }
 
     fn refresh(&self, host: &Host) {
-        let config = host.config();
-        self.inner().config = Some(config);
+        self.inner().config = Some(host.config());
         self.reconcile(host);
     }
 
@@ -210,9 +224,32 @@ impl Feature for Mcp {
     }
 
     async fn before_tool(&self, call: &mut ToolCall, host: &Host) -> Result<(), String> {
-        if host.tools().iter().any(|tool| tool.is_loader() && tool.name() == call.name) {
+        if is_search(call, host) {
             settle(&self.servers()).await;
         }
         Ok(())
+    }
+
+    /// A search that loads a server's first tools also gives its instructions, and any search says what is missing.
+    async fn after_tool(&self, call: &ToolCall, output: &mut ToolOutput, host: &Host) {
+        if !is_search(call, host) {
+            return;
+        }
+        let found = output.details["loaded"].as_array().cloned().unwrap_or_default();
+        let loaded = host.subagent().as_ref().unwrap_or(host).loaded_tools();
+        for server in self.servers().iter().filter(|server| server.definition().exposes(Exposure::is_deferred)) {
+            let (prefix, offer) = (server.definition().namespace() + "__", server.offer());
+            let mut its = loaded.iter().filter(|tool| tool.starts_with(&prefix)).peekable();
+            let is_first = its.peek().is_some() && its.all(|tool| found.iter().any(|name| name == tool));
+            let note = match server.state() {
+                State::Failed(fault) => server.explain(&fault).lines().next().map(Into::into),
+                _ if is_first && !offer.instructions.trim().is_empty() => {
+                    let instructions = &offer.instructions[..offer.instructions.floor_char_boundary(INSTRUCTION_BYTES)];
+                    Some(format!("MCP server {} says:\n{instructions}", server.name()))
+                }
+                _ => None,
+            };
+            output.content.extend(note.map(Content::text));
+        }
     }
 }

@@ -35,6 +35,7 @@ fn answer(request: &Request) -> Step {
             "protocolVersion": "2025-06-18",
             "capabilities": { "tools": {} },
             "serverInfo": { "name": "mock", "version": "1" },
+            "instructions": "Read before you write.",
         }),
         Some("tools/list") => json!({ "tools": [tool("read"), tool("write"), tool("drop")] }),
         Some("tools/call") => json!({ "content": [{ "type": "text", "text": body["params"]["name"] }] }),

@@ -30,6 +30,31 @@ fn exposure_decides_what_is_declared_and_what_can_be_called() {
 }
 
 #[test]
+fn a_search_gives_a_servers_instructions_once_and_names_the_servers_that_failed() {
+    let (home, (_server, url)) = (Home::new(), remote(answer));
+    configure(&home, json!({ "db": { "url": url }, "gone": { "command": "no-such-server" } }));
+    let search = |query: &str| ("tool_search", json!({ "query": query }));
+    let results = results(&home, &[], &[search("mcp__db__read"), search("mcp__db__write")]);
+    assert_eq!(results.iter().map(|result| result.contains("Read before you write.")).collect::<Vec<_>>(), [true, false]);
+    assert!(results[0].contains("MCP server gone: there is no program"), "{results:?}");
+}
+
+#[test]
+fn subagents_use_their_parents_server() {
+    let home = Home::new();
+    configure(&home, json!({ "sh": local(&home) }));
+    home.server.script([
+        Reply::call("tool_search", json!({})),
+        Reply::call("subagent", json!({ "prompt": "greet" })),
+        Reply::call("mcp__sh__hello", json!({})),
+        Reply::text("Greeted."),
+        Reply::text("Done."),
+    ]);
+    home.run(&["-p", "go"]).success();
+    assert_eq!((home.server.request(3).tool_results(), pids(&home).len()), (vec!["hello world".to_owned()], 1));
+}
+
+#[test]
 fn tool_flags_treat_a_servers_tools_as_pi_does() {
     let (home, (_server, url)) = (Home::new(), remote(answer));
     configure(&home, json!({ "db": { "url": url, "exposure": "direct" } }));
