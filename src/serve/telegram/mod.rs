@@ -1,10 +1,185 @@
-//! The Telegram surface.
+//! The Telegram bot: one more client of the engine.
+//!
+//! `intake` polls, and writes each update to its chat's `ledger` before Telegram is told to forget it. `jobs` takes
+//! them from there in turn, a `link` follows the session's events, and `courier` delivers what they post.
 
-use anyhow::Result;
+mod api;
+mod chat;
+mod choices;
+mod commands;
+mod courier;
+mod feature;
+mod incoming;
+mod intake;
+mod jobs;
+mod ledger;
+mod link;
+mod markup;
+mod pace;
+mod picture;
+mod progress;
+mod prompt;
+mod questions;
+mod settings;
+mod setup;
+mod store;
+mod tasks;
 
-use crate::serve::daemon::Daemon;
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-/// Serves until the daemon stops.
-pub async fn run(_daemon: Daemon) -> Result<()> {
+use anyhow::{Result, ensure};
+use serde_json::Value;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use self::api::{Api, Fault};
+use self::chat::Chat;
+use self::choices::AllChoices;
+use self::incoming::Key;
+use self::ledger::Ledger;
+use self::pace::Pace;
+use self::settings::Settings;
+pub use self::settings::{Flags, TOKEN_VARIABLE};
+pub use self::setup::setup;
+use self::tasks::Tasks;
+use crate::serve::daemon::{Daemon, log};
+
+/// How many chats keep their session in memory, besides those that are busy.
+const MOST_LOADED: usize = 16;
+/// How long answers may still go out once the daemon stops.
+const LAST_WORDS: Duration = Duration::from_secs(3);
+
+/// What all chats share.
+struct Bot {
+    daemon: Daemon,
+    flags: Flags,
+    folder: PathBuf,
+    api: Api,
+    username: String,
+    settings: Mutex<Arc<Settings>>,
+    choices: Mutex<AllChoices>,
+    chats: Mutex<HashMap<Key, Arc<Chat>>>,
+    pace: Mutex<Pace>,
+    tasks: Mutex<Tasks>,
+    rescheduled: Notify,
+    ended: CancellationToken,
+}
+
+/// Runs the bot until the daemon stops.
+pub async fn run(daemon: Daemon) -> Result<()> {
+    let (config, options) = (daemon.hub.config(), &daemon.options);
+    let flags = Flags {
+        token: options.token.clone(),
+        allow: options.allow.clone(),
+        cwd: options.cwd.clone(),
+        model: options.model.clone(),
+        config_dir: options.config_dir.clone(),
+    };
+    let (settings, folder) = (Settings::read(&config, &flags)?, flags.folder(&config));
+    let Some(token) = &settings.token else {
+        let is_wanted = options.surfaces.is_some() || flags.file(&config).exists();
+        ensure!(!is_wanted, "There is no bot token. Run: pim telegram setup");
+        return Ok(());
+    };
+    let api = Api::new(&config, &settings.api_url, token)?;
+    let _claim = settings::claim(&folder)?;
+    let Some(username) = daemon.stopping.run_until_cancelled(intake::introduce(&api)).await.transpose()? else {
+        return Ok(());
+    };
+    // The list for `/attach` starts to fill when it is first asked for.
+    daemon.live();
+    let admits = if settings.allow.is_empty() { ", but \"allow\" is empty, so it admits nobody" } else { "" };
+    warn(format!("@{username} is listening{admits}."));
+    let bot = Arc::new(Bot {
+        choices: AllChoices::load(folder.join("state.json"))?.into(),
+        tasks: Tasks::load(folder.join("tasks")).into(),
+        settings: Arc::new(settings).into(),
+        chats: Mutex::default(),
+        pace: Mutex::default(),
+        rescheduled: Notify::new(),
+        ended: CancellationToken::new(),
+        daemon,
+        flags,
+        folder,
+        api,
+        username,
+    });
+    for (name, mut ledger) in store::load_all::<Ledger>(&bot.folder.join("queue")) {
+        let Some(key) = Key::parse(&name) else { continue };
+        ledger.recover();
+        let chat = Chat::start(&bot, key, ledger);
+        locked(&bot.chats).insert(key, chat.clone());
+        jobs::start_due(&chat);
+    }
+    bot.spawn(tasks::keep_time(bot.clone()));
+    let _ending = bot.ended.drop_guard_ref();
+    bot.daemon.stopping.run_until_cancelled(intake::poll(&bot)).await.transpose()?;
+    _ = tokio::time::timeout(LAST_WORDS, bot.quiet()).await;
     Ok(())
+}
+
+impl Bot {
+    /// `work` ends with the bot. The ledger then tells the next start what was left undone.
+    fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        let ended = self.ended.clone();
+        tokio::spawn(async move {
+            tokio::select! {
+                biased;
+                () = ended.cancelled() => {}
+                () = work => {}
+            }
+        });
+    }
+
+    async fn quiet(&self) {
+        let is_busy = |ledger: &Ledger| !ledger.outbox.is_empty() || ledger.jobs.iter().any(|job| job.started);
+        while locked(&self.chats).values().any(|chat| chat.read(is_busy)) {
+            tokio::time::sleep(LAST_WORDS / 100).await;
+        }
+    }
+
+    /// The file is read each time, so that a change to who is allowed needs no restart.
+    fn settings(&self) -> Arc<Settings> {
+        let mut settings = locked(&self.settings);
+        match Settings::read(&self.daemon.hub.config(), &self.flags) {
+            Ok(read) => *settings = Arc::new(read),
+            Err(error) => warn(format!("{error:#} The last good settings stay in force.")),
+        }
+        settings.clone()
+    }
+
+    fn chat(self: &Arc<Self>, key: Key) -> Arc<Chat> {
+        locked(&self.chats).entry(key).or_insert_with(|| Chat::start(self, key, Ledger::default())).clone()
+    }
+
+    fn unload_idle_sessions(&self) {
+        let mut loaded: Vec<_> =
+            locked(&self.chats).values().filter_map(|chat| Some((chat.last_used()?, chat.clone()))).collect();
+        loaded.sort_by_key(|(used, _)| std::cmp::Reverse(*used));
+        loaded.iter().skip(MOST_LOADED).for_each(|(_, chat)| chat.unload_if_idle());
+    }
+
+    /// A call that is worth nothing later, so it is tried once, and not at all during a pause.
+    fn hint(self: &Arc<Self>, chat: i64, method: &'static str, params: Value) {
+        let bot = self.clone();
+        self.spawn(async move {
+            let is_free = locked(&bot.pace).held_for(chat, Instant::now()).is_zero();
+            if is_free && let Err(Fault::Flood(pause)) = bot.api.call(method, params).await {
+                locked(&bot.pace).hold(chat, Instant::now() + pause);
+            }
+        });
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn warn(text: impl Display) {
+    log(&format!("Telegram: {text}"));
 }

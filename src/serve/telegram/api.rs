@@ -1,0 +1,150 @@
+//! The Bot API, through frankenstein. Every address holds the token, so every error is cleaned of it here.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use frankenstein::AsyncTelegramApi;
+use frankenstein::client_reqwest::Bot;
+use frankenstein::response::MethodResponse;
+use futures_util::TryStreamExt;
+use serde_json::{Value, json};
+use tokio::time::timeout;
+use tokio_util::io::StreamReader;
+
+use crate::config::Config;
+use crate::os::http::Http;
+use crate::render::text::{clip, one_line};
+
+const POLL_SECONDS: u64 = 25;
+/// A link that has died says nothing, so a call that takes longer is given up.
+const PATIENCE: Duration = Duration::from_secs(POLL_SECONDS + 10);
+const FILE_PATIENCE: Duration = Duration::from_secs(600);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("Telegram asks for a pause of {0:?}")]
+    Flood(Duration),
+    /// Asking again will not help.
+    #[error("{description}")]
+    Refused { code: u64, description: String },
+    /// Telegram may or may not have acted.
+    #[error("{0}")]
+    Unreachable(String),
+}
+
+impl Fault {
+    pub fn says(&self, words: &str) -> bool {
+        matches!(self, Self::Refused { description, .. } if description.contains(words))
+    }
+
+    /// How long to wait after this has happened `failures` times in a row.
+    pub fn pause(&self, failures: u32) -> Duration {
+        match self {
+            Self::Flood(pause) => *pause,
+            _ => Duration::from_millis(250 << failures.min(7)),
+        }
+    }
+}
+
+pub struct Api {
+    client: Bot,
+    files: String,
+    token: String,
+}
+
+impl Api {
+    pub fn new(config: &Config, api_url: &str, token: &str) -> Result<Self> {
+        super::settings::check_token(token)?;
+        let url = api_url.parse().ok().filter(|url: &url::Url| ["http", "https"].contains(&url.scheme()));
+        let url = url.context("apiUrl must be an http:// or https:// address.")?;
+        let client = Http::new(&config.env, config.settings.http_proxy.as_deref()).client(&url)?.clone();
+        let origin = api_url.trim_end_matches('/');
+        let client = Bot { api_url: format!("{origin}/bot{token}"), client };
+        Ok(Self { client, files: format!("{origin}/file/bot{token}"), token: token.into() })
+    }
+
+    pub async fn call(&self, method: &str, params: Value) -> Result<Value, Fault> {
+        self.upload(method, params, None).await
+    }
+
+    /// `file` names a parameter and the file to send as it. Parameters that are `null` are left out.
+    pub async fn upload(&self, method: &str, mut params: Value, file: Option<(&str, PathBuf)>) -> Result<Value, Fault> {
+        params.as_object_mut().into_iter().for_each(|params| params.retain(|_, value| !value.is_null()));
+        let patience = if file.is_some() { FILE_PATIENCE } else { PATIENCE };
+        let request = self.client.request_with_possible_form_data(method, params, file.into_iter().collect());
+        match timeout(patience, request).await.map_err(|_| silence())? {
+            Ok(MethodResponse { result, .. }) => Ok(result),
+            Err(frankenstein::Error::Api(error)) => Err(match error.error_code {
+                429 => {
+                    let seconds = error.parameters.and_then(|parameters| parameters.retry_after).unwrap_or(5);
+                    Fault::Flood(Duration::from_secs(seconds.max(1).into()))
+                }
+                500.. => self.unreachable(error.description),
+                code => Fault::Refused { code, description: self.cleaned(error.description) },
+            }),
+            Err(frankenstein::Error::ReadFile(error)) => Err(refusal(error)),
+            Err(frankenstein::Error::HttpReqwest(error)) => Err(self.unreachable(anyhow::Error::from(error))),
+            Err(other) => Err(self.unreachable(other)),
+        }
+    }
+
+    /// Waits for updates. Asking from `offset` on tells Telegram to forget the earlier ones.
+    pub async fn updates(&self, offset: Option<i64>) -> Result<Vec<Value>, Fault> {
+        let params =
+            json!({ "offset": offset, "timeout": POLL_SECONDS, "allowed_updates": ["message", "callback_query"] });
+        serde_json::from_value(self.call("getUpdates", params).await?).map_err(|error| self.unreachable(error))
+    }
+
+    pub async fn download(&self, file_id: &str, destination: &Path) -> Result<(), Fault> {
+        let file = self.call("getFile", json!({ "file_id": file_id })).await?;
+        let path = file["file_path"].as_str().ok_or_else(|| refusal("Telegram no longer has it"))?;
+        // A self-hosted server in local mode names a file on this machine.
+        if path.starts_with('/') {
+            return tokio::fs::copy(path, destination).await.map(drop).map_err(refusal);
+        }
+        let mut saved = tokio::fs::File::create(destination).await.map_err(refusal)?;
+        let fetch = async {
+            let response = self.client.client.get(format!("{}/{path}", self.files)).send().await;
+            let body = response.and_then(reqwest::Response::error_for_status).map_err(reqwest::Error::without_url)?;
+            tokio::io::copy(&mut StreamReader::new(body.bytes_stream().map_err(std::io::Error::other)), &mut saved)
+                .await?;
+            anyhow::Ok(())
+        };
+        timeout(FILE_PATIENCE, fetch).await.map_err(|_| silence())?.map_err(|error| self.unreachable(error))
+    }
+
+    fn unreachable(&self, error: impl Display) -> Fault {
+        Fault::Unreachable(self.cleaned(error))
+    }
+
+    /// Only the part after the colon is secret, and it is the same in an address that a proxy has percent-encoded.
+    fn cleaned(&self, error: impl Display) -> String {
+        let secret = self.token.rsplit(':').next().unwrap_or_default();
+        clip(&one_line(&format!("{error:#}").replace(secret, "<token>")), 300).into_owned()
+    }
+}
+
+fn silence() -> Fault {
+    Fault::Unreachable("Telegram did not answer".into())
+}
+
+fn refusal(cause: impl Display) -> Fault {
+    Fault::Refused { code: 400, description: cause.to_string() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Options;
+    use crate::os::Env;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_poll_on_a_silent_link_is_given_up() {
+        let (home, silent) = (tempfile::tempdir().unwrap(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+        let config = Config::load(home.path().into(), Env::from_iter([("HOME", home.path())]), Options::default());
+        let api = Api::new(&config, &format!("http://{}", silent.local_addr().unwrap()), "1:secret").unwrap();
+        assert_eq!(api.updates(None).await.unwrap_err().to_string(), "Telegram did not answer");
+    }
+}

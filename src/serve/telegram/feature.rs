@@ -1,0 +1,140 @@
+//! What a chat's session has besides the usual: its instructions, `send_file` and `task`.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, ensure};
+use async_trait::async_trait;
+use serde_json::Value;
+
+use super::chat::Chat;
+use super::ledger::{Content, Letter, Place};
+use super::tasks::TaskTool;
+use super::{locked, markup};
+use crate::config::{Config, read_text};
+use crate::engine::{Availability, Feature, Host, Timing, Tool, ToolContext};
+use crate::os::files;
+use crate::protocol::{AssistantMessage, Input, Level, ToolCard, ToolOutput, ToolSpec};
+use crate::tools::arguments::{Kind, PATH, Param, Signature};
+
+const LONGEST_INSTRUCTIONS: usize = 32_000;
+const LARGEST_UPLOAD: u64 = 50_000_000;
+const LONGEST_CAPTION: usize = 1024;
+
+pub struct InTelegram {
+    tools: Vec<Arc<dyn Tool>>,
+    file: PathBuf,
+    instructions: Mutex<String>,
+}
+
+impl InTelegram {
+    pub fn new(chat: Arc<Chat>) -> Self {
+        let file = chat.bot.folder.join(format!("instructions/{}.md", chat.key));
+        Self {
+            tools: vec![Arc::new(SendFile(chat.clone())), Arc::new(TaskTool(chat))],
+            file,
+            instructions: Mutex::default(),
+        }
+    }
+
+    fn reread(&self, host: &Host) {
+        let complain = |problem: &str| host.notify(Level::Warning, format!("{}: {problem}", self.file.display()));
+        let Ok(text) = read_text(&self.file).inspect_err(|error| complain(&error.to_string())) else { return };
+        let text = text.unwrap_or_default();
+        if std::mem::replace(&mut *locked(&self.instructions), text.clone()) != text {
+            if markup::units(&text) > LONGEST_INSTRUCTIONS {
+                complain(&format!("only its first {LONGEST_INSTRUCTIONS} characters are used. Shorten it."));
+            }
+            host.refit();
+        }
+    }
+}
+
+#[async_trait]
+impl Feature for InTelegram {
+    fn name(&self) -> &str {
+        "telegram"
+    }
+
+    fn summary(&self) -> &str {
+        "A Telegram chat's instructions, files and tasks"
+    }
+
+    fn availability(&self, _: &Config) -> Availability {
+        Availability::Always
+    }
+
+    fn tools(&self) -> Vec<Arc<dyn Tool>> {
+        self.tools.clone()
+    }
+
+    fn prompt_section(&self) -> Option<String> {
+        Some(format!(
+            "The user is in a Telegram chat and cannot open your files; send_file delivers one. Tables, $LaTeX$ and \
+             mermaid fences are drawn. When asked to remember how to behave in this chat, edit the file below.\n\
+             <instructions path=\"{}\">\n{}\n</instructions>",
+            self.file.display(),
+            markup::head(locked(&self.instructions).trim(), LONGEST_INSTRUCTIONS),
+        ))
+    }
+
+    async fn on_input(&self, input: Input, host: &Host) -> Option<Input> {
+        self.reread(host);
+        Some(input)
+    }
+
+    async fn turn_end(&self, _: &AssistantMessage, _: Timing, host: &Host) {
+        self.reread(host);
+    }
+}
+
+struct SendFile(Arc<Chat>);
+
+const SIGNATURE: Signature = Signature::new(&[PATH, Param::optional("caption", Kind::Text)]);
+
+#[async_trait]
+impl Tool for SendFile {
+    fn name(&self) -> &str {
+        "send_file"
+    }
+
+    fn summary(&self) -> &str {
+        "Send a file to a Telegram chat"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        let description = "Send a file of up to 50 MB to this chat.".into();
+        ToolSpec { name: self.name().into(), description, parameters: SIGNATURE.schema() }
+    }
+
+    fn normalize(&self, arguments: Value) -> Result<Value, String> {
+        SIGNATURE.check(arguments)
+    }
+
+    async fn run(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
+        let source = context.resolve(arguments["path"].as_str().unwrap_or_default());
+        let caption = arguments["caption"].as_str().unwrap_or_default().to_owned();
+        let (shown, found) = (source.display(), source.metadata());
+        let found = found.with_context(|| format!("Cannot send {shown}"))?;
+        ensure!(found.is_file(), "{shown} is not a regular file. To send a folder, make an archive of it.");
+        ensure!(found.len() > 0, "{shown} is empty, and Telegram takes no empty file.");
+        ensure!(found.len() <= LARGEST_UPLOAD, "{shown} is over Telegram's 50 MB. Compress or split it.");
+        ensure!(
+            markup::units(&caption) <= LONGEST_CAPTION,
+            "A caption can have {LONGEST_CAPTION} characters. Shorten it."
+        );
+        // The agent may change or remove the file before its turn in the outbox comes.
+        let folder = self.0.bot.folder.join(format!("outgoing/{:016x}", fastrand::u64(..)));
+        let path = folder.join(source.file_name().unwrap_or_default());
+        files::create_private_dir(&folder)?;
+        let copied = tokio::fs::copy(&source, &path).await.inspect_err(|_| _ = std::fs::remove_dir_all(&folder));
+        copied.with_context(|| format!("Cannot send {shown}"))?;
+        self.0.post(vec![Letter::new(Content::File { path, caption }, Place::New)]);
+        Ok(ToolOutput::text(format!("{shown} is on its way to the chat.")))
+    }
+
+    fn card(&self, arguments: &Value, _: Option<&ToolOutput>, _: &Path) -> ToolCard {
+        let subject = arguments["path"].as_str().unwrap_or_default().into();
+        ToolCard { label: "Send".into(), subject, subject_is_path: true, ..ToolCard::default() }
+    }
+}

@@ -1,0 +1,166 @@
+//! One run as a chat sees it: a status message that is edited while it goes, and then the answer.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::choices::Logs;
+use super::incoming::Key;
+use super::ledger::{Content, Letter, Place};
+use super::markup::{self, Part};
+use crate::engine::Toolbox;
+use crate::protocol::{Event, Page, Snapshot};
+use crate::render::markdown::{code_span, showable};
+use crate::render::text::{clip, one_line};
+use crate::view::{Block, BlockId, CallRow, Kind, Status, Transcript};
+
+/// How the slots of status messages start.
+pub const SLOT: &str = "status";
+/// Older steps drop out of the status message beyond this many bytes.
+const ROOM: usize = 3000;
+
+pub struct Progress {
+    transcript: Transcript,
+    /// The last block from before the chat joined.
+    joined_after: Option<BlockId>,
+    /// Why nothing moves, such as a retry.
+    delay: Option<String>,
+    slot: String,
+    shown: Option<Part>,
+    gap: Duration,
+    not_before: Instant,
+    has_changed: bool,
+}
+
+impl Progress {
+    pub fn new(key: Key, snapshot: &Snapshot, tools: Toolbox) -> Self {
+        let running = snapshot.state.running;
+        let recent = if running { snapshot.recent.clone() } else { Page::default() };
+        let transcript = Transcript::new(&Snapshot { recent, ..snapshot.clone() }, tools, Instant::now().into_std());
+        Self {
+            joined_after: transcript
+                .blocks()
+                .iter()
+                .rfind(|block| matches!(block.kind, Kind::Prompt { .. }))
+                .map(|block| block.id),
+            transcript,
+            delay: None,
+            slot: format!("{SLOT}-{:x}", fastrand::u64(..)),
+            shown: None,
+            // A group has only 20 messages a minute, and answers need some of them.
+            gap: Duration::from_secs(if key.chat < 0 { 6 } else { 1 }),
+            not_before: Instant::now(),
+            has_changed: running,
+        }
+    }
+
+    /// A quick answer needs no status message.
+    pub fn begin(&mut self) {
+        self.not_before = Instant::now() + Duration::from_secs(1);
+    }
+
+    pub fn apply(&mut self, event: &Event) {
+        self.transcript.apply(event, Instant::now().into_std());
+        self.has_changed = true;
+        self.delay = match event {
+            Event::AutoRetryStart(retry) => Some(format!(
+                "Retry {} of {}: {}",
+                retry.attempt,
+                retry.max_attempts,
+                clip(&one_line(&retry.error_message), 200)
+            )),
+            Event::CompactionStart { .. } => Some("Compacting…".into()),
+            Event::MessageUpdate { .. } | Event::CompactionEnd { .. } | Event::AgentSettled { .. } => None,
+            _ => return,
+        };
+    }
+
+    /// When [`Self::update`] has something to do.
+    pub fn due(&self) -> Option<Instant> {
+        self.has_changed.then_some(self.not_before)
+    }
+
+    pub fn update(&mut self, logs: Logs) -> Vec<Letter> {
+        (self.has_changed, self.not_before) = (false, Instant::now() + self.gap);
+        let Some(status) = self.status(logs, &[]).filter(|status| self.shown.as_ref() != Some(status)) else {
+            return Vec::new();
+        };
+        self.shown = Some(status.clone());
+        vec![Letter::new(Content::Part(status), Place::Slot(self.slot.clone()))]
+    }
+
+    /// The answer, and the status message's last state, which leaves the answer out.
+    pub fn conclude(self, logs: Logs) -> Vec<Letter> {
+        let (mut answers, mut letters, mut leads_to_a_call) = (Vec::new(), Vec::new(), false);
+        for block in self.blocks().rev() {
+            match &block.kind {
+                Kind::Call(_) => leads_to_a_call = true,
+                Kind::Prompt { .. } => leads_to_a_call = false,
+                Kind::Reply { .. } if leads_to_a_call => {}
+                Kind::Reply { text, .. } | Kind::Custom { text, .. } => {
+                    answers.push(block.id);
+                    letters.splice(..0, Letter::markdown(text));
+                }
+                Kind::Notice { text, .. } => _ = letters.splice(..0, Letter::plain(&format!("⚠️ {text}"))),
+                _ => {}
+            }
+        }
+        let closing = |content| Letter::new(content, Place::Closing(self.slot.clone()));
+        let status = self.status(logs, &answers).map(Content::Part);
+        match self.shown {
+            Some(_) => letters.push(closing(status.unwrap_or(Content::Nothing))),
+            None => _ = letters.splice(..0, status.filter(|_| self.has_run()).map(closing)),
+        }
+        letters
+    }
+
+    /// Between runs only what a feature says is shown.
+    fn has_run(&self) -> bool {
+        self.blocks().any(|block| matches!(block.kind, Kind::Prompt { .. } | Kind::RunEnd(_)))
+    }
+
+    fn blocks(&self) -> impl DoubleEndedIterator<Item = &Block> {
+        self.transcript.blocks().iter().filter(|block| Some(block.id) > self.joined_after)
+    }
+
+    fn status(&self, logs: Logs, left_out: &[BlockId]) -> Option<Part> {
+        let delay =
+            self.delay.as_deref().filter(|_| logs > Logs::Off).map(|delay| format!("⏳ {}\n", markup::literal(delay)));
+        let steps = self.blocks().rev().filter(|block| !left_out.contains(&block.id));
+        let mut markdown = String::new();
+        for step in delay.into_iter().chain(steps.filter_map(|block| self.step(block, logs))) {
+            if !markdown.is_empty() && markdown.len() + step.len() > ROOM {
+                markdown.insert_str(0, "…\n\n");
+                break;
+            }
+            markdown.insert_str(0, &step);
+        }
+        markup::without_diagrams(&markdown).pop()
+    }
+
+    fn step(&self, block: &Block, logs: Logs) -> Option<String> {
+        Some(match &block.kind {
+            Kind::Call(call) if logs >= Logs::Tool => line_of(&self.transcript.row(call)),
+            Kind::Summary { title, .. } if logs >= Logs::Tool => format!("🗜 {title}\n"),
+            Kind::Reply { text, streaming } if logs >= Logs::Text => {
+                format!("\n{}\n\n", if *streaming { showable(text) } else { text })
+            }
+            Kind::Thinking { text, .. } if logs >= Logs::Verbose => {
+                format!("\n> 💭 {}\n\n", text.trim().replace('\n', "\n> "))
+            }
+            _ => return None,
+        })
+    }
+}
+
+fn line_of(CallRow { card, status, .. }: &CallRow) -> String {
+    let mark = match status {
+        Status::Waiting | Status::Running { .. } => "⏳",
+        Status::Done { .. } => "✓",
+        Status::Failed | Status::Unfinished => "✗",
+    };
+    let subject =
+        if card.subject.trim().is_empty() { String::new() } else { code_span(&clip(&one_line(&card.subject), 120)) };
+    let rest = markup::literal(&one_line(&format!("{} {}", card.note, card.outcome)));
+    format!("{mark} **{}** {subject} {rest}\n", markup::literal(&card.label))
+}

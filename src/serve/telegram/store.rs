@@ -1,0 +1,32 @@
+//! The bot's own JSON files. Each is replaced whole, so a crash leaves the old content or the new.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::warn;
+use crate::os::files;
+
+pub fn save(path: &Path, value: &impl Serialize) -> Result<()> {
+    let content = serde_json::to_vec_pretty(value)?;
+    files::create_private_dir(path.parent().unwrap_or(path))
+        .and_then(|()| files::write_atomic(path, &content, files::PRIVATE))
+        .with_context(|| format!("Cannot save {}", path.display()))
+}
+
+/// Every JSON file in `folder`, with its name. One that cannot be read is set aside, so that it is not overwritten.
+pub fn load_all<T: DeserializeOwned>(folder: &Path) -> Vec<(String, T)> {
+    let load = |path: PathBuf| {
+        let name = path.file_name()?.to_str()?.strip_suffix(".json")?.to_owned();
+        let read = || anyhow::Ok(serde_json::from_str(&crate::config::read_text(&path)?.unwrap_or_default())?);
+        let set_aside = |error: &anyhow::Error| {
+            let kept = path.with_added_extension("damaged");
+            warn(format!("Cannot use {}: {error}. It is kept as {}.", path.display(), kept.display()));
+            _ = std::fs::rename(&path, kept);
+        };
+        Some((name, read().inspect_err(set_aside).ok()?))
+    };
+    std::fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| load(entry.path())).collect()
+}

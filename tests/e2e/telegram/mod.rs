@@ -1,0 +1,13 @@
+//! The Telegram bot, against a stand-in for the Bot API.
+
+mod access;
+mod commands;
+mod faults;
+mod load;
+mod media;
+mod replies;
+mod rig;
+mod sessions;
+mod standin;
+mod tasks;
+mod types;

@@ -1,0 +1,93 @@
+//! Which session a message goes to.
+
+use super::rig::{GROUP, ME, Rig};
+use crate::support::{Gate, Reply, json};
+
+#[test]
+fn each_topic_has_its_session_but_a_chain_of_replies_has_not() {
+    let rig = Rig::started();
+    let root = rig.message(GROUP, ME, json!({ "forum_topic_created": { "name": "Topic", "icon_color": 1 } }));
+    rig.send(
+        GROUP,
+        ME,
+        json!({ "text": "one", "message_thread_id": 5, "is_topic_message": true, "reply_to_message": root }),
+    );
+    assert_eq!(rig.expect("re: [Ann] one").thread, Some(5));
+    rig.home.server.then(Reply::text(format!("{}{}{}", "a".repeat(128), "b".repeat(50), "c".repeat(128))));
+    rig.say_in(GROUP, ME, "two");
+    let answer = rig.expect("aaa");
+    rig.send(
+        GROUP,
+        ME,
+        json!({ "text": "three", "message_thread_id": answer.id, "reply_to_message": answer.as_json() }),
+    );
+    assert_eq!(rig.expect("re: [Ann] three").thread, None);
+    let quoting = format!("[Ann] three\n\n[In reply to: {}…{}]", "a".repeat(128), "c".repeat(128));
+    assert_eq!(rig.history(), ["[Ann] two", &quoting]);
+    assert_eq!(rig.calls("sendChatAction")[0].params["message_thread_id"], 5);
+}
+
+#[test]
+fn the_agent_edits_its_chats_instructions() {
+    let rig = Rig::started();
+    let file = rig.home.file("~/.pim/telegram/instructions/7-main.md");
+    rig.home.server.then(Reply::call("write", json!({ "path": file, "content": "Speak Latin." })));
+    rig.ask("one", "re: one");
+    assert!(rig.home.server.request(0).system().contains(file.to_str().unwrap()));
+    assert!(rig.home.server.request(1).system().contains("Speak Latin."));
+    std::fs::write(&file, "Speak Greek.").unwrap();
+    rig.ask("two", "re: two");
+    assert!(rig.home.server.last_request().system().contains("Speak Greek."));
+    rig.say_in(GROUP, ME, "three");
+    rig.expect("three");
+    assert!(!rig.home.server.last_request().system().contains("Speak"));
+}
+
+#[test]
+fn idle_sessions_are_unloaded_and_busy_ones_are_not() {
+    let (rig, gate) = (Rig::new(), Gate::default());
+    rig.configure("allow", json!(Vec::from_iter(1..=20)));
+    let rig = rig.start();
+    rig.home.server.then(Reply::text("slow").held_by(&gate));
+    rig.say_in(1, 1, "busy");
+    rig.home.server.request(0);
+    for chat in 2..=20 {
+        rig.say_in(chat, chat, &format!("from {chat}."));
+        rig.expect(&format!("re: from {chat}."));
+    }
+    let owned = || {
+        std::fs::read_dir(rig.home.file("~/.pim/run"))
+            .unwrap()
+            .flatten()
+            .filter(|entry| entry.file_name().len() == 32)
+            .count()
+    };
+    crate::support::wait_until("17 sessions are left", || owned() == 17);
+    gate.open();
+    rig.expect("slow");
+    rig.say_in(2, 2, "again");
+    rig.expect("re: again");
+    assert_eq!(rig.history(), ["from 2.", "again"]);
+}
+
+#[test]
+fn attach_joins_a_turn_that_is_running_in_a_terminal() {
+    let (rig, gate) = (Rig::started(), Gate::default());
+    rig.home.server.then(Reply::text("Half way").held_by(&gate));
+    let mut terminal = rig.home.terminal(&["--name", "Desk", "from the desk"]);
+    terminal.wait_for("Half way");
+    let menu = std::iter::repeat_with(|| rig.ask("/attach", "session"))
+        .find(|menu| menu.labels().concat().contains("⏳"))
+        .unwrap();
+    rig.press(&menu, "⏳ Desk");
+    rig.expect("Joined Desk");
+    rig.say("from the phone");
+    gate.open();
+    rig.expect("Half way");
+    rig.expect("re: from the phone");
+    terminal.wait_for("re: from the phone");
+    assert_eq!(rig.history(), ["from the desk", "from the phone"]);
+    rig.ask("/detach", "own session");
+    rig.ask("alone", "re: alone");
+    assert_eq!(rig.history(), ["alone"]);
+}

@@ -1,0 +1,1 @@
+from_npm telegram @grammyjs/types@5.0.0
