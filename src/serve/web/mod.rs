@@ -1,16 +1,126 @@
-//! The web surface.
+//! The web UI: an HTTP server, and the page in `page/` that it serves.
+//!
+//! A page has one WebSocket. Each session that some page shows has a `Room`, which folds its events with `view`; a
+//! viewer for each page sends it, as HTML, the blocks that it lacks.
 
-use anyhow::{Result, bail};
+mod assets;
+mod blocks;
+mod files;
+mod link;
+mod names;
+mod prompts;
+mod requests;
+mod room;
+mod rooms;
+mod routes;
+mod send_file;
+mod socket;
+mod status;
+mod token;
+mod viewer;
 
-use crate::serve::daemon::Daemon;
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use axum::serve::ListenerExt;
+use sha2::{Digest, Sha256};
+use tokio::net::TcpListener;
+use tokio::sync::{Mutex, watch};
+
+use self::names::Names;
+use self::rooms::Rooms;
+use self::token::TokenFile;
+use crate::hub::Hub;
+use crate::repo::files::FileIndex;
+use crate::serve::daemon::{Daemon, Options};
+
+struct Web {
+    daemon: Daemon,
+    names: Names,
+    token: TokenFile,
+    token_changes: watch::Receiver<()>,
+    rooms: Arc<Rooms>,
+    file_index: Arc<Mutex<(PathBuf, FileIndex)>>,
+}
 
 /// Serves until the daemon stops.
 pub async fn run(daemon: Daemon) -> Result<()> {
-    daemon.stopping.cancelled().await;
-    Ok(())
+    let (address, serving) = listen(daemon.clone()).await?;
+    let (folder, options) = (folder(&daemon), &daemon.options);
+    let token = TokenFile::new(&folder).get()?;
+    link::announce(&address, &token);
+    if !options.no_open && io::stdout().is_terminal() {
+        // With no browser here, the link is there to be copied.
+        _ = link::open_browser(&link::with_token(&address, &token), &folder, &daemon.hub.config().env);
+    }
+    serving.await
 }
 
-/// `pim serve --link`, and `--rotate-token`.
-pub fn print_link(_daemon: &Daemon) -> Result<()> {
-    bail!("There is no link yet.")
+/// The link of the server that is running, or else of one with these options.
+pub fn print_link(daemon: &Daemon) -> Result<()> {
+    let (folder, options) = (folder(daemon), &daemon.options);
+    let file = TokenFile::new(&folder);
+    let token = if options.rotate_token { file.rotate() } else { file.get() }?;
+    let address = link::recorded(&folder).map_or_else(|| link::address(options, options.port), Ok)?;
+    Ok(writeln!(io::stdout(), "{}", link::with_token(&address, &token))?)
+}
+
+/// A link to the session in `file`, and its QR code. Unless a server is running, on `hostname` if one is named, this
+/// process starts to serve.
+pub async fn share(hub: Hub, file: Option<PathBuf>, hostname: Option<String>) -> Result<(String, Vec<String>)> {
+    let options = Options { hostname: hostname.clone().unwrap_or(Options::default().hostname), ..Options::default() };
+    let port = hub.config().env.get("PIM_WEB_PORT").map(str::parse).transpose().context("PIM_WEB_PORT is no port")?;
+    let daemon = Daemon::new(&hub, Options { port: port.unwrap_or(options.port), ..options });
+    let folder = folder(&daemon);
+    let address = match link::recorded(&folder).filter(|address| hostname.is_none_or(|name| address.contains(&name))) {
+        Some(address) => address,
+        None => listen(daemon).await.map(|(address, serving)| (address, tokio::spawn(serving)))?.0,
+    };
+    let session = file.map(|file| format!("#{}", rooms::key(&file))).unwrap_or_default();
+    let link = link::with_token(&address, &TokenFile::new(&folder).get()?) + &session;
+    let code = link::qr_code(&link);
+    Ok((link, code))
+}
+
+/// Gives the address, and the work of serving it.
+async fn listen(mut daemon: Daemon) -> Result<(String, impl Future<Output = Result<()>>)> {
+    daemon.hub = daemon.hub.with_features(|| vec![Arc::new(send_file::SendFile)]);
+    let (folder, options) = (folder(&daemon), &daemon.options);
+    let token = TokenFile::new(&folder);
+    token.get()?;
+    let (watcher, token_changes) = token.watch().context("Cannot watch the token for changes")?;
+    let (hostname, port) = (options.hostname.as_str(), options.port);
+    let listener = TcpListener::bind((hostname, port)).await.map_err(|error| {
+        anyhow::anyhow!("Cannot listen on {hostname}, port {port}: {error}. Free it, or give `pim serve` another --hostname or --port.")
+    })?;
+    let bound = listener.local_addr()?;
+    let (names, address) = (Names::new(hostname, bound.ip(), &options.origins)?, link::address(options, bound.port())?);
+    let record = link::record(&folder, &address);
+
+    let (rooms, stopping) = (Rooms::new(daemon.clone()), daemon.stopping.clone());
+    let web = Web { daemon, names, token, token_changes, rooms: rooms.clone(), file_index: Arc::default() };
+    // Keep-alive is how a phone that never comes back is noticed.
+    let listener = listener.tap_io(|stream| {
+        _ = stream.set_nodelay(true);
+        _ = rustix::net::sockopt::set_socket_keepalive(&*stream, true);
+    });
+    let serving = async move {
+        let _kept = (watcher, record);
+        tokio::select! {
+            served = axum::serve(listener, routes::router(Arc::new(web))) => Ok(served?),
+            _ = stopping.run_until_cancelled(rooms.keep_list()) => Ok(()),
+        }
+    };
+    Ok((address, serving))
+}
+
+fn folder(daemon: &Daemon) -> PathBuf {
+    daemon.hub.config().pim_dir.join("web")
+}
+
+/// The first `bytes` of a hash, in hexadecimal.
+fn digest(content: impl AsRef<[u8]>, bytes: usize) -> String {
+    Sha256::digest(content).iter().take(bytes).map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,0 +1,43 @@
+// Starts the page, and shows the session that the address names.
+import { loadDraft } from "./composer.js";
+import { byId, toast } from "./dom.js";
+import "./plan.js";
+import "./question.js";
+import { ask, connect, on, server } from "./server.js";
+import { go, session, setStatus } from "./session.js";
+import { drawSessions } from "./sidebar.js";
+import "./status.js";
+import { Transcript } from "./transcript.js";
+import { translate } from "./words.js";
+
+/** @type {Transcript | undefined} */
+let transcript;
+
+async function route() {
+  const key = location.hash.slice(1);
+  if (!key) return location.replace(`#${await ask("start")}`);
+  if (key === session.key) return;
+  transcript?.close();
+  Object.assign(session, { key, status: undefined });
+  transcript = new Transcript(byId("transcript"), key, {
+    status(status) {
+      if (status.successor && session.status?.successor === null) go(status.successor);
+      setStatus(status);
+    },
+    lost(error) {
+      // A session in which nothing was said has no file, and does not outlast the server.
+      if (!session.status?.isEmpty) toast(error);
+      if (session.status?.isEmpty !== false) location.replace("#");
+    },
+  });
+  loadDraft();
+  drawSessions();
+}
+
+translate(document);
+on("hello", route);
+addEventListener("hashchange", () => server.version && route());
+addEventListener("sent", () => transcript?.toEnd());
+// Whatever is refused, the user hears why.
+addEventListener("unhandledrejection", (event) => toast(event.reason.message));
+connect();

@@ -1,0 +1,98 @@
+// The draft: sending it, steering with it, and getting it back when it is refused.
+import { addChip, hasAttachments, pickFiles, takeAttachments } from "./attachments.js";
+import { OWN_COMMANDS, completeWith, suggest } from "./completion.js";
+import { compact } from "./context.js";
+import { pick } from "./dialog.js";
+import { button, byId, fill, h, isComposing, toast } from "./dom.js";
+import { startIn } from "./pickers.js";
+import { ask, server } from "./server.js";
+import { askSession, session, tell, watch } from "./session.js";
+import { say } from "./words.js";
+
+const draft = /** @type {HTMLTextAreaElement} */ (byId("draft"));
+/** There Enter makes a new line, and the button sends. */
+const touch = matchMedia("(pointer: coarse)");
+
+/** @param {string} text */
+function setDraft(text) {
+  if (draft.value !== text) draft.value = text;
+  draft.style.height = "auto";
+  draft.style.height = `${draft.scrollHeight}px`;
+  if (text) sessionStorage.setItem(`draft:${session.key}`, text.slice(0, server.mostPromptBytes));
+  else sessionStorage.removeItem(`draft:${session.key}`);
+  suggest();
+}
+
+let wasEmpty = true;
+
+/** Each session has its own draft, but one that was typed into an empty session comes along. */
+export function loadDraft() {
+  setDraft(sessionStorage.getItem(`draft:${session.key}`) ?? (wasEmpty ? draft.value : ""));
+  if (!touch.matches) draft.focus();
+}
+
+/** @param {string} text */
+const giveBack = (text) => setDraft([text, draft.value].filter(Boolean).join("\n\n"));
+
+/** @param {"steer" | "followUp"} delivery */
+async function send(delivery) {
+  const [text, key] = [draft.value.trim(), session.key];
+  if (!text && !hasAttachments()) return;
+  if (new Blob([text]).size > server.mostPromptBytes) return toast(say("tooLong", server.mostPromptBytes >> 20));
+  setDraft("");
+  const [, name, argument] = /^\/(\S+)\s*(.*)$/.exec(text) ?? [];
+  const own = OWN_COMMANDS.get(name);
+  if (own) return own[1](argument);
+  const attached = takeAttachments();
+  dispatchEvent(new Event("sent"));
+  try {
+    await ask("send", { session: key, text, attachments: await attached.names, delivery });
+  } catch (error) {
+    giveBack(text);
+    attached.giveBack();
+    throw error;
+  }
+}
+
+async function takeBack() {
+  /** @type {{text: string, attachments: string[]}} */
+  const { text, attachments } = await askSession("withdraw");
+  giveBack(text);
+  attachments.forEach((name) => addChip(say("picture"), Promise.resolve(name)));
+}
+
+/** What was queued comes back, since it was meant for the run. */
+const stop = () => Promise.all([takeBack().then(() => tell("abort")), tell("abort_bash")]);
+
+draft.oninput = () => setDraft(draft.value);
+draft.onkeydown = (event) => {
+  if (completeWith(event) || isComposing(event)) return;
+  if (event.key === "Escape" && session.status?.activity) stop();
+  if (event.key !== "Enter" || event.shiftKey || (touch.matches && !event.ctrlKey && !event.metaKey)) return;
+  event.preventDefault();
+  send(event.altKey ? "followUp" : "steer");
+};
+byId("composer").onsubmit = (event) => {
+  event.preventDefault();
+  send("steer");
+};
+byId("stop").onclick = stop;
+byId("more").onclick = () =>
+  pick(say("more"), [
+    { name: say("attach"), choose: pickFiles },
+    ...(session.status?.running && draft.value ? [{ name: say("sendAfter"), choose: () => send("followUp") }] : []),
+    { name: say("compact"), detail: "/compact", choose: compact },
+    { name: say("newSession"), detail: "/new", choose: () => startIn() },
+  ]);
+
+watch((status) => status.isEmpty, (isEmpty) => (wasEmpty = isEmpty));
+watch((status) => Boolean(status.activity), (isBusy) => (byId("stop").hidden = !isBusy));
+watch((status) => status.running, (running) => (draft.placeholder = say(running ? "steer" : "ask")));
+watch(
+  (status) => status.queued,
+  (queued) => {
+    const kinds = /** @type {const} */ (["steering", "followUp"]);
+    const rows = kinds.flatMap((kind) => queued[kind].map((text) => h("li", {}, h("b", {}, say(kind)), text)));
+    fill(byId("queue"), h("ul", {}, ...rows), button(say("takeBack"), takeBack, "chip")).hidden = !rows.length;
+  },
+);

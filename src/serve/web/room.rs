@@ -1,0 +1,136 @@
+//! One session as the server holds it. Its events are folded once, however many pages show it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use tokio::sync::{Mutex, Notify, watch};
+
+use super::rooms::key;
+use crate::config::Trust;
+use crate::engine::Events;
+use crate::hub::Opened;
+use crate::protocol::{Event, Level, Message, Retry, SessionState, Snapshot, now_ms};
+use crate::view::Transcript;
+
+/// How long a session at rest stays loaded after the last page has left it.
+const LINGER: Duration = Duration::from_secs(30 * 60);
+const UNTRUSTED: &str = "This folder's own settings, prompts and skills are not loaded. `/trust` in the terminal decides.";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Main,
+    /// It is only read, by the one page that asked for it.
+    Subagent,
+}
+
+pub struct Room {
+    role: Role,
+    pub key: String,
+    pub opened: Opened,
+    pub scene: Arc<Mutex<Scene>>,
+    /// Each page that shows the session holds a receiver.
+    pub changed: watch::Sender<()>,
+}
+
+pub struct Scene {
+    /// Block ids mean something only within one edition.
+    pub edition: u32,
+    pub transcript: Transcript,
+    pub state: Arc<SessionState>,
+    /// When the run began, and when the next attempt is due, in milliseconds since the epoch.
+    pub since: Option<i64>,
+    pub retry: Option<(i64, Retry)>,
+    /// The key of the session that the work has moved to.
+    pub successor: Option<String>,
+}
+
+impl Scene {
+    fn new(snapshot: &Snapshot, opened: &Opened) -> Self {
+        let transcript = Transcript::new(snapshot, opened.tools.clone(), Instant::now());
+        let asked = snapshot.recent.entries.iter().rev().find_map(|entry| match &**entry.message()? {
+            Message::User(prompt) => Some(prompt.timestamp),
+            _ => None,
+        });
+        let since = snapshot.state.running.then(|| asked.unwrap_or_else(now_ms));
+        Self { edition: fastrand::u32(..), transcript, state: Arc::new(snapshot.state.clone()), since, retry: None, successor: None }
+    }
+
+    fn apply(&mut self, event: &Event) {
+        self.transcript.apply(event, Instant::now());
+        match event {
+            Event::StateChanged { state } => self.state = state.clone(),
+            Event::BranchChanged { .. } => self.edition = fastrand::u32(..),
+            Event::HandedOver { to } => self.successor = to.file.as_deref().map(key),
+            Event::AgentStart => _ = self.since.get_or_insert_with(now_ms),
+            Event::AgentSettled { .. } => (self.since, self.retry) = (None, None),
+            Event::AutoRetryStart(retry) | Event::SummarizationRetryScheduled(retry) => {
+                self.retry = Some((now_ms().saturating_add_unsigned(retry.delay_ms), retry.clone()));
+            }
+            Event::TurnStart | Event::MessageStart { .. } | Event::SummarizationRetryFinished => self.retry = None,
+            _ => {}
+        }
+    }
+}
+
+impl Room {
+    pub async fn join(opened: Opened, role: Role) -> Result<(Arc<Self>, Events)> {
+        let (snapshot, events) = opened.session.subscribe().await?;
+        let mut scene = Scene::new(&snapshot, &opened);
+        let untrusted = (opened.config.trust == Trust::Undecided && role == Role::Main).then_some(UNTRUSTED);
+        for warning in snapshot.warnings.iter().map(String::as_str).chain(untrusted) {
+            scene.transcript.notice(Level::Warning, warning);
+        }
+        let state = &snapshot.state;
+        let key = match role {
+            Role::Main => key(state.file.as_deref().unwrap_or(state.header.id.as_ref())),
+            Role::Subagent => uuid::Uuid::new_v4().to_string(),
+        };
+        Ok((Arc::new(Self { role, key, opened, scene: Arc::new(Mutex::new(scene)), changed: watch::Sender::new(()) }), events))
+    }
+
+    pub async fn change(&self, change: impl FnOnce(&mut Scene)) {
+        change(&mut *self.scene.lock().await);
+        self.changed.send_replace(());
+    }
+
+    pub async fn state(&self) -> Arc<SessionState> {
+        self.scene.lock().await.state.clone()
+    }
+
+    async fn deserted(&self) {
+        loop {
+            self.changed.closed().await;
+            tokio::time::sleep(LINGER).await;
+            if self.changed.is_closed() {
+                return;
+            }
+        }
+    }
+
+    /// Follows the session until it closes or nobody needs it. `listed` hears when its row may have changed.
+    pub async fn keep(&self, mut events: Events, listed: &Notify) {
+        loop {
+            let (state, mut batch) = (self.state().await, Vec::new());
+            // A status may stand for a job, which would end with the session.
+            let is_at_rest = !state.running && state.statuses.is_empty();
+            tokio::select! {
+                _ = events.recv_many(&mut batch, usize::MAX) => {}
+                () = self.deserted(), if is_at_rest => return,
+            }
+            if batch.is_empty() && self.role == Role::Subagent {
+                return self.deserted().await;
+            } else if batch.is_empty() {
+                // The session has a new owner, or has closed.
+                let Ok((snapshot, resumed)) = self.opened.session.subscribe().await else { return };
+                events = resumed;
+                self.change(|scene| *scene = Scene::new(&snapshot, &self.opened)).await;
+            }
+            self.change(|scene| batch.iter().for_each(|envelope| scene.apply(&envelope.event))).await;
+            let is_prompt = |event: &Event| matches!(event, Event::MessageEnd { message } if matches!(**message, Message::User(_)));
+            if batch.iter().any(|envelope| is_prompt(&envelope.event)) {
+                listed.notify_one();
+            }
+        }
+    }
+}
