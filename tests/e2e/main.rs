@@ -1,6 +1,7 @@
 //! Runs the real `pim` in a scratch home against a scripted model server. One binary, since linking is slow.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod browser;
 mod config;
 mod differential;
 mod engine;

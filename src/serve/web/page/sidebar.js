@@ -29,7 +29,7 @@ function age(time) {
 /** What was there before this browser's first visit counts as read. @param {Row} row */
 const isUnread = ({ key, modified }) => modified > Number(localStorage.getItem(`read:${key}`) ?? localStorage.getItem("read"));
 
-/** @param {Row} row */
+/** @param {Row} row @returns {import("./words.js").Word | null} */
 function markOf(row) {
   if (row.asking) return "needsYou";
   if (row.running) return "running";

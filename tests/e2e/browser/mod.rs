@@ -1,0 +1,8 @@
+//! The web UI: its guards and its socket by themselves, and the page in a real Chromium.
+
+mod guards;
+mod live;
+mod page;
+mod rig;
+mod socket;
+mod tour;

@@ -1,0 +1,94 @@
+//! The page against hostile text, on plain HTTP, and in a long session.
+
+use super::rig::{Device, Page, Relay, Served};
+use super::socket::write_session;
+use crate::support::*;
+
+#[test]
+#[ignore = "needs Chromium"]
+fn nothing_that_a_model_or_a_file_says_runs_or_loads() {
+    let (home, stranger) = (Home::new(), Server::start());
+    let (origin, name) = (&stranger.origin, "<img src=x onerror=window.ran=1>.txt");
+    let hostile = format!(
+        "<script>window.ran = 1</script>\n\n<img src={origin}/a onerror=window.ran=1> ![b]({origin}/b) \
+         [c](javascript:window.ran=1) \x1b]52;c;aGk=\x07\n\n\
+         ```mermaid\nflowchart LR\nA[\"<img src='{origin}/c'>\"] --> B\nclick B \"javascript:window.ran=1\"\n```"
+    );
+    let calls = Reply::call("write", json!({ "path": name, "content": hostile })).and_call("read", json!({ "path": name }));
+    home.server.then(calls.thinking(&hostile)).then(Reply::text(&hostile).chunked(9));
+    let served = Served::start(&home, &[]);
+    let mut page = Page::open(&home, Device::Desktop, &served.link());
+    page.send(&hostile);
+    page.see(".run-end");
+    page.see("figure img");
+    page.click(".call summary:has-text('Read')");
+    page.see(".call:has-text('Read') .body:has-text('<script>')");
+    page.fill("#draft", "@img");
+    page.see("#offers li:has-text('onerror')");
+    page.see("#sessions a:has-text('<script>')");
+
+    assert!(page.texts(".reply")[0].contains("<script>window.ran = 1</script>"));
+    let live = "document.querySelectorAll('body script, [onerror], [href^=javascript], img[src^=http]').length";
+    assert_eq!(page.evaluate(&format!("[window.ran ?? 0, {live}]")), json!([0, 0]));
+    assert!(stranger.requests().is_empty());
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn plain_http_under_a_name_sends_and_copies_and_an_input_methods_enter_does_not_send() {
+    let (home, relay) = (Home::new(), Relay::start());
+    home.server.then(Reply::text("Run:\n\n```sh\nls -l\n```"));
+    let origin = format!("http://desk.test:{}", relay.port);
+    // The name is listed second, since the first is the one announced.
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let origins = format!("http://127.0.0.1:{port},{origin}");
+    let served = Served::start(&home, &["--port", &port.to_string(), "--origin", &origins]);
+    relay.lead_to(&served);
+
+    let mut page = Page::open(&home, Device::Desktop, &origin);
+    page.fill("input", "wrong");
+    page.press("Enter");
+    page.see("[role=alert]:has-text('not the current one')");
+    page.fill("input", &served.link());
+    page.press("Enter");
+    page.see("#draft[placeholder]:focus");
+    assert_eq!(page.evaluate("isSecureContext"), false);
+
+    let composing = json!({ "text": "にほん", "selectionStart": 3, "selectionEnd": 3 });
+    page.call("devtools", "send", json!(["Input.imeSetComposition", composing]));
+    page.call("devtools", "send", json!(["Input.dispatchKeyEvent", { "type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 13 }]));
+    page.call("devtools", "send", json!(["Input.insertText", { "text": "日本" }]));
+    // Safari ends the composition first.
+    page.call("#draft", "dispatchEvent", json!(["keydown", { "key": "Enter", "keyCode": 229 }]));
+    page.call("keyboard", "insertText", json!(["語"]));
+    page.press("Enter");
+    page.see(".run-end");
+    assert_eq!(home.server.request(0).texts_of("user"), ["日本語"]);
+
+    page.click(".listing .copy");
+    page.click("#draft");
+    page.press("Control+v");
+    assert_eq!(page.call("#draft", "inputValue", json!([])), "ls -l");
+
+    home.run(&["serve", "--rotate-token"]).success();
+    page.see(".sign-in");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn earlier_messages_arrive_without_moving_the_reader_and_the_page_can_be_installed() {
+    let home = Home::new();
+    write_session(&home, 300);
+    let served = Served::start(&home, &["--continue"]);
+    let mut page = Page::open(&home, Device::Phone, &served.link());
+    page.see("text=message 299");
+    let top = "[...document.querySelectorAll('.prompt p')].find(p => p.textContent == 'message 260').getBoundingClientRect().top";
+    let before = page.evaluate(&format!("transcript.scrollTop = 0, Math.round({top})")).as_i64().unwrap();
+    page.see("text=message 220");
+    assert!(page.evaluate(&format!("Math.round({top})")).as_i64().unwrap().abs_diff(before) <= 1);
+    page.click("[aria-label='Go to the latest']");
+    page.see_no("[aria-label='Go to the latest']");
+
+    let verdict = page.call("devtools", "send", json!(["Page.getInstallabilityErrors"]));
+    assert_eq!(verdict["installabilityErrors"], json!([]));
+}
