@@ -1,0 +1,17 @@
+// The host process. Each file imported here adds its methods with `serve`.
+
+import { fileURLToPath } from "node:url";
+
+import { listen } from "./rpc.mjs";
+import "./pi.mjs";
+import "./hooks.mjs";
+import "./session.mjs";
+
+// Extensions start a child agent by running this script again.
+process.argv[1] = fileURLToPath(new URL("agent.mjs", import.meta.url));
+// pim starts us elsewhere, because Bun would run whatever the project's bunfig.toml names.
+process.chdir(process.env.PIM_HOST_CWD ?? ".");
+delete process.env.PIM_HOST_CWD;
+
+await listen();
+process.exit();

@@ -1,0 +1,126 @@
+// Loads extensions for a session, starts them and stops them.
+
+import { join } from "node:path";
+
+import { actions, contextActions, state } from "./actions.mjs";
+import { current } from "./current.mjs";
+import { drained, forgetEvents } from "./events.mjs";
+import { enter, report, reporter } from "./faults.mjs";
+import { createMirror } from "./mirror.mjs";
+import { arrive, commandActions } from "./moves.mjs";
+import { pi } from "./pi.mjs";
+import { follow, registryChanged } from "./registry.mjs";
+import { serve } from "./rpc.mjs";
+import { createUi } from "./ui.mjs";
+
+/** @type {import("@earendil-works/pi-coding-agent").DefaultResourceLoader} */
+let loader;
+
+/** pim has chosen the files, so Pi's loader is kept from looking for any. @param {any} params @param {string[]} paths */
+async function loadFiles({ cwd, agentDir }, paths) {
+  loader = new pi.DefaultResourceLoader({
+    cwd,
+    agentDir,
+    settingsManager: pi.SettingsManager.inMemory({ npmCommand: current.settings.getNpmCommand() }, { projectTrusted: false }),
+    additionalExtensionPaths: paths,
+    ...{ noExtensions: true, noSkills: true, noPromptTemplates: true, noThemes: true, noContextFiles: true },
+  });
+  const inner = /** @type {any} */ (loader);
+  const loadPaths = inner.loadExtensionPaths.bind(loader);
+  // One at a time, so that pim knows which one is running.
+  inner.loadExtensionPaths = async (/** @type {string[]} */ paths) => {
+    const all = await loadPaths([]);
+    for (const path of paths) {
+      enter(path);
+      const { extensions, errors } = await loadPaths([path], all.runtime);
+      all.extensions.push(...extensions);
+      all.errors.push(...errors);
+    }
+    return all;
+  };
+  // This makes it read the files again.
+  inner.loaded = true;
+  await loader.reload();
+  return loader.getExtensions();
+}
+
+/** Gives the complaints about the command line. @param {[string, string | null][]} flags */
+function applyFlags(flags) {
+  const known = current.runner.getFlags();
+  return flags.flatMap(([name, value]) => {
+    const type = known.get(name)?.type;
+    if (!type) return [`Neither pim nor an extension has the option --${name}. See pim --help.`];
+    if (type === "string" && value === null) return [`--${name} needs a value.`];
+    current.runner.setFlagValue(name, type === "boolean" || String(value));
+    return [];
+  });
+}
+
+/** Asks the `project_trust` handlers, of which the first to decide wins. @param {string} cwd */
+async function decideTrust(cwd) {
+  for (const { handlers, path } of current.extensions) {
+    for (const handler of handlers.get("project_trust")?.slice() ?? []) {
+      const ask = async () => handler({ type: "project_trust", cwd }, current.runner.createContext());
+      const decision = /** @type {any} */ (await ask().catch(reporter("project_trust", path)));
+      if (/^(yes|no)$/.test(decision?.trusted)) return { trusted: decision.trusted === "yes", remember: !!decision.remember };
+    }
+  }
+}
+
+serve({
+  async load(params) {
+    const { cwd, agentDir, mode, isTrusted } = params;
+    process.chdir(cwd);
+    current.settings = pi.SettingsManager.create(cwd, agentDir, { projectTrusted: isTrusted });
+    pi.initTheme(current.settings.getTheme());
+    const files = { authPath: join(agentDir, "auth.json"), modelsPath: join(agentDir, "models.json") };
+    const models = await pi.ModelRuntime.create(files);
+    const { extensions, errors, runtime } = await loadFiles(params, Object.keys(params.extensions));
+
+    const mirror = createMirror(params);
+    const runner = new pi.ExtensionRunner(extensions, runtime, cwd, mirror, new pi.ModelRegistry(models));
+    const { model, thinkingLevel } = state();
+    Object.assign(current, { runner, extensions, mirror, models, mode, model, thinkingLevel, nextTurn: [], run: undefined });
+    forgetEvents();
+    for (const extension of extensions) {
+      Object.assign(extension.sourceInfo, params.extensions[extension.path]);
+      follow(extension);
+    }
+    runner.onError(report);
+    runner.bindCore(actions, contextActions(isTrusted));
+    runner.bindCommandContext(commandActions);
+    runner.setUIContext(mode === "tui" || mode === "rpc" ? createUi(runner.getUIContext()) : undefined, mode);
+    registryChanged();
+
+    // A clash of names is an error to Pi's loader, but both extensions are loaded.
+    const isLoaded = (/** @type {string} */ path) => extensions.some((extension) => extension.path === path);
+    return {
+      problems: errors.map(({ path, error }) => ({ path, error, isLoaded: isLoaded(path) })),
+      flagProblems: applyFlags(params.flags),
+      trust: params.asksTrust ? await decideTrust(cwd) : undefined,
+    };
+  },
+
+  /** Gives the skills, prompts and themes that extensions bring. */
+  start: ({ reason, previousSessionFile }) =>
+    arrive(async () => {
+      const { runner, mirror } = current;
+      await runner.emit({ type: "session_start", reason, previousSessionFile: previousSessionFile ?? undefined });
+      runner.reportUnhandledMcpServers();
+      const found = await runner.emitResourcesDiscover(mirror.getCwd(), reason === "reload" ? "reload" : "startup");
+      const paths = (/** @type {{path: string}[]} */ list) => list.map(({ path }) => path);
+      return {
+        skills: [...loader.getSkills().skills.map(({ filePath }) => filePath), ...paths(found.skillPaths)],
+        prompts: [...loader.getPrompts().prompts.map(({ filePath }) => filePath), ...paths(found.promptPaths)],
+        themes: paths(found.themePaths),
+      };
+    }),
+
+  async stop({ reason, targetSessionFile }) {
+    const { runner, models } = current;
+    await drained();
+    await runner.emit({ type: "session_shutdown", reason, targetSessionFile: targetSessionFile ?? undefined });
+    runner.invalidate();
+    await models.dispose();
+  },
+});

@@ -1,0 +1,126 @@
+//! Finds a JavaScript runtime and a copy of Pi that the host is known to work with, or installs that copy.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use semver::Version;
+use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::{Config, json};
+use crate::os::process::{self, Ending, Observer, Options, Program, Stream};
+use crate::os::{files, paths};
+
+const PACKAGE: &str = "@earendil-works/pi-coding-agent";
+/// Pi's minor releases break its API, so only patches of this one are used.
+const PINNED: Version = Version::new(1, 11, 0);
+const OLDEST_NODE: Version = Version::new(22, 19, 0);
+
+#[derive(Clone, Debug)]
+pub struct Library {
+    pub runtime: PathBuf,
+    /// The folder of Pi's npm package.
+    pub pi: PathBuf,
+    /// Packages that are written for Bun reach into Pi's separate files.
+    pub is_unbundled: bool,
+}
+
+/// There is a runtime, but no usable Pi. [`Library::install`] mends that.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NoPi(String);
+
+impl Library {
+    /// Prefers Node, unless something `needs_bun`. The error says how to get what is missing.
+    pub async fn find(config: &Config, needs_bun: bool) -> Result<Self> {
+        let bun = on_path(config, "bun").next();
+        let is_unbundled = needs_bun && bun.is_some();
+        let runtime = if is_unbundled { bun } else { node(config).await.or(bun) };
+        let runtime = runtime.with_context(|| {
+            format!("Neither Node {OLDEST_NODE} or later nor Bun is on PATH. Get one from nodejs.org or bun.sh.")
+        })?;
+        Ok(Self { runtime, pi: pi_folder(config)?, is_unbundled })
+    }
+
+    /// What [`Self::install`] would do, as a question.
+    pub fn offer(config: &Config) -> String {
+        format!("Install Pi {PINNED} in {}?", paths::with_tilde(&own_copy(config), &config.env.home()))
+    }
+
+    /// Installs the pinned Pi for pim alone. No package's scripts run.
+    pub async fn install(config: &Config, cancel: &CancellationToken) -> Result<()> {
+        ensure!(!config.options.offline, "Pi cannot be installed offline. Leave out --offline and PI_OFFLINE.");
+        let installer = on_path(config, "npm").chain(on_path(config, "bun")).next();
+        let installer = installer.context("Installing Pi takes npm or Bun, and neither is on PATH.")?;
+        let folder = own_copy(config);
+        files::create_private_dir(&folder)?;
+        files::write_atomic(&folder.join("package.json"), b"{}\n", files::ORDINARY)?;
+        let args = ["install", "--ignore-scripts", &format!("{PACKAGE}@{PINNED}")];
+        let program = Program { path: &installer, args: &args, cwd: &folder, env: &config.env };
+        let (ending, said) = run(&program, Duration::from_secs(600), cancel).await?;
+        ensure!(ending == Ending::Exited(0), "{} could not install Pi:\n{}", installer.display(), said.trim());
+        Ok(())
+    }
+}
+
+fn own_copy(config: &Config) -> PathBuf {
+    config.pim_dir.join("pi")
+}
+
+/// A relative entry of `PATH` would let the project choose the program.
+fn on_path(config: &Config, name: &str) -> impl Iterator<Item = PathBuf> {
+    let folders = std::env::split_paths(config.env.get("PATH").unwrap_or_default());
+    folders.filter(|folder| folder.is_absolute()).map(move |folder| folder.join(name)).filter(|path| path.is_file())
+}
+
+async fn node(config: &Config) -> Option<PathBuf> {
+    for path in on_path(config, "node") {
+        let program = Program { path: &path, args: &["--version"], cwd: Path::new("/"), env: &config.env };
+        if let Ok((_, said)) = run(&program, Duration::from_secs(30), &CancellationToken::new()).await
+            && said.trim().trim_start_matches('v').parse().is_ok_and(|version: Version| version >= OLDEST_NODE)
+        {
+            return Some(path);
+        }
+    }
+    None
+}
+
+fn pi_folder(config: &Config) -> Result<PathBuf, NoPi> {
+    #[derive(Deserialize)]
+    struct Manifest {
+        name: String,
+        version: String,
+    }
+    let named = config.env.get("PIM_PI_DIR").map(|folder| config.resolve(folder));
+    // The command is a link to dist/bundle/cli.js.
+    let installed = on_path(config, "pi").filter_map(|pi| Some(pi.canonicalize().ok()?.ancestors().nth(3)?.to_owned()));
+    let mut problem = "Pi's library is not installed".to_owned();
+    for folder in named.into_iter().chain(installed).chain([own_copy(config).join("node_modules").join(PACKAGE)]) {
+        let Ok(Some(Manifest { name, version })) = json::read(&folder.join("package.json")) else { continue };
+        let is_tested = version.parse().is_ok_and(|found: Version| (found.major, found.minor) == (PINNED.major, PINNED.minor));
+        if name == PACKAGE && is_tested && folder.join("dist/bundle").is_dir() {
+            return Ok(folder);
+        } else if name == PACKAGE {
+            problem = format!("Pi {version} is installed, and pim works with {}.{}", PINNED.major, PINNED.minor);
+        }
+    }
+    let folder = paths::with_tilde(&own_copy(config), &config.env.home());
+    Err(NoPi(format!("{problem}. To give pim its own copy: npm install --ignore-scripts --prefix {folder} {PACKAGE}@{PINNED}")))
+}
+
+/// How a program ended, and the end of what it printed.
+async fn run(program: &Program<'_>, limit: Duration, cancel: &CancellationToken) -> Result<(Ending, String)> {
+    struct Tail(Vec<u8>);
+    impl Observer for Tail {
+        fn receive(&mut self, _: Stream, bytes: &[u8]) {
+            self.0.extend(bytes);
+            self.0.drain(..self.0.len().saturating_sub(2000));
+        }
+
+        fn report(&mut self) {}
+    }
+    let mut tail = Tail(Vec::new());
+    let finished = process::run(program, Options { timeout: Some(limit), merge_streams: true }, cancel, &mut tail).await?;
+    Ok((finished.ending, String::from_utf8_lossy(&tail.0).into_owned()))
+}
