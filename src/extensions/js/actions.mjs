@@ -18,8 +18,9 @@ export const state = () => lookUp("state");
 export function sendMessage({ customType, content, display, details }, { triggerTurn, deliverAs } = {}) {
   const message = { role: "custom", customType, content, display: Boolean(display), details, timestamp: Date.now() };
   if (deliverAs === "nextTurn") return void current.nextTurn.push(message);
-  const wakes = current.run ? triggerTurn !== false : triggerTurn;
-  if (wakes && !current.run) current.trigger = message;
+  const { running } = state();
+  const wakes = running ? triggerTurn !== false : triggerTurn;
+  if (wakes && !running) current.trigger = message;
   askNow("inform", { message, wake: wakes ? (deliverAs ?? "steer") : null });
 }
 
@@ -71,7 +72,7 @@ export const actions = {
 export const contextActions = (isTrusted) => ({
   getModel: () => state().model ?? undefined,
   getScopedModels: () => askNow("command", { type: "scoped_models" }).map((/** @type {any} */ model) => ({ model })),
-  isIdle: () => !current.run && !state().running && !state().compacting,
+  isIdle: () => !state().running && !state().compacting,
   isProjectTrusted: () => isTrusted,
   getSignal: () => current.run?.controller.signal,
   abort: () => void ask("command", { type: "abort" }).catch(reporter("abort")),

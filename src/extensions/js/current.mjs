@@ -8,6 +8,7 @@
  * @property {import("@earendil-works/pi-coding-agent").ModelRuntime} models
  * @property {import("@earendil-works/pi-coding-agent").SettingsManager} settings
  * @property {"tui" | "rpc" | "json" | "print"} mode
+ * @property {boolean} isForProgram Whether the front end is RPC mode itself. The web page and Telegram are "rpc" too.
  * @property {any} model What `model_select` last told of.
  * @property {any} thinkingLevel What `thinking_level_select` last told of.
  * @property {any[]} nextTurn Messages that wait for the next prompt.

@@ -73,7 +73,7 @@ serve({
   async input({ input: { text, images }, queuedAs }) {
     const isOwn = [...sending.values()].includes(text);
     if (!isOwn && !queuedAs) await drained();
-    const source = isOwn ? "extension" : current.mode === "rpc" ? "rpc" : "interactive";
+    const source = isOwn ? "extension" : current.isForProgram ? "rpc" : "interactive";
     const result = await current.runner.emitInput(text, images.length ? images : undefined, source, queuedAs ?? undefined);
     if (result.action === "handled") return null;
     return result.action === "transform" ? { text: result.text, images: result.images ?? images } : { text, images };
@@ -144,11 +144,13 @@ serve({
   async before_compact({ preparation, instructions, reason }, { signal }) {
     await drained();
     const { read, modified } = preparation.files;
+    const { history, turnStart, firstKeptEntryId, tokensBefore, previousSummary } = preparation;
     return current.runner.emit({
       type: "session_before_compact",
       preparation: {
-        ...preparation,
-        previousSummary: preparation.previousSummary ?? undefined,
+        ...{ firstKeptEntryId, tokensBefore, messagesToSummarize: history, turnPrefixMessages: turnStart },
+        isSplitTurn: turnStart.length > 0,
+        previousSummary: previousSummary ?? undefined,
         fileOps: { read: new Set(read), written: new Set(), edited: new Set(modified) },
         settings: current.settings.getCompactionSettings(),
       },

@@ -69,21 +69,21 @@ async function decideTrust(cwd) {
 
 serve({
   async load(params) {
-    const { cwd, agentDir, mode, isTrusted } = params;
+    const { cwd, agentDir, mode, isForProgram, isTrusted } = params;
     process.chdir(cwd);
     current.settings = pi.SettingsManager.create(cwd, agentDir, { projectTrusted: isTrusted });
     pi.initTheme(current.settings.getTheme());
     const files = { authPath: join(agentDir, "auth.json"), modelsPath: join(agentDir, "models.json") };
     const models = await pi.ModelRuntime.create(files);
-    const { extensions, errors, runtime } = await loadFiles(params, Object.keys(params.extensions));
+    const { extensions, errors, runtime } = await loadFiles(params, params.extensions.map((/** @type {any} */ { path }) => path));
 
     const mirror = createMirror(params);
     const runner = new pi.ExtensionRunner(extensions, runtime, cwd, mirror, new pi.ModelRegistry(models));
     const { model, thinkingLevel } = state();
-    Object.assign(current, { runner, extensions, mirror, models, mode, model, thinkingLevel, nextTurn: [], run: undefined });
+    Object.assign(current, { runner, extensions, mirror, models, mode, isForProgram, model, thinkingLevel, nextTurn: [], run: undefined });
     forgetEvents();
     for (const extension of extensions) {
-      Object.assign(extension.sourceInfo, params.extensions[extension.path]);
+      Object.assign(extension.sourceInfo, params.extensions.find((/** @type {any} */ { path }) => path === extension.path));
       follow(extension);
     }
     runner.onError(report);

@@ -63,7 +63,7 @@ serve({
     }
     const event = { type: "tool_call", toolName: call.name, toolCallId: call.id, input, ...nested.get(call.id) };
     const verdict = await current.runner.emitToolCall(/** @type {any} */ (event)).catch((error) => {
-      if (current.mode !== "rpc") reporter("tool_call")(error);
+      if (!current.isForProgram) reporter("tool_call")(error);
       throw error;
     });
     if (!verdict?.block) return input;
@@ -71,13 +71,15 @@ serve({
     throw new Error(verdict.reason || "An extension blocked this call.");
   },
 
-  async run_tool({ id, name, input }, { signal, update }) {
+  async run_tool({ id, name, input, cwd }, { signal, update }) {
     const { runner, run } = current;
     const tool = runner.getAllRegisteredTools().find(({ definition }) => definition.name === name);
     if (!tool) throw new Error(`The extension that had the tool ${name} is no longer loaded.`);
     enter(tool.sourceInfo.path);
     try {
-      const result = await tool.definition.execute(id, input, signal, update, runner.createToolContext(id, signal));
+      // A subagent may work in another folder.
+      const context = Object.defineProperty(runner.createToolContext(id, signal), "cwd", { value: cwd });
+      const result = await tool.definition.execute(id, input, signal, update, context);
       if (result.terminate) run?.terminating.add(id);
       Object.assign(nested.get(id) ?? {}, { structuredContent: result.structuredContent });
       return { content: result.content ?? [], details: result.details, usage: result.usage, isError: result.isError };

@@ -13,7 +13,7 @@ export function show(method, params) {
 }
 
 /** Programs get text as it was written; people get it without its colours. @param {unknown} text */
-const plain = (text) => (current.mode === "rpc" ? String(text) : stripVTControlCharacters(String(text)));
+const plain = (text) => (current.isForProgram ? String(text) : stripVTControlCharacters(String(text)));
 
 /** @param {string} title @param {object} form @param {{signal?: AbortSignal, timeout?: number}} [options] */
 function question(title, form, { signal, timeout } = {}, detail = "") {
@@ -33,7 +33,7 @@ export function createUi(idle) {
     editor: async (title, prefill = "") => (await question(title, { type: "editor", prefill })).text,
 
     notify(message, notifyType) {
-      if (current.mode === "rpc") return show("notify", { message, notifyType });
+      if (current.isForProgram) return show("notify", { message, notifyType });
       tell("notify", { text: plain(message), level: notifyType === "error" || notifyType === "warning" ? notifyType : "info" });
     },
     setStatus(statusKey, statusText) {
