@@ -37,7 +37,7 @@ impl Handler for Answers {
             }
             "printed" => shared.report_print(&field::<PathBuf>(&params, "path")?, &field::<String>(&params, "text")?, host),
 
-            "state" => return Ok(json!(host.state())),
+            "state" => return Ok(serde_json::to_value(host.state())?),
             "entries" => return command(Command::Entries { since: field(&params, "since")? }, host).await,
             "tools" => return Ok(tools(&shared, host)),
             "commands" => return commands(host).await,

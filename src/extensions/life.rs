@@ -95,7 +95,8 @@ impl Shared {
             }
             inner.session.upgrade().ok()?
         };
-        let is_unused = wanted(&host.config()).is_empty();
+        let config = host.config();
+        let is_unused = wanted(&config).is_empty() && config.options.extension_flags.is_empty();
         let mut inner = self.inner();
         if is_unused && inner.wanted.is_none() && inner.running.is_none() {
             (inner.wanted, inner.due, inner.is_ready) = (Some(Vec::new()), None, true);
@@ -170,6 +171,9 @@ impl Shared {
         let config = host.config();
         if extensions.is_empty() {
             self.end_process();
+            if let Some((name, _)) = config.options.extension_flags.first().filter(|_| start.reason == "startup") {
+                self.refuse(format!("No extension that could have the option --{name} is running."), host);
+            }
             return Ok(());
         }
         host.set_status(STATUS, Some("starting extensions".to_owned()));
@@ -237,7 +241,7 @@ impl Shared {
                     return Err(error);
                 }
                 host.set_status(STATUS, Some("installing Pi".to_owned()));
-                Library::install(&config, &host.closing()).await?;
+                Library::install(&config).await?;
                 Library::find(&config, is_for_bun).await
             }
             found => found,
@@ -271,7 +275,7 @@ impl Shared {
             return;
         }
         if let Some(link) = self.link() {
-            let stop = link.call::<Value>("stop", json!({ "reason": reason, "targetSessionFile": target }));
+            let stop = link.call::<Value>("stop", json!({ "reason": reason, "targetSessionFile": target.as_ref().map(|file| file.to_string_lossy()) }));
             let limit = if is_stalled { Duration::ZERO } else { FAREWELL };
             if tokio::time::timeout(limit, stop).await.is_err() {
                 let name = self.culprit();

@@ -49,7 +49,7 @@ pub async fn make<T>(
     let call = |session: &SessionHandle, method: &str, params| {
         session.ask::<Value>(Command::Extension { method: method.to_owned(), params })
     };
-    let arrival = call(from, "leave", json!(to)).await.unwrap_or_default();
+    let arrival = call(from, "leave", serde_json::to_value(to).unwrap_or_default()).await.unwrap_or_default();
     let opened = if arrival == false { Err(Vetoed.into()) } else { open.await };
     match opened.as_ref().map(session_of) {
         _ if arrival.is_null() => {}
@@ -76,7 +76,7 @@ impl Shared {
         let mut leaving = LEAVING.lock().unwrap_or_else(PoisonError::into_inner);
         leaving.retain(|(id, shared)| *id != state.header.id && shared.strong_count() > 0);
         leaving.push((state.header.id.clone(), Arc::downgrade(self)));
-        json!(Arrival { from: state.header.id, start: Start { reason: reason.to_owned(), previous_session_file: state.file } })
+        serde_json::to_value(Arrival { from: state.header.id, start: Start { reason: reason.to_owned(), previous_session_file: state.file } }).unwrap_or_default()
     }
 
     pub(super) async fn arrive(self: &Arc<Self>, arrival: Value, host: &Host) -> Result<()> {

@@ -60,7 +60,7 @@ function turnEntries() {
 }
 
 serve({
-  settle,
+  settle: () => settle().then(() => true),
 
   async command({ name, rest }) {
     await runCommand(name, rest);

@@ -6,10 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use semver::Version;
 use serde::Deserialize;
-use tokio_util::sync::CancellationToken;
 
 use crate::config::{Config, json};
-use crate::os::process::{self, Ending, Observer, Options, Program, Stream};
+use crate::os::process::{self, Ending, Program};
 use crate::os::{files, paths};
 
 const PACKAGE: &str = "@earendil-works/pi-coding-agent";
@@ -49,7 +48,7 @@ impl Library {
     }
 
     /// Installs the pinned Pi for pim alone. No package's scripts run.
-    pub async fn install(config: &Config, cancel: &CancellationToken) -> Result<()> {
+    pub async fn install(config: &Config) -> Result<()> {
         ensure!(!config.options.offline, "Pi cannot be installed offline. Leave out --offline and PI_OFFLINE.");
         let installer = on_path(config, "npm").chain(on_path(config, "bun")).next();
         let installer = installer.context("Installing Pi takes npm or Bun, and neither is on PATH.")?;
@@ -58,8 +57,8 @@ impl Library {
         files::write_atomic(&folder.join("package.json"), b"{}\n", files::ORDINARY)?;
         let args = ["install", "--ignore-scripts", &format!("{PACKAGE}@{PINNED}")];
         let program = Program { path: &installer, args: &args, cwd: &folder, env: &config.env };
-        let (ending, said) = run(&program, Duration::from_secs(600), cancel).await?;
-        ensure!(ending == Ending::Exited(0), "{} could not install Pi:\n{}", installer.display(), said.trim());
+        let printed = process::output(&program, Duration::from_secs(600), 0).await?;
+        ensure!(printed.ending == Ending::Exited(0), "{} could not install Pi: {}", installer.display(), printed.stderr);
         Ok(())
     }
 }
@@ -77,8 +76,8 @@ fn on_path(config: &Config, name: &str) -> impl Iterator<Item = PathBuf> {
 async fn node(config: &Config) -> Option<PathBuf> {
     for path in on_path(config, "node") {
         let program = Program { path: &path, args: &["--version"], cwd: Path::new("/"), env: &config.env };
-        if let Ok((_, said)) = run(&program, Duration::from_secs(30), &CancellationToken::new()).await
-            && said.trim().trim_start_matches('v').parse().is_ok_and(|version: Version| version >= OLDEST_NODE)
+        if let Ok(printed) = process::output(&program, Duration::from_secs(30), 100).await
+            && String::from_utf8_lossy(&printed.stdout).trim().trim_start_matches('v').parse().is_ok_and(|version: Version| version >= OLDEST_NODE)
         {
             return Some(path);
         }
@@ -107,20 +106,4 @@ fn pi_folder(config: &Config) -> Result<PathBuf, NoPi> {
     }
     let folder = paths::with_tilde(&own_copy(config), &config.env.home());
     Err(NoPi(format!("{problem}. To give pim its own copy: npm install --ignore-scripts --prefix {folder} {PACKAGE}@{PINNED}")))
-}
-
-/// How a program ended, and the end of what it printed.
-async fn run(program: &Program<'_>, limit: Duration, cancel: &CancellationToken) -> Result<(Ending, String)> {
-    struct Tail(Vec<u8>);
-    impl Observer for Tail {
-        fn receive(&mut self, _: Stream, bytes: &[u8]) {
-            self.0.extend(bytes);
-            self.0.drain(..self.0.len().saturating_sub(2000));
-        }
-
-        fn report(&mut self) {}
-    }
-    let mut tail = Tail(Vec::new());
-    let finished = process::run(program, Options { timeout: Some(limit), merge_streams: true }, cancel, &mut tail).await?;
-    Ok((finished.ending, String::from_utf8_lossy(&tail.0).into_owned()))
 }

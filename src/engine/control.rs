@@ -1,0 +1,78 @@
+//! The rest of [`Host`]: what it takes to drive a session from inside, as Pi's extensions do.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use super::handle::CLOSED;
+use super::{Host, Toolbox, calls, dispatch, intake};
+use crate::config::{Config, Options};
+use crate::protocol::{Command, Delivery, Disposition, Entry, EntryKind, Event, Input, Reply, ToolCall, ToolOutput};
+
+impl Host {
+    /// Carries out a command at once. Unlike one sent through [`Self::session`], it waits for no feature to be ready.
+    pub async fn command(&self, command: Command) -> Result<Reply> {
+        dispatch::carry_out(&self.0, command).await
+    }
+
+    /// Sends a prompt as if from the user. Templates and skills are expanded only if asked.
+    pub async fn prompt(&self, input: Input, when_busy: Option<Delivery>, expands: bool) -> Result<Disposition> {
+        ensure!(!self.0.closing.is_cancelled(), CLOSED);
+        intake::send(&self.0, input, when_busy, expands).await
+    }
+
+    /// Waits until no run or summary is in progress.
+    pub async fn idle(&self) {
+        let activity = || self.0.state().activity.clone();
+        while let Some(activity) = activity() {
+            activity.ended.cancelled().await;
+        }
+    }
+
+    /// Lets the turn in progress be the last, although the model has not seen its tools' results.
+    pub fn conclude(&self) {
+        self.0.state().activity.iter_mut().for_each(|activity| activity.is_concluding = true);
+    }
+
+    /// Adds any entry to the current branch.
+    pub fn store(&self, kind: EntryKind) -> Result<Arc<Entry>> {
+        let mut state = self.0.state();
+        let entry = state.store(kind)?;
+        state.publish();
+        Ok(entry)
+    }
+
+    /// Writes the session's file now, rather than with its first message.
+    pub fn save(&self) -> Result<()> {
+        self.0.state().session.save()
+    }
+
+    /// Sends [`Event::Extension`].
+    pub fn show(&self, method: &str, params: Value) {
+        self.0.state().emit(Event::Extension { method: method.to_owned(), params: Arc::new(params) });
+    }
+
+    /// The tools that exist, whether or not the session may use them.
+    pub fn every_tool(&self) -> Toolbox {
+        self.0.parts.every_tool()
+    }
+
+    /// Runs a call that a tool makes. It passes the same hooks as the model's, and stays out of the transcript.
+    pub async fn call_tool(&self, call: ToolCall) -> Result<ToolOutput> {
+        calls::run_nested(&self.0, &call, &self.stopping()).await
+    }
+
+    /// Empty while there is no model.
+    pub fn system_prompt(&self) -> Arc<str> {
+        self.0.state().system_prompt()
+    }
+
+    /// Reads the configuration again, as if the command line had given `options`.
+    pub fn set_options(&self, options: Options) {
+        let mut state = self.0.state();
+        let config = Config::load(state.config.cwd.clone(), state.config.env.clone(), options);
+        state.reconfigure(Arc::new(config), &self.0.parts);
+        state.publish();
+    }
+}
