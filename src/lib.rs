@@ -17,6 +17,7 @@ pub mod engine;
 
 pub mod tools;
 
+pub mod extensions;
 pub mod features;
 
 pub mod hub;

@@ -23,6 +23,15 @@ pub fn config(args: &Args) -> Result<Config> {
             .filter(|path| path.is_file())
             .map_or_else(|| text.clone(), |path| path.display().to_string())
     };
+    let extension = |written: &String| {
+        if ["npm:", "git:", "builtin:"].iter().any(|kind| written.starts_with(kind)) || written.contains("://") {
+            return Ok(written.clone());
+        }
+        // It may be a guard, so going on without it is not safe.
+        let path = absolute(&written.into());
+        ensure!(path.exists(), "There is no extension at {}.", path.display());
+        Ok(path.display().to_string())
+    };
     let options = Options {
         mode: match args.mode {
             _ if args.wants_screen() => Mode::Terminal,
@@ -44,6 +53,8 @@ pub fn config(args: &Args) -> Result<Config> {
         no_prompt_templates: args.no_prompt_templates,
         no_themes: args.no_themes,
         no_context_files: args.no_context_files,
+        extensions: args.extension.iter().map(extension).collect::<Result<_>>()?,
+        extension_flags: args.unknown.clone(),
         no_extensions: args.no_extensions,
         verbose: args.verbose,
         ..Options::default()
@@ -61,12 +72,6 @@ pub fn config(args: &Args) -> Result<Config> {
 }
 
 pub fn choices(args: &Args, warnings: &mut Vec<String>) -> Result<Launch> {
-    // An extension may be a guard, so going on without it is not safe.
-    if let Some(extension) = args.extension.first() {
-        bail!(
-            "pim does not run Pi extensions, so it cannot load {extension}. Leave out --extension, or run this with pi."
-        );
-    }
     if args.tui_mode.as_deref() == Some("regular") {
         warnings.push("--tui-mode regular has no effect: pim is always full screen.".to_owned());
     }
@@ -74,6 +79,7 @@ pub fn choices(args: &Args, warnings: &mut Vec<String>) -> Result<Launch> {
         listed: args.tools.as_deref().map(split_list),
         excluded: args.exclude_tools.as_deref().map(split_list).unwrap_or_default(),
         none: args.no_tools || args.no_builtin_tools,
+        keeps_extensions: !args.no_tools,
     };
     tools.check()?;
     Ok(Launch {

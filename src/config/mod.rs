@@ -25,7 +25,7 @@ use crate::os::{Env, paths};
 use layer::Layer;
 pub use options::{Mode, Options};
 use resources::Scope;
-pub use resources::{ContextFile, Resources, Skill, Template};
+pub use resources::{ContextFile, Extension, Resources, Skill, Template};
 pub use settings::*;
 pub use text::{misread, read_text};
 pub use trust::{Trust, TrustAnswer, TrustAnswers};

@@ -36,6 +36,10 @@ pub struct Options {
     pub prompt_templates: Vec<PathBuf>,
     pub themes: Vec<PathBuf>,
     pub use_theme: Option<String>,
+    /// Absolute paths, or sources such as `npm:name`.
+    pub extensions: Vec<String>,
+    /// The options that pim does not know, each with the word after it. Extensions may claim them.
+    pub extension_flags: Vec<(String, Option<String>)>,
     pub no_extensions: bool,
     pub no_mcp: bool,
     pub no_skills: bool,

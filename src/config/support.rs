@@ -118,7 +118,7 @@ pub const SETTINGS: &[(&str, Support)] = &[
     ("shellPath", Same),
     ("shellCommandPrefix", Same),
     ("packages", Different("pim loads their skills, prompts and themes, but does not install or update them")),
-    ("extensions", Different("Pi's extensions do not run; a warning names them")),
+    ("extensions", Same),
     ("extensions.toggles", Added),
     ("skills", Same),
     ("prompts", Same),

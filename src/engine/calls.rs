@@ -29,6 +29,7 @@ struct Calls<'a> {
     cancel: &'a CancellationToken,
     /// The last call, if the reply ended at the token limit and so perhaps in the middle of it.
     cut_short: Option<&'a ToolCall>,
+    is_nested: bool,
 }
 
 /// A call that runs alone sees all that came before it. Other neighbours run side by side.
@@ -40,7 +41,7 @@ pub async fn run_all(
 ) -> Result<Vec<Arc<Message>>> {
     let all: Vec<&ToolCall> = reply.tool_calls().collect();
     let cut_short = all.last().copied().filter(|_| reply.stop_reason == StopReason::Length);
-    let calls = Calls { core, tools: core.state().kit.reachable.clone(), model, cancel, cut_short };
+    let calls = Calls { core, tools: core.state().kit.reachable.clone(), model, cancel, cut_short, is_nested: false };
     let shares = |call: &ToolCall| calls.tool(&call.name).is_ok_and(|tool| !tool.runs_alone());
     let groups: Vec<&[&ToolCall]> =
         all.chunk_by(|a, b| shares(a) && shares(b)).flat_map(|group| group.chunks(MOST_AT_ONCE)).collect();
@@ -52,6 +53,15 @@ pub async fn run_all(
         }
     }
     Ok(results)
+}
+
+/// Runs one call that is not the model's. Front ends do not hear of it.
+pub async fn run_nested(core: &Arc<Core>, call: &ToolCall, cancel: &CancellationToken) -> Result<ToolOutput> {
+    let (tools, model) = {
+        let state = core.state();
+        (state.kit.reachable.clone(), state.model()?)
+    };
+    Ok(Calls { core, tools, model: &model, cancel, cut_short: None, is_nested: true }.outcome(call).await.0)
 }
 
 impl Calls<'_> {
@@ -70,8 +80,9 @@ impl Calls<'_> {
         self.core.state().emit(Event::ToolExecutionStart { tool_call_id, tool_name, args });
     }
 
-    async fn run(&self, call: &ToolCall) -> Message {
-        let (output, duration_ms) = match self.admit(call).await {
+    /// The output, and how long the tool ran if it did.
+    async fn outcome(&self, call: &ToolCall) -> (ToolOutput, Option<u64>) {
+        match self.admit(call).await {
             Err(reason) => (ToolOutput::error(reason), None),
             Ok((tool, admitted)) => {
                 let started = Instant::now();
@@ -84,7 +95,11 @@ impl Calls<'_> {
                 }
                 (output, duration_ms)
             }
-        };
+        }
+    }
+
+    async fn run(&self, call: &ToolCall) -> Message {
+        let (output, duration_ms) = self.outcome(call).await;
         self.core.state().emit(Event::ToolExecutionEnd {
             tool_call_id: call.id.clone(),
             tool_name: call.name.clone(),
@@ -112,7 +127,9 @@ impl Calls<'_> {
             return Err(format!("Not run: {} is no longer available.", call.name));
         }
         // First, so that a model which guessed the arguments wrong is shown them.
+        if !self.is_nested {
         Host::new(self.core.clone()).load_tools(&[&call.name]).map_err(|error| format!("{error:#}"))?;
+        }
         let mut call = call.clone();
         call.arguments = tool.normalize(call.arguments)?;
         for feature in features.iter() {
@@ -150,7 +167,11 @@ impl Calls<'_> {
     fn context(&self, call: &ToolCall) -> ToolContext {
         let (core, announced) =
             (self.core.clone(), (call.id.clone(), call.name.clone(), Arc::new(call.arguments.clone())));
+        let is_nested = self.is_nested;
         let progress = Arc::new(move |partial| {
+            if is_nested {
+ return;
+ }
             let (tool_call_id, tool_name, args) = announced.clone();
             core.state().emit(Event::ToolExecutionUpdate {
                 tool_call_id,

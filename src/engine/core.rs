@@ -18,6 +18,8 @@ pub struct Core {
     pub handle: WeakHandle,
     /// Keeps prompts in the order sent while hooks look at them.
     pub intake: tokio::sync::Mutex<()>,
+    /// Keeps commands in the order sent while features get ready.
+    readying: tokio::sync::Mutex<()>,
     /// Everything that may still write to the session.
     pub tasks: TaskTracker,
     /// The parent of every other token.
@@ -34,14 +36,16 @@ pub struct Activity {
     pub is_awaited: bool,
     /// It is to end after the turn in progress.
     pub is_suspending: bool,
+    /// See [`Host::conclude`].
+    pub is_concluding: bool,
     pub cancel: CancellationToken,
     pub ended: CancellationToken,
 }
 
 impl Core {
     pub fn new(state: State, parts: Parts, handle: WeakHandle) -> Self {
-        let (intake, tasks, closing, locals) = Default::default();
-        Self { state: Mutex::new(state), parts, handle, intake, tasks, closing, locals }
+        let (intake, readying, tasks, closing, locals) = Default::default();
+        Self { state: Mutex::new(state), parts, handle, intake, readying, tasks, closing, locals }
     }
 
     /// Never held across an `await`.
@@ -63,6 +67,15 @@ impl Core {
         let Some(parent) = &self.parts.parent else { return Ok(self.hooks()) };
         let (features, host) = parent.host.upgrade()?.0.hooks();
         Ok((features, Host(host.0, Some(self.clone()))))
+    }
+
+    pub async fn ready(self: &Arc<Self>) -> Result<()> {
+        let _turn = self.readying.lock().await;
+        let (features, host) = self.hooks();
+        for feature in features.iter() {
+            feature.ready(&host).await?;
+        }
+        Ok(())
     }
 
     /// Lets features catch up with a change of branch or settings, if there was one.

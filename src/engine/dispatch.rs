@@ -19,7 +19,11 @@ pub async fn serve(core: Arc<Core>, mut calls: mpsc::UnboundedReceiver<Call>, le
     let mut closer = None;
     while let Some(call) = calls.recv().await {
         match call {
-            Call::Subscribe(answer) => _ = answer.send(core.state().subscribe()),
+            Call::Subscribe(answer) => {
+                _ = answer.send(core.state().subscribe());
+                let waking = core.clone();
+                core.tasks.spawn(async move { waking.ready().await });
+            }
             Call::Command(Command::Close, answer) => {
                 closer = Some(answer);
                 break;
@@ -48,10 +52,25 @@ pub async fn serve(core: Arc<Core>, mut calls: mpsc::UnboundedReceiver<Call>, le
 }
 
 async fn answer_command(core: Arc<Core>, command: Command, answer: oneshot::Sender<Result<Reply>>) {
-    let reply = execute(&core, command).await;
+    use Command::*;
+    let waits = matches!(
+        command,
+        Prompt { .. } | Enqueue { .. } | Queue { .. } | Resume { .. } | Bash { .. } | Slash { .. } | SlashCommands | Compact { .. } | Navigate { .. }
+    );
+    let reply = async {
+        if waits {
+            core.ready().await?;
+        }
+        carry_out(&core, command).await
+    };
+    _ = answer.send(reply.await);
+}
+
+pub async fn carry_out(core: &Arc<Core>, command: Command) -> Result<Reply> {
+    let reply = execute(core, command).await;
     core.refresh_features().await;
     core.state().publish();
-    _ = answer.send(reply);
+    reply
 }
 
 async fn execute(core: &Arc<Core>, command: Command) -> Result<Reply> {
@@ -72,6 +91,7 @@ async fn execute(core: &Arc<Core>, command: Command) -> Result<Reply> {
             user_shell::run(core, id, command, exclude_from_context).await?.into()
         }
         Command::Slash { name, arguments } => run_slash_command(core, &name, &arguments).await?.into(),
+        Command::Extension { method, params } => serve_extension(core, &method, &params).await?.into(),
         Command::Models => core.models().list().await.into(),
         Command::SetModel { provider, id } => {
             let model = core.models().restore(&provider, &id).await?;
@@ -188,7 +208,17 @@ fn set_feature(state: &mut State, parts: &Parts, name: &str, enabled: bool) -> R
     bail!("The choice is saved, but here the command line or the project's settings decide on {name}.")
 }
 
-async fn run_slash_command(core: &Arc<Core>, name: &str, arguments: &str) -> Result<Option<String>> {
+async fn serve_extension(core: &Arc<Core>, method: &str, params: &Value) -> Result<Value> {
+    let (features, host) = core.hooks();
+    for feature in features.iter() {
+        if let Some(answer) = feature.serve(method, params, &host).await {
+            return answer;
+        }
+    }
+    Ok(Value::Null)
+}
+
+pub async fn run_slash_command(core: &Arc<Core>, name: &str, arguments: &str) -> Result<Option<String>> {
     let (features, host) = core.hooks();
     let owner = features.iter().find(|feature| feature.commands().iter().any(|command| command.name == name));
     owner.with_context(|| format!("There is no command /{name}."))?.run_command(name, arguments, &host).await

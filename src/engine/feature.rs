@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
-use super::{Host, Tool};
+use super::{compaction, Host, Tool};
 use crate::config::Config;
 use crate::llm::Request;
-use crate::protocol::{AssistantMessage, Input, SlashCommand, ToolCall, ToolOutput};
+use crate::protocol::{BashExecution, BranchSummary, Compaction, CompactionReason, Delivery, Event, FeatureInfo, AssistantMessage, Input, SlashCommand, ToolCall, ToolOutput};
 
 /// Each session has its own instance. Hooks run in the order the features are listed, and only while it is on.
 #[async_trait]
@@ -24,8 +26,18 @@ pub trait Feature: Send + Sync {
         Availability::On
     }
 
+    /// More lines for the `/pim` list, for parts of it that it turns on and off itself.
+    fn switches(&self, _config: &Config) -> Vec<FeatureInfo> {
+        Vec::new()
+    }
+
     fn tools(&self) -> Vec<Arc<dyn Tool>> {
         Vec::new()
+    }
+
+    /// May take any tool away, or turn on one that neither the command line nor `/pim` has ruled out.
+    fn wants_tool(&self, _tool: &dyn Tool) -> Option<bool> {
+        None
     }
 
     fn commands(&self) -> Vec<SlashCommand> {
@@ -46,13 +58,29 @@ pub trait Feature: Send + Sync {
     /// It comes before the first frame, so anything slow belongs in a task.
     fn refresh(&self, _host: &Host) {}
 
+    /// Prompts and commands wait for this, and an error refuses them. It is first called when a front end joins.
+    async fn ready(&self, _host: &Host) -> anyhow::Result<()> {
+        Ok(())
+    }
+
+    /// Answers `Command::Extension`, or leaves it to another.
+    async fn serve(&self, _method: &str, _params: &Value, _host: &Host) -> Option<anyhow::Result<Value>> {
+        None
+    }
+
+    /// Sees each event as it is sent, under the session's lock.
+    fn observe(&self, _event: &Event) {}
+
     /// The feature was turned off, or the session is closing.
     async fn stop(&self, _host: &Host) {}
 
     /// May rewrite what the user sent, or keep it by returning `None`.
-    async fn on_input(&self, input: Input, _host: &Host) -> Option<Input> {
+    async fn on_input(&self, input: Input, _queued_as: Option<Delivery>, _host: &Host) -> Option<Input> {
         Some(input)
     }
+
+    /// A run is about to begin, with a prompt unless something queued starts it.
+    async fn before_run(&self, _prompt: Option<&Input>, _host: &Host) {}
 
     /// May change what is sent. The session stays as it is.
     async fn before_request(&self, _request: &mut Request, _host: &Host) {}
@@ -61,6 +89,9 @@ pub trait Feature: Send + Sync {
     fn shapes_subagents(&self) -> bool {
         false
     }
+
+    /// May change a reply before it is stored.
+    async fn after_reply(&self, _reply: &mut AssistantMessage, _host: &Host) {}
 
     /// May change the arguments, or block the call with a reason for the model.
     ///
@@ -76,6 +107,25 @@ pub trait Feature: Send + Sync {
 
     /// The run is over, and front ends are about to hear so.
     async fn settled(&self, _host: &Host) {}
+
+    async fn before_compact(&self, _plan: &compaction::Plan, _reason: CompactionReason, _instructions: Option<&str>, _host: &Host) -> Ruling<Compaction> {
+        Ruling::Proceed
+    }
+
+    async fn before_navigate(&self, _target_id: &str, _summarize: bool, _instructions: Option<&str>, _host: &Host) -> Ruling<BranchSummary> {
+        Ruling::Proceed
+    }
+
+    /// May run the user's own command in place of the shell.
+    async fn run_shell(
+        &self,
+        _asked: &BashExecution,
+        _cancel: &CancellationToken,
+        _on_output: &mut (dyn for<'a> FnMut(&'a str) + Send),
+        _host: &Host,
+    ) -> Option<anyhow::Result<BashExecution>> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,3 +144,15 @@ pub struct Timing {
     /// From there to the end of the reply.
     pub decode: Duration,
 }
+
+/// A feature's say in a compaction or a move in the tree. The first that does not `Proceed` decides.
+pub enum Ruling<T> {
+    Proceed,
+    Cancel,
+    /// Use this summary, and ask the model for none.
+    Instead(T),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("An extension cancelled this.")]
+pub struct Vetoed;

@@ -7,13 +7,28 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::core::Core;
-use super::run;
-use crate::protocol::{Delivery, Disposition, Input};
+use super::{dispatch, run};
+use crate::protocol::{Delivery, Disposition, Input, SlashSource};
 use crate::render::image;
 
 pub async fn prompt(core: &Arc<Core>, input: Input, when_busy: Option<Delivery>) -> Result<Disposition> {
+    if let Some((name, arguments)) = extension_command(core, &input.text) {
+        return dispatch::run_slash_command(core, name, arguments).await.map(|_| Disposition::Handled);
+    }
+    send(core, input, when_busy, true).await
+}
+
+fn extension_command<'a>(core: &Arc<Core>, text: &'a str) -> Option<(&'a str, &'a str)> {
+    let rest = text.strip_prefix('/')?;
+    let (name, arguments) = rest.split_once(' ').unwrap_or((rest, ""));
+    let features = core.hooks().0;
+    let mut commands = features.iter().flat_map(|feature| feature.commands());
+    commands.any(|command| command.name == name && command.source == SlashSource::Extension).then_some((name, arguments))
+}
+
+pub async fn send(core: &Arc<Core>, input: Input, when_busy: Option<Delivery>, expands: bool) -> Result<Disposition> {
     let _turn = core.intake.lock().await;
-    let Some(input) = prepare(core, input).await? else { return Ok(Disposition::Handled) };
+    let Some(input) = prepare(core, input, when_busy, expands).await? else { return Ok(Disposition::Handled) };
     let mut state = core.state();
     if let Some(activity) = &mut state.activity {
         let Some(delivery) = when_busy else {
@@ -32,8 +47,11 @@ pub async fn prompt(core: &Arc<Core>, input: Input, when_busy: Option<Delivery>)
 }
 
 pub async fn queue(core: &Arc<Core>, input: Input, delivery: Delivery) -> Result<Disposition> {
+    if let Some((name, _)) = extension_command(core, &input.text) {
+        bail!("Extension command \"/{name}\" cannot be queued. Send it as a prompt.");
+    }
     let _turn = core.intake.lock().await;
-    let Some(input) = prepare(core, input).await? else { return Ok(Disposition::Handled) };
+    let Some(input) = prepare(core, input, Some(delivery), true).await? else { return Ok(Disposition::Handled) };
     let mut state = core.state();
     state.queues.push(input, delivery);
     state.emit_queue();
@@ -41,17 +59,20 @@ pub async fn queue(core: &Arc<Core>, input: Input, delivery: Delivery) -> Result
 }
 
 /// `None` if a feature kept the input.
-async fn prepare(core: &Arc<Core>, mut input: Input) -> Result<Option<Input>> {
+async fn prepare(core: &Arc<Core>, mut input: Input, when_busy: Option<Delivery>, expands: bool) -> Result<Option<Input>> {
+    let queued_as = when_busy.filter(|_| core.state().activity.is_some());
     let (features, host) = core.hooks();
     for feature in features.iter() {
-        let Some(passed) = feature.on_input(input, &host).await else { return Ok(None) };
+        let Some(passed) = feature.on_input(input, queued_as, &host).await else { return Ok(None) };
         input = passed;
     }
     let (config, model) = {
         let state = core.state();
         (state.config.clone(), state.choice.model.clone())
     };
+    if expands {
     input.text = config.resources().expand(&input.text)?;
+}
     if !input.images.is_empty() {
         let limits = image::Limits::new(model.as_deref(), config.settings.images.auto_resize);
         input = tokio::task::spawn_blocking(move || fit_images(input, limits)).await??;

@@ -6,6 +6,7 @@
 mod calls;
 mod choice;
 pub mod compaction;
+mod control;
 mod core;
 mod deferred;
 mod dispatch;

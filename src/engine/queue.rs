@@ -44,6 +44,13 @@ impl Queues {
         self.notes.remove(at).map(|(note, _)| note)
     }
 
+    /// The notes that need no answer.
+    pub fn take_quiet_notes(&mut self) -> Vec<CustomMessage> {
+        let (quiet, waking): (VecDeque<_>, _) = self.notes.drain(..).partition(|(_, wake)| wake.is_none());
+        self.notes = waking;
+        quiet.into_iter().map(|(note, _)| note).collect()
+    }
+
     /// How many messages of one kind go into the next turn.
     pub fn due(&mut self, delivery: Delivery, settings: &Settings) -> usize {
         let mode = if delivery == Delivery::Steer { settings.steering_mode } else { settings.follow_up_mode };

@@ -1,5 +1,6 @@
 //! What a run does about a failed request: wait and retry, compact, or move to another model.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -79,7 +80,7 @@ impl Recovery {
     }
 
     /// Whether the request should now be made again.
-    pub async fn recover(&mut self, core: &Core, setback: &Setback, cancel: &CancellationToken) -> Result<bool> {
+    pub async fn recover(&mut self, core: &Arc<Core>, setback: &Setback, cancel: &CancellationToken) -> Result<bool> {
         if cancel.is_cancelled() {
             self.end_retries(core, Some("Retry cancelled"));
             return Ok(false);
@@ -109,7 +110,7 @@ impl Recovery {
     }
 
     /// Compacts if the context has passed its threshold. After one failure, the run goes on without.
-    pub async fn make_room(&mut self, core: &Core, cancel: &CancellationToken) {
+    pub async fn make_room(&mut self, core: &Arc<Core>, cancel: &CancellationToken) {
         if !self.compaction_failed && !cancel.is_cancelled() && summaries::is_due(&mut core.state()) {
             self.compaction_failed = summaries::compact(core, CompactionReason::Threshold, None, cancel).await.is_err();
         }
@@ -130,7 +131,7 @@ impl Recovery {
         Ok(waited)
     }
 
-    async fn shrink(&mut self, core: &Core, setback: &Setback, cancel: &CancellationToken) -> Result<bool> {
+    async fn shrink(&mut self, core: &Arc<Core>, setback: &Setback, cancel: &CancellationToken) -> Result<bool> {
         if !core.state().config.settings.compaction.enabled {
             return Ok(false);
         }

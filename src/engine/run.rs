@@ -83,6 +83,10 @@ enum TurnOutcome {
 
 impl Run {
     async fn drive(mut self) {
+        let (features, host) = self.core.hooks();
+        for feature in features.iter() {
+            feature.before_run(self.prompt.as_ref(), &host).await;
+        }
         loop {
             let caught = AssertUnwindSafe(self.stretches()).catch_unwind().await;
             let result = caught.unwrap_or_else(|_| Err(anyhow!("The run stopped on a bug in pim. Please report it.")));
@@ -221,6 +225,9 @@ impl Run {
         let (Completion { message: mut reply, failure }, timing) = self.stream(&request).await;
         reply.thinking_level = Some(request.thinking);
         reply.duration_ms = Some(milliseconds(timing.wait + timing.decode).into());
+        for feature in features.iter() {
+            feature.after_reply(&mut reply, &host).await;
+        }
         let message = Arc::new(Message::Assistant(reply));
         let Message::Assistant(reply) = &*message else { unreachable!("it was made just above") };
         let stored = self.core.state().finish_message(&message);
@@ -241,7 +248,8 @@ impl Run {
         }
         let tools = self.core.state().kit.reachable.clone();
         let stuck = self.repeats.note(reply, &tool_results, &tools);
-        let outcome = if tool_results.is_empty() { TurnOutcome::Answered } else { TurnOutcome::Continue };
+        let is_concluded = self.core.state().activity.as_mut().is_some_and(|activity| std::mem::take(&mut activity.is_concluding));
+        let outcome = if tool_results.is_empty() || is_concluded { TurnOutcome::Answered } else { TurnOutcome::Continue };
         self.core.state().emit(Event::TurnEnd { message: message.clone(), tool_results });
         if let Some(reason) = stuck {
             bail!(reason);

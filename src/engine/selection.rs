@@ -22,6 +22,8 @@ pub struct ToolChoice {
     pub excluded: Vec<String>,
     /// Starts from no tools rather than from the default ones.
     pub none: bool,
+    /// With `none`, extensions' tools stay.
+    pub keeps_extensions: bool,
 }
 
 impl ToolChoice {
@@ -66,10 +68,14 @@ impl ToolChoice {
             && !self.dropped().any(|dropped| matches(dropped, pattern))
     }
 
+    fn empties(&self, tool: &dyn Tool) -> bool {
+        self.none && (tool.is_built_in() || !self.keeps_extensions)
+    }
+
     /// Whether the command line leaves `tool` to the user's switch in `/pim`.
     fn is_silent_on(&self, tool: &dyn Tool) -> bool {
         let listed = self.listed.as_deref().is_none_or(|list| selects(list, tool, true));
-        !self.none && listed && !self.excluded.iter().any(|pattern| covers(pattern, tool))
+        !self.empties(tool) && listed && !self.excluded.iter().any(|pattern| covers(pattern, tool))
     }
 
     /// A deferred tool that the user asks for by its own name is wanted from the start.
@@ -157,7 +163,7 @@ impl Kit {
             listed.push(FeatureInfo { name, description: summary.to_owned(), enabled })
         };
 
-        let mut reachable = Vec::new();
+        let (mut reachable, mut spare) = (Vec::new(), Vec::new());
         for tool in parts.tools.iter() {
             let name = tool.name().replace('_', "-");
             let toggled = toggle(&name);
@@ -165,6 +171,7 @@ impl Kit {
             let enabled = toggled != Some(false) && (switched_on || choice.allows(tool.as_ref(), settings));
             list(name, tool.summary(), enabled);
             reachable.extend(enabled.then(|| tool.clone()));
+            spare.extend((!enabled && toggled.is_none()).then(|| tool.clone()));
         }
         let mut features = Vec::new();
         for feature in &parts.features {
@@ -175,10 +182,20 @@ impl Kit {
                 list(feature.name().to_owned(), feature.summary(), enabled);
             }
             if enabled {
-                reachable.extend(feature.tools().into_iter().filter(|tool| choice.allows(tool.as_ref(), settings)));
+                for tool in feature.tools() {
+                    if choice.allows(tool.as_ref(), settings) { reachable.push(tool) } else { spare.push(tool) }
+                }
+                feature.switches(config).into_iter().for_each(|switch| list(switch.name, &switch.description, switch.enabled));
                 features.push(feature.clone());
             }
         }
+
+        let asked = |tool: &Arc<dyn Tool>, answer| features.iter().any(|feature| feature.wants_tool(tool.as_ref()) == Some(answer));
+        let may_add = |tool: &Arc<dyn Tool>| choice.is_silent_on(tool.as_ref());
+        reachable.extend(spare.into_iter().filter(|tool| asked(tool, true) && may_add(tool)));
+        // A replacement must not bring back what the user has switched off.
+        reachable.retain(|tool| !asked(tool, false) && (tool.is_built_in() || toggle(&tool.name().replace('_', "-")) != Some(false)));
+        drop_replaced(&mut reachable);
 
         let has_loader = reachable.iter().any(|tool| tool.is_loader());
         let (waiting, mut declared): (Vec<_>, Vec<_>) = reachable
@@ -188,7 +205,9 @@ impl Kit {
         declared.retain(|tool| is_declared(tool.as_ref(), &reachable, model, settings));
         // Last and in the order loaded, so that the tools before them keep their place in a provider's cache.
         declared.extend(loaded.iter().filter_map(|name| waiting.iter().find(|tool| tool.name() == name)).cloned());
-        let warnings = unknown_names(parts, choice, settings);
+        let mut warnings = unknown_names(parts, choice, settings);
+        // An extension may yet bring such a tool.
+        warnings.retain(|_| !config.resources().extensions.iter().any(|extension| extension.is_on(config)));
         Self { features: features.into(), reachable: reachable.into(), declared, listed, warnings, ..Self::default() }
     }
 
@@ -203,6 +222,12 @@ impl Kit {
             Briefing { tokens: compaction::overhead(&system, &tools), system: system.into(), tools }
         })
     }
+}
+
+/// Takes out each built-in tool whose name another has.
+pub fn drop_replaced(tools: &mut Vec<Arc<dyn Tool>>) {
+    let added: Vec<_> = tools.iter().filter(|tool| !tool.is_built_in()).cloned().collect();
+    tools.retain(|tool| !tool.is_built_in() || !added.iter().any(|other| other.name() == tool.name()));
 }
 
 /// Of a tool and its variant, a model is told of one.

@@ -94,6 +94,7 @@ impl State {
     }
 
     pub fn emit(&mut self, event: Event) {
+        self.kit.features.iter().for_each(|feature| feature.observe(&event));
         self.feed.emit(event);
     }
 
@@ -156,7 +157,8 @@ impl State {
     }
 
     pub fn end_activity(&mut self) {
-        if let Err(error) = self.store_held_back() {
+        let notes = self.queues.take_quiet_notes();
+        if let Err(error) = self.store_held_back().and_then(|()| notes.into_iter().try_for_each(|note| self.add_note(note).map(drop))) {
             self.notify(Level::Error, format!("{error:#}"));
         }
         self.compacting = false;
@@ -245,9 +247,15 @@ impl State {
             tools: briefing.tools.clone(),
             thinking: self.choice.thinking,
             max_tokens: None,
+            tap: None,
             session_id: Some(self.feed.session_id()),
             model,
         })
+    }
+
+    pub fn system_prompt(&self) -> Arc<str> {
+        let briefing = self.choice.model.as_ref().map(|model| self.kit.briefing(&self.config, model, self.session.header()));
+        briefing.map(|briefing| briefing.system.clone()).unwrap_or_default()
     }
 
     pub fn limits(&self) -> Result<compaction::Limits> {

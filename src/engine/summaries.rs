@@ -9,10 +9,10 @@ use tokio_util::sync::CancellationToken;
 use super::compaction::{self, Summarizer};
 use super::core::Core;
 use super::recovery::{describe_retry, retry_delay};
-use super::run;
+use super::{Ruling, Vetoed, run};
 use super::state::State;
 use crate::llm::{Completion, Failure, Request};
-use crate::protocol::{CompactionReason, CompactionResult, EntryKind, Event, Input, Level};
+use crate::protocol::{BranchSummary, CompactionReason, CompactionResult, EntryKind, Event, Input, Level};
 
 pub fn is_due(state: &mut State) -> bool {
     state.config.settings.compaction.enabled
@@ -30,7 +30,7 @@ pub async fn compact_now(core: &Arc<Core>, instructions: Option<&str>) -> Result
 
 /// `None` if there is nothing to gain and the user did not ask. A failure has been reported when this returns.
 pub async fn compact(
-    core: &Core,
+    core: &Arc<Core>,
     reason: CompactionReason,
     instructions: Option<&str>,
     cancel: &CancellationToken,
@@ -48,12 +48,20 @@ pub async fn compact(
     };
     let summarize = async {
         let plan = plan?.context("Nothing to compact: the session is too small, or was just compacted.")?;
+        let (features, host) = core.hooks();
+        for feature in features.iter() {
+            match feature.before_compact(&plan, reason, instructions, &host).await {
+                Ruling::Proceed => {}
+                Ruling::Cancel => return Err(Vetoed.into()),
+                Ruling::Instead(written) => return Ok(plan.fulfilled_by(written)),
+            }
+        }
         compaction::summarize(plan, instructions, &mut Asker { core, cancel, reason: Some(reason) }).await
     };
     let summarized = summarize.await;
 
     let mut state = core.state();
-    let aborted = cancel.is_cancelled();
+    let aborted = cancel.is_cancelled() || summarized.as_ref().is_err_and(anyhow::Error::is::<Vetoed>);
     let outcome = if aborted {
         Err(anyhow!("Compaction cancelled"))
     } else {
@@ -90,7 +98,19 @@ pub async fn navigate(
     let travel = async {
         let landing = compaction::navigate(&mut core.state().session, target_id)?;
         let mut summary = None;
-        if let Some(plan) = landing.left_behind.filter(|_| summarize) {
+        let (features, host) = core.hooks();
+        for feature in features.iter() {
+            match feature.before_navigate(target_id, summarize, instructions, &host).await {
+                Ruling::Cancel => return Err(Vetoed.into()),
+                Ruling::Instead(written) if summarize => {
+                    let from_id = core.state().session.leaf_id().map(str::to_owned);
+                    summary = Some(BranchSummary { from_id, from_hook: Some(true), ..written });
+                    break;
+                }
+                _ => {}
+            }
+        }
+        if let Some(plan) = landing.left_behind.filter(|_| summarize && summary.is_none()) {
             let limits = {
                 let mut state = core.state();
                 state.compacting = true;

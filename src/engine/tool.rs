@@ -22,6 +22,11 @@ pub trait Tool: Send + Sync {
     /// What the model is told. It must not vary between calls, or provider caches miss.
     fn spec(&self) -> ToolSpec;
 
+    /// One that is not replaces the built-in tool of its name, and `defaultTools` does not leave it out.
+    fn is_built_in(&self) -> bool {
+        true
+    }
+
     /// Whether the model gets it without the user asking.
     fn on_by_default(&self) -> bool {
         true

@@ -1,12 +1,14 @@
 //! The commands that the user runs, which the model sees with the next request.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::core::Core;
 use crate::protocol::{BashExecution, Event};
 
 pub async fn run(
-    core: &Core,
+    core: &Arc<Core>,
     id: Option<String>,
     command: String,
     exclude_from_context: bool,
@@ -18,7 +20,16 @@ pub async fn run(
     };
     let mut on_output =
         |delta: &str| core.state().emit(Event::BashExecutionUpdate { id: id.clone(), delta: delta.to_owned() });
-    let outcome = core.parts.shell.run(&command, &config, &cancel, &mut on_output).await;
+    let asked = BashExecution { command: command.clone(), exclude_from_context, ..BashExecution::default() };
+    let (features, host) = core.hooks();
+    let outcome = 'ran: {
+        for feature in features.iter() {
+            if let Some(outcome) = feature.run_shell(&asked, &cancel, &mut on_output, &host).await {
+                break 'ran outcome;
+            }
+        }
+        core.parts.shell.run(&command, &config, &cancel, &mut on_output).await
+    };
     // Front ends show the command as running until it is stored, so one that could not start is stored too.
     let mut execution = outcome.unwrap_or_else(|error| BashExecution {
         command,

@@ -9,6 +9,7 @@ mod guest;
 mod held;
 mod lifetime;
 mod live;
+mod moving;
 mod offspring;
 mod ownership;
 mod remote;
@@ -164,15 +165,20 @@ impl Hub {
     /// A new session with the history up to the prompt `before`, which comes back for editing; or with the whole of
     /// the current branch.
     pub async fn fork(&self, source: &SessionHandle, before: Option<&str>) -> Result<(Opened, Option<Input>)> {
+        self.fork_at(source, before, true).await
+    }
+
+    async fn fork_at(&self, source: &SessionHandle, entry: Option<&str>, is_before: bool) -> Result<(Opened, Option<Input>)> {
         let state: SessionState = source.ask(Command::State).await?;
         let stored: StoredEntries = source.ask(Command::Entries { since: None }).await?;
         let config = self.config_for(state.cwd);
         let mut new = self.new_session(&config, None, state.file.clone());
         new.dir = new.dir.filter(|_| state.file.is_some());
-        let before = before.map(str::to_owned);
+        let entry = entry.map(str::to_owned);
         let branch = move || {
             let mut original = Session::from_entries(state.header, stored)?;
-            let (leaf, draft) = match before {
+            let (leaf, draft) = match entry {
+                Some(id) if !is_before => (Some(id), None),
                 Some(id) => {
                     let entry = original.entry(&id);
                     let draft =

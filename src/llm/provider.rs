@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use reqwest::header::HeaderMap;
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::protocol::{AssistantMessage, Delta, Message, Model, ThinkingLevel, ToolSpec, Usage};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Request {
     pub model: Arc<Model>,
     pub system: Arc<str>,
@@ -20,6 +22,19 @@ pub struct Request {
     pub max_tokens: Option<u64>,
     /// Keys the provider's prompt cache. `None` for a one-off request, which is not worth caching.
     pub session_id: Option<Arc<str>>,
+    pub tap: Option<Arc<dyn Tap>>,
+}
+
+/// Sees a request as it goes over the wire.
+#[async_trait]
+pub trait Tap: Send + Sync {
+    /// May change what is sent. An error fails the request.
+    async fn outgoing(&self, body: &mut Value, headers: &mut HeaderMap) -> anyhow::Result<()>;
+
+    fn response(&self, status: u16, headers: &HeaderMap);
+
+    /// The data of one server-sent event.
+    fn event(&self, data: &str);
 }
 
 /// What a provider reports while it works.

@@ -47,6 +47,11 @@ pub enum Command {
         name: String,
         arguments: String,
     },
+    /// Calls a method of the host of Pi's extensions. → `Value`, `null` if no host is running
+    Extension {
+        method: String,
+        params: Value,
+    },
     /// Answers one of the state's questions. The first answer counts.
     Answer {
         id: String,
@@ -249,6 +254,7 @@ replies! {
     Withdrawn(Withdrawn),
     Bash(BashExecution),
     Text(Option<String>),
+    Json(Value),
     Warnings(Vec<String>),
     Model(Arc<Model>),
     Models(Vec<Arc<Model>>),

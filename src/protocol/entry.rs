@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::message::blocks;
+use super::message::{bare, blocks};
 use super::{BranchSummaryMessage, CompactionSummaryMessage, Content, CustomMessage, Message, ThinkingLevel, Usage};
 
 /// The first line. It is not part of the tree.
@@ -101,7 +101,7 @@ pub enum EntryKind {
     },
     CustomMessage {
         custom_type: String,
-        #[serde(default, deserialize_with = "blocks")]
+        #[serde(default, deserialize_with = "blocks", serialize_with = "bare")]
         content: Vec<Content>,
         #[serde(default)]
         display: bool,

@@ -134,6 +134,11 @@ pub enum Event {
     HandedOver {
         to: SessionLink,
     },
+    /// From Pi's extensions, for the front ends that know `method`.
+    Extension {
+        method: String,
+        params: Arc<Value>,
+    },
     /// Markdown for the user that is not part of the conversation.
     Notice {
         level: Level,

@@ -1,6 +1,6 @@
 //! Messages and their content blocks.
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Number, Value};
 
 use super::{Object, ThinkingLevel, Usage, is_false, now_ms, null_as_default};
@@ -77,6 +77,14 @@ pub(super) fn blocks<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<C
         Written::Bare(text) => vec![Content::text(text)],
         Written::Null => Vec::new(),
     })
+}
+
+/// Writes one block of text as a bare string, which is how extensions send it and expect it back.
+pub(super) fn bare<S: Serializer>(content: &[Content], serializer: S) -> Result<S::Ok, S::Error> {
+    match content {
+        [Content::Text(only)] => only.text.serialize(serializer),
+        blocks => blocks.serialize(serializer),
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -255,7 +263,7 @@ pub struct BashExecution {
 #[serde(rename_all = "camelCase", default)]
 pub struct CustomMessage {
     pub custom_type: String,
-    #[serde(deserialize_with = "blocks")]
+    #[serde(deserialize_with = "blocks", serialize_with = "bare")]
     pub content: Vec<Content>,
     pub display: bool,
     #[serde(skip_serializing_if = "Value::is_null")]

@@ -18,6 +18,8 @@ pub struct Question {
     pub form: Form,
     /// Programs on RPC get these as Pi's dialogs. To any other question they answer no.
     pub from_extension: bool,
+    /// How long the asker waits, if not for ever.
+    pub timeout_ms: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -96,9 +96,11 @@ impl SlashCommand {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SlashSource {
-    /// Runs through `Command::Slash`. The others expand inside a prompt.
+    /// Runs through `Command::Slash`.
     #[default]
     Feature,
+    /// The same, and also when it is sent as a prompt. The others expand inside a prompt.
+    Extension,
     Prompt,
     Skill,
 }

@@ -180,6 +180,11 @@ impl Session {
         Ok(entry)
     }
 
+    /// Gives a session that is still in memory its file.
+    pub fn save(&mut self) -> Result<()> {
+        self.log.append(b"", true).with_context(|| self.cannot_save())
+    }
+
     /// Loads what another program has added to the file, and continues from there. Says whether there was any.
     pub fn refresh(&mut self) -> Result<bool> {
         let changed = self.catch_up()?;

@@ -12,7 +12,7 @@ const ROWS: [&[&str]; 9] = [
     &["session", "llm"],
     &["engine"],
     &["tools"],
-    &["features"],
+    &["features", "extensions"],
     &["view", "hub"],
     &["tui", "headless", "serve"],
     &["cli"],

@@ -19,7 +19,6 @@ pub enum Kind {
     Skill,
     Prompt,
     Theme,
-    /// Found only to say that it does not run.
     Extension,
 }
 
@@ -104,14 +103,8 @@ impl Found {
         info
     }
 
-    /// What the user knows it by: its package, its folder if it is an index file, or its own name.
-    pub fn provider(&self) -> String {
-        if let Origin::Package(source) = &self.origin {
-            return source.clone();
-        }
-        let is_index = self.path.file_stem().is_some_and(|stem| stem == "index" || stem == "package");
-        let named = self.path.parent().filter(|_| is_index).unwrap_or(&self.path);
-        named.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    pub fn package_root(&self) -> Option<&Path> {
+        self.base.as_deref().filter(|_| matches!(self.origin, Origin::Package(_)))
     }
 
     /// Lower wins: the project before the user, what is listed before what is just there, and packages last.

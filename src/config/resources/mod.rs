@@ -5,6 +5,7 @@
 
 mod discovery;
 mod document;
+mod extensions;
 mod instructions;
 mod packages;
 mod patterns;
@@ -18,12 +19,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use indexmap::map::Entry;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 use super::Config;
 use crate::protocol::SlashCommand;
 use discovery::{Found, Kind};
 pub(super) use discovery::{Lists, Scope};
+pub use extensions::Extension;
 pub use instructions::ContextFile;
 pub use skills::Skill;
 pub use templates::Template;
@@ -40,6 +42,7 @@ pub struct Resources {
     pub templates: Vec<Template>,
     /// `.json` and `.toml` files. Of two themes with one name, the earlier wins.
     pub theme_files: Vec<PathBuf>,
+    pub extensions: Vec<Extension>,
     pub warnings: Vec<String>,
 }
 
@@ -50,7 +53,6 @@ impl Resources {
         let packages = packages::installed(config, warnings);
         let [skills, templates, themes, extensions] = [Kind::Skill, Kind::Prompt, Kind::Theme, Kind::Extension]
             .map(|kind| discovery::find(config, &packages, kind, warnings));
-        warnings.extend(not_run(&extensions, config));
         Self {
             context_files: instructions::context_files(config, warnings),
             system_prompt: instructions::system_prompt(config, warnings),
@@ -58,6 +60,7 @@ impl Resources {
             skills: read_named(skills, Skill::read, |skill| (&skill.name, &skill.path), warnings),
             templates: read_named(templates, Template::read, |template| (&template.name, &template.path), warnings),
             theme_files: themes.into_iter().map(|found| found.path).collect(),
+            extensions: extensions::list(extensions, config, warnings),
             warnings: problems,
         }
     }
@@ -105,12 +108,4 @@ fn read_named<T>(
         }
     }
     by_name.into_values().collect()
-}
-
-fn not_run(extensions: &[Found], config: &Config) -> Option<String> {
-    let names: IndexSet<String> = extensions.iter().map(Found::provider).collect();
-    let names = Vec::from_iter(names).join(", ");
-    let remedy = format!("To hide this, add `\"extensions\": {{\"paths\": [\"!*\"]}}` to {}", config.own_file());
-    (!names.is_empty())
-        .then(|| format!("pim runs no Pi extensions, so these are off: {names}. {remedy}."))
 }

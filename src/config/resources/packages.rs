@@ -79,6 +79,10 @@ impl Package {
             return Vec::from_iter((kind == Kind::Extension).then(|| self.root.clone()));
         }
         let Some(entries) = self.declared.of(kind) else {
+            let has_folders = ["extensions", "skills", "prompts", "themes"].iter().any(|name| self.root.join(name).is_dir());
+            if kind == Kind::Extension && self.declared == PerKind::default() && !has_folders {
+                return walk::entry_points(&self.root).unwrap_or_default();
+            }
             let by_manifest = self.declared != PerKind::default() && matches!(self.entry, PackageEntry::Whole(_));
             return if by_manifest { Vec::new() } else { walk::files(&self.root.join(kind.key()), kind, Depth::Any) };
         };

@@ -197,10 +197,10 @@ fn filters_in_settings_turn_resources_off_and_on() {
 fn pims_own_filters_also_reach_what_is_pis() {
     let home = Home::new();
     home.add(&[".pi/agent/prompts/a.md", ".pi/agent/prompts/b.md", ".pi/agent/extensions/x/index.ts"]);
-    assert_warnings(&home.load().resources().warnings, &["off: x. To hide"]);
+    assert_eq!(home.load().resources().extensions[0].name, "x/");
     let config = home.json(PIM, json!({ "prompts": ["!a.md"], "extensions": { "paths": ["!*"] } })).load();
     assert_eq!(commands(&config), ["b"]);
-    assert_warnings(&config.resources().warnings, &[]);
+    assert_eq!(config.resources().extensions, []);
 }
 
 fn home_with_packages() -> Home {
@@ -222,7 +222,8 @@ fn installed_packages_give_what_they_declare_and_missing_ones_are_named() {
     let config = home.load();
     assert_eq!(commands(&config), ["near", "a", "b", "skill:cloned"]);
     assert_eq!(config.resources().theme_files, [home.path.join(".pi/agent/npm/node_modules/@acme/kit/dusk.json")]);
-    assert_warnings(&config.resources().warnings, &["`pi install npm:absent`", "off: ../local."]);
+    assert_warnings(&config.resources().warnings, &["`pi install npm:absent`"]);
+    assert_eq!(config.resources().extensions[0].name, "local/");
 }
 
 #[test]

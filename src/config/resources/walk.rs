@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use ignore::{DirEntry, WalkBuilder};
+use serde_json::Value;
 
 use super::discovery::Kind;
 use super::patterns;
+use crate::config::json;
 use crate::os::paths;
 
 pub const SKILL_FILE: &str = "SKILL.md";
@@ -25,14 +27,30 @@ pub fn files(path: &Path, kind: Kind, depth: Depth) -> Vec<PathBuf> {
     if !path.is_dir() {
         return Vec::from_iter(path.is_file().then(|| path.to_owned()));
     }
-    let deepest = if kind == Kind::Extension { Some(2) } else { (depth == Depth::Top).then_some(1) };
+    if let Some(entries) = (kind == Kind::Extension).then(|| entry_points(path)).flatten() {
+        return entries;
+    }
+    let deepest = (kind == Kind::Extension || depth == Depth::Top).then_some(1);
     let mut walk = walker(path);
     walk.max_depth(deepest).ignore(true).git_ignore(true).require_git(false).add_custom_ignore_filename(".fdignore");
     // What lies beside a SKILL.md belongs to that skill.
     let in_a_skill =
         |entry: &DirEntry| entry.file_name() != SKILL_FILE && entry.path().with_file_name(SKILL_FILE).is_file();
     walk.filter_entry(move |entry| entry.file_name() != "node_modules" && !(kind == Kind::Skill && in_a_skill(entry)));
-    walk.build().flatten().filter(|entry| is_resource(entry, kind, depth)).map(DirEntry::into_path).collect()
+    let found = |entry: DirEntry| match kind {
+        Kind::Extension if entry.depth() == 1 && entry.path().is_dir() => entry_points(entry.path()).unwrap_or_default(),
+        _ => Vec::from_iter(is_resource(&entry, kind, depth).then(|| entry.into_path())),
+    };
+    walk.build().flatten().flat_map(found).collect()
+}
+
+/// If `folder` is one extension: the files that its manifest names, else its index file.
+pub fn entry_points(folder: &Path) -> Option<Vec<PathBuf>> {
+    let manifest: Value = json::read(&folder.join("package.json")).ok().flatten().unwrap_or_default();
+    let named = manifest["pi"]["extensions"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let named: Vec<PathBuf> = named.map(|name| paths::resolve(name, folder, folder)).filter(|path| path.exists()).collect();
+    let index = || ["index.ts", "index.js"].map(|name| folder.join(name)).into_iter().find(|path| path.is_file());
+    if named.is_empty() { index().map(|index| vec![index]) } else { Some(named) }
 }
 
 fn is_resource(entry: &DirEntry, kind: Kind, depth: Depth) -> bool {
@@ -43,8 +61,7 @@ fn is_resource(entry: &DirEntry, kind: Kind, depth: Depth) -> bool {
             Kind::Skill => name == SKILL_FILE || name.ends_with(".md") && at_top != (depth == Depth::Nested),
             Kind::Prompt => name.ends_with(".md"),
             Kind::Theme => name.ends_with(".json") || name.ends_with(".toml"),
-            Kind::Extension if at_top => name.ends_with(".ts") || name.ends_with(".js"),
-            Kind::Extension => ["index.ts", "index.js", "package.json"].contains(&&*name),
+            Kind::Extension => name.ends_with(".ts") || name.ends_with(".js"),
         }
 }
 

@@ -12,7 +12,7 @@ const PATCH_HEADERS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** De
 /// Each list in a summary gets one path for this many tokens of the window.
 const WINDOW_PER_PATH: u64 = 256;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, serde::Serialize)]
 pub struct Files {
     read: BTreeSet<String>,
     modified: BTreeSet<String>,

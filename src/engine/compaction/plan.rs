@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
+use serde::Serialize;
 
 use super::files::Files;
 use super::pieces::{Summarizer, Writer};
@@ -15,7 +16,8 @@ use crate::session::{Item, Session};
 /// A message smaller than this is never what made a request overflow.
 const HARMLESS: u64 = 1_024;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Plan {
     pub(super) previous_summary: Option<String>,
     /// Whole turns.
@@ -27,7 +29,16 @@ pub struct Plan {
     tokens_before: u64,
     tokens_kept: u64,
     files: Files,
+    #[serde(skip)]
     limits: Limits,
+}
+
+impl Plan {
+    /// The result of a compaction that a feature wrote.
+    pub fn fulfilled_by(self, written: Compaction) -> CompactionResult {
+        let estimated_tokens_after = self.limits.overhead + in_tokens(written.summary.len()) + self.tokens_kept;
+        CompactionResult { compaction: Compaction { from_hook: Some(true), ..written }, estimated_tokens_after }
+    }
 }
 
 /// `None` if there is nothing to summarise.

@@ -15,6 +15,7 @@ use super::json;
 use super::reply::Reply;
 use super::sse::Events;
 use crate::config::Settings;
+use crate::llm::Tap;
 use crate::os::http::Http;
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
@@ -26,6 +27,7 @@ pub struct Exchange<'a> {
     pub settings: &'a Settings,
     /// Whether any request has been answered, so that a connection may be an old one.
     pub has_pool: &'a AtomicBool,
+    pub tap: Option<&'a dyn Tap>,
 }
 
 impl Exchange<'_> {
@@ -44,6 +46,7 @@ impl Exchange<'_> {
         };
         let mut response = sent.map_err(|error| self.unreachable(&url, &error))?;
         self.has_pool.store(true, Ordering::Relaxed);
+        self.tap.inspect(|tap| tap.response(response.status().as_u16(), response.headers()));
         if response.status().is_success() {
             return Ok(response);
         }
@@ -71,6 +74,7 @@ impl Exchange<'_> {
                 ending => break ending.map(drop),
             };
             for data in events.push(&chunk)? {
+                self.tap.inspect(|tap| tap.event(&data));
                 if decode(&data, decoder, reply)? == Flow::Done {
                     release(response).await;
                     return Ok(());

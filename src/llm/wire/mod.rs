@@ -93,8 +93,8 @@ impl Wire {
             let cause = format!("{} uses the \"{}\" API, which pim does not speak", model.key(), model.api);
             Fault::fatal(cause, "/model to choose another.")
         })?;
-        let exchange =
-            Exchange { http: self.http_for(model), settings: &self.config.settings, has_pool: &self.has_pool };
+        let tap = request.tap.as_deref();
+ let exchange = Exchange { http: self.http_for(model), settings: &self.config.settings, has_pool: &self.has_pool, tap };
         let conversation = (request.session_id.clone(), model.key());
         let mut refusals = self.refusals().get(&conversation).cloned().unwrap_or_default();
         let mut shed: Vec<Baggage> = Vec::new();
@@ -103,8 +103,14 @@ impl Wire {
             let rules = Rules { model, ids: format.id_rule(ask), block_images, refusals: &refusals };
             let turns = history::repair(&request.messages, &rules);
             let outgoing = format.request(ask, &turns)?;
-            let headers = headers::assemble(ask, &turns, &outgoing.headers)?;
-            let body = serde_json::to_vec(&outgoing.body).map_err(|error| Fault::fatal(error.to_string(), ""))?;
+            let mut headers = headers::assemble(ask, &turns, &outgoing.headers)?;
+            let body = async {
+                let Some(tap) = tap else { return Ok(serde_json::to_vec(&outgoing.body)?) };
+                let mut body = serde_json::to_value(&outgoing.body)?;
+                tap.outgoing(&mut body, &mut headers).await?;
+                anyhow::Ok(serde_json::to_vec(&body)?)
+            };
+            let body = body.await.map_err(|error| Fault::fatal(format!("{error:#}"), ""))?;
             drop(outgoing.body);
             reply.message.extra.extend(outgoing.inline_effort.map(|effort| (INLINE_EFFORT.into(), effort.into())));
 

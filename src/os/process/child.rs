@@ -1,7 +1,7 @@
 //! A program that lives beside a session and talks on its standard streams, such as a language server.
 
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -39,16 +39,29 @@ impl Child {
         let (in_reader, input) = io::pipe()?;
         let (output, out_writer) = io::pipe()?;
         let (errors, err_writer) = io::pipe()?;
-        let running = Running::start(program, Some(in_reader.as_fd()), out_writer.as_fd(), err_writer.as_fd())?;
+        let streams = [in_reader.as_fd(), out_writer.as_fd(), err_writer.as_fd()].map(Some);
+        let child = Self::follow(Running::start(program, &streams)?, Some(Receiver::from_owned_fd(errors.into())?))?;
+        Ok((child, Sender::from_owned_fd(input.into())?, Receiver::from_owned_fd(output.into())?))
+    }
+
+    /// Gives it these descriptors, numbered from 0, with `/dev/null` for `None`.
+    pub fn with_streams(program: &Program, streams: &[Option<BorrowedFd>]) -> io::Result<Self> {
+        // One of ours may have the very number that another is about to get.
+        let raise = |stream| rustix::io::fcntl_dupfd_cloexec(stream, streams.len() as i32);
+        let raised = streams.iter().map(|stream| stream.map(raise).transpose()).collect::<Result<Vec<_>, _>>()?;
+        let streams: Vec<_> = raised.iter().map(|stream| stream.as_ref().map(AsFd::as_fd)).collect();
+        Self::follow(Running::start(program, &streams)?, None)
+    }
+
+    fn follow(running: Running, stderr: Option<Receiver>) -> io::Result<Self> {
         let (report, status) = oneshot::channel();
         let leader = running.leader();
         // Not on the runtime's pool, whose threads it waits for when it shuts down.
         std::thread::Builder::new().spawn(move || report.send(spawn::wait(leader)))?;
         let (sender, news) = watch::channel(News::default());
         let stop = CancellationToken::new();
-        tokio::spawn(supervise(running, status, Receiver::from_owned_fd(errors.into())?, sender, stop.clone()));
-        let child = Self { news, _stop_when_dropped: Arc::new(stop.clone().drop_guard()), stop };
-        Ok((child, Sender::from_owned_fd(input.into())?, Receiver::from_owned_fd(output.into())?))
+        tokio::spawn(supervise(running, status, stderr, sender, stop.clone()));
+        Ok(Self { news, _stop_when_dropped: Arc::new(stop.clone().drop_guard()), stop })
     }
 
     /// The end of what it has written to stderr.
@@ -88,7 +101,7 @@ impl Child {
 async fn supervise(
     running: Running,
     status: oneshot::Receiver<io::Result<WaitStatus>>,
-    mut stderr: Receiver,
+    stderr: Option<Receiver>,
     news: watch::Sender<News>,
     stop: CancellationToken,
 ) {
@@ -102,6 +115,7 @@ async fn supervise(
         }
     };
     let listening = async {
+        let Some(mut stderr) = stderr else { return };
         let mut chunk = [0; KEPT_BYTES];
         while let Ok(count @ 1..) = stderr.read(&mut chunk).await {
             news.send_modify(|news| {

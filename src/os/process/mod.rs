@@ -89,7 +89,7 @@ pub async fn run(
     let (out, out_writer) = io::pipe()?;
     let (err, err_writer) = io::pipe()?;
     let stderr = if options.merge_streams { &out_writer } else { &err_writer };
-    let mut running = Running::start(program, None, out_writer.as_fd(), stderr.as_fd())?;
+    let mut running = Running::start(program, &[None, Some(out_writer.as_fd()), Some(stderr.as_fd())])?;
     drop((out_writer, err_writer));
     let pipes = [Pipe::new(Stream::Out, out.into())?, Pipe::new(Stream::Err, err.into())?];
     let mut output = Output { pipes, observer, has_news: false, next_report: None };

@@ -54,15 +54,10 @@ pub(super) struct Running {
 }
 
 impl Running {
-    pub fn start(
-        program: &Program,
-        stdin: Option<BorrowedFd>,
-        stdout: BorrowedFd,
-        stderr: BorrowedFd,
-    ) -> io::Result<Self> {
+    pub fn start(program: &Program, streams: &[Option<BorrowedFd>]) -> io::Result<Self> {
         let mut registry = Registry::lock();
         registry.start_watchdog()?;
-        let leader = spawn::program(program, [stdin, Some(stdout), Some(stderr)])?;
+        let leader = spawn::program(program, streams)?;
         registry.leaders.push(leader);
         registry.tell_watchdog();
         Ok(Self { leader, is_released: false })

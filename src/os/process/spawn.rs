@@ -34,15 +34,15 @@ pub struct Program<'a> {
 
 /// Starts a small program of our own that reads `stdin` and shares nothing else with us.
 pub(super) fn helper(path: &Path, args: &[&str], stdin: BorrowedFd) -> io::Result<Pid> {
-    program(&Program { path, args, cwd: Path::new("/"), env: &Env::default() }, [Some(stdin), None, None])
+    program(&Program { path, args, cwd: Path::new("/"), env: &Env::default() }, &[Some(stdin), None, None])
 }
 
 /// Starts `program`, with `/dev/null` for each stream that is not given.
-pub(super) fn program(program: &Program, standard_streams: [Option<BorrowedFd>; 3]) -> io::Result<Pid> {
+pub(super) fn program(program: &Program, streams: &[Option<BorrowedFd>]) -> io::Result<Pid> {
     let Program { path, args, cwd, env } = program;
     let nothing = File::options().read(true).write(true).open("/dev/null")?;
     let mut actions = PosixSpawnFileActions::init()?;
-    for (number, stream) in (0..).zip(standard_streams) {
+    for (number, stream) in (0..).zip(streams) {
         actions.add_dup2(stream.unwrap_or(nothing.as_fd()).as_raw_fd(), number)?;
     }
     start_in(&mut actions, cwd)?;

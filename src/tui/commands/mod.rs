@@ -19,12 +19,12 @@ mod tree;
 use serde_json::Value;
 
 pub use self::argument::{Argument, argument_of};
-pub use self::sessions::age;
+pub use self::sessions::{age, go};
 pub use self::table::BUILT_IN;
 use self::table::{BuiltIn, ONLY_IN_PI};
 use super::Context;
 use crate::os::spelling::nearest;
-use crate::protocol::{Command, Delivery, Level, SlashCommand};
+use crate::protocol::{Command, Delivery, Level, SlashCommand, SlashSource};
 
 /// What a line turned out to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,12 +68,13 @@ pub fn run(line: &str, cx: &mut Context) -> Outcome {
 /// Only the session knows its features' commands, so a line that proves to be none is given back afterwards.
 fn run_in_session(line: String, name: String, arguments: String, cx: &mut Context) {
     cx.attempt(cx.session.ask(Command::SlashCommands), move |known: Vec<SlashCommand>, cx| {
-        if known.iter().any(|command| command.name == name) {
+        let source = known.iter().find(|command| command.name == name).map(|command| command.source);
+        if let Some(SlashSource::Feature | SlashSource::Extension) = source {
             return cx.attempt(cx.session.ask(Command::Slash { name, arguments }), |answer: Option<String>, cx| {
                 answer.into_iter().for_each(|markdown| cx.notice(Level::Info, markdown));
             });
         }
-        if std::path::Path::new("/").join(&name).exists() {
+        if source.is_some() || std::path::Path::new("/").join(&name).exists() {
             return cx.send(line, Delivery::Steer);
         }
         cx.notice(Level::Warning, why_unknown(&name, &known));

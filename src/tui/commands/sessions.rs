@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use ratatui::text::Line;
 
+use crate::extensions::moves::{Move, Position};
 use crate::hub::{Ownership, Target};
 use crate::os::paths;
 use crate::protocol::Command;
@@ -24,9 +25,19 @@ pub fn import(written: &str, cx: &mut Context) {
 
 /// A new session with this one's history up to the prompt `before`, or with all of its current branch.
 pub fn fork(before: Option<String>, cx: &mut Context) {
-    let (hub, session, words) =
-        (cx.hub.clone(), cx.session.clone(), if before.is_some() { "Forked" } else { "Cloned" });
-    cx.attempt(async move { hub.fork(&session, before.as_deref()).await }, move |(opened, prompt), cx| {
+    let position = if before.is_some() { Position::Before } else { Position::At };
+    go(Move::Fork { entry_id: before, position }, cx);
+}
+
+pub fn go(to: Move, cx: &mut Context) {
+    let words = match to {
+        Move::New { .. } => "New session",
+        Move::Resume { .. } => "Resumed",
+        Move::Fork { position: Position::Before, .. } => "Forked",
+        Move::Fork { .. } => "Cloned",
+    };
+    let (hub, session) = (cx.hub.at(cx.config.clone()), cx.session.clone());
+    cx.attempt(async move { hub.go(&session, to).await }, move |(opened, prompt), cx| {
         cx.switch(opened);
         prompt.into_iter().for_each(|prompt| cx.draft.give_back(prompt));
         cx.flash(words);
@@ -34,8 +45,8 @@ pub fn fork(before: Option<String>, cx: &mut Context) {
 }
 
 fn go_to(target: Target, words: &'static str, cx: &mut Context) {
-    let hub = cx.hub.at(cx.config.clone());
-    cx.attempt(async move { hub.open(target).await }, move |opened, cx| {
+    let (hub, session) = (cx.hub.at(cx.config.clone()), cx.session.clone());
+    cx.attempt(async move { hub.switch(&session, target).await }, move |opened, cx| {
         cx.switch(opened);
         cx.flash(words);
     });

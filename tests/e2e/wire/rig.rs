@@ -150,8 +150,8 @@ pub fn request(model: &Value, messages: &[Value]) -> Request {
         messages: serde_json::from_value(json!(messages)).unwrap(),
         tools: serde_json::from_value(tools()).unwrap(),
         thinking: ThinkingLevel::Medium,
-        max_tokens: None,
         session_id: Some("session-1".into()),
+        ..Request::default()
     }
 }
 
