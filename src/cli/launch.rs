@@ -54,7 +54,6 @@ pub fn config(args: &Args) -> Result<Config> {
         no_themes: args.no_themes,
         no_context_files: args.no_context_files,
         extensions: args.extension.iter().map(extension).collect::<Result<_>>()?,
-        extension_flags: args.unknown.clone(),
         no_extensions: args.no_extensions,
         verbose: args.verbose,
         ..Options::default()

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::engine::{Feature, Parts};
+use crate::extensions::Extensions;
 use crate::features::Switch;
 use crate::features::daily_log::DailyLog;
 use crate::features::image_pruner::ImagePruner;
@@ -23,6 +24,8 @@ use crate::tools;
 /// For the front ends that have no screen, whose records must stay as Pi's are.
 pub fn headless() -> Parts {
     let features: Vec<Arc<dyn Feature>> = vec![
+        // First, so that its commands win and other features see what it has changed.
+        Arc::new(Extensions::default()),
         Arc::new(SessionCommands),
         Arc::new(Switch::new("command-picker", "Suggest commands after /")),
         Arc::new(Switch::new("file-picker", "Suggest files after @")),

@@ -85,9 +85,11 @@ impl ToolChoice {
     }
 
     fn allows(&self, tool: &dyn Tool, settings: &Settings) -> bool {
-        let configured = settings.default_tools.as_deref().filter(|list| !spares(list, tool));
+        let mentions = |list: &[String]| list.iter().any(|entry| matches(entry.trim_start_matches(['+', '-']), tool.name()));
+        let applies = |list: &&[String]| if tool.is_built_in() { !spares(list, tool) } else { mentions(list) };
+        let configured = settings.default_tools.as_deref().filter(applies);
         let by_default =
-            !self.none && configured.map_or(tool.on_by_default(), |list| selects(list, tool, tool.on_by_default()));
+            !self.empties(tool) && configured.map_or(tool.on_by_default(), |list| selects(list, tool, tool.on_by_default()));
         let finds_it = |list: &[String]| list.iter().any(|entry| entry == "tool_search") && spares(list, tool);
         let selected =
             self.listed.as_deref().map_or(by_default, |list| finds_it(list) || selects(list, tool, by_default));

@@ -156,6 +156,12 @@ pub enum Command {
     Close,
 }
 
+impl Command {
+    pub fn extension(method: &str) -> Self {
+        Self::Extension { method: method.to_owned(), params: Value::Null }
+    }
+}
+
 /// What the user sends.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Input {

@@ -205,7 +205,7 @@ impl Feature for Mcp {
         close(servers).await;
     }
 
-    async fn on_input(&self, input: Input, host: &Host) -> Option<Input> {
+    async fn on_input(&self, input: Input, _: Option<crate::protocol::Delivery>, host: &Host) -> Option<Input> {
         let mut servers = self.servers();
         let mut must_wait = !std::mem::replace(&mut self.inner().has_waited, true);
         for server in &servers {

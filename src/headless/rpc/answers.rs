@@ -11,8 +11,9 @@ use serde_json::{Value, json};
 
 use super::request::Request;
 use super::tree;
-use crate::engine::SessionHandle;
-use crate::hub::{Hub, Target};
+use crate::engine::{SessionHandle, Vetoed};
+use crate::extensions::moves::{Move, Position};
+use crate::hub::Hub;
 use crate::protocol::{
     BashExecution, Command, CompactionResult, Content, CycledModel, Delivery, Disposition, Input, Message, Model,
     SessionState, SessionStats, SlashCommand, SlashSource, StoredEntries, ThinkingLevel, Withdrawn, text_of,
@@ -36,12 +37,16 @@ pub async fn answer(request: Request, id: Option<&Value>, session: &SessionHandl
         let disposition: Disposition = session.ask(Command::Queue { input, delivery }).await?;
         now(json!({ "disposition": disposition }))
     };
-    let switch = |session, details: Value| Ok(Answer::Switch(session, data(details)?));
-    let not_cancelled = json!({ "cancelled": false });
+    let go = |to| switch(to, session, hub);
     match request {
         Request::Prompt { said, streaming_behavior } => {
-            let disposition =
-                session.ask(Command::Prompt { input: said.into(), when_busy: streaming_behavior }).await?;
+            let input = Input::from(said);
+            let is_command = is_extension_command(&input.text, session).await?;
+            let sent = session.ask::<Disposition>(Command::Prompt { input, when_busy: streaming_behavior });
+            if is_command {
+                return later(sent, |disposition| data(json!({ "disposition": disposition })));
+            }
+            let disposition = sent.await?;
             let data = data(json!({ "disposition": disposition }))?;
             Ok(if matches!(disposition, Disposition::Started) { Answer::BeforeEvents(data) } else { Answer::Now(data) })
         }
@@ -85,17 +90,10 @@ pub async fn answer(request: Request, id: Option<&Value>, session: &SessionHandl
         }
         Request::AbortBash => done(Command::AbortBash).await,
 
-        Request::NewSession { parent_session } => {
-            switch(hub.open(Target::New { id: None, parent: parent_session }).await?.session, not_cancelled)
-        }
-        Request::SwitchSession { session_path } => {
-            switch(hub.open(Target::File(session_path)).await?.session, not_cancelled)
-        }
-        Request::Fork { entry_id } => {
-            let (opened, draft) = hub.fork(session, Some(&entry_id)).await?;
-            switch(opened.session, json!({ "text": draft.unwrap_or_default().text, "cancelled": false }))
-        }
-        Request::Clone => switch(hub.fork(session, None).await?.0.session, not_cancelled),
+        Request::NewSession { parent_session } => go(Move::New { parent: parent_session }).await,
+        Request::SwitchSession { session_path } => go(Move::Resume { file: hub.config().resolve(session_path) }).await,
+        Request::Fork { entry_id } => go(Move::Fork { entry_id: Some(entry_id), position: Position::Before }).await,
+        Request::Clone => go(Move::Fork { entry_id: None, position: Position::At }).await,
         Request::SetSessionName { name } => {
             ensure!(!name.trim().is_empty(), "Session name cannot be empty");
             done(Command::SetName { name }).await
@@ -113,8 +111,25 @@ pub async fn answer(request: Request, id: Option<&Value>, session: &SessionHandl
         Request::GetTree => Ok(Answer::Now(Some(tree::nest(entries(session, None).await?)?))),
         Request::GetForkMessages => now(json!({ "messages": fork_messages(&entries(session, None).await?) })),
         Request::GetCommands => now(json!({ "commands": prompt_commands(session.ask(Command::SlashCommands).await?) })),
-        Request::ExtensionUiResponse | Request::Unknown => Ok(Answer::None),
+        Request::ExtensionUiResponse(_) | Request::Unknown => Ok(Answer::None),
     }
+}
+
+pub async fn switch(to: Move, session: &SessionHandle, hub: &Hub) -> Result<Answer> {
+    match hub.go(session, to).await {
+        Ok((opened, draft)) => {
+            let details = json!({ "text": draft.map(|draft| draft.text), "cancelled": false });
+            Ok(Answer::Switch(opened.session, data(without_nulls(details))?))
+        }
+        Err(error) if error.is::<Vetoed>() => now(json!({ "cancelled": true })),
+        Err(error) => Err(error),
+    }
+}
+
+async fn is_extension_command(text: &str, session: &SessionHandle) -> Result<bool> {
+    let Some(name) = text.strip_prefix('/').and_then(|rest| rest.split(' ').next()) else { return Ok(false) };
+    let commands: Vec<SlashCommand> = session.ask(Command::SlashCommands).await?;
+    Ok(commands.iter().any(|command| command.name == name && command.source == SlashSource::Extension))
 }
 
 fn data<T: Serialize>(value: T) -> Result<Data> {
@@ -133,7 +148,7 @@ fn later<T: 'static>(
 }
 
 /// Pi leaves out what it has no value for.
-fn without_nulls(mut value: Value) -> Value {
+pub fn without_nulls(mut value: Value) -> Value {
     value.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, field| !field.is_null()));
     value
 }

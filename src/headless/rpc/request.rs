@@ -90,7 +90,7 @@ pub enum Request {
         name: String,
     },
     GetCommands,
-    ExtensionUiResponse,
+    ExtensionUiResponse(Value),
     #[serde(other)]
     Unknown,
 }
