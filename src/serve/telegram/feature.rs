@@ -78,7 +78,7 @@ impl Feature for InTelegram {
         ))
     }
 
-    async fn on_input(&self, input: Input, host: &Host) -> Option<Input> {
+    async fn on_input(&self, input: Input, _: Option<crate::protocol::Delivery>, host: &Host) -> Option<Input> {
         self.reread(host);
         Some(input)
     }
