@@ -61,7 +61,8 @@ pub async fn page(bytes: Vec<u8>, url: &Url, config: &Config) -> Result<Page> {
     };
     let args = [FLAG, &file.path().to_string_lossy(), url.as_str()];
     let program = Program { path: &this, args: &args, cwd: &config.cwd, env: &Env::default() };
-    let printed = process::output(&program, patience(config).max(std::time::Duration::from_secs(20)), MOST_OUTPUT_BYTES).await?;
+    let printed =
+        process::output(&program, patience(config).max(std::time::Duration::from_secs(20)), MOST_OUTPUT_BYTES).await?;
     match printed.ending {
         Ending::Exited(0) => serde_json::from_slice(&printed.stdout).ok().context("it holds too much text"),
         Ending::TimedOut => bail!("making text of it took too long"),
@@ -122,6 +123,8 @@ fn of_html(html: &str, url: &Url) -> Result<Page> {
     let (length, words) = (shown.chars().count(), format!("{title} {shown}").to_lowercase());
     let is_wall = length < NOTICE && WALLS.iter().any(|wall| words.contains(wall));
 
+    // Links within the page lead nowhere in its text, and a manual has thousands.
+    document.select("a[href^='#']").remove_attr("href");
     let base = document.select_single("base").attr("href").and_then(|base| url.join(&base).ok());
     for (selector, attribute) in [("a[href]", "href"), ("img[src]", "src")] {
         for node in document.select(selector).nodes() {
@@ -170,14 +173,19 @@ mod tests {
 
     #[test]
     fn an_index_keeps_its_links_and_they_are_whole() {
-        let page = read("<ul><li><a href=a.html>A</a><li><a href=/b>B</a><img src='data:image/png;base64,AAAA'></ul>");
-        assert_eq!(page.text, "- [A](https://a.test/docs/a.html)\n- [B](https://a.test/b)");
+        let page = read(
+            "<h2><a href=#top>Top</a><a href=#top title=Link></a></h2><ul><li><a href=a.html>A</a><li><a href=/b>B</a><img src='data:image/png;base64,AAAA'></ul>",
+        );
+        assert_eq!(page.text, "## Top\n\n- [A](https://a.test/docs/a.html)\n- [B](https://a.test/b)");
     }
 
     #[test]
     fn pages_that_need_a_browser_are_told_from_short_ones() {
         let flags = |html| (read(html).is_thin, read(html).is_wall);
-        assert_eq!(flags("<div id=app></div><noscript>Enable JavaScript</noscript><script src=a.js></script>"), (true, false));
+        assert_eq!(
+            flags("<div id=app></div><noscript>Enable JavaScript</noscript><script src=a.js></script>"),
+            (true, false)
+        );
         assert_eq!(flags("<title>Just a moment...</title><p>Wait"), (false, true));
         assert_eq!(flags("<p>Short.<script type=application/ld+json>{}</script>"), (false, false));
     }
