@@ -4,6 +4,7 @@
 A tool's time runs from the scripted model's call to the arrival of its result, so it includes the round trip. A
 command's is its whole run, with its output read through a pipe. Each case has two commands: the plain one, and the one
 that gives what the tool gives, the newest files first. Fails if a tool takes over 1.2 times as long as the second.
+CPU time, which for pim includes its start, says more on a busy machine.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import argparse
 import json
 import os
 import random
+import resource
 import shutil
 import statistics
 import subprocess
@@ -76,7 +78,13 @@ def write_repository(root: Path, files: int) -> None:
     subprocess.run(["git", "init", "-q"], cwd=root, check=True)
 
 
-def time_tool(pim: Path, case: Case, mock: MockLLM, root: Path, env: dict[str, str]) -> float:
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def time_tool(pim: Path, case: Case, mock: MockLLM, root: Path, env: dict[str, str]) -> dict[str, float]:
+    cpu = children_cpu()
     mock.load([Reply(calls=[case.call]), Reply("Done.")])
     command = [str(pim), "--model", "mock/mock", "--no-session", "-p", "go"]
     subprocess.run(command, cwd=root, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
@@ -85,15 +93,15 @@ def time_tool(pim: Path, case: Case, mock: MockLLM, root: Path, env: dict[str, s
     if f" of {case.results} " not in result and len(result.splitlines()) != case.results:
         sys.exit(f"{case.name}: expected {case.results} results, but the tool's ended in {result[-200:]!r}")
     assert asked.answered
-    return answered.arrived - asked.answered
+    return {"wall": answered.arrived - asked.answered, "cpu": children_cpu() - cpu}
 
 
-def time_command(command: str, root: Path, env: dict[str, str]) -> float:
-    start = time.monotonic()
+def time_command(command: str, root: Path, env: dict[str, str]) -> dict[str, float]:
+    start, cpu = time.monotonic(), children_cpu()
     counted = subprocess.run(["sh", "-c", f"{command} | wc -l"], cwd=root, env=env, capture_output=True, check=True)
     if not int(counted.stdout):
         sys.exit(f"{command} found nothing: {counted.stderr.decode()}")
-    return time.monotonic() - start
+    return {"wall": time.monotonic() - start, "cpu": children_cpu() - cpu}
 
 
 def main() -> None:
@@ -112,17 +120,20 @@ def main() -> None:
         Path(home, ".pim").mkdir()
         Path(home, ".pim/models.json").write_text(json.dumps({"providers": {"mock": provider}}))
         env = {"HOME": home, "PATH": os.environ["PATH"], "PI_OFFLINE": "1", "PIM_NO_LOCAL_SCAN": "1"}
-        print("| Case | pim ms | Plain ms | Ratio | Same result ms | Ratio |\n|---|--:|--:|--:|--:|--:|")
+        print("| Case | Clock | pim ms | Plain ms | Ratio | Same result ms | Ratio |\n|---|---|--:|--:|--:|--:|--:|")
         for case in cases(args.files):
-            rounds = [
-                [time_tool(args.pim.resolve(), case, mock, root, env)]
-                + [time_command(command, root, env) for command in (case.plain, case.alike)]
-                for _ in range(args.runs + 1)
-            ]
-            # The first round fills the caches.
-            tool, plain, alike = (1000 * statistics.median(times) for times in zip(*rounds[1:], strict=True))
-            print(f"| {case.name} | {tool:.0f} | {plain:.0f} | {tool / plain:.2f} | {alike:.0f} | {tool / alike:.2f} |")
-            slow += [case.name] * (tool > alike * LIMIT)
+            rounds = []
+            for _ in range(args.runs + 1):
+                tool = time_tool(args.pim.resolve(), case, mock, root, env)
+                plain = time_command(case.plain, root, env)
+                rounds.append((tool, plain, plain if case.alike == case.plain else time_command(case.alike, root, env)))
+            for clock in ("wall", "cpu"):
+                # The first round fills the caches.
+                columns = zip(*rounds[1:], strict=True)
+                ours, bare, alike = (1000 * statistics.median(run[clock] for run in runs) for runs in columns)
+                cells = f"{ours:.0f} | {bare:.0f} | {ours / bare:.2f} | {alike:.0f} | {ours / alike:.2f}"
+                print(f"| {case.name} | {clock} | {cells} |", flush=True)
+                slow += [case.name] * (clock == "wall" and ours > alike * LIMIT)
     if slow:
         sys.exit(f"Over {LIMIT} times as long: {'; '.join(slow)}")
 
