@@ -1,5 +1,6 @@
 //! Front ends for programs: print, JSON and RPC, in Pi's records.
 
+mod errand;
 mod once;
 mod output;
 pub mod rpc;

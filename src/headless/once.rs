@@ -4,11 +4,14 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
+use tokio::sync::oneshot;
 
+use super::errand::{Errand, Stage, TAKEN_BACK};
 use super::output::{Records, report};
-use crate::engine::SessionHandle;
-use crate::protocol::{AssistantMessage, Command, Content, Disposition, Event, Input, Level, Message, StopReason};
+use crate::engine::{Call, Events, SessionHandle};
+use crate::hub::Hub;
+use crate::protocol::{AssistantMessage, Command, Content, Event, Input, Level, Message, StopReason};
 use crate::render::text::inert;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -19,36 +22,98 @@ pub enum Format {
     Json,
 }
 
-pub async fn run_once(session: &SessionHandle, prompts: Vec<Input>, format: Format) -> Result<ExitCode> {
-    let (snapshot, mut events) = session.subscribe().await?;
+pub async fn run_once(hub: &Hub, session: &SessionHandle, prompts: Vec<Input>, format: Format) -> Result<ExitCode> {
+    let (snapshot, events) = session.subscribe().await?;
     snapshot.warnings.iter().for_each(|warning| report(Level::Warning, warning));
     let mut records = (format == Format::Json).then(Records::new);
     if let Some(records) = &mut records {
         records.write(&snapshot.state.header)?;
         records.flush()?;
     }
-    let mut outcome = Outcome::default();
+    let mut script = Script { session, events, records, outcome: Outcome::default() };
     for input in prompts {
-        let mut running =
-            session.ask::<Disposition>(Command::Prompt { input, when_busy: None }).await? == Disposition::Started;
-        while running {
-            let event = events.recv().await.context("The session was closed.")?.event;
-            running = !matches!(event, Event::AgentSettled { .. });
-            if let Some(records) = &mut records {
-                records.write_event(&event)?;
-                if events.is_empty() || !running {
-                    records.flush()?;
-                }
-            }
-            outcome.follow(event, format);
-        }
-        if outcome.stopped {
-            return Ok(ExitCode::FAILURE);
+        if !script.outcome.stopped {
+            script.run(input, format).await?;
         }
     }
-    match outcome.last_reply.as_deref().and_then(Message::as_assistant) {
-        Some(reply) if format == Format::Text => print_reply(reply),
-        _ => Ok(ExitCode::SUCCESS),
+    let Script { outcome, events, .. } = script;
+    drop(events);
+    let code = match outcome.last_reply.as_deref().and_then(Message::as_assistant) {
+        _ if outcome.stopped => ExitCode::FAILURE,
+        Some(reply) if format == Format::Text => print_reply(reply)?,
+        _ => ExitCode::SUCCESS,
+    };
+    hub.wind_down(session).await;
+    Ok(code)
+}
+
+struct Script<'a> {
+    session: &'a SessionHandle,
+    events: Events,
+    records: Option<Records>,
+    outcome: Outcome,
+}
+
+impl Script<'_> {
+    /// Sends one prompt, behind whatever is running, and follows it to its answer.
+    async fn run(&mut self, input: Input, format: Format) -> Result<()> {
+        let mut errand = Errand::new();
+        loop {
+            match errand.stage {
+                Stage::Stranded => {
+                    let (answer, receipt) = oneshot::channel();
+                    self.session.pass(Call::Command(Command::Enqueue { input: input.clone() }, answer));
+                    match receipt.await {
+                        Ok(receipt) => errand.sent(receipt?.try_into()?),
+                        // The owner left without taking it.
+                        Err(_) => self.events = self.session.subscribe().await?.1,
+                    }
+                }
+                // A prompt that is delivered shows at once, so it would come before the answer to any command.
+                Stage::Dequeued if self.events.is_empty() && !self.events.is_closed() => {
+                    self.session.reply_to(Command::State).await?;
+                    ensure!(!self.events.is_empty() || self.events.is_closed(), TAKEN_BACK);
+                }
+                Stage::Passed | Stage::Settled => break,
+                _ => {
+                    let envelope = self.events.recv().await;
+                    if let Some(envelope) = &envelope {
+                        let was_waiting = errand.is_waiting();
+                        errand.follow(envelope)?;
+                        self.show(&envelope.event, was_waiting, &errand, format)?;
+                    }
+                    if envelope.is_none() || errand.stage == Stage::Stranded {
+                        let snapshot;
+                        (snapshot, self.events) = self.session.subscribe().await?;
+                        errand.catch_up(&snapshot)?;
+                    }
+                }
+            }
+        }
+        if errand.stage == Stage::Passed {
+            self.write(&Event::AgentSettled { aborted: false })?;
+        }
+        self.records.iter_mut().try_for_each(Records::flush)?;
+        self.outcome.last_reply = errand.reply.or(self.outcome.last_reply.take());
+        Ok(())
+    }
+
+    fn show(&mut self, event: &Event, was_waiting: bool, errand: &Errand, format: Format) -> io::Result<()> {
+        if errand.is_waiting() || errand.stage == Stage::Passed {
+            return Ok(());
+        }
+        if was_waiting {
+            self.write(&Event::AgentStart)?;
+            self.write(&Event::TurnStart)?;
+        }
+        self.outcome.follow(event, format);
+        self.write(event)
+    }
+
+    fn write(&mut self, event: &Event) -> io::Result<()> {
+        let Some(records) = &mut self.records else { return Ok(()) };
+        records.write_event(event)?;
+        if self.events.is_empty() { records.flush() } else { Ok(()) }
     }
 }
 
@@ -57,18 +122,26 @@ struct Outcome {
     last_reply: Option<Arc<Message>>,
     /// The engine gave up, and has said why.
     stopped: bool,
+    /// The last question that was mentioned.
+    question: Option<String>,
 }
 
 impl Outcome {
-    fn follow(&mut self, event: Event, format: Format) {
+    fn follow(&mut self, event: &Event, format: Format) {
         match event {
-            Event::TurnEnd { message, .. } => self.last_reply = Some(message),
+            // Only a session that someone else owns asks.
+            Event::StateChanged { state } => {
+                let open = state.questions.first().map(|question| question.id.clone());
+                if std::mem::replace(&mut self.question, open.clone()) != open && open.is_some() {
+                    report(Level::Info, "The session has a question. Answer it where the session is open, or in pim -c.");
+                }
+            }
             Event::Notice { level, text } => {
-                self.stopped |= level == Level::Error;
-                report(level, &text);
+                self.stopped |= *level == Level::Error;
+                report(*level, text);
             }
             Event::CompactionEnd { error_message: Some(problem), .. } if format == Format::Text => {
-                report(Level::Warning, &problem);
+                report(Level::Warning, problem);
             }
             // A script's log stays quiet, but someone at a terminal should know why nothing is happening.
             Event::AutoRetryStart(retry) if io::stderr().is_terminal() => {

@@ -47,13 +47,18 @@ impl Hub {
     pub async fn detach(&self, session: &SessionHandle) -> Result<u32> {
         let state: SessionState = session.ask(Command::State).await?;
         let file = state.file.context("This session is not saved, so no other process can take it.")?;
-        let (ownership, terms) = self.ownership_of(&file).context("This process does not own the session.")?;
-        let (pid, mut reader, mut writer) =
-            self.start_heir(&ownership, &terms).await.context("Cannot start a background process")?;
-
-        let queued = session.ask(Command::Suspend).await?;
+        let own = self.own(&file).context("This process does not own the session.")?;
+        let (ownership, terms) = (own.ownership.upgrade().context("The session is closed.")?, Terms::clone(&own.terms));
+        let suspended = session.ask(Command::Suspend);
+        let heir = self.start_heir(&ownership, &terms).await.context("Cannot start a background process");
+        let queued = suspended.await?;
+        let (pid, mut reader, mut writer) = match heir {
+            Ok(heir) => heir,
+            Err(error) => return session.tell(Command::Resume { queued }).await.and(Err(error)),
+        };
         session.tell(Command::Close).await?;
         ownership.pass_on();
+        own.guests.see_off().await;
         let Launch { provider, model, api_key, .. } = Launch::clone(&self.launch);
         let key = api_key.map(|api_key| Key { provider, model, api_key, now: state.model.map(|now| (now.provider.clone(), now.id.clone())) });
         let hand_over = async {
@@ -100,17 +105,12 @@ impl Hub {
             let (api_key, model) = (Some(api_key), Some(model));
             (hub.launch, model_in_use) = (Arc::new(Launch { api_key, provider, model, ..Launch::clone(&hub.launch) }), now);
         }
-        let resume = async {
-            let ownership = Ownership::inherit(&hub.config.pim_dir, &file, lock.into());
-            let session = hub.open_owned(&file, Some(hub.config.reload()), ownership).await?.session;
-            if let Some((provider, id)) = model_in_use {
-                session.reply_to(Command::SetModel { provider, id }).await?;
-            }
-            session.tell(Command::Resume { queued }).await.map(|()| session)
-        };
-        let resumed = resume.await;
+        let choose = model_in_use.map(|(provider, id)| Command::SetModel { provider, id });
+        let first = choose.into_iter().chain([Command::Resume { queued }]).collect();
+        let ownership = Ownership::inherit(&hub.config.pim_dir, &file, lock.into());
+        let resumed = hub.open_owned(&file, Some(hub.config.reload()), ownership, first).await;
         _ = writer.send(&resumed.as_ref().map(drop).map_err(|error| format!("{error:#}"))).await;
-        lifetime::outlast(resumed?).await;
+        lifetime::outlast(resumed?.session).await;
         // The run may have moved on to another session.
         loop {
             let Some(released) = self.held().first().map(|held| held.released.clone()) else { return Ok(()) };

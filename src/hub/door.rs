@@ -4,16 +4,18 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use futures_util::StreamExt;
+use futures_util::{StreamExt, TryFutureExt};
 use futures_util::stream::{self, AbortHandle, FuturesUnordered, SelectAll};
 use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use super::terms::Terms;
 use super::wire::{self, Frame, Greeting, PATIENCE, Purpose, Reader, Request, Writer};
 use super::{lifetime, live};
-use crate::engine::{SessionHandle, WeakHandle};
+use crate::engine::{Call, SessionHandle, WeakHandle};
 
 /// How many bytes may wait for a guest that is not reading. Beyond that it loses its subscriptions.
 const MOST_BACKLOG: usize = 8 << 20;
@@ -23,6 +25,22 @@ pub struct Door {
     pub session: WeakHandle,
     pub terms: Arc<Terms>,
     pub released: CancellationToken,
+    pub guests: Guests,
+}
+
+#[derive(Clone, Default)]
+pub struct Guests {
+    connections: TaskTracker,
+    /// From here on their requests are left for the next owner.
+    pub turned_away: CancellationToken,
+}
+
+impl Guests {
+    /// Waits until they have been told that the session has closed.
+    pub async fn see_off(&self) {
+        self.connections.close();
+        _ = timeout(PATIENCE / 10, self.connections.wait()).await;
+    }
 }
 
 impl Door {
@@ -43,7 +61,7 @@ impl Door {
         writer.greet(&self.terms).await?;
         match greeting.open()? {
             Purpose::Attach => {
-                _ = self.serve(&session, reader, writer).await;
+                _ = self.guests.connections.track_future(self.serve(&session, reader, writer)).await;
                 if self.terms.is_served() {
                     lifetime::outlast(session).await;
                 }
@@ -80,14 +98,18 @@ impl Door {
                         writer.push(&Frame::Dropped(id))?;
                     }
                 },
-                Some(frame) = replies.next() => writer.push(&frame)?,
-                () = self.released.cancelled() => return timeout(PATIENCE / 10, writer.flush()).await?,
+                Some(frame) = replies.next() => if let Ok(frame) = frame { writer.push(&frame)? },
+                () = self.released.cancelled(), if replies.is_empty() => {
+                    return timeout(PATIENCE, writer.send(&Frame::Farewell)).await?;
+                }
                 request = reader.next(), if backlog < MOST_BACKLOG => match request.context("gone")? {
+                    _ if self.guests.turned_away.is_cancelled() => {}
+                    // A session that is closing answers neither of these.
                     Request::Command(id, command) => {
-                        let reply = session.reply_to(command);
-                        replies.push(async move { Frame::Reply(id, reply.await.map_err(|error| format!("{error:#}"))) });
+                        let (answer, reply) = oneshot::channel();
+                        session.pass(Call::Command(command, answer));
+                        replies.push(reply.map_ok(move |reply| Frame::Reply(id, reply.map_err(|error| format!("{error:#}")))));
                     }
-                    // The guest of a session that is closing waits, and asks the next owner.
                     Request::Subscribe(id) => if let Ok((snapshot, mut events)) = session.subscribe().await {
                         writer.push(&Frame::Snapshot(id, snapshot))?;
                         let events = stream::poll_fn(move |context| events.poll_recv(context));

@@ -1,9 +1,13 @@
 //! Joining a session that another process owns, and staying with it when the owner changes.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Error, Result, anyhow, bail};
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -66,7 +70,7 @@ impl Hub {
         let warning = (has_choices && !self.is_served()).then(|| {
             format!("This session is open in process {}, so it keeps its model and thinking level.", visit.owner)
         });
-        let relay = Relay { hub: self.clone(), file: file.to_owned(), visit, is_guest: true, warning };
+        let relay = Relay { hub: self.clone(), file: file.to_owned(), visit, is_guest: true, warning, is_followed: false };
         tokio::spawn(relay.run(calls, released.drop_guard()));
         opened
     }
@@ -80,46 +84,74 @@ struct Relay {
     is_guest: bool,
     /// For the next snapshot.
     warning: Option<String>,
+    /// Whether anyone has subscribed since the owner last changed.
+    is_followed: bool,
 }
 
 impl Relay {
     async fn run(mut self, mut calls: mpsc::UnboundedReceiver<Call>, released: DropGuard) {
-        let failure = loop {
+        // Each gives its call back if the owner left without taking it up.
+        let (mut passed, mut untaken) = (FuturesUnordered::new(), BTreeMap::new());
+        for number in 0_u64.. {
             tokio::select! {
                 biased;
-                () = self.visit.session.closed() => match self.is_guest {
-                    true => if let Err(error) = self.follow_owner().await { break error },
-                    false => return,
+                Some((number, call)) = passed.next() => if let Some(call) = call {
+                    untaken.insert(number, call);
                 },
+                () = self.visit.session.closed(), if passed.is_empty() => {
+                    if !self.is_guest {
+                        return;
+                    }
+                    if let Err(failure) = self.follow_owner().await {
+                        drop(released);
+                        return refuse(untaken.into_values().collect(), calls, failure).await;
+                    }
+                    self.is_followed = false;
+                    for (number, call) in std::mem::take(&mut untaken) {
+                        passed.extend(self.pass(number, call));
+                    }
+                }
                 call = calls.recv() => match call {
                     // A guest that leaves closes nothing.
                     Some(Call::Command(Command::Close, answer)) if self.is_guest => {
                         _ = answer.send(Ok(Reply::Done(())));
                         return;
                     }
-                    Some(call) => self.pass(call),
-                    None => return,
+                    Some(call) => passed.extend(self.pass(number, call)),
+                    None => break,
                 },
             }
-        };
-        drop(released);
-        while let Some(call) = calls.recv().await {
-            if let Call::Command(_, answer) = call {
-                _ = answer.send(Err(anyhow!("{failure:#}")));
-            }
         }
+        drop((self, released));
+        passed.count().await;
     }
 
-    fn pass(&mut self, call: Call) {
-        let Call::Subscribe(answer) = call else { return self.visit.session.pass(call) };
-        let (warning, (ours, subscribed)) = (self.warning.take(), oneshot::channel());
-        self.visit.session.pass(Call::Subscribe(ours));
-        tokio::spawn(async move {
-            if let Ok((mut snapshot, events)) = subscribed.await {
-                snapshot.warnings.extend(warning);
-                _ = answer.send((snapshot, events));
+    fn pass(&mut self, number: u64, call: Call) -> Option<BoxFuture<'static, (u64, Option<Call>)>> {
+        let untaken = match call {
+            // Its receipt would count in events that the sender is not getting.
+            Call::Command(Command::Enqueue { .. }, _) if !self.is_followed => return None,
+            Call::Command(command, answer) => {
+                let (ours, reply) = oneshot::channel();
+                self.visit.session.pass(Call::Command(command.clone(), ours));
+                let forward = move |reply| match reply {
+                    Ok(reply) => answer.send(reply).ok().and(None),
+                    Err(_) => Some(Call::Command(command, answer)),
+                };
+                reply.map(forward).boxed()
             }
-        });
+            Call::Subscribe(answer) => {
+                let (warning, (ours, subscribed)) = (self.warning.take(), oneshot::channel());
+                self.visit.session.pass(Call::Subscribe(ours));
+                self.is_followed = true;
+                let forward = async move {
+                    let Ok((mut snapshot, events)) = subscribed.await else { return Some(Call::Subscribe(answer)) };
+                    snapshot.warnings.extend(warning);
+                    answer.send((snapshot, events)).ok().and(None)
+                };
+                forward.boxed()
+            }
+        };
+        Some(untaken.map(move |call| (number, call)).boxed())
     }
 
     async fn follow_owner(&mut self) -> Result<()> {
@@ -127,10 +159,19 @@ impl Relay {
         match hub.find_place(&self.file).await? {
             Place::Guest(visit) => self.visit = *visit,
             Place::Owner(ownership) => {
-                let opened = hub.open_owned(&self.file, Some(hub.config.reload()), ownership).await?;
+                let opened = hub.open_owned(&self.file, Some(hub.config.reload()), ownership, Vec::new()).await?;
                 (self.visit.session, self.is_guest) = (hub.kept(opened).session, false);
             }
         }
         Ok(())
+    }
+}
+
+/// Answers every command with the reason that the session is lost.
+async fn refuse(mut waiting: Vec<Call>, mut calls: mpsc::UnboundedReceiver<Call>, failure: Error) {
+    while !waiting.is_empty() || calls.recv_many(&mut waiting, 1).await > 0 {
+        if let Some(Call::Command(_, answer)) = waiting.pop() {
+            _ = answer.send(Err(anyhow!("{failure:#}")));
+        }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, MutexGuard, PoisonError, Weak};
 use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
+use super::door::Guests;
 use super::ownership::{Ownership, canonical};
 use super::terms::Terms;
 use super::{Hub, Opened};
@@ -29,6 +30,7 @@ pub struct Own {
     pub id: String,
     pub ownership: Weak<Ownership>,
     pub terms: Arc<Terms>,
+    pub guests: Guests,
 }
 
 impl Held {
@@ -51,6 +53,9 @@ impl Hub {
                 _ = session.tell(Command::Close).await;
             }
             held.released.cancelled().await;
+            if let Some(own) = held.own {
+                own.guests.see_off().await;
+            }
         };
         join_all(held.into_iter().map(close)).await;
     }
@@ -90,9 +95,8 @@ impl Hub {
         self.held().iter().filter(|held| held.own.is_some()).filter_map(|held| held.session.upgrade()).collect()
     }
 
-    pub(super) fn ownership_of(&self, file: &Path) -> Option<(Arc<Ownership>, Terms)> {
+    pub(super) fn own(&self, file: &Path) -> Option<Own> {
         let file = Some(canonical(file));
-        let own = self.held().iter().filter(|held| held.file == file).find_map(|held| held.own.clone())?;
-        Some((own.ownership.upgrade()?, Terms::clone(&own.terms)))
+        self.held().iter().filter(|held| held.file == file).find_map(|held| held.own.clone())
     }
 }

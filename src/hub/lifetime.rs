@@ -24,15 +24,22 @@ impl Hub {
         Opened { session, ..opened }
     }
 
+    /// For a script that is done: lets what guests have started in its session finish, and takes no more from them.
+    pub async fn wind_down(&self, session: &SessionHandle) {
+        let Ok(state) = session.ask::<SessionState>(Command::State).await else { return };
+        if let Some(own) = state.file.and_then(|file| self.own(&file)) {
+            wait_for_rest(session).await;
+            own.guests.turned_away.cancel();
+            wait_for_rest(session).await;
+        }
+    }
+
     /// Waits for a moment at which no session that this process owns is at work.
     pub async fn rest(&self) {
         loop {
             let mut was_resting = true;
             for session in self.own_sessions() {
-                if session.ask(Command::State).await.is_ok_and(|state| is_working(&state)) {
-                    was_resting = false;
-                    wait_while(&session, is_working).await;
-                }
+                was_resting &= !wait_for_rest(&session).await;
             }
             if was_resting {
                 return;
@@ -57,6 +64,15 @@ pub async fn give_back_memory(released: CancellationToken) {
 
 fn is_working(state: &SessionState) -> bool {
     state.running || state.compacting
+}
+
+/// Says whether there was anything to wait for.
+async fn wait_for_rest(session: &SessionHandle) -> bool {
+    let was_working = session.ask(Command::State).await.is_ok_and(|state| is_working(&state));
+    if was_working {
+        wait_while(session, is_working).await;
+    }
+    was_working
 }
 
 async fn wait_while(session: &SessionHandle, holds: impl Fn(&SessionState) -> bool) {

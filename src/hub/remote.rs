@@ -1,4 +1,6 @@
 //! A guest's end of the socket: a handle to a session in another process. It closes with the connection.
+//!
+//! A call that is dropped unanswered was never taken up.
 
 use std::collections::HashMap;
 
@@ -14,7 +16,11 @@ pub fn handle(reader: Reader, writer: Writer) -> SessionHandle {
     tokio::spawn(async move {
         let mut waiting = Waiting::default();
         // The handle is closed by the time that those who wait hear of it.
-        _ = waiting.exchange(calls, reader, writer).await;
+        if waiting.exchange(calls, reader, writer).await.is_err() {
+            for answer in waiting.replies.into_values() {
+                _ = answer.send(Err(anyhow!("The pim that ran this session ended before it answered.")));
+            }
+        }
     });
     handle
 }
@@ -34,15 +40,20 @@ impl Waiting {
         mut reader: Reader,
         mut writer: Writer,
     ) -> Result<()> {
+        let mut can_write = true;
         for id in 0.. {
             tokio::select! {
-                written = writer.flush(), if writer.backlog() > 0 => written?,
+                // What the owner sent before it left is still there to be read.
+                written = writer.flush(), if writer.backlog() > 0 && can_write => can_write = written.is_ok(),
                 call = calls.recv() => match call {
                     Some(call) => writer.push(&self.request(id, call))?,
                     None => break,
                 },
-                frame = reader.next() => if let Some(unwanted) = self.take(frame.context("gone")?) {
-                    writer.push(&Request::Unsubscribe(unwanted))?;
+                frame = reader.next() => match frame.context("gone")? {
+                    Frame::Farewell => return Ok(()),
+                    frame => if let Some(unwanted) = self.take(frame) {
+                        writer.push(&Request::Unsubscribe(unwanted))?;
+                    },
                 },
             }
         }
@@ -77,6 +88,7 @@ impl Waiting {
                 }
             }
             Frame::Dropped(id) => _ = self.subscribers.remove(&id),
+            Frame::Farewell => {}
         }
         None
     }

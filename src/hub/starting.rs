@@ -14,7 +14,7 @@ use super::terms::Terms;
 use super::{Hub, Opened, Ownership, lifetime};
 use crate::config::Config;
 use crate::engine::{self, Launch, Parts};
-use crate::protocol::{Content, EntryKind, Message, StopReason};
+use crate::protocol::{Command, Content, EntryKind, Message, StopReason};
 use crate::session::Session;
 
 const CUT_SHORT: &str = "The run was cut short here, because the process that ran it ended. It has not been continued.";
@@ -26,12 +26,13 @@ impl Hub {
         }
         // The lock comes first, or the last owner could add an entry after we had read the file.
         match self.find_place(file).await? {
-            Place::Owner(ownership) => self.open_owned(file, config, ownership).await,
+            Place::Owner(ownership) => self.open_owned(file, config, ownership, Vec::new()).await,
             Place::Guest(visit) => Ok(self.attach(file, *visit)),
         }
     }
 
-    pub(super) async fn open_owned(&self, file: &Path, config: Option<Config>, ownership: Ownership) -> Result<Opened> {
+    /// No guest sees the session before it has taken the `first` commands.
+    pub(super) async fn open_owned(&self, file: &Path, config: Option<Config>, ownership: Ownership, first: Vec<Command>) -> Result<Opened> {
         let (file, cwd) = (file.to_owned(), self.config.cwd.clone());
         let mut session = spawn_blocking(move || Session::open_or_create(&file, &cwd)).await??;
         let folder = &session.header().cwd;
@@ -47,7 +48,7 @@ impl Hub {
             let (custom_type, content) = ("pim-cut-short".to_owned(), vec![Content::text(CUT_SHORT)]);
             session.append(EntryKind::CustomMessage { custom_type, content, display: true, details: Default::default() })?;
         }
-        self.start(session, config, Some(ownership), self.parts()).await
+        self.start(session, config, Some(ownership), self.parts(), first).await
     }
 
     pub(super) async fn adopt(&self, session: Session, config: Config) -> Result<Opened> {
@@ -56,7 +57,7 @@ impl Hub {
 
     pub(super) async fn adopt_with(&self, session: Session, config: Config, parts: Parts) -> Result<Opened> {
         let ownership = session.path().map(|file| Ownership::take(&config.pim_dir, file)).transpose()?;
-        self.start(session, config, ownership, parts).await
+        self.start(session, config, ownership, parts, Vec::new()).await
     }
 
     async fn start(
@@ -65,6 +66,7 @@ impl Hub {
         config: Config,
         mut ownership: Option<Ownership>,
         mut parts: Parts,
+        first: Vec<Command>,
     ) -> Result<Opened> {
         parts.sessions = Some(Arc::new(self.clone()));
         // A subagent cannot outlive its parent, so it has no guests. Nor has a session whose folder allows no socket.
@@ -73,13 +75,17 @@ impl Hub {
         let own = Own {
             id: session.header().id.clone(),
             ownership: ownership.as_ref().map(Arc::downgrade).unwrap_or_default(),
+            guests: Default::default(),
             terms: Arc::new(Terms::new(&config, &self.launch)),
         };
         let (file, config, tools) = (session.path().map(Path::to_owned), Arc::new(config), parts.every_tool());
         let lease = (ownership, released.clone().drop_guard());
         let session = engine::start(session, config.clone(), Launch::clone(&self.launch), parts, lease).await?;
+        for command in first {
+            session.reply_to(command).await?;
+        }
         if let Some(listener) = listener {
-            let door = Door { session: session.downgrade(), terms: own.terms.clone(), released: released.clone() };
+            let door = Door { session: session.downgrade(), terms: own.terms.clone(), released: released.clone(), guests: own.guests.clone() };
             tokio::spawn(door.admit(listener));
         }
         if self.is_served() {

@@ -45,7 +45,7 @@ pub enum Request {
     Unsubscribe(u64),
 }
 
-/// Each carries the number of the request that it follows from.
+/// The number is that of the request that it follows from.
 #[derive(Serialize, Deserialize)]
 #[allow(clippy::large_enum_variant, reason = "a frame is moved once and never stored")]
 pub enum Frame {
@@ -54,6 +54,8 @@ pub enum Frame {
     Event(u64, Envelope),
     /// The guest fell too far behind, and must subscribe again.
     Dropped(u64),
+    /// The owner is leaving, and has not taken up any request that it has not answered.
+    Farewell,
 }
 
 pub struct Reader(FramedRead<OwnedReadHalf, LinesCodec>);

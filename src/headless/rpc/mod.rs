@@ -16,6 +16,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use super::errand::is_answer;
 use super::output::{Records, report};
 use crate::engine::{Events, SessionHandle};
 use crate::hub::Hub;
@@ -31,6 +32,8 @@ struct Rpc {
     session: SessionHandle,
     events: Events,
     records: Records,
+    /// The client has heard of a run, and not of its end.
+    awaits_settling: bool,
     /// The commands that take a while. Others are answered in the order they came.
     slow: FuturesUnordered<BoxFuture<'static, (Origin, Result<Data>)>>,
 }
@@ -38,11 +41,14 @@ struct Rpc {
 /// Serves commands until standard input ends.
 pub async fn run(hub: Hub, session: SessionHandle) -> Result<ExitCode> {
     let events = follow(&session).await?;
-    let mut rpc = Rpc { hub, session, events, records: Records::new(), slow: FuturesUnordered::new() };
+    let mut rpc = Rpc { hub, session, events, records: Records::new(), awaits_settling: false, slow: FuturesUnordered::new() };
     let mut lines = read_lines();
     loop {
         tokio::select! {
-            Some(envelope) = rpc.events.recv() => rpc.write_event(&envelope.event)?,
+            envelope = rpc.events.recv() => match envelope {
+                Some(envelope) => rpc.write_event(&envelope.event)?,
+                None => rpc.rejoin().await?,
+            },
             Some((origin, data)) = rpc.slow.next() => rpc.respond_after_events(origin, data)?,
             line = lines.recv() => match line {
                 Some(line) => rpc.take(line).await?,
@@ -98,7 +104,23 @@ impl Rpc {
         Ok(())
     }
 
+    /// The owner has changed, or we fell behind. A run that ended meanwhile still settles for the client.
+    async fn rejoin(&mut self) -> Result<()> {
+        let snapshot;
+        (snapshot, self.events) = self.session.subscribe().await?;
+        if self.awaits_settling && !snapshot.state.running {
+            let last = snapshot.recent.entries.iter().rev().find_map(|entry| entry.message());
+            self.write_event(&Event::AgentSettled { aborted: !last.is_some_and(|last| is_answer(last)) })?;
+        }
+        Ok(())
+    }
+
     fn write_event(&mut self, event: &Event) -> io::Result<()> {
+        match event {
+            Event::AgentStart | Event::MessageUpdate { .. } | Event::TurnEnd { .. } => self.awaits_settling = true,
+            Event::AgentSettled { .. } => self.awaits_settling = false,
+            _ => {}
+        }
         let Event::Notice { level, text } = event else { return self.records.write_event(event) };
         let id = uuid::Uuid::new_v4().to_string();
         self.records.write(&json!({ "type": "extension_ui_request", "id": id, "method": "notify", "message": text, "notifyType": level }))

@@ -7,6 +7,7 @@ mod input;
 mod layout;
 mod opening;
 mod prompt;
+pub mod sharing;
 #[cfg(test)]
 mod tests;
 
@@ -15,7 +16,6 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::anyhow;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use ratatui::layout::Rect;
@@ -130,10 +130,7 @@ impl App {
         match happening {
             Happening::Event(event) => self.apply(&event),
             Happening::Finished(callback) => callback(&mut self.cx),
-            Happening::SessionEnded => {
-                self.link.events = None;
-                self.effects.push_back(Effect::Fail(anyhow!("The session stopped unexpectedly.")));
-            }
+            Happening::SessionEnded => self.rejoin(),
         }
         self.serve_requests();
     }

@@ -23,6 +23,10 @@ pub struct Link {
     pub events: Option<Events>,
     pub input: Vec<Received>,
     pub notices: Vec<(Level, String)>,
+    /// From `/detach` on, the session is expected to close.
+    pub is_detaching: bool,
+    /// The background process that took the run.
+    pub heir: Option<u32>,
 }
 
 impl App {
@@ -66,7 +70,9 @@ impl App {
 
     pub(super) fn switch(&mut self, opened: Opened) {
         if !self.cx.session.same_session(&opened.session) {
-            self.withdraw_queue();
+            if !self.is_guest() {
+                self.withdraw_queue();
+            }
             self.cx.tell(Command::Close);
         }
         self.overlays.clear();
@@ -86,6 +92,9 @@ impl App {
             with_app(cx, |app| match subscribed {
                 Ok((snapshot, events)) => {
                     app.show(snapshot, events);
+                    if app.is_guest() {
+                        app.cx.flash("Joined the session where it is running");
+                    }
                     app.settle_trust(then);
                     app.serve_requests();
                     app.greeted();
@@ -149,6 +158,7 @@ impl App {
         };
         if let Some(hint) = self.resume_command() {
             lines.extend((!lines.is_empty()).then(Line::default));
+            lines.extend(self.parting_words().map(Line::from));
             lines.push(Line::from(vec![Span::styled("To resume: ", self.cx.theme.style("muted")), hint.into()]));
         }
         lines

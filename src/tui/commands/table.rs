@@ -1,6 +1,7 @@
 //! The built-in commands. Completion, dispatch and `docs/commands.md` all come from this table.
 
 use super::{Argument, context, features, models, scope, sessions, settings, themes, tree};
+use crate::tui::app::sharing;
 use crate::tui::{Action, Context, attach, login, trust, viewer};
 
 pub struct BuiltIn {
@@ -50,6 +51,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
     command("context", "See what fills the window; set when to compact", context::run)
         .takes("[preset]", Argument::Preset),
     command("copy", "Copy the last reply", |_, cx| cx.perform(Action::CopyMessage)).key(Action::CopyMessage),
+    command("detach", "Leave, and let the run go on in the background", |_, cx| sharing::detach(cx)),
     command("exit", "Another name for /quit", |_, cx| cx.quit()),
     command("fork", "Start a new session from an earlier prompt", |_, cx| tree::pick_fork(cx)).key(Action::ForkSession),
     command("hotkeys", "List the keys", |_, cx| cx.perform(Action::Help)).key(Action::Help),

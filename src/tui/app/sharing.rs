@@ -1,0 +1,89 @@
+//! A session that other processes share: following it to a new owner, and leaving its run to the background.
+
+use anyhow::{Context as _, Error};
+
+use super::{App, Effect, with_app};
+use crate::protocol::{Level, Message, Snapshot, text_of};
+use crate::tui::Context;
+
+/// `/detach`.
+pub fn detach(cx: &mut Context) {
+    with_app(cx, App::detach);
+}
+
+impl App {
+    /// Whether another process runs the session.
+    pub(super) fn is_guest(&self) -> bool {
+        self.cx.state.file.as_ref().is_some_and(|file| self.cx.hub.is_guest_at(file))
+    }
+
+    /// The events have ended: the owner has changed, we fell behind, or the session is gone.
+    pub(super) fn rejoin(&mut self) {
+        self.link.events = None;
+        if self.link.is_detaching {
+            return;
+        }
+        let session = self.cx.session.clone();
+        self.cx.spawn(async move { (session.subscribe().await, session) }, |(subscribed, session), cx| {
+            with_app(cx, move |app| match subscribed.context("The session stopped unexpectedly") {
+                _ if !app.cx.session.same_session(&session) => {}
+                Ok((snapshot, events)) => {
+                    app.give_back_lost_queue(&snapshot);
+                    app.show(snapshot, events);
+                    if !app.is_guest() {
+                        app.cx.notice(Level::Info, "The other pim has left, so the session runs here now.");
+                    }
+                    app.greeted();
+                }
+                Err(error) => app.effects.push_back(Effect::Fail(error)),
+            });
+        });
+    }
+
+    /// An owner that exits takes its queue with it.
+    fn give_back_lost_queue(&mut self, now: &Snapshot) {
+        let (before, after) = (self.cx.state.queued.clone(), &now.state.queued);
+        let was_sent = |text: &String| {
+            let mut messages = now.recent.entries.iter().filter_map(|entry| entry.message());
+            messages.any(|message| matches!(&**message, Message::User(prompt) if text_of(&prompt.content) == *text))
+        };
+        for text in before.steering.iter().chain(&before.follow_up).rev() {
+            if !after.steering.contains(text) && !after.follow_up.contains(text) && !was_sent(text) {
+                self.cx.draft.give_back(text.as_str().into());
+            }
+        }
+    }
+
+    fn detach(&mut self) {
+        if self.is_guest() || !self.status.is_working() {
+            return self.cx.quit();
+        }
+        if std::mem::replace(&mut self.link.is_detaching, true) {
+            return;
+        }
+        self.cx.notice(Level::Info, "Detaching as soon as this turn ends.");
+        let (hub, session) = (self.cx.hub.clone(), self.cx.session.clone());
+        let handing_over = tokio::spawn(async move { hub.detach(&session).await });
+        self.cx.spawn(async { handing_over.await.map_err(Error::from)? }, |outcome, cx| {
+            with_app(cx, move |app| match outcome {
+                Ok(pid) => {
+                    app.link.heir = Some(pid);
+                    app.cx.quit();
+                }
+                Err(error) if app.link.events.is_none() => app.effects.push_back(Effect::Fail(error)),
+                Err(error) => {
+                    app.link.is_detaching = false;
+                    app.cx.fail(&error);
+                }
+            });
+        });
+    }
+
+    /// What to say on leaving, if the run goes on without us.
+    pub(super) fn parting_words(&self) -> Option<String> {
+        match self.link.heir {
+            Some(pid) => Some(format!("The run goes on in the background, as process {pid}.")),
+            None => (self.is_guest() && self.status.is_working()).then(|| "The run goes on in the other pim.".to_owned()),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+use super::*;
+
+const DETACHING: &str = "Detaching as soon as";
+
+/// Ends a background owner that a failed test leaves behind.
+struct Background(u32);
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let pid = rustix::process::Pid::from_raw(self.0.cast_signed()).unwrap();
+            _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
+        }
+    }
+}
+
+fn background_after(mut desk: Pty) -> Background {
+    assert_eq!(desk.wait_for_exit(), 0);
+    let text = desk.text();
+    let (_, rest) = text.split_once("in the background, as process ").unwrap_or_else(|| panic!("{text}"));
+    Background(rest.split('.').next().unwrap().parse().unwrap())
+}
+
+#[test]
+fn a_detached_run_goes_on_with_its_queue_and_limits_and_can_be_rejoined() {
+    let (home, first, second) = (Home::new(), Gate::default(), Gate::default());
+    home.server.then(Reply { text: "Step one".into(), ..Reply::bash("echo once >> log") }.held_by(&first));
+    home.server.then(Reply::text("Step two").held_by(&second));
+    echo(&home);
+    let mut desk = home.terminal(&["--tools", "bash", "--model", "mock-model", "--api-key", "typed-key", "begin"]);
+    desk.wait_for("Step one");
+    let script = start(&home, &["-c", "-p", "afterwards"]);
+    desk.wait_for("afterwards");
+    desk.submit("/detach");
+    desk.wait_for(DETACHING);
+    wait_until("the heir has started", || heir_exists(&desk));
+    first.open();
+    let background = background_after(desk);
+
+    let request = home.server.request(1);
+    assert_eq!((request.tool_names(), request.texts_of("user")), (vec!["bash".into()], vec!["begin".into()]));
+    assert_eq!(request.headers["authorization"], "Bearer typed-key");
+    let mut back = home.terminal(&["-c"]);
+    back.wait_for("Step two");
+    back.submit("/detach");
+    assert_eq!(back.wait_for_exit(), 0);
+    back.wait_for("goes on in the other pim");
+
+    second.open();
+    assert_eq!(finish(script).success(), "Re: afterwards\n");
+    wait_until("the background owner ends", || !is_running(background.0));
+    assert_eq!((home.read("log").as_str(), home.server.requests().len(), locks(&home)), ("once\n", 3, 0));
+    assert!(home.session().iter().all(|entry| entry["customType"] != "pim-cut-short"));
+    assert_one_line_of_history(&home);
+}
+
+fn heir_exists(desk: &Pty) -> bool {
+    let listed = std::process::Command::new("ps").args(["-A", "-o", "ppid=,args="]).output().unwrap();
+    let is_heir = |line: &str| line.trim().starts_with(&format!("{} ", desk.pid())) && line.contains("background");
+    String::from_utf8_lossy(&listed.stdout).lines().any(is_heir)
+}
+
+#[test]
+fn stopping_the_run_calls_the_detaching_off() {
+    let (home, gate) = (Home::new(), Gate::default());
+    home.server.then(Reply::text("Step one").held_by(&gate));
+    echo(&home);
+    let mut desk = home.terminal(&["begin"]);
+    desk.wait_for("Step one");
+    desk.submit("/detach");
+    wait_until("the heir has started", || heir_exists(&desk));
+    desk.send("\x1b");
+    desk.wait_for("nothing to hand over");
+    wait_until("the heir has gone", || !heir_exists(&desk));
+    assert_eq!(home.run(&["-c", "-p", "again"]).success(), "Re: again\n");
+    desk.wait_for("Re: again");
+}
+
+#[test]
+fn an_unsaved_session_cannot_detach() {
+    let (home, gate) = (Home::new(), Gate::default());
+    home.server.then(Reply::text("Step one").held_by(&gate));
+    let mut desk = home.terminal(&["--no-session", "begin"]);
+    desk.wait_for("Step one");
+    desk.submit("/detach");
+    desk.wait_for("is not saved");
+}

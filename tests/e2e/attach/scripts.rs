@@ -1,0 +1,81 @@
+use super::*;
+
+#[test]
+fn scripts_queue_in_a_busy_session_and_each_prints_its_own_answer() {
+    let home = Home::new();
+    let (mut owner, gate) = busy_owner(&home, &[]);
+    let one = start(&home, &["-c", "-p", "one"]);
+    wait_for_queue(&mut owner, &["one"]);
+    let two = start(&home, &["-c", "--mode", "json", "two"]);
+    wait_for_queue(&mut owner, &["one", "two"]);
+    owner.data(json!({ "type": "follow_up", "message": "three" }));
+    gate.open();
+    assert_eq!(finish(one).success(), "Re: one\n");
+    let two = finish(two);
+    assert!(two.success().contains("Re: two") && !["Re: one", "three\"}", "Thinking"].iter().any(|other| two.stdout.contains(other)), "{two:?}");
+    assert_eq!(two.records().last().unwrap()["type"], "agent_settled");
+    owner.wait_for("agent_settled");
+    assert_eq!(home.server.last_request().texts_of("user"), ["first", "one", "two", "three"]);
+    assert_one_line_of_history(&home);
+}
+
+#[test]
+fn a_script_that_owns_the_session_stays_for_its_guests() {
+    let (home, gate) = (Home::new(), Gate::default());
+    home.server.then(Reply::text("Mine.").held_by(&gate));
+    echo(&home);
+    let owner = start(&home, &["-p", "first"]);
+    home.server.request(0);
+    let mut guest = guest(&home, &[]);
+    guest.data(json!({ "type": "follow_up", "message": "second" }));
+    gate.open();
+    assert_eq!(finish(owner).success(), "Mine.\n");
+    assert_eq!(guest.wait_for("agent_settled")["aborted"], false);
+    assert_eq!(home.server.last_request().texts_of("user"), ["first", "second"]);
+}
+
+#[test]
+fn scripts_that_start_together_never_interleave() {
+    let home = Home::new();
+    echo(&home);
+    home.run(&["-p", "first"]).success();
+    let scripts = ["a", "b", "c", "d"].map(|prompt| (prompt, start(&home, &["-c", "-p", prompt])));
+    for (prompt, script) in scripts {
+        assert_eq!(finish(script).success(), format!("Re: {prompt}\n"));
+    }
+    assert_eq!(home.server.last_request().texts_of("user").len(), 5);
+    assert_one_line_of_history(&home);
+    assert_eq!(locks(&home), 0);
+}
+
+#[test]
+fn a_prompt_that_never_gets_its_turn_is_an_error() {
+    for (command, reason) in [("clear_queue", "took the prompt back"), ("abort", "still in the session's queue")] {
+        let home = Home::new();
+        let (mut owner, gate) = busy_owner(&home, &[]);
+        let script = start(&home, &["-c", "-p", "mine"]);
+        wait_for_queue(&mut owner, &["mine"]);
+        owner.data(json!({ "type": command }));
+        let run = finish(script);
+        gate.open();
+        assert!(run.failure().contains(reason) && run.stdout.is_empty(), "{run:?}");
+    }
+}
+
+#[test]
+fn a_queued_script_runs_its_prompt_itself_if_the_owner_goes() {
+    for is_killed in [true, false] {
+        let home = Home::new();
+        let (mut owner, _gate) = busy_owner(&home, &[]);
+        let script = start(&home, &["-c", "-p", "mine"]);
+        wait_for_queue(&mut owner, &["mine"]);
+        if is_killed {
+            // By this answer the script has been told that its prompt is queued.
+            guest(&home, &[]).finish();
+            owner.child.kill().unwrap();
+        }
+        owner.finish();
+        assert_eq!(finish(script).success(), "Re: mine\n");
+        assert_eq!(home.server.requests().len(), 2);
+    }
+}
