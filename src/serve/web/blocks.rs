@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::send_file;
+use super::{prompts, send_file};
 use crate::protocol::{CardBody, Level};
 use crate::render::figure::Picture;
 use crate::render::html::{body, escape, file_link, live_markdown};
@@ -18,7 +18,9 @@ pub fn html(block: &Block, transcript: &Transcript, is_unfolded: bool) -> String
     match &block.kind {
         Kind::Prompt { text, images } => {
             let speaker = "<h2 class=\"unseen\" data-word=\"you\"></h2>";
-            format!("<div class=\"prompt\">{speaker}<p>{}</p>{}</div>", escape(text.trim()), pictures(images))
+            let (words, attached) = prompts::split_attached(text);
+            let files: String = attached.into_iter().map(|(path, name)| file(path, name, "")).collect();
+            format!("<div class=\"prompt\">{speaker}<p>{}</p>{}{files}</div>", escape(words.trim()), pictures(images))
         }
         Kind::Reply { streaming: true, .. } => format!("<div class=\"reply\">{}</div>", prose("")),
         Kind::Reply { text, .. } => {
@@ -59,6 +61,10 @@ fn aside(title: &str, inside: &str, attributes: &str) -> String {
     format!("<details class=\"aside\"{attributes}><summary>{}</summary>{inside}</details>", span("label", title))
 }
 
+fn file(path: &str, name: &str, note: &str) -> String {
+    format!("<p class=\"sent\">{}{}</a>{}</p>", file_link(path), escape(name), span("note", note))
+}
+
 fn counts(changes: impl Iterator<Item = (usize, usize)>) -> String {
     let (added, removed) = changes.fold((0, 0), |sum, change| (sum.0 + change.0, sum.1 + change.1));
     format!("<span class=\"counts\"><ins>+{added}</ins> <del>−{removed}</del></span>")
@@ -77,7 +83,7 @@ fn pictures(pictures: &[Picture]) -> String {
 fn call(row: &CallRow, is_unfolded: bool) -> String {
     let card = &row.card;
     if let Some((path, name)) = send_file::sent(card) {
-        return format!("<p class=\"sent\">{}{}</a>{}</p>", file_link(path), escape(name), span("note", &card.note));
+        return file(path, name, &card.note);
     }
     let (status, took) = match row.status {
         Status::Waiting => ("waiting", None),

@@ -38,6 +38,11 @@ pub fn keep(config: &Config, name: &str, content: &[u8]) -> Result<String> {
     Ok(name)
 }
 
+/// The name that the attachment at `path` came with.
+pub fn given_name(path: &str) -> Option<&str> {
+    Some(path.rsplit_once("/attachments/").filter(|_| !path.contains('\n'))?.1.split_once('-')?.1)
+}
+
 /// The regular file that `path` leads to, links followed, if that is in one of `folders`.
 pub fn confined(path: &Path, folders: &[PathBuf]) -> Result<PathBuf> {
     let is_inside = |real: &PathBuf| folders.iter().flat_map(|it| it.canonicalize()).any(|it| real.starts_with(it));

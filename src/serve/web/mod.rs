@@ -67,14 +67,19 @@ pub fn print_link(daemon: &Daemon) -> Result<()> {
     Ok(writeln!(io::stdout(), "{}", link::with_token(&address, &token))?)
 }
 
-/// A link to the session in `file`, and its QR code. Unless a server is running, on `hostname` if one is named, this
-/// process starts to serve.
-pub async fn share(hub: Hub, file: Option<PathBuf>, hostname: Option<String>) -> Result<(String, Vec<String>)> {
-    let options = Options { hostname: hostname.clone().unwrap_or(Options::default().hostname), ..Options::default() };
-    let port = hub.config().env.get("PIM_WEB_PORT").map(str::parse).transpose().context("PIM_WEB_PORT is no port")?;
-    let daemon = Daemon::new(&hub, Options { port: port.unwrap_or(options.port), ..options });
+/// A link to the session in `file`, and its QR code. Unless a server is running, on `wanted` if that names an address,
+/// this process starts to serve.
+pub async fn share(hub: Hub, file: Option<PathBuf>, wanted: Option<String>) -> Result<(String, Vec<String>)> {
+    let mut options = Options::default();
+    if let Some(written) = &wanted {
+        let url = url::Url::parse(&format!("http://{written}")).ok().filter(|url| url.path() == "/");
+        let url = url.context("/web takes an address of this machine, such as 100.64.0.7 or 127.0.0.1:4320.")?;
+        options.hostname = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
+        options.port = url.port().unwrap_or(options.port);
+    }
+    let (asked, daemon) = (link::address(&options, options.port)?, Daemon::new(&hub, options));
     let folder = folder(&daemon);
-    let address = match link::recorded(&folder).filter(|address| hostname.is_none_or(|name| address.contains(&name))) {
+    let address = match link::recorded(&folder).filter(|address| wanted.is_none() || *address == asked) {
         Some(address) => address,
         None => listen(daemon).await.map(|(address, serving)| (address, tokio::spawn(serving)))?.0,
     };
@@ -93,7 +98,7 @@ async fn listen(mut daemon: Daemon) -> Result<(String, impl Future<Output = Resu
     let (watcher, token_changes) = token.watch().context("Cannot watch the token for changes")?;
     let (hostname, port) = (options.hostname.as_str(), options.port);
     let listener = TcpListener::bind((hostname, port)).await.map_err(|error| {
-        anyhow::anyhow!("Cannot listen on {hostname}, port {port}: {error}. Free it, or give `pim serve` another --hostname or --port.")
+        anyhow::anyhow!("Cannot listen on {hostname}, port {port}: {error}. Free it, or choose another.")
     })?;
     let bound = listener.local_addr()?;
     let (names, address) = (Names::new(hostname, bound.ip(), &options.origins)?, link::address(options, bound.port())?);

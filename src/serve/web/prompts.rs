@@ -20,6 +20,7 @@ use crate::view::typed::{shell_command, slash_command};
 
 pub const MOST_BYTES: usize = 1 << 20;
 const MOST_ATTACHMENTS: usize = 10;
+const ATTACHED: &str = "\n\nAttached: ";
 
 /// Answers once the text is taken. What a command then says goes to the transcript.
 pub async fn send(room: Arc<Room>, text: String, attachments: Vec<String>, delivery: Delivery) -> Result<()> {
@@ -79,10 +80,22 @@ fn attach(text: String, names: &[String], sees: bool, config: &Config) -> Result
         let content = std::fs::read(&path)?;
         match image::sniff(&content).filter(|_| sees && !config.settings.images.block_images) {
             Some(kind) => input.images.push(Image { data: BASE64_STANDARD.encode(content), mime_type: kind.into() }),
-            None => input.text += &format!("\n\nAttached: {}", path.display()),
+            None => input.text += &format!("{ATTACHED}{}", path.display()),
         }
     }
     Ok(input)
+}
+
+/// A prompt's own words, and the path and name of each file that [`attach`] listed after them.
+pub fn split_attached(mut text: &str) -> (&str, Vec<(&str, &str)>) {
+    let mut attached = Vec::new();
+    while let Some((words, path)) = text.rsplit_once(ATTACHED)
+        && let Some(name) = files::given_name(path)
+    {
+        attached.insert(0, (path, name));
+        text = words;
+    }
+    (text, attached)
 }
 
 /// Takes the queued messages back, as a draft.

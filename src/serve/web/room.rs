@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use tokio::sync::{Mutex, Notify, watch};
+use tokio_util::sync::CancellationToken;
 
 use super::rooms::key;
 use crate::config::Trust;
@@ -31,6 +32,7 @@ pub struct Room {
     pub scene: Arc<Mutex<Scene>>,
     /// Each page that shows the session holds a receiver.
     pub changed: watch::Sender<()>,
+    pub ended: CancellationToken,
 }
 
 pub struct Scene {
@@ -54,6 +56,11 @@ impl Scene {
         });
         let since = snapshot.state.running.then(|| asked.unwrap_or_else(now_ms));
         Self { edition: fastrand::u32(..), transcript, state: Arc::new(snapshot.state.clone()), since, retry: None, successor: None }
+    }
+
+    /// A status may stand for a job, which would end with the session.
+    fn is_at_rest(&self) -> bool {
+        !self.state.running && (self.state.statuses.is_empty() || self.transcript.blocks().is_empty())
     }
 
     fn apply(&mut self, event: &Event) {
@@ -86,7 +93,8 @@ impl Room {
             Role::Main => key(state.file.as_deref().unwrap_or(state.header.id.as_ref())),
             Role::Subagent => uuid::Uuid::new_v4().to_string(),
         };
-        Ok((Arc::new(Self { role, key, opened, scene: Arc::new(Mutex::new(scene)), changed: watch::Sender::new(()) }), events))
+        let (scene, changed, ended) = (Arc::new(Mutex::new(scene)), watch::Sender::new(()), CancellationToken::new());
+        Ok((Arc::new(Self { role, key, opened, scene, changed, ended }), events))
     }
 
     pub async fn change(&self, change: impl FnOnce(&mut Scene)) {
@@ -111,9 +119,7 @@ impl Room {
     /// Follows the session until it closes or nobody needs it. `listed` hears when its row may have changed.
     pub async fn keep(&self, mut events: Events, listed: &Notify) {
         loop {
-            let (state, mut batch) = (self.state().await, Vec::new());
-            // A status may stand for a job, which would end with the session.
-            let is_at_rest = !state.running && state.statuses.is_empty();
+            let (is_at_rest, mut batch) = (self.scene.lock().await.is_at_rest(), Vec::new());
             tokio::select! {
                 _ = events.recv_many(&mut batch, usize::MAX) => {}
                 () = self.deserted(), if is_at_rest => return,

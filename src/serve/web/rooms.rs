@@ -78,6 +78,7 @@ impl Rooms {
             tokio::spawn(async move {
                 rooms.daemon.stopping.run_until_cancelled(new.keep(events, &rooms.stale)).await;
                 rooms.open().remove(&new.key);
+                new.ended.cancel();
             });
         }
         Ok(room)

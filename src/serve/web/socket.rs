@@ -101,17 +101,18 @@ impl Connection {
             return Ok(());
         }
         match serde_json::from_value(message)? {
-            Viewing::Follow { view, session, place } => {
+            Viewing::Follow { view, session, mut place } => {
                 ensure!(self.views.len() < MOST_VIEWS, "Too many views.");
-                let (wisher, wishes) = mpsc::unbounded_channel();
+                let (wisher, mut wishes) = mpsc::unbounded_channel();
                 let viewer = self.viewers.spawn(async move {
-                    let serve = async {
-                        let room = web.rooms.get(&session).await?;
-                        viewer::serve(room, view, place.unwrap_or_default(), wishes, page.clone()).await
+                    // A session that is closed under a page is opened again.
+                    let error = loop {
+                        let (room, place) = (web.rooms.get(&session).await, place.take().unwrap_or_default());
+                        if let Err(error) = async { viewer::serve(room?, view, place, &mut wishes, &page).await }.await {
+                            break format!("{error:#}");
+                        }
                     };
-                    if let Err(error) = serve.await {
-                        _ = page.send(json!({ "type": "lost", "view": view, "error": format!("{error:#}") }).to_string()).await;
-                    }
+                    _ = page.send(json!({ "type": "lost", "view": view, "error": error }).to_string()).await;
                 });
                 self.views.insert(view, (wisher, viewer)).inspect(|(_, replaced)| replaced.abort());
             }

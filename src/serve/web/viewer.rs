@@ -16,7 +16,7 @@ use tokio::task::spawn_blocking;
 
 use super::room::{Room, Scene};
 use super::{blocks, status};
-use crate::protocol::{Command, Page};
+use crate::protocol::{Command, Level, Page};
 use crate::render::html::Stream;
 use crate::view::{Block, BlockId, Kind};
 
@@ -68,18 +68,18 @@ fn streaming_text(block: &Block) -> Option<&str> {
     }
 }
 
-/// Keeps a page up to date, with messages that carry `view`.
+/// Keeps a page up to date, with messages that carry `view`, until the session closes.
 pub async fn serve(
     room: Arc<Room>,
     view: u64,
     place: Place,
-    mut wishes: mpsc::UnboundedReceiver<Wish>,
-    page: mpsc::Sender<String>,
+    wishes: &mut mpsc::UnboundedReceiver<Wish>,
+    page: &mpsc::Sender<String>,
 ) -> Result<()> {
     let (mut viewer, mut changes) = (Viewer { place, ..Viewer::default() }, room.changed.subscribe());
     loop {
         let slot = page.reserve().await?;
-        let (renderer, scene) = (RENDERERS.acquire().await?, room.scene.clone().lock_owned().await);
+        let (scene, renderer) = (room.scene.clone().lock_owned().await, RENDERERS.acquire().await?);
         changes.mark_unchanged();
         let home = room.opened.config.env.home();
         let (update, returned) = spawn_blocking(move || (viewer.update(&scene, &home), viewer)).await?;
@@ -91,9 +91,12 @@ pub async fn serve(
         }
         tokio::time::sleep(FRAME).await;
         tokio::select! {
+            () = room.ended.cancelled() => return Ok(()),
             changed = changes.changed() => changed?,
             Some(wish) = wishes.recv() => match wish {
-                Wish::Earlier => viewer.reach_back(&room).await?,
+                Wish::Earlier => if let Err(error) = viewer.reach_back(&room).await {
+                    room.change(|scene| scene.transcript.notice(Level::Error, &format!("{error:#}"))).await;
+                },
                 Wish::Unfold { block } => {
                     viewer.place.unfolded.insert(block);
                     viewer.sent.remove(&block);

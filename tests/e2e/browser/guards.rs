@@ -56,11 +56,6 @@ fn the_cookie_opens_the_page_but_gives_no_commands() {
 #[test]
 fn a_foreign_origin_or_an_unlisted_host_is_refused_even_with_the_token() {
     let home = Home::new();
-    let served = Served::start(&home, &["--origin", "http://desk.test:1"]);
-    let link = std::fs::read_to_string(home.file("~/.pim/web/address")).unwrap();
-    assert_eq!(link, "http://desk.test:1");
-    drop(served);
-
     let served = Served::start(&home, &[]);
     let (protocols, own) = (format!("Sec-WebSocket-Protocol: pim, {}", served.token), served.port);
     for (headers, status) in [
@@ -132,6 +127,15 @@ async fn files_stay_in_their_folders_and_within_their_limits() {
         assert!(socket.ask(send).await.unwrap_err().contains(refusal));
     }
     assert!(home.server.requests().is_empty());
+}
+
+#[test]
+fn behind_a_proxy_the_link_has_the_proxys_address() {
+    let home = Home::new();
+    let served = Served::start(&home, &["--origin", "https://desk.test:8443"]);
+    let link = home.run(&["serve", "--link"]);
+    assert_eq!(link.success(), format!("https://desk.test:8443/?token={}\n", served.token));
+    assert!(home.run(&["serve", "--port", "0", "--origin", "desk.test"]).failure().contains("such as https://"));
 }
 
 #[test]

@@ -73,12 +73,11 @@ fn steers_a_terminal(home: &Home, device: Device, link: impl FnOnce(&mut Pty) ->
     terminal.wait_for("Using tabs");
 
     let mut page = Page::open(home, device, &link(&mut terminal));
-    page.see("#sessions a .running >> xpath=ancestor::body");
-    if page.texts("#title") != ["Format the code"] {
-        if device == Device::Phone {
-            page.click("#menu");
-        }
-        page.click("#sessions a:has-text('Format the code')");
+    // The terminal's own link leads straight to its session.
+    if device == Device::Phone {
+        page.see("#welcome");
+        page.click("#menu");
+        page.click("#sessions a:has(.running):has-text('Format the code')");
     }
     page.see(".reply:has-text('Using tabs')");
     page.send("Use spaces");
@@ -101,8 +100,8 @@ fn a_phone_steers_a_terminals_turn_through_pim_serve() {
 #[test]
 #[ignore = "needs Chromium"]
 fn a_desktop_steers_a_terminals_turn_through_its_own_link() {
-    steers_a_terminal(&Home::new().with_env("PIM_WEB_PORT", "0"), Device::Desktop, |terminal| {
-        terminal.submit("/web");
+    steers_a_terminal(&Home::new(), Device::Desktop, |terminal| {
+        terminal.submit("/web 127.0.0.1:0");
         terminal.wait_for("Whoever has this link");
         let link = terminal.text().split_whitespace().find(|word| word.contains("?token=")).unwrap().to_owned();
         terminal.send("\x1b");

@@ -67,10 +67,6 @@ fn shop() -> Home {
     home
 }
 
-fn plan(ops: Value) -> Value {
-    json!({ "ops": ops })
-}
-
 fn tour(device: Device) {
     let (home, gate) = (shop(), Gate::default());
     let served = Served::start(&home, &[]);
@@ -81,22 +77,23 @@ fn tour(device: Device) {
     tour.stop("empty", "#welcome");
 
     let steps = json!([{ "op": "init", "items": ["Find the cause", "Fix total()", "Run the tests", "Report back"] }]);
-    let found = json!([
+    let progress = json!([
         { "op": "note", "task": "Find the cause", "text": "The percentage is used as a fraction." },
         { "op": "done", "task": "Find the cause" },
+        { "op": "done", "task": "Fix total()" },
+        { "op": "done", "task": "Run the tests" },
     ]);
-    let fixed = json!([{ "op": "done", "task": "Fix total()" }, { "op": "done", "task": "Run the tests" }]);
     let edit = json!({ "path": "cart.py", "edits": [{ "oldText": "- percent", "newText": "- percent / 100" }] });
     home.server.script([
-        Reply::call("update_plan", plan(steps))
+        Reply::call("update_plan", json!({ "ops": steps }))
             .thinking("I should see the failure before I change anything.")
             .and_call("read", json!({ "path": "cart.py" }))
             .and_call("bash", json!({ "command": "sh check" })),
-        Reply::call("edit", edit).and_call("bash", json!({ "command": "sh check" })).and_call("update_plan", plan([found, fixed].iter().flat_map(|ops| ops.as_array().unwrap().clone()).collect())).usage(46_000, 90),
+        Reply::call("edit", edit).and_call("bash", json!({ "command": "sh check" })).and_call("update_plan", json!({ "ops": progress })).usage(46_000, 90),
         Reply::text(ANSWER).chunked(12).usage(47_000, 120).held_by(&gate),
     ]);
     tour.page.send("The discount test fails. Fix it.");
-    tour.page.see("#sessions .running >> xpath=ancestor::body");
+    tour.page.see("body:has(#sessions .running)");
     tour.stop("running", "td:has-text('8/8')");
     gate.open();
     tour.dialog(".run-end button", "changes", ".added mark");
@@ -122,7 +119,7 @@ fn tour(device: Device) {
     tour.page.click("#send");
     tour.stop("diagram", "figure img");
     assert!(home.server.last_request().texts_of("user").pop().unwrap().starts_with("Explain @cart.py\n\nAttached: /"));
-    for (link, name, content) in [(".sent a", "prices.csv", "a,1"), (".prose [data-file]", "cart.py", "/ 100")] {
+    for (link, name, content) in [("[data-block] > .sent a", "prices.csv", "a,1"), (".prompt .sent a", "prices.csv", "a,1"), (".prose [data-file]", "cart.py", "/ 100")] {
         let saved = tour.page.call("own", "download", json!([link]));
         assert!(saved[0] == name && std::fs::read_to_string(saved[1].as_str().unwrap()).unwrap().contains(content));
     }

@@ -12,11 +12,15 @@ import { translate } from "./words.js";
 
 /** @type {Transcript | undefined} */
 let transcript;
+/** The session is gone, and its draft needs another. */
+let isStranded = false;
 
 async function route() {
   const key = location.hash.slice(1);
   if (!key) return location.replace(`#${await ask("start")}`);
-  if (key === session.key) return;
+  if (key === session.key && !isStranded) return;
+  const keepsDraft = isStranded || session.status?.isEmpty !== false;
+  isStranded = false;
   transcript?.close();
   Object.assign(session, { key, status: undefined });
   transcript = new Transcript(byId("transcript"), key, {
@@ -27,10 +31,11 @@ async function route() {
     lost(error) {
       // A session in which nothing was said has no file, and does not outlast the server.
       if (!session.status?.isEmpty) toast(error);
-      if (session.status?.isEmpty !== false) location.replace("#");
+      isStranded = true;
+      location.replace("#");
     },
   });
-  loadDraft();
+  loadDraft(keepsDraft);
   drawSessions();
 }
 

@@ -23,11 +23,9 @@ function setDraft(text) {
   suggest();
 }
 
-let wasEmpty = true;
-
-/** Each session has its own draft, but one that was typed into an empty session comes along. */
-export function loadDraft() {
-  setDraft(sessionStorage.getItem(`draft:${session.key}`) ?? (wasEmpty ? draft.value : ""));
+/** Each session has its own. @param {boolean} keeps Whether what is typed comes along if there is none. */
+export function loadDraft(keeps) {
+  setDraft(sessionStorage.getItem(`draft:${session.key}`) ?? (keeps ? draft.value : ""));
   if (!touch.matches) draft.focus();
 }
 
@@ -85,7 +83,6 @@ byId("more").onclick = () =>
     { name: say("newSession"), detail: "/new", choose: () => startIn() },
   ]);
 
-watch((status) => status.isEmpty, (isEmpty) => (wasEmpty = isEmpty));
 watch((status) => Boolean(status.activity), (isBusy) => (byId("stop").hidden = !isBusy));
 watch((status) => status.running, (running) => (draft.placeholder = say(running ? "steer" : "ask")));
 watch(

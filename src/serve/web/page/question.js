@@ -1,6 +1,7 @@
 // What the session asks. It never takes the focus, so that a key meant for the draft grants nothing.
 import { announce, button, byId, fill, h, parse } from "./dom.js";
-import { tell, watch } from "./session.js";
+import { ask } from "./server.js";
+import { session, watch } from "./session.js";
 import { say } from "./words.js";
 
 /** A press this soon after a question appears was meant for what was there before. */
@@ -8,8 +9,11 @@ const SETTLE = 400;
 
 /** @param {import("./session.js").Question} question */
 function controls({ id, title, form }) {
+  // The answer goes to the session that asked, even if another is just opening.
+  const { key } = session;
   /** @param {string} type */
-  const answer = (type, fields = {}) => tell("answer", { id, answer: { type, ...fields } });
+  const answer = (type, fields = {}) =>
+    ask("tell", { session: key, command: { type: "answer", id, answer: { type, ...fields } } });
   const [yes, cancel] = [button(say("yes"), () => answer("yes"), "primary"), button(say("cancel"), () => answer("no"))];
   switch (form.type) {
     case "confirm":

@@ -55,6 +55,7 @@ watch(
 watch(
   ({ contextTokens, model }) => Math.min(100, Math.ceil((100 * (contextTokens ?? 0)) / (model?.window || Infinity))),
   (percent) => {
+    fill(byId("percent"), `${percent}%`);
     byId("ring").style.strokeDasharray = `${percent} 100`;
     byId("context").ariaLabel = byId("context").title = say("contextUsed", percent);
   },

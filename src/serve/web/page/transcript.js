@@ -133,10 +133,14 @@ export class Transcript {
   #replace(id, block, html) {
     const { element } = block;
     const hadFocus = element.contains(document.activeElement);
+    const [before] = all(element, ".body");
+    const wasAtEnd = before && before.scrollTop + before.clientHeight >= before.scrollHeight - 1;
+    const scrollTop = wasAtEnd && element.querySelector(".running") ? 1e7 : before?.scrollTop;
     Object.assign(block, { html, tail: "", tailNodes: [] });
     fill(element, parse(html));
     const fold = element.querySelector("details");
     if (fold) fold.open = block.open ?? fold.open;
+    if (scrollTop) element.querySelector(".body")?.scrollTo(0, scrollTop);
     if (hadFocus) element.querySelector("summary")?.focus({ preventScroll: true });
     for (const code of all(element, ".prose pre")) {
       const listing = h("div", "listing");
