@@ -38,7 +38,7 @@ pub async fn send(room: Arc<Room>, text: String, attachments: Vec<String>, deliv
     if let Some((name, arguments)) = slash_command(&text) {
         let known: Vec<SlashCommand> = session.ask(Command::SlashCommands).await?;
         match known.iter().find(|command| command.name == name).map(|command| command.source) {
-            Some(SlashSource::Feature) => {
+            Some(SlashSource::Feature | SlashSource::Extension) => {
                 no_files()?;
                 let said = session.ask::<Option<String>>(Command::Slash { name: name.into(), arguments: arguments.into() });
                 report(room, said, |transcript, said| said.iter().for_each(|text| transcript.notice(Level::Info, text)));

@@ -48,7 +48,7 @@ async function send(delivery) {
   } catch (error) {
     giveBack(text);
     attached.giveBack();
-    throw error;
+    toast(/** @type {Error} */ (error).message);
   }
 }
 
