@@ -24,12 +24,16 @@ pub fn html(block: &Block, transcript: &Transcript, is_unfolded: bool) -> String
         }
         Kind::Reply { streaming: true, .. } => format!("<div class=\"reply\">{}</div>", prose("")),
         Kind::Reply { text, .. } => {
-            let copy = format!("<button class=\"copy\" data-word=\"copy\" data-markdown=\"{}\"></button>", escape(text));
+            let copy =
+                format!("<button class=\"copy\" data-word=\"copy\" data-markdown=\"{}\"></button>", escape(text));
             format!("<div class=\"reply\">{}{copy}</div>", prose(text))
         }
         Kind::Thinking { text, streaming } => {
             let (state, word, text) = if *streaming { (" open", "thinking", "") } else { ("", "thought", &**text) };
-            format!("<details class=\"thinking\"{state}><summary data-word=\"{word}\"></summary>{}</details>", prose(text))
+            format!(
+                "<details class=\"thinking\"{state}><summary data-word=\"{word}\"></summary>{}</details>",
+                prose(text)
+            )
         }
         Kind::Call(it) => call(&transcript.row(it), is_unfolded),
         Kind::Summary { title, text } => aside(title, &prose(text), ""),
@@ -41,7 +45,8 @@ pub fn html(block: &Block, transcript: &Transcript, is_unfolded: bool) -> String
         Kind::File(file) => aside(&file.path, "", ""),
         Kind::Notice { level: Level::Info, text } => format!("<div class=\"notice\">{}</div>", prose(text)),
         Kind::Notice { level, text } => {
-            let part = |(index, part)| if index % 2 == 1 { format!("<code>{}</code>", escape(part)) } else { escape(part) };
+            let part =
+                |(index, part)| if index % 2 == 1 { format!("<code>{}</code>", escape(part)) } else { escape(part) };
             let class = if *level == Level::Error { "error" } else { "warning" };
             format!("<p class=\"notice {class}\">{}</p>", text.split('`').enumerate().map(part).collect::<String>())
         }
@@ -54,7 +59,11 @@ fn prose(markdown: &str) -> String {
 }
 
 fn span(class: &str, text: &str) -> String {
-    if text.is_empty() { String::new() } else { format!("<span class=\"{class}\">{}</span>", escape(&text::one_line(text))) }
+    if text.is_empty() {
+        String::new()
+    } else {
+        format!("<span class=\"{class}\">{}</span>", escape(&text::one_line(text)))
+    }
 }
 
 fn aside(title: &str, inside: &str, attributes: &str) -> String {
@@ -94,7 +103,8 @@ fn call(row: &CallRow, is_unfolded: bool) -> String {
     };
     let note = match &card.body {
         CardBody::Changes { files } => {
-            let words = card.note.split(' ').filter(|word| word.parse::<isize>().is_err() || !word.starts_with(['+', '-']));
+            let words =
+                card.note.split(' ').filter(|word| word.parse::<isize>().is_err() || !word.starts_with(['+', '-']));
             span("note", &words.collect::<Vec<_>>().join(" ")) + &counts(files.iter().map(|it| (it.added, it.removed)))
         }
         _ => span("note", &card.note),
@@ -113,7 +123,9 @@ fn call(row: &CallRow, is_unfolded: bool) -> String {
     };
     let (evidence, pictures) = (if is_open { String::new() } else { evidence(row) }, pictures(&row.pictures));
     let child = card.session.as_ref().map_or("", |_| "<button data-subagent data-word=\"openTranscript\"></button>");
-    format!("<div class=\"call {status}\"><details{attributes}>{title}{inside}</details>{evidence}{pictures}{child}</div>")
+    format!(
+        "<div class=\"call {status}\"><details{attributes}>{title}{inside}</details>{evidence}{pictures}{child}</div>"
+    )
 }
 
 fn inside(row: &CallRow, offers_file: bool) -> String {

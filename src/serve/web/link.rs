@@ -66,6 +66,10 @@ pub fn announce(address: &str, token: &str) {
 pub fn open_browser(link: &str, folder: &Path, env: &Env) -> io::Result<()> {
     let page = folder.join("open.html");
     let Some(mut opener) = browser::opener(&page.to_string_lossy(), env) else { return Ok(()) };
-    write_atomic(&page, format!("<!doctype html><meta http-equiv=refresh content=\"0;url={link}\">").as_bytes(), PRIVATE)?;
+    write_atomic(
+        &page,
+        format!("<!doctype html><meta http-equiv=refresh content=\"0;url={link}\">").as_bytes(),
+        PRIVATE,
+    )?;
     opener.spawn().map(drop)
 }

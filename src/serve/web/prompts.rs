@@ -31,7 +31,8 @@ pub async fn send(room: Arc<Room>, text: String, attachments: Vec<String>, deliv
     if let Some((command, exclude_from_context)) = shell_command(&text) {
         no_files()?;
         ensure!(!command.is_empty(), "Type a command after the !");
-        let ran = session.ask::<BashExecution>(Command::Bash { id: None, command: command.into(), exclude_from_context });
+        let ran =
+            session.ask::<BashExecution>(Command::Bash { id: None, command: command.into(), exclude_from_context });
         report(room, ran, |transcript, execution| transcript.finish_command(&execution));
         return Ok(());
     }
@@ -40,13 +41,17 @@ pub async fn send(room: Arc<Room>, text: String, attachments: Vec<String>, deliv
         match known.iter().find(|command| command.name == name).map(|command| command.source) {
             Some(SlashSource::Feature | SlashSource::Extension) => {
                 no_files()?;
-                let said = session.ask::<Option<String>>(Command::Slash { name: name.into(), arguments: arguments.into() });
-                report(room, said, |transcript, said| said.iter().for_each(|text| transcript.notice(Level::Info, text)));
+                let said =
+                    session.ask::<Option<String>>(Command::Slash { name: name.into(), arguments: arguments.into() });
+                report(room, said, |transcript, said| {
+                    said.iter().for_each(|text| transcript.notice(Level::Info, text))
+                });
                 return Ok(());
             }
             None if !std::path::Path::new("/").join(name).exists() => {
                 let near = nearest(name, known.iter().map(|command| &command.name), 1);
-                let advice = near.first().map_or("Type / to list them.".into(), |near| format!("Did you mean /{near}?"));
+                let advice =
+                    near.first().map_or("Type / to list them.".into(), |near| format!("Did you mean /{near}?"));
                 bail!("There is no command /{name} in the web UI. {advice}");
             }
             _ => {}

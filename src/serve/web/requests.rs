@@ -11,9 +11,9 @@ use super::room::{Role, Room};
 use super::{Web, prompts, status};
 use crate::hub::{Opened, Target};
 use crate::protocol::{Command, ContextBreakdown, Delivery, Model, Reply, SlashCommand};
+use crate::render::Appearance;
 use crate::render::diagram::{self, Palette};
 use crate::render::html::body;
-use crate::render::Appearance;
 use crate::repo::files::{self, Found};
 use crate::repo::fuzzy::Fuzzy;
 use crate::repo::git;
@@ -27,31 +27,60 @@ enum Request {
     Ping,
     /// The session for a page whose address names none.
     Start,
-    New { folder: String },
-    Search { query: String },
-    Folders { query: String },
-    Diagram { source: String, dark: bool },
+    New {
+        folder: String,
+    },
+    Search {
+        query: String,
+    },
+    Folders {
+        query: String,
+    },
+    Diagram {
+        source: String,
+        dark: bool,
+    },
     Update,
-    Restart { force: bool },
+    Restart {
+        force: bool,
+    },
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum OfSession {
-    Send { text: String, attachments: Vec<String>, delivery: Delivery },
+    Send {
+        text: String,
+        attachments: Vec<String>,
+        delivery: Delivery,
+    },
     Withdraw,
     /// Its effect shows in the status.
-    Tell { command: Command },
+    Tell {
+        command: Command,
+    },
     Models,
     Context,
-    Preset { percent: Option<u8> },
+    Preset {
+        percent: Option<u8>,
+    },
     /// `own` are the page's commands, to be ranked with the session's.
-    Commands { query: String, own: Vec<(String, String)> },
-    Files { query: String, fresh: bool },
+    Commands {
+        query: String,
+        own: Vec<(String, String)>,
+    },
+    Files {
+        query: String,
+        fresh: bool,
+    },
     Git,
     Changes,
-    Diff { path: String },
-    Subagent { block: BlockId },
+    Diff {
+        path: String,
+    },
+    Subagent {
+        block: BlockId,
+    },
 }
 
 pub async fn answer(web: &Arc<Web>, message: Value) -> Result<Value> {
@@ -86,7 +115,9 @@ pub async fn answer(web: &Arc<Web>, message: Value) -> Result<Value> {
 async fn of_session(web: &Web, room: Arc<Room>, request: OfSession) -> Result<Value> {
     let (session, config) = (room.opened.session.clone(), room.opened.config.clone());
     Ok(match request {
-        OfSession::Send { text, attachments, delivery } => json!(prompts::send(room, text, attachments, delivery).await?),
+        OfSession::Send { text, attachments, delivery } => {
+            json!(prompts::send(room, text, attachments, delivery).await?)
+        }
         OfSession::Withdraw => prompts::withdraw(&room).await?,
         OfSession::Tell { command } => json!(session.ask::<Ignored>(command).await.map(drop)?),
         OfSession::Models => {

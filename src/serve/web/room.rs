@@ -16,7 +16,8 @@ use crate::view::Transcript;
 
 /// How long a session at rest stays loaded after the last page has left it.
 const LINGER: Duration = Duration::from_secs(30 * 60);
-const UNTRUSTED: &str = "This folder's own settings, prompts and skills are not loaded. `/trust` in the terminal decides.";
+const UNTRUSTED: &str =
+    "This folder's own settings, prompts and skills are not loaded. `/trust` in the terminal decides.";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -55,7 +56,14 @@ impl Scene {
             _ => None,
         });
         let since = snapshot.state.running.then(|| asked.unwrap_or_else(now_ms));
-        Self { edition: fastrand::u32(..), transcript, state: Arc::new(snapshot.state.clone()), since, retry: None, successor: None }
+        Self {
+            edition: fastrand::u32(..),
+            transcript,
+            state: Arc::new(snapshot.state.clone()),
+            since,
+            retry: None,
+            successor: None,
+        }
     }
 
     /// A status may stand for a job, which would end with the session.
@@ -133,7 +141,8 @@ impl Room {
                 self.change(|scene| *scene = Scene::new(&snapshot, &self.opened)).await;
             }
             self.change(|scene| batch.iter().for_each(|envelope| scene.apply(&envelope.event))).await;
-            let is_prompt = |event: &Event| matches!(event, Event::MessageEnd { message } if matches!(**message, Message::User(_)));
+            let is_prompt =
+                |event: &Event| matches!(event, Event::MessageEnd { message } if matches!(**message, Message::User(_)));
             if batch.iter().any(|envelope| is_prompt(&envelope.event)) {
                 listed.notify_one();
             }

@@ -45,7 +45,11 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
     ensure!(target.metadata()?.is_file(), "{target} is not a regular file. To send a folder, archive it first.");
     let (file, mut content) = (std::fs::File::open(&target.path).map_err(|error| target.explain(&error))?, Vec::new());
     file.take(MOST_UPLOAD_BYTES as u64 + 1).read_to_end(&mut content)?;
-    ensure!(content.len() <= MOST_UPLOAD_BYTES, "{target} is over {} MB. Compress or split it.", MOST_UPLOAD_BYTES >> 20);
+    ensure!(
+        content.len() <= MOST_UPLOAD_BYTES,
+        "{target} is over {} MB. Compress or split it.",
+        MOST_UPLOAD_BYTES >> 20
+    );
     let name = target.path.file_name().unwrap_or_default().to_string_lossy();
     let copy = files::attachments(&context.config).join(files::keep(&context.config, &name, &content)?);
     Ok(ToolOutput::text(format!("Sent {target}.")).with_details(json!({ "copy": copy, "bytes": content.len() })))

@@ -108,7 +108,8 @@ impl Connection {
                     // A session that is closed under a page is opened again.
                     let error = loop {
                         let (room, place) = (web.rooms.get(&session).await, place.take().unwrap_or_default());
-                        if let Err(error) = async { viewer::serve(room?, view, place, &mut wishes, &page).await }.await {
+                        if let Err(error) = async { viewer::serve(room?, view, place, &mut wishes, &page).await }.await
+                        {
                             break format!("{error:#}");
                         }
                     };

@@ -31,7 +31,9 @@ static RENDERERS: Semaphore = Semaphore::const_new(2);
 pub enum Wish {
     Earlier,
     /// The body of a folded call.
-    Unfold { block: BlockId },
+    Unfold {
+        block: BlockId,
+    },
 }
 
 /// What a page has already, when it comes back after losing its connection.
@@ -136,7 +138,8 @@ impl Viewer {
         }
         let start = self.start(scene);
         let blocks: Vec<Value> = transcript.blocks().range(start..).filter_map(|it| self.block(it, scene)).collect();
-        let gone: Vec<BlockId> = self.sent.extract_if(.., |id, _| transcript.get(*id).is_none()).map(|it| it.0).collect();
+        let gone: Vec<BlockId> =
+            self.sent.extract_if(.., |id, _| transcript.get(*id).is_none()).map(|it| it.0).collect();
 
         let mut status = status::describe(scene, home);
         status["hasEarlier"] = (start > 0 || transcript.earlier().is_some()).into();
@@ -153,7 +156,8 @@ impl Viewer {
     /// A streaming text comes as an empty frame, then as growth, and once more whole at its end.
     fn block(&mut self, block: &Block, scene: &Scene) -> Option<Value> {
         let text = streaming_text(block);
-        let (stamp, known) = (Stamp { version: block.version, streamed: text.map(str::len) }, self.sent.get_mut(&block.id));
+        let (stamp, known) =
+            (Stamp { version: block.version, streamed: text.map(str::len) }, self.sent.get_mut(&block.id));
         if known.as_ref().is_some_and(|known| known.stamp == stamp) {
             return None;
         }

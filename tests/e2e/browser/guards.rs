@@ -33,7 +33,9 @@ fn without_the_token_there_is_only_the_sign_in_page() {
         assert!(page.head.contains(header), "{}", page.head);
     }
     for request in ROUTES.into_iter().chain(["GET /app.js", "GET /index.html", "GET /manifest.json", "GET /other"]) {
-        for headers in [&[][..], &["Authorization: Bearer wrong"], &["Authorization: Bearer ", "Cookie: pim="], &UPGRADE] {
+        for headers in
+            [&[][..], &["Authorization: Bearer wrong"], &["Authorization: Bearer ", "Cookie: pim="], &UPGRADE]
+        {
             assert_eq!(served.http(request, headers, b"").status, 401, "{request} {headers:?}");
         }
     }
@@ -65,7 +67,11 @@ fn a_foreign_origin_or_an_unlisted_host_is_refused_even_with_the_token() {
         (vec![format!("Host: other.test:{own}"), format!("Origin: http://other.test:{own}")], 403),
     ] {
         let headers: Vec<&str> = headers.iter().map(String::as_str).chain([&*protocols]).collect();
-        assert_eq!(served.http("GET /api/socket", &[&headers[..], &UPGRADE].concat(), b"").status, status, "{headers:?}");
+        assert_eq!(
+            served.http("GET /api/socket", &[&headers[..], &UPGRADE].concat(), b"").status,
+            status,
+            "{headers:?}"
+        );
         for request in ["GET /", "POST /api/upload?name=a"] {
             assert_eq!(served.http(request, &headers, b"").status == 403, status == 403, "{request} {headers:?}");
         }

@@ -22,7 +22,11 @@ fn signs_in_sends_and_catches_up(device: Device) {
     assert!(home.server.request(0).text.contains("data:image/png;base64,"));
     page.see(".reply pre:has-text('rate = 2') .syntax-number");
     page.see("#activity:has-text('Writing')");
-    page.see(if device == Device::Phone { "#plan-line:has-text('Find the cause')" } else { "#plan li:has-text('Fix it')" });
+    page.see(if device == Device::Phone {
+        "#plan-line:has-text('Find the cause')"
+    } else {
+        "#plan li:has-text('Fix it')"
+    });
 
     // The connection breaks twice: the reply is first still open when it returns, and then over.
     page.evaluate("window.isSamePage = true");

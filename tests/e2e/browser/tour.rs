@@ -23,7 +23,9 @@ impl Tour {
         let page = &mut self.page;
         page.see(selector);
         let outline = page.call("body", "ariaSnapshot", json!([]));
-        let nameless = regex::Regex::new(r"(?m)- (button|textbox|combobox|searchbox|switch|radio|dialog)( \[.*\])?(:.*)?$").unwrap();
+        let nameless =
+            regex::Regex::new(r"(?m)- (button|textbox|combobox|searchbox|switch|radio|dialog)( \[.*\])?(:.*)?$")
+                .unwrap();
         assert!(!nameless.is_match(outline.as_str().unwrap()), "{name}: {}", outline.as_str().unwrap());
         let Ok(folder) = std::env::var("PIM_SCREENSHOTS") else { return };
         for scheme in ["dark", "light"] {
@@ -55,7 +57,10 @@ fn shop() -> Home {
     let home = Home::new();
     home.use_model("openai-completions", json!({ "reasoning": true }));
     home.write("cart.py", CART);
-    home.write("check", "grep -q '/ 100' cart.py && echo '20 passed' || { echo 'AssertionError: -1800 != 180'; exit 1; }");
+    home.write(
+        "check",
+        "grep -q '/ 100' cart.py && echo '20 passed' || { echo 'AssertionError: -1800 != 180'; exit 1; }",
+    );
     let author = ["-c", "user.name=A", "-c", "user.email=a@example.com"];
     for step in [&["init", "-b", "main"][..], &["add", "."], &["commit", "-m", "Start"]] {
         Finished::run(home.command("git", &[&author, step].concat()), b"").success();
@@ -89,7 +94,10 @@ fn tour(device: Device) {
             .thinking("I should see the failure before I change anything.")
             .and_call("read", json!({ "path": "cart.py" }))
             .and_call("bash", json!({ "command": "sh check" })),
-        Reply::call("edit", edit).and_call("bash", json!({ "command": "sh check" })).and_call("update_plan", json!({ "ops": progress })).usage(46_000, 90),
+        Reply::call("edit", edit)
+            .and_call("bash", json!({ "command": "sh check" }))
+            .and_call("update_plan", json!({ "ops": progress }))
+            .usage(46_000, 90),
         Reply::text(ANSWER).chunked(12).usage(47_000, 120).held_by(&gate),
     ]);
     tour.page.send("The discount test fails. Fix it.");
@@ -107,7 +115,11 @@ fn tour(device: Device) {
     tour.stop("commands", "#offers li:has-text('/compact')");
     tour.page.fill("#draft", "Explain @car");
     tour.page.click("#offers li:has-text('cart.py')");
-    tour.page.call("#files", "setInputFiles", json!([[picture(&home, "~/sketch.png"), home.write("~/prices.csv", "a,1")]]));
+    tour.page.call(
+        "#files",
+        "setInputFiles",
+        json!([[picture(&home, "~/sketch.png"), home.write("~/prices.csv", "a,1")]]),
+    );
     tour.stop("attached", "#attached li:not([aria-busy]):has-text('prices.csv')");
     home.server.script([
         Reply::call("subagent", json!({ "prompt": "List the callers of total()" })),
@@ -119,7 +131,11 @@ fn tour(device: Device) {
     tour.page.click("#send");
     tour.stop("diagram", "figure img");
     assert!(home.server.last_request().texts_of("user").pop().unwrap().starts_with("Explain @cart.py\n\nAttached: /"));
-    for (link, name, content) in [("[data-block] > .sent a", "prices.csv", "a,1"), (".prompt .sent a", "prices.csv", "a,1"), (".prose [data-file]", "cart.py", "/ 100")] {
+    for (link, name, content) in [
+        ("[data-block] > .sent a", "prices.csv", "a,1"),
+        (".prompt .sent a", "prices.csv", "a,1"),
+        (".prose [data-file]", "cart.py", "/ 100"),
+    ] {
         let saved = tour.page.call("own", "download", json!([link]));
         assert!(saved[0] == name && std::fs::read_to_string(saved[1].as_str().unwrap()).unwrap().contains(content));
     }
