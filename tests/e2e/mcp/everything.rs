@@ -73,6 +73,6 @@ fn progress_is_shown_while_a_call_runs() {
     let slow = Reply::call("mcp__all__trigger_long_running_operation", json!({ "duration": 600, "steps": 6000 }));
     home.server.script([Reply::call("tool_search", json!({})), slow]);
     let mut rpc = home.rpc(&[]);
-    slash(&mut rpc, "go");
+    start_run(&mut rpc);
     assert!(rpc.wait_for("tool_execution_update")["partialResult"].to_string().contains(" of 6000"));
 }

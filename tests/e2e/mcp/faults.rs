@@ -14,9 +14,8 @@ fn a_crash_or_a_hang_fails_one_call_and_the_next_works() {
     assert_eq!(pids(&home).into_iter().map(is_running).collect::<Vec<_>>(), [false, false]);
 
     let mut rpc = home.rpc(&[]);
-    slash(&mut rpc, "/mcp list");
-    home.server.then(Reply::call("mcp__sh__hang", json!({})));
-    slash(&mut rpc, "go");
+    home.server.script([Reply::call("tool_search", json!({})), Reply::call("mcp__sh__hang", json!({}))]);
+    start_run(&mut rpc);
     wait_until("the server has the call", || home.file("hanging").exists());
     rpc.data(json!({ "type": "abort" }));
     wait_until("the server hears that it is cancelled", || home.file("cancelled").exists());
@@ -30,7 +29,7 @@ fn a_server_that_never_answers_holds_up_neither_the_screen_nor_a_prompt_and_ends
     let mut terminal = home.terminal(&["hello"]);
     terminal.wait_for("Answered.");
     wait_until("the server has started", || pids(&home).len() == 1);
-    terminal.signal(nix::sys::signal::Signal::SIGKILL);
+    terminal.signal(rustix::process::Signal::KILL);
     wait_until("the server has ended", || !is_running(pids(&home)[0]));
 }
 

@@ -81,6 +81,7 @@ fn pids(home: &Home) -> Vec<u32> {
     std::fs::read_to_string(home.file("pids")).unwrap_or_default().lines().map(|pid| pid.parse().unwrap()).collect()
 }
 
-fn slash(rpc: &mut JsonLines, line: &str) -> Value {
-    rpc.call(json!({ "type": "prompt", "message": line }))
+/// Does not wait for the run to end.
+fn start_run(rpc: &mut JsonLines) {
+    rpc.data(json!({ "type": "prompt", "message": "go" }));
 }

@@ -143,16 +143,19 @@ fn adding_and_removing_keep_the_rest_of_the_file() {
 fn a_reload_keeps_unchanged_servers_and_the_command_switches_them() {
     let home = Home::new();
     configure(&home, json!({ "sh": local(&home) }));
-    let mut rpc = home.rpc(&[]);
-    for line in ["/mcp list", "/reload", "/mcp list", "/mcp disable sh"] {
-        assert_eq!(slash(&mut rpc, line)["success"], true, "{line}");
+    let mut terminal = home.terminal(&[]);
+    terminal.wait_for("mock-model");
+    for (line, answer) in [("/mcp list", "sh: connected"), ("/reload", "Reloaded"), ("/mcp disable sh", "sh: disabled")] {
+        terminal.submit(line);
+        terminal.wait_for(answer);
     }
     assert_eq!(home.read_json(USER_FILE)["mcpServers"]["sh"]["enabled"], false);
     let [first] = pids(&home)[..] else { panic!("it started again") };
     wait_until("the server has ended", || !is_running(first));
-    assert!(slash(&mut rpc, "/mcp enable shh")["error"].as_str().unwrap().contains("Did you mean \"sh\"?"));
-    slash(&mut rpc, "/mcp enable sh");
-    assert_eq!(pids(&home).len(), 2);
+    terminal.submit("/mcp enable shh");
+    terminal.wait_for("Did you mean \"sh\"?");
+    terminal.submit("/mcp enable sh");
+    wait_until("the server has started again", || pids(&home).len() == 2);
 }
 
 #[test]

@@ -90,7 +90,7 @@ impl Guarded {
 
 /// The address at which a browser ends, once the user has approved the sign-in that `text` links to.
 fn approve(text: &str) -> String {
-    let link = text[text.find("http://").unwrap()..].split(['>', ' ', '\r', '\n']).next().unwrap();
+    let link = text[text.find("http://").unwrap()..].split([' ', '\x07']).next().unwrap();
     let asked: HashMap<_, _> = Url::parse(link).unwrap().query_pairs().into_owned().collect();
     assert_eq!((&*asked["scope"], &*asked["code_challenge_method"]), ("orders", "S256"));
     format!("{}?code=granted&state={}", asked["redirect_uri"], asked["state"])
@@ -135,7 +135,9 @@ fn a_sign_in_is_stored_privately_renewed_once_and_survives_a_failed_renewal() {
 fn a_running_session_takes_up_a_sign_in_made_elsewhere() {
     let guarded = Guarded::new();
     let (home, mut rpc) = (&guarded.home, guarded.home.rpc(&[]));
-    slash(&mut rpc, "/mcp list");
+    home.server.script([Reply::call("tool_search", json!({})), Reply::text("It is locked.")]);
+    rpc.prompt("go");
+    assert!(home.server.last_request().tool_results()[0].contains("needs a sign-in"));
     guarded.sign_in(home.pim(&LOGIN));
     home.server.script([Reply::call("tool_search", json!({ "query": "mcp__my_shop__read" })), Reply::text("Done.")]);
     rpc.prompt("go");
@@ -145,11 +147,13 @@ fn a_running_session_takes_up_a_sign_in_made_elsewhere() {
 #[test]
 fn an_address_from_a_browser_on_another_machine_can_be_pasted() {
     let guarded = Guarded::new();
-    let mut terminal = Pty::spawn(&guarded.home.pim(&[]), 400, 30);
+    let mut terminal = guarded.home.terminal(&[]);
     terminal.wait_for("needs a sign-in");
     terminal.submit("/mcp login my-shop");
     terminal.wait_for("enter accept");
-    let back = approve(terminal.text().lines().find(|line| line.contains("/authorize?")).unwrap());
+    // The link is whole in its escape sequence, however it wraps.
+    let output = String::from_utf8_lossy(&terminal.output).into_owned();
+    let back = approve(output.split('\x1b').find(|part| part.starts_with("]8;") && part.contains("/authorize?")).unwrap());
     terminal.submit(&back);
     terminal.wait_for("my-shop: connected, 3 tools");
 }
