@@ -5,13 +5,17 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 
 use super::Events;
-use crate::protocol::{AssistantMessage, Envelope, Event, Message, RunningTool};
+use crate::protocol::{AssistantMessage, Envelope, Event, Level, Message, RunningTool};
+
+const MOST_UNHEARD: usize = 32;
 
 #[derive(Default)]
 pub struct Feed {
     session_id: Arc<str>,
     pub sequence: u64,
     subscribers: Vec<mpsc::UnboundedSender<Envelope>>,
+    /// Warnings that nobody has heard, such as those of a feature that fails before the first front end has joined.
+    unheard: Vec<Event>,
     pub streaming: Option<AssistantMessage>,
     pub running_tools: Vec<RunningTool>,
 }
@@ -28,6 +32,7 @@ impl Feed {
     pub fn subscribe(&mut self) -> Events {
         let (sender, events) = mpsc::unbounded_channel();
         self.subscribers.push(sender);
+        std::mem::take(&mut self.unheard).into_iter().for_each(|warning| self.emit(warning));
         events
     }
 
@@ -36,6 +41,10 @@ impl Feed {
         self.sequence += 1;
         let envelope = Envelope { session_id: self.session_id.clone(), sequence: self.sequence, event };
         self.subscribers.retain(|subscriber| subscriber.send(envelope.clone()).is_ok());
+        let is_warning = matches!(envelope.event, Event::Notice { level: Level::Warning, .. });
+        if is_warning && self.subscribers.is_empty() && self.unheard.len() < MOST_UNHEARD {
+            self.unheard.push(envelope.event);
+        }
     }
 
     pub fn close(&mut self) {

@@ -205,7 +205,7 @@ impl Feature for Mcp {
         close(servers).await;
     }
 
-    async fn on_input(&self, input: Input, _: Option<crate::protocol::Delivery>, host: &Host) -> Option<Input> {
+    async fn before_run(&self, _prompt: Option<&Input>, host: &Host) {
         let mut servers = self.servers();
         let mut must_wait = !std::mem::replace(&mut self.inner().has_waited, true);
         for server in &servers {
@@ -217,10 +217,9 @@ impl Feature for Mcp {
         servers.retain(|server| must_wait && matches!(server.state(), State::Connecting) && is_declared(server, host));
         if !servers.is_empty() {
             host.set_status(NAME, Some("Waiting for MCP servers".into()));
-            _ = tokio::time::timeout(PROMPT_PATIENCE, host.closing().run_until_cancelled(settle(&servers))).await;
+            _ = tokio::time::timeout(PROMPT_PATIENCE, host.stopping().run_until_cancelled(settle(&servers))).await;
             host.set_status(NAME, None);
         }
-        Some(input)
     }
 
     async fn before_tool(&self, call: &mut ToolCall, host: &Host) -> Result<(), String> {

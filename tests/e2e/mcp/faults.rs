@@ -70,6 +70,8 @@ fn each_fault_is_named_and_spoils_no_other_server() {
     assert!(!listed.stdout.contains("hunter2") && !listed.stdout.contains('\x1b'), "{}", listed.stdout);
     assert_eq!(down_server.requests().len(), 3);
     assert_eq!(results(&home, &[], &[("mcp__good__read", json!({}))]), ["read"]);
+    home.server.then(Reply::text("Hello."));
+    assert!(home.run(&["-p", "go"]).stderr.contains("server \"old\" is left out"));
 }
 
 #[test]
