@@ -3,6 +3,7 @@
 mod detaching;
 mod joining;
 mod scripts;
+mod service;
 mod takeover;
 
 use std::process::{Child, Stdio};
