@@ -1,0 +1,44 @@
+//! The safety mode and the sandbox: who may set them, and what the sandbox lets through.
+
+use std::path::{Path, PathBuf};
+
+use super::{Config, Settings};
+use crate::os::sandbox::Confinement;
+use crate::os::{files, spill};
+use crate::protocol::Sandbox;
+
+impl Config {
+    /// A project may tighten the user's own limits, and never loosen them.
+    pub(super) fn keep_limits(&mut self, own: &Settings, file: &Path) {
+        let settings = &mut self.settings;
+        let loosened = [("safety", settings.safety < own.safety), ("sandbox", settings.sandbox < own.sandbox)];
+        for (key, _) in loosened.into_iter().filter(|(_, is_looser)| *is_looser) {
+            self.warnings.push(format!("{}: {key} is ignored: a project may only tighten it.", file.display()));
+        }
+        (settings.safety, settings.sandbox) = (settings.safety.max(own.safety), settings.sandbox.max(own.sandbox));
+    }
+
+    /// The repository that the working folder is in, or else that folder. A home under git is nobody's project.
+    pub fn project_root(&self) -> &Path {
+        let home = self.env.home();
+        let mut folders = self.cwd.ancestors().take_while(|folder| !home.starts_with(folder));
+        folders.find(|folder| folder.join(".git").exists()).unwrap_or(&self.cwd)
+    }
+
+    /// `None` without a sandbox.
+    pub fn confinement(&self) -> Option<Confinement> {
+        if self.settings.sandbox == Sandbox::Off {
+            return None;
+        }
+        let hidden = files::real_path(&self.pim_dir);
+        let usual = self.env.get("TMPDIR").into_iter().chain(["/tmp", "/var/tmp", "/dev/shm"]);
+        let mut writable: Vec<PathBuf> = usual.map(|folder| files::real_path(&self.resolve(folder))).collect();
+        // Nothing could be created in a folder that holds pim's own, so pim provides another.
+        let temporary = if hidden.starts_with(&writable[0]) { hidden.join("tmp") } else { writable[0].clone() };
+        writable.retain(|folder| !hidden.starts_with(folder));
+        let chosen = self.settings.sandbox_writable.iter().map(|folder| self.resolve(folder));
+        writable.extend(chosen.chain([self.project_root().into(), temporary.clone()]).map(|folder| files::real_path(&folder)));
+        let (readable, has_network) = (vec![spill::folder(&hidden)], self.settings.sandbox != Sandbox::Offline);
+        Some(Confinement { writable, hidden, readable, temporary, has_network })
+    }
+}
