@@ -1,0 +1,87 @@
+//! What is wrong with a command or a file change, if anything. Each answer completes "It …".
+
+mod credentials;
+mod git;
+pub mod installs;
+pub mod read_only;
+mod secrets;
+mod wiping;
+
+use std::path::{Path, PathBuf};
+
+use super::shell::{Invocation, Script, is_among};
+use crate::config::Config;
+use crate::os::{Env, files, paths};
+pub use credentials::{reading, replacing};
+
+/// A script that cannot be parsed is passed unless it has one of these words.
+const GRAVE: &str = "rm git dd find shred mkfs wipefs rsync chmod chown mv ssh aws netrc";
+
+/// Where a call runs. Its paths have no links in them.
+pub struct Site<'a> {
+    pub config: &'a Config,
+    pub env: &'a Env,
+    pub home: PathBuf,
+    pub cwd: PathBuf,
+    pub project: PathBuf,
+}
+
+impl<'a> Site<'a> {
+    pub fn new(config: &'a Config, env: &'a Env) -> Self {
+        let [home, cwd, project] = [&env.home(), &config.cwd, config.project_root()].map(files::real_path);
+        Self { config, env, home, cwd, project }
+    }
+
+    pub fn shown(&self, path: &Path) -> String {
+        let is_inside = path.starts_with(&self.cwd) && path != self.cwd;
+        if is_inside { paths::relative(path, &self.cwd) } else { paths::with_tilde(path, &self.home) }
+    }
+}
+
+/// What cannot be undone, or leaks.
+pub fn danger(text: &str, script: &Script, site: &Site) -> Option<String> {
+    if script.forks_endlessly {
+        return Some("starts processes without end".into());
+    }
+    let found = script.invocations.iter().enumerate().find_map(|(index, it)| {
+        wiping::judge(it, site).or_else(|| git::judge(it)).or_else(|| credentials::judge(index, script, site))
+    });
+    let is_grave = || text.split(|letter: char| !letter.is_ascii_alphanumeric()).any(|word| is_among(word, GRAVE));
+    let unread = || (script.is_unread && is_grave()).then(|| "could not be parsed, so what it does is not known".into());
+    found.or_else(|| secrets::judge(script)).or_else(unread)
+}
+
+/// The files whose whole content `it` replaces, as far as its words tell.
+pub fn replaced(it: &Invocation) -> Vec<PathBuf> {
+    let mut words: Vec<&str> = it.overwrites.iter().map(String::as_str).collect();
+    match &*it.program {
+        "tee" if !it.has("a", "append") => words.extend(it.operands("")),
+        "truncate" => words.extend(it.operands("-s -r")),
+        "dd" => words.extend(it.arguments.iter().filter_map(|word| word.strip_prefix("of="))),
+        "curl" => words.extend(it.value_of("-o --output")),
+        "wget" => words.extend(it.value_of("-O --output-document")),
+        _ => {}
+    }
+    let mut paths: Vec<PathBuf> = words.into_iter().map(|word| it.path(word)).collect();
+    if it.is("cp mv install rsync ln") && !it.has(if it.is("ln") { "" } else { "n" }, "no-clobber") {
+        let mut sources = it.operands("-t -m -o -g -e --exclude");
+        let last = || sources.pop().filter(|_| !sources.is_empty());
+        if let Some(destination) = it.value_of("-t --target-directory").filter(|_| !it.is("rsync")).or_else(last) {
+            let (is_folder, destination) = (destination.ends_with('/'), it.path(destination));
+            match is_folder || destination.is_dir() {
+                true => paths.extend(sources.iter().filter_map(|source| Some(destination.join(Path::new(source).file_name()?)))),
+                false => paths.push(destination),
+            }
+        }
+    }
+    paths
+}
+
+/// The files that `it` changes in place.
+pub fn edited(it: &Invocation) -> Vec<PathBuf> {
+    let mut words: Vec<&str> = it.appends.iter().map(String::as_str).collect();
+    if it.is("sed gsed perl") && it.has("i", "in-place") || it.is("tee") && it.has("a", "append") {
+        words.extend(it.operands("-e -f"));
+    }
+    words.into_iter().map(|word| it.path(word)).collect()
+}
