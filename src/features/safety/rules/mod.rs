@@ -79,9 +79,6 @@ pub fn replaced(it: &Invocation) -> Vec<PathBuf> {
 
 /// The files that `it` changes in place.
 pub fn edited(it: &Invocation) -> Vec<PathBuf> {
-    let mut words: Vec<&str> = it.appends.iter().map(String::as_str).collect();
-    if it.is("sed gsed perl") && it.has("i", "in-place") || it.is("tee") && it.has("a", "append") {
-        words.extend(it.operands("-e -f"));
-    }
-    words.into_iter().map(|word| it.path(word)).collect()
+    let is_in_place = it.is("sed gsed perl") && it.has("i", "in-place");
+    it.operands("-e -f").into_iter().filter(|_| is_in_place).map(|word| it.path(word)).filter(|path| path.is_file()).collect()
 }

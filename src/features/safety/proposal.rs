@@ -1,0 +1,32 @@
+//! `propose_plan`, the way out of plan mode. The gate lets it run only once the user has accepted the plan.
+
+use serde_json::Value;
+
+use crate::engine::Host;
+use crate::protocol::{Answer, CardBody, Form, Question, ToolCard, ToolOutput};
+use crate::tools::arguments::{Kind, Param, Signature};
+use crate::tools::{CoreTool, Offer, Run};
+
+pub const TOOL: CoreTool = CoreTool {
+    name: "propose_plan",
+    summary: "Ask to leave plan mode",
+    description: "Show the user your plan. If they accept it, plan mode ends.",
+    signature: Signature::new(&[Param::required("plan", Kind::Text).about("Markdown")]),
+    offer: Offer::NotToSubagents,
+    run: Run::Writes(|_, _| Ok(ToolOutput::text("The user accepted the plan. Carry it out."))),
+    card: |call| ToolCard { body: shown(call.text("plan")), ..call.card("Plan", "proposed".into()) },
+};
+
+fn shown(plan: &str) -> CardBody {
+    CardBody::Source { path: "plan.md".into(), first_line: 1, text: plan.into() }
+}
+
+pub async fn put(arguments: &Value, host: &Host) -> Result<(), String> {
+    let (body, form) = (shown(arguments["plan"].as_str().unwrap_or_default()), Form::Approve { always: None });
+    match host.ask(Question { title: "Accept this plan?".into(), body, form, ..Question::default() }).await {
+        Answer::Yes => Ok(()),
+        Answer::No { reason: Some(reason) } => Err(format!("The user did not accept the plan: {reason}")),
+        _ if super::has_user(&host.config()) => Err("The user did not accept the plan. Ask what to change.".into()),
+        _ => Err("Nobody can accept a plan in a scripted run. Give it as your answer.".into()),
+    }
+}
