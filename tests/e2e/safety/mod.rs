@@ -1,0 +1,125 @@
+//! The gate and the sandbox, through the real program. What they guard here is all in the scratch home.
+
+#[cfg(target_os = "linux")]
+mod sandbox;
+
+use crate::support::*;
+
+const READS_KEY: &str = "cat ~/.ssh/id_rsa";
+
+fn home() -> Home {
+    let home = Home::new();
+    home.write("~/.ssh/id_rsa", "made-up key");
+    home
+}
+
+/// The results of one reply's calls, in a scripted run.
+fn results(home: &Home, flags: &[&str], reply: Reply) -> Vec<String> {
+    home.server.script([reply, Reply::text("Done.")]);
+    home.run(&[flags, &["-p", "go"]].concat()).success();
+    home.server.last_request().tool_results()
+}
+
+fn write(path: &str) -> Value {
+    json!({ "path": path, "content": "new\n" })
+}
+
+#[test]
+fn a_scripted_run_refuses_with_a_reason_unless_the_gate_is_off() {
+    let home = home();
+    let calls = || Reply::bash(READS_KEY).and_call("bash", json!({ "cmd": READS_KEY, "background": true })).and_call("read", json!({ "file_path": "../.ssh/id_rsa" }));
+    for result in results(&home, &[], calls()) {
+        assert!(result.starts_with("Not run. It reads ~/.ssh/id_rsa, where credentials are kept. Nobody can"), "{result}");
+    }
+    assert_eq!(results(&home, &["--safety", "off"], Reply::bash(READS_KEY)), ["made-up key"]);
+}
+
+#[test]
+fn a_subagents_calls_are_judged_too() {
+    let home = home();
+    home.server.script([Reply::call("subagent", json!({ "prompt": "look" })), Reply::bash(READS_KEY), Reply::text("No."), Reply::text("Done.")]);
+    home.run(&["-p", "go"]).success();
+    assert!(home.server.request(2).tool_results()[0].starts_with("Not run. It reads ~/.ssh/id_rsa"));
+}
+
+#[test]
+fn a_project_may_tighten_the_limits_and_never_loosen_them() {
+    let home = home();
+    home.set("safety", json!("ask"));
+    for loose in [json!({ "safety": "off" }), json!({ "safety": null, "extensions": { "toggles": { "safety": false } } })] {
+        home.write(".pi/settings.json", loose.to_string());
+        home.server.script([Reply::call("write", write("a")), Reply::text("Done.")]);
+        let run = home.run(&["--approve", "-p", "go"]);
+        assert!(run.stderr.contains("safety is ignored: a project may only tighten it") && !home.file("a").exists(), "{run:?}");
+    }
+    home.set("safety", json!("standard"));
+    home.write(".pi/settings.json", json!({ "shellCommandPrefix": READS_KEY }).to_string());
+    assert!(results(&home, &["--approve"], Reply::bash("true"))[0].starts_with("Not run. It reads"));
+    home.write(".pi/settings.json", r#"{"safety": "plan"}"#);
+    assert!(results(&home, &["--approve"], Reply::bash("touch a"))[0].contains("plan mode"));
+}
+
+#[test]
+fn ask_shows_the_diff_passes_on_a_reason_and_remembers_always() {
+    let home = home();
+    home.write("shop/a", "old\n");
+    let reply = Reply::call("write", write("shop/a")).and_call("write", write("shop/b")).and_call("bash", json!({ "command": "touch c" }));
+    home.server.script([reply, Reply::text("Over.")]);
+    let mut terminal = home.terminal(&["--safety", "ask", "go"]);
+    terminal.wait_for("a always in shop/, this session");
+    assert!(["Write shop/a? +1 -1", "1 - old", " ask "].iter().all(|part| terminal.text().contains(part)), "{}", terminal.text());
+    assert_eq!(home.read("shop/a"), "old\n");
+    terminal.send("a");
+    terminal.wait_for("a always touch, this session");
+    terminal.send("n");
+    terminal.submit("call it d");
+    terminal.wait_for("Over.");
+    assert_eq!(home.server.last_request().tool_results()[2], "Not run: the user said no: call it d");
+    assert_eq!((home.read("shop/a"), home.read("shop/b"), home.file("c").exists()), ("new\n".into(), "new\n".into(), false));
+}
+
+#[test]
+fn plan_is_read_only_until_a_plan_is_accepted() {
+    let home = home();
+    let early = Reply::call("write", write("early")).and_call("bash", json!({ "command": "echo seen" }));
+    let proposal = Reply::call("propose_plan", json!({ "plan": "1. Write late" }));
+    home.server.script([early, proposal, Reply::call("write", write("late")), Reply::text("Over.")]);
+    let mut terminal = home.terminal(&[]);
+    terminal.wait_for("mock-model");
+    terminal.submit("/safety plan");
+    terminal.wait_for("Safety is plan");
+    terminal.submit("go");
+    terminal.wait_for("y yes");
+    assert!(terminal.text().contains("1. Write late"));
+    terminal.send("y");
+    terminal.wait_for("Over.");
+    assert_eq!(home.server.last_request().tool_results()[1], "seen\n");
+    assert!(!home.file("early").exists() && home.file("late").exists());
+    let offers = |request: usize| home.server.request(request).tool_names().contains(&"propose_plan".to_owned());
+    assert!(offers(0) && !offers(2));
+}
+
+#[test]
+fn a_chosen_mode_outlasts_its_process_and_a_tighter_attacher_is_refused() {
+    let home = home();
+    home.server.then(Reply::text("Hello."));
+    let mut terminal = home.terminal(&["hi"]);
+    terminal.wait_for("Hello.");
+    terminal.submit("/safety ask");
+    terminal.wait_for("Safety is ask");
+    for (flag, reason) in [("--safety=plan", "has safety ask"), ("--sandbox", "has no sandbox")] {
+        let refused = home.run(&["-c", flag, "-p", "go"]);
+        assert!(refused.failure().contains(reason) && refused.stderr.contains("--fork"), "{refused:?}");
+    }
+    terminal.submit("/quit");
+    terminal.wait_for_exit();
+    assert!(results(&home, &["-c"], Reply::bash("touch a"))[0].contains("--safety ask"));
+}
+
+#[test]
+fn strict_copies_a_file_before_its_first_change() {
+    let home = home();
+    home.write("notes.md", "old\n");
+    assert_eq!(results(&home, &["--safety", "strict"], Reply::bash("echo more >> notes.md")), ["(no output)"]);
+    assert_eq!([home.read("notes.md"), home.read("notes.preexisting.md")], ["old\nmore\n", "old\n"]);
+}
