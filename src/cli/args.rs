@@ -9,6 +9,7 @@ use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use super::models::{AuthArgs, UpdateArgs};
 use super::serve::ServeArgs;
 use super::view::ViewArgs;
+use crate::protocol::{Safety, Sandbox};
 
 /// Pi's short flags of several letters, which clap would take for a row of single ones.
 const LONG_SHORTS: [(&str, &str); 8] = [
@@ -115,6 +116,13 @@ pub struct Args {
     /// Start with none of the built-in tools [short: -nbt]
     #[arg(long, help_heading = "Tools")]
     pub no_builtin_tools: bool,
+    /// When to ask before a call runs
+    #[arg(long, value_name = "MODE", value_enum, global = true, help_heading = "Tools")]
+    pub safety: Option<Safety>,
+    /// Confine writes to the project; offline also shuts off the network
+    #[arg(long, value_name = "MODE", value_enum, global = true, help_heading = "Tools")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    pub sandbox: Option<Sandbox>,
 
     /// Use this text or file as the system prompt
     #[arg(long, value_name = "TEXT|PATH", allow_hyphen_values = true, help_heading = "Resources")]

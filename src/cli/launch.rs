@@ -43,6 +43,8 @@ pub fn config(args: &Args) -> Result<Config> {
         session_dir: args.session_dir.as_ref().map(absolute),
         approve: (args.approve || args.no_approve).then_some(args.approve),
         offline: args.offline,
+        safety: args.safety,
+        sandbox: args.sandbox,
         system_prompt: args.system_prompt.as_ref().map(text_or_file),
         append_system_prompt: args.append_system_prompt.iter().map(text_or_file).collect(),
         skills: all(&args.skill),

@@ -13,6 +13,7 @@ use crate::features::markdown_viewer::MarkdownViewer;
 use crate::features::mcp::Mcp;
 use crate::features::media::Media;
 use crate::features::plan::Planning;
+use crate::features::safety::Gate;
 use crate::features::session_commands::SessionCommands;
 use crate::features::subagent::Subagents;
 use crate::features::tool_search::ToolSearch;
@@ -27,6 +28,7 @@ pub fn headless() -> Parts {
         // First, so that its commands win and other features see what it has changed.
         Arc::new(Extensions::default()),
         Arc::new(SessionCommands),
+        Arc::new(Gate::default()),
         Arc::new(Switch::new("command-picker", "Suggest commands after /")),
         Arc::new(Switch::new("file-picker", "Suggest files after @")),
         Arc::new(Switch::new("footer", "Show folder, git, cost, context and model")),

@@ -12,7 +12,7 @@ use super::{Settings, json, support, text};
 use crate::protocol::Object;
 
 /// What a project may not set, even a trusted one.
-const USER_ONLY: [&str; 5] = ["web", "defaultProjectTrust", "httpProxy", "cacheWarming", "selfUpdateCommand"];
+const USER_ONLY: [&str; 6] = ["sandboxWritable", "web", "defaultProjectTrust", "httpProxy", "cacheWarming", "selfUpdateCommand"];
 
 /// A file with more wrong values than this is not a settings file.
 const MOST_INVALID: usize = 20;
@@ -139,6 +139,9 @@ fn migrate(values: &mut Object) {
     }
     if let Some(on) = values.get("notify").and_then(Value::as_bool) {
         json::set(values, &["notify"], Some(if on { "auto" } else { "off" }.into()));
+    }
+    if let Some(on) = values.get("sandbox").and_then(Value::as_bool) {
+        json::set(values, &["sandbox"], Some(if on { "on" } else { "off" }.into()));
     }
     nest_extension_paths(values);
 }

@@ -32,12 +32,16 @@ impl Config {
         }
         let hidden = files::real_path(&self.pim_dir);
         let usual = self.env.get("TMPDIR").into_iter().chain(["/tmp", "/var/tmp", "/dev/shm"]);
-        let mut writable: Vec<PathBuf> = usual.map(|folder| files::real_path(&self.resolve(folder))).collect();
+        let mut named: Vec<PathBuf> = usual.map(|folder| self.resolve(folder)).collect();
+        let holds_hidden = |folder: &Path| hidden.starts_with(files::real_path(folder));
         // Nothing could be created in a folder that holds pim's own, so pim provides another.
-        let temporary = if hidden.starts_with(&writable[0]) { hidden.join("tmp") } else { writable[0].clone() };
-        writable.retain(|folder| !hidden.starts_with(folder));
+        let temporary = if holds_hidden(&named[0]) { hidden.join("tmp") } else { named[0].clone() };
+        named.retain(|folder| !holds_hidden(folder));
         let chosen = self.settings.sandbox_writable.iter().map(|folder| self.resolve(folder));
-        writable.extend(chosen.chain([self.project_root().into(), temporary.clone()]).map(|folder| files::real_path(&folder)));
+        named.extend(chosen.chain([self.project_root().into(), temporary.clone()]));
+        // A command could put a link in the place of a folder that lies in another, and so choose what the next may write.
+        let is_nested = |folder: &Path| named.iter().any(|outer| folder != outer && folder.starts_with(outer) && !holds_hidden(outer));
+        let writable = named.iter().filter(|folder| !is_nested(folder)).map(|folder| files::real_path(folder)).collect();
         let (readable, has_network) = (vec![spill::folder(&hidden)], self.settings.sandbox != Sandbox::Offline);
         Some(Confinement { writable, hidden, readable, temporary, has_network })
     }

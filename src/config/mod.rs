@@ -5,6 +5,7 @@
 
 pub mod json;
 mod layer;
+mod limits;
 mod options;
 mod resources;
 mod settings;
@@ -74,7 +75,8 @@ impl Config {
             let project = Layer::read_project(&folder.join(SETTINGS_FILE), &mut config.warnings);
             config.scopes.insert(0, project.scope(&folder, true));
             merged.cover(&project);
-            config.settings = merged.parse();
+            let own = std::mem::replace(&mut config.settings, merged.parse());
+            config.keep_limits(&own, &folder.join(SETTINGS_FILE));
         }
         config.report_unhonoured(&merged);
         config.apply_overrides();
@@ -102,6 +104,8 @@ impl Config {
     fn apply_overrides(&mut self) {
         self.options.offline |= self.env.is_on("PI_OFFLINE");
         self.settings.theme = self.options.use_theme.clone().or(self.settings.theme.take());
+        self.settings.safety = self.options.safety.unwrap_or(self.settings.safety);
+        self.settings.sandbox = self.options.sandbox.unwrap_or(self.settings.sandbox);
         if self.options.verbose {
             self.settings.quiet_startup = QuietStartup::Off;
         }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::TrustAnswers;
+use crate::protocol::{Safety, Sandbox};
 
 /// The kind of front end that opened the session.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +29,8 @@ pub struct Options {
     pub approve: Option<bool>,
     pub trust_answers: TrustAnswers,
     pub offline: bool,
+    pub safety: Option<Safety>,
+    pub sandbox: Option<Sandbox>,
     /// The prompt itself, or the path of a file that holds it.
     pub system_prompt: Option<String>,
     /// Each is text or a path, like `system_prompt`.

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::values::{self, *};
-use crate::protocol::{QueueMode, ThinkingLevel};
+use crate::protocol::{QueueMode, Safety, Sandbox, ThinkingLevel};
 
 /// A group of settings, each written once with its type and default.
 macro_rules! group {
@@ -44,6 +44,10 @@ group!(Settings {
     steering_mode: QueueMode = QueueMode::OneAtATime,
     follow_up_mode: QueueMode = QueueMode::OneAtATime,
     default_project_trust: DefaultTrust = DefaultTrust::Ask,
+    /// `--safety` and `--sandbox` are already applied.
+    safety: Safety = Safety::Standard,
+    sandbox: Sandbox = Sandbox::Off,
+    sandbox_writable: Vec<String> = Vec::new(),
     enable_skill_commands: bool = true,
     extensions: Extensions = Extensions::default(),
 

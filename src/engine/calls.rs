@@ -132,8 +132,16 @@ impl Calls<'_> {
         }
         let mut call = call.clone();
         call.arguments = tool.normalize(call.arguments)?;
+        let asked = call.arguments.clone();
         for feature in features.iter() {
             self.cancel.run_until_cancelled(feature.before_tool(&mut call, &host)).await.transpose()?;
+        }
+        if call.arguments != asked {
+            call.arguments = tool.normalize(call.arguments)?;
+        }
+        let context = self.context(&call);
+        for feature in features.iter() {
+            self.cancel.run_until_cancelled(feature.permit(tool, &call.arguments, &context, &host)).await.transpose()?;
         }
         if self.cancel.is_cancelled() {
             return Err("Not run: the user stopped the run.".to_owned());

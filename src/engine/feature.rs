@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{compaction, Host, Tool};
+use super::{compaction, Host, Tool, ToolContext};
 use crate::config::Config;
 use crate::llm::Request;
 use crate::protocol::{BashExecution, BranchSummary, Compaction, CompactionReason, Delivery, Event, FeatureInfo, AssistantMessage, Input, SlashCommand, ToolCall, ToolOutput};
@@ -98,6 +98,11 @@ pub trait Feature: Send + Sync {
     /// This and [`Self::after_tool`] see subagents' calls too, several at once. Then [`Host::config`] is the
     /// subagent's, whose folder may differ, and the rest of `host` is this session's.
     async fn before_tool(&self, _call: &mut ToolCall, _host: &Host) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// May block a call, which no hook can change any more: this comes after every [`Self::before_tool`].
+    async fn permit(&self, _tool: &Arc<dyn Tool>, _arguments: &Value, _context: &ToolContext, _host: &Host) -> Result<(), String> {
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use super::handle::CLOSED;
 use super::{SessionHandle, questions, run};
 use crate::config::Config;
 use crate::protocol::{
-    Answer, CustomMessage, Delivery, Entry, EntryKind, Level, Plan, Question, SessionState, Subagent, Usage,
+    Answer, CustomMessage, Delivery, Entry, EntryKind, Level, Plan, Question, Safety, SessionState, Subagent, Usage,
 };
 
 /// A feature keeps only a [`WeakHost`], since the session holds the feature.
@@ -122,6 +122,19 @@ impl Host {
     pub fn set_plan(&self, plan: Option<Arc<Plan>>) {
         let mut state = self.0.state();
         state.plan = plan;
+        state.publish();
+    }
+
+    /// For a subagent's call too it is this session's, so that a change reaches subagents at once.
+    pub fn safety(&self) -> Safety {
+        self.0.state().config.settings.safety
+    }
+
+    /// As if it had been given on the command line.
+    pub fn set_safety(&self, safety: Safety) {
+        let mut state = self.0.state();
+        let config = Arc::make_mut(&mut state.config);
+        (config.options.safety, config.settings.safety) = (Some(safety), safety);
         state.publish();
     }
 

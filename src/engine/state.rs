@@ -326,6 +326,8 @@ impl State {
             questions: self.questions.open(),
             statuses: self.statuses.clone(),
             plan: self.plan.clone(),
+            safety: self.config.settings.safety,
+            sandbox: self.config.settings.sandbox,
             subagents: self.subagents.clone(),
         }
     }

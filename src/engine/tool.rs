@@ -73,11 +73,22 @@ pub trait Tool: Send + Sync {
         Ok(arguments)
     }
 
+    /// For a tool that only changes files, what a call would do, with nothing done. It blocks.
+    fn rehearse(&self, _arguments: &Value, _context: &ToolContext) -> Option<anyhow::Result<Rehearsal>> {
+        None
+    }
+
     /// An error becomes a failed result with the error's text.
     async fn run(&self, arguments: Value, context: &ToolContext) -> anyhow::Result<ToolOutput>;
 
     /// `arguments` are as the model wrote them, and may be wrong. `output` may be partial, or written by Pi.
     fn card(&self, arguments: &Value, output: Option<&ToolOutput>, cwd: &Path) -> ToolCard;
+}
+
+pub struct Rehearsal {
+    /// Each file with its new content, or none if it would be removed or take another's place.
+    pub files: Vec<(PathBuf, Option<Vec<u8>>)>,
+    pub output: ToolOutput,
 }
 
 #[derive(Clone)]

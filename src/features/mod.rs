@@ -8,6 +8,7 @@ pub mod markdown_viewer;
 pub mod mcp;
 pub mod media;
 pub mod plan;
+pub mod safety;
 pub mod session_commands;
 pub mod subagent;
 mod switch;

@@ -62,6 +62,14 @@ fn overwrite(target: &Path, content: &[u8]) -> io::Result<()> {
     file.set_len(content.len() as u64)
 }
 
+/// Where a write to `path` would land, whether or not it or its folders exist.
+pub fn real_path(path: &Path) -> PathBuf {
+    let path = follow_links(path).unwrap_or_else(|_| path.to_owned());
+    let resolve = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
+    let real = path.ancestors().find_map(resolve);
+    super::paths::resolve(real.as_ref().unwrap_or(&path), Path::new("/"), Path::new("/"))
+}
+
 /// Where a chain of symlinks ends, whether or not a file is there.
 pub fn follow_links(path: &Path) -> io::Result<PathBuf> {
     let mut current = path.to_owned();

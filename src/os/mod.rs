@@ -9,6 +9,7 @@ pub mod lock;
 pub mod memory;
 pub mod paths;
 pub mod process;
+pub mod sandbox;
 pub mod spelling;
 pub mod spill;
 

@@ -14,10 +14,14 @@ use super::files;
 const FOLDER: &str = "cache";
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
+pub fn folder(pim_dir: &Path) -> PathBuf {
+    pim_dir.join(FOLDER)
+}
+
 /// Creates `<kind>-<uuid>.<extension>`. Old files go first, so a process that runs for months needs no timer.
 pub fn create(pim_dir: &Path, kind: &str, extension: &str) -> io::Result<(PathBuf, File)> {
     sweep(pim_dir);
-    let folder = pim_dir.join(FOLDER);
+    let folder = folder(pim_dir);
     files::create_private_dir(&folder)?;
     let path = folder.join(format!("{kind}-{}.{extension}", Uuid::new_v4()));
     let file = OpenOptions::new().write(true).create_new(true).mode(files::PRIVATE).open(&path)?;
@@ -26,7 +30,7 @@ pub fn create(pim_dir: &Path, kind: &str, extension: &str) -> io::Result<(PathBu
 
 /// Deletes the spill files that are over a week old, and nothing else in their folder.
 pub fn sweep(pim_dir: &Path) {
-    for entry in fs::read_dir(pim_dir.join(FOLDER)).into_iter().flatten().flatten() {
+    for entry in fs::read_dir(folder(pim_dir)).into_iter().flatten().flatten() {
         let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
         if is_spill(&entry.path()) && age().is_some_and(|age| age > KEPT_FOR) {
             _ = fs::remove_file(entry.path());

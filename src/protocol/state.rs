@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    AssistantMessage, Entry, Model, Object, Plan, Question, SessionHeader, Subagent, ThinkingLevel, ToolOutput, Usage,
+    AssistantMessage, Entry, Model, Object, Plan, Question, Safety, Sandbox, SessionHeader, Subagent, ThinkingLevel, ToolOutput, Usage,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,6 +39,8 @@ pub struct SessionState {
     /// A few words from each feature that has something to keep in view.
     pub statuses: BTreeMap<String, String>,
     pub plan: Option<Arc<Plan>>,
+    pub safety: Safety,
+    pub sandbox: Sandbox,
     /// The latest on this branch, oldest first.
     pub subagents: Arc<Vec<Subagent>>,
 }

@@ -32,11 +32,12 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::engine::{Tool, ToolContext};
+use crate::engine::{Rehearsal, Tool, ToolContext};
 use crate::protocol::{Model, ToolCard, ToolOutput, ToolSpec};
 use arguments::Signature;
 pub use bash::UserShell;
 pub use card::Call;
+use disk::Step;
 
 /// Every core tool, in the order that the model is told of them.
 pub fn all() -> Vec<Arc<dyn Tool>> {
@@ -83,6 +84,8 @@ pub enum Offer {
 pub enum Run {
     Reads(fn(Value, &ToolContext) -> Result<ToolOutput>),
     Writes(fn(Value, &ToolContext) -> Result<ToolOutput>),
+    /// Works out the steps and their report, and leaves the disk as it is.
+    Edits(fn(Value, &ToolContext) -> Result<(Vec<Step>, ToolOutput)>),
     Waits(fn(Value, &ToolContext) -> BoxFuture<'_, Result<ToolOutput>>),
     /// Waits, and only reads.
     Asks(fn(Value, &ToolContext) -> BoxFuture<'_, Result<ToolOutput>>),
@@ -121,7 +124,7 @@ impl Tool for CoreTool {
     }
 
     fn runs_alone(&self) -> bool {
-        matches!(self.run, Run::Writes(_) | Run::Waits(_))
+        matches!(self.run, Run::Writes(_) | Run::Edits(_) | Run::Waits(_))
     }
 
     fn is_read_only(&self) -> bool {
@@ -143,12 +146,23 @@ impl Tool for CoreTool {
         self.signature.check(arguments)
     }
 
+    fn rehearse(&self, arguments: &Value, context: &ToolContext) -> Option<Result<Rehearsal>> {
+        let Run::Edits(plan) = self.run else { return None };
+        let rehearsal = |(steps, output): (Vec<Step>, _)| Rehearsal { files: steps.into_iter().flat_map(Step::files).collect(), output };
+        Some(plan(arguments.clone(), context).map(rehearsal))
+    }
+
     async fn run(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
         stop_if_cancelled(&context.cancel)?;
         // Again, since a hook may have changed them.
         let arguments = self.normalize(arguments).map_err(anyhow::Error::msg)?;
         match self.run {
             Run::Waits(run) | Run::Asks(run) | Run::Overlaps(run) => run(arguments, context).await,
+            Run::Edits(plan) => {
+                let context = context.clone();
+                let edit = move || plan(arguments, &context).and_then(|(steps, output)| disk::commit(&steps, &context.cancel).map(|()| output));
+                tokio::task::spawn_blocking(edit).await?
+            }
             Run::Reads(run) | Run::Writes(run) => {
                 let context = context.clone();
                 tokio::task::spawn_blocking(move || run(arguments, &context)).await?

@@ -18,7 +18,7 @@ pub const TOOL: CoreTool = CoreTool {
     description: "Create or overwrite a file with exactly this content. Missing folders are created.",
     signature: Signature::new(&[PATH, Param::required("content", Kind::Text).or(&["contents", "text", "fileText"])]),
     offer: Offer::ByDefault,
-    run: Run::Writes(run),
+    run: Run::Edits(run),
     card,
 };
 
@@ -28,7 +28,7 @@ struct Arguments {
     content: String,
 }
 
-fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
+fn run(arguments: Value, context: &ToolContext) -> Result<(Vec<Step>, ToolOutput)> {
     let Arguments { path, content } = serde_json::from_value(arguments)?;
     let target = Target::file(&path, context)?;
     let existed = target.path.exists();
@@ -38,7 +38,7 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
     let mut report = format!("{} {target} ({size}).", if existed { "Overwrote" } else { "Created" });
     if let Some(before) = before.as_deref().filter(|_| existed) {
         if before == content.as_bytes() {
-            return Ok(ToolOutput::text(format!("{target} is unchanged: it already has this content ({size}).")));
+            return Ok((Vec::new(), ToolOutput::text(format!("{target} is unchanged: it already has this content ({size})."))));
         }
         if content.contains(char::REPLACEMENT_CHARACTER) && std::str::from_utf8(before).is_err() {
             bail!(
@@ -52,8 +52,8 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
         Some(before) => diff::change(target.to_string(), &before, content.as_bytes()),
         None => FileChange { path: target.to_string(), added: content.lines().count(), ..FileChange::default() },
     };
-    disk::commit(&[Step::Write { target, content: content.into_bytes() }], &context.cancel)?;
-    Ok(ToolOutput::text(report).with_details(diff::details(&[change])))
+    let steps = vec![Step::Write { target, content: content.into_bytes() }];
+    Ok((steps, ToolOutput::text(report).with_details(diff::details(&[change]))))
 }
 
 /// What changed that `read` does not show, so that the model cannot have meant it.

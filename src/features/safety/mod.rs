@@ -27,7 +27,7 @@ use self::wishes::Wishes;
 use crate::config::{Config, Mode, Options};
 use crate::engine::{Availability, Feature, Host, Tool, ToolContext};
 use crate::os::sandbox;
-use crate::protocol::{Answer, Form, Input, Level, Question, Safety, Sandbox, SlashCommand};
+use crate::protocol::{Answer, Delivery, Form, Input, Level, Question, Safety, Sandbox, SlashCommand};
 
 const CHOSEN: &str = "pim-safety";
 const PLANNING: &str = "You are in plan mode, where nothing can be changed. Read what you need, then call propose_plan.";
@@ -184,7 +184,7 @@ impl Feature for Gate {
         }
     }
 
-    async fn on_input(&self, input: Input, _host: &Host) -> Option<Input> {
+    async fn on_input(&self, input: Input, _queued_as: Option<Delivery>, _host: &Host) -> Option<Input> {
         lock(&self.0).wishes.hear(&input.text);
         Some(input)
     }

@@ -13,7 +13,8 @@ use anyhow::{Result, anyhow, bail};
 use serde_json::Value;
 
 use super::arguments::{Kind, Param, Signature};
-use super::{Call, CoreTool, Offer, Run, diff, disk, stop_if_cancelled};
+use super::disk::Step;
+use super::{Call, CoreTool, Offer, Run, diff, stop_if_cancelled};
 use crate::engine::ToolContext;
 use crate::protocol::{Model, ToolCard, ToolOutput};
 pub use parse::paths;
@@ -37,7 +38,7 @@ pub const TOOL: CoreTool = CoreTool {
 Start each chunk with @@, in file order, with enough context to be unique.",
     signature: Signature::new(&[Param::required("input", Kind::Text).or(&["patch", "patchText"])]),
     offer: Offer::InsteadOf("edit", prefers_patches),
-    run: Run::Writes(run),
+    run: Run::Edits(run),
     card,
 };
 
@@ -62,7 +63,7 @@ fn claude_generation(id: &str) -> Option<u8> {
     major.parse().ok().filter(|_| family.bytes().all(|byte| byte.is_ascii_alphabetic()))
 }
 
-fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
+fn run(arguments: Value, context: &ToolContext) -> Result<(Vec<Step>, ToolOutput)> {
     let mut plan = Plan::new(context);
     for operation in parse::parse(arguments["input"].as_str().unwrap_or_default())? {
         stop_if_cancelled(&context.cancel)?;
@@ -72,8 +73,7 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
     if changes.is_empty() {
         bail!("The patch changes nothing. Read the files to see what they hold now.");
     }
-    disk::commit(&plan.steps, &context.cancel)?;
-    Ok(ToolOutput::text(report).with_details(diff::details(&changes)))
+    Ok((plan.steps, ToolOutput::text(report).with_details(diff::details(&changes))))
 }
 
 fn card(call: &Call) -> ToolCard {

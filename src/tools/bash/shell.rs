@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 use crate::os::process::{self, Finished, Observer, Options, Program};
-use crate::os::{Env, paths};
+use crate::os::{Env, files, paths};
 
 /// Nobody can answer a command, so whatever would ask must go on or fail. Git keeps the message that it proposes.
 const UNATTENDED: [(&str, &str); 9] = [
@@ -44,7 +44,16 @@ pub async fn run(
         Some(prefix) => &format!("{prefix}\n{command}"),
         None => command,
     };
-    let program = Program { path: &shell, args: &["-c", script], cwd: &config.cwd, env: &environment(config, env) };
+    let (mut path, mut before, mut env) = (shell.clone(), Vec::new(), environment(config, env));
+    if let Some(confinement) = config.confinement() {
+        (path, before) = confinement.launcher()?;
+        before.push(shell.display().to_string());
+        // A rule can name only a folder that is there.
+        confinement.readable.iter().chain([&confinement.temporary]).for_each(|folder| _ = files::create_private_dir(folder));
+        env.set("TMPDIR", confinement.temporary);
+    }
+    let args: Vec<&str> = before.iter().map(String::as_str).chain(["-c", script]).collect();
+    let program = Program { path: &path, args: &args, cwd: &config.cwd, env: &env };
     process::run(&program, options, cancel, observer).await.map_err(|error| match error.kind() {
         io::ErrorKind::ArgumentListTooLong => {
             anyhow!("The command is too long for the system to start. Write it to a file, and run that.")

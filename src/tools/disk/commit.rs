@@ -61,11 +61,23 @@ pub fn commit(steps: &[Step], cancel: &CancellationToken) -> Result<()> {
 }
 
 impl Step {
+    /// The files that it changes, with the new content where it gives one.
+    pub fn files(self) -> Vec<(PathBuf, Option<Vec<u8>>)> {
+        match self {
+            Self::Write { target, content } => vec![(target.path, Some(content))],
+            Self::Remove { target } => vec![(target.path, None)],
+            Self::Rename { target, to } => vec![(target.path, None), (to.path, None)],
+        }
+    }
+
     fn take(&self, undos: &mut Vec<Undo>) -> Result<()> {
+        let (Self::Write { target, .. } | Self::Remove { target } | Self::Rename { target, .. }) = self;
+        target.require_writable()?;
         match self {
             Self::Write { target, content } => write(target, content, undos),
             Self::Remove { target } => set_aside(&target.path, undos).map_err(|error| target.explain(&error)),
             Self::Rename { target, to } => {
+                to.require_writable()?;
                 let moved = create_parents(&to.path, undos).and_then(|()| fs::rename(&target.path, &to.path));
                 moved.map_err(|error| to.explain(&error))?;
                 undos.push(Undo::RenameBack { path: target.path.clone(), from: to.path.clone() });

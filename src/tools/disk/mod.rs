@@ -14,6 +14,7 @@ use encoding_rs::Encoding;
 use super::budget::size;
 use super::typography;
 use crate::engine::ToolContext;
+use crate::os::sandbox::Confinement;
 use crate::os::{paths, spelling};
 use crate::protocol::ToolCall;
 pub use commit::{Step, commit};
@@ -31,6 +32,7 @@ const MOST_SIBLINGS: usize = 10_000;
 pub struct Target {
     pub path: PathBuf,
     shown: String,
+    confinement: Option<Confinement>,
 }
 
 impl Target {
@@ -46,7 +48,9 @@ impl Target {
         {
             path = mentioned;
         }
-        Ok(Self { shown: paths::relative(&path, &context.config.cwd), path })
+        let confinement = context.config.confinement();
+        confinement.iter().try_for_each(|confinement| confinement.require_readable(&path))?;
+        Ok(Self { shown: paths::relative(&path, &context.config.cwd), path, confinement })
     }
 
     /// A path that must be a file's. Resolving it would drop the `/` that says it is not.
@@ -92,6 +96,13 @@ impl Target {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(|error| self.explain(&error))?;
         Ok(bytes)
+    }
+
+    /// Fails if the sandbox forbids a change to the file, or to the link that leads to it.
+    pub fn require_writable(&self) -> Result<()> {
+        let Some(confinement) = &self.confinement else { return Ok(()) };
+        confinement.require_writable(&self.path)?;
+        self.path.parent().filter(|_| self.path.is_symlink()).map_or(Ok(()), |folder| confinement.require_writable(folder))
     }
 
     pub fn require_regular(&self, metadata: &Metadata) -> Result<()> {

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::arguments::{self, Kind, PATH, Param, Signature};
 use super::budget::{counted, listed};
-use super::disk::{self, Splice, Step, Target, TextFile};
+use super::disk::{Splice, Step, Target, TextFile};
 use super::{CoreTool, Offer, Run, diff, stop_if_cancelled};
 use crate::engine::ToolContext;
 use crate::protocol::{Object, ToolOutput};
@@ -25,7 +25,7 @@ pub const TOOL: CoreTool = CoreTool {
                   not at all.",
     signature: Signature { params: &[PATH, Param::required("edits", Kind::Records(EDIT))], reshape: gather_edits },
     offer: Offer::ByDefault,
-    run: Run::Writes(run),
+    run: Run::Edits(run),
     card: |call| diff::with_changes(call.path_card("Edit"), call),
 };
 
@@ -67,7 +67,7 @@ fn gather_edits(given: &mut Object) -> Result<(), String> {
     Ok(())
 }
 
-fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
+fn run(arguments: Value, context: &ToolContext) -> Result<(Vec<Step>, ToolOutput)> {
     let Arguments { path, edits } = serde_json::from_value(arguments)?;
     let target = Target::new(&path, context)?;
     let before = target.load()?;
@@ -82,8 +82,7 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
     let count = counted(splices.len(), "replacement");
     let report = format!("Edited {target}: {count}, now at {}.{remarks}", new_lines(&file.text, &splices));
     let change = diff::change(target.to_string(), &before, &after);
-    disk::commit(&[Step::Write { target, content: after }], &context.cancel)?;
-    Ok(ToolOutput::text(report).with_details(diff::edit_details(&change)))
+    Ok((vec![Step::Write { target, content: after }], ToolOutput::text(report).with_details(diff::edit_details(&change))))
 }
 
 /// The splices in order, and a line for each edit that did not match exactly.

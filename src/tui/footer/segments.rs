@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::os::paths;
-use crate::protocol::{SessionState, ThinkingLevel};
+use crate::protocol::{Safety, Sandbox, SessionState, ThinkingLevel};
 use crate::render::text;
 use crate::repo::git::Status;
 
@@ -14,6 +14,7 @@ pub enum Kind {
     Cost,
     Git,
     Context,
+    Limits,
     Folder,
 }
 
@@ -39,7 +40,7 @@ pub fn all(state: &SessionState, git: Option<&Status>, home: &Path, nerd_font: b
     let dollars = if state.cost < 0.005 { "<$0.01".to_owned() } else { format!("${:.2}", state.cost) };
     let cost = (state.cost > 0.0).then(|| Segment::new(Kind::Cost, "footer.cost", "", &dollars));
     let git = git.map(|status| git_segment(status, nerd_font));
-    [Some(folder), git, cost, context(state), model(state)].into_iter().flatten().collect()
+    [Some(folder), git, limits(state), cost, context(state), model(state)].into_iter().flatten().collect()
 }
 
 /// `~/code/.config/shop` as `~/c/.c/shop`.
@@ -71,6 +72,22 @@ fn git_segment(status: &Status, nerd_font: bool) -> Segment {
         None => "footer",
     };
     Segment { icon, ..Segment::new(Kind::Git, scope, status.branch.as_deref().unwrap_or("detached"), &detail) }
+}
+
+/// Nothing for the defaults.
+fn limits(state: &SessionState) -> Option<Segment> {
+    let (safety, scope) = match state.safety {
+        Safety::Standard => (None, "footer"),
+        Safety::Off => (Some("safety off"), "footer.safety.off"),
+        tighter => (Some(tighter.name()), "footer.safety"),
+    };
+    let sandbox = match state.sandbox {
+        Sandbox::Off => None,
+        Sandbox::On => Some("sandbox"),
+        Sandbox::Offline => Some("sandbox offline"),
+    };
+    let words: Vec<&str> = safety.into_iter().chain(sandbox).collect();
+    (!words.is_empty()).then(|| Segment::new(Kind::Limits, scope, "", &words.join(" · ")))
 }
 
 fn context(state: &SessionState) -> Option<Segment> {

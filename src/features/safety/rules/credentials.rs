@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Site, replaced};
-use crate::features::safety::shell::{Invocation, Script, UNKNOWN, is_among};
+use crate::features::safety::shell::{Script, UNKNOWN, is_among};
 use crate::os::files;
 
 /// In the home. A folder stands for all that is in it.
