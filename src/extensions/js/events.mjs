@@ -87,6 +87,6 @@ async function dispatch(raw) {
 serve({
   event(event) {
     const { runner } = current;
-    queue = queue.then(() => runner === current.runner && dispatch(event)).catch(reporter(event.type));
+    queue = queue.then(() => (runner === current.runner ? dispatch(event) : undefined)).catch(reporter(event.type));
   },
 });
