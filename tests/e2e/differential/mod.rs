@@ -1,6 +1,7 @@
 //! Runs the same script through real Pi and through pim, and compares events, responses and session entries.
 
 mod client;
+mod extended;
 mod normal;
 mod scenarios;
 

@@ -8,11 +8,9 @@ use super::*;
 #[ignore = "needs Pi and Node"]
 fn all_of_pis_examples_load() {
     let home = home();
-    let entries = std::fs::read_dir(example("")).unwrap().map(|entry| entry.unwrap().path());
+    let entries = std::fs::read_dir(part("examples/extensions")).unwrap().map(|entry| entry.unwrap().path());
     let all: Vec<_> = entries.filter(|path| path.is_dir() || path.extension().unwrap() == "ts").collect();
     assert_eq!(all.len(), 78);
-    // Two of them have npm dependencies.
-    let home = home.with_env("NODE_PATH", part("examples/node_modules").to_str().unwrap());
     let mut flags: Vec<&str> = all.iter().flat_map(|path| ["-e", path.to_str().unwrap()]).collect();
     // An option that nothing claims ends the run after loading, before `session_start` could start a virtual machine.
     flags.extend(["--mode", "json", "--plan", "--no-such-option"]);

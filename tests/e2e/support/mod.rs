@@ -7,6 +7,7 @@
 //! ```
 
 mod encode;
+mod extensions;
 mod home;
 mod lines;
 mod parts;
@@ -16,6 +17,7 @@ mod server;
 mod tmux;
 mod wait;
 
+pub use extensions::example;
 pub use home::{Finished, Home};
 pub use lines::JsonLines;
 pub use parts::{Llama, node, part, pi_package};
