@@ -5,13 +5,14 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use super::errand::{Errand, Stage, TAKEN_BACK};
 use super::output::{Records, report};
 use crate::engine::{Call, Events, SessionHandle};
 use crate::hub::Hub;
-use crate::protocol::{AssistantMessage, Command, Content, Event, Input, Level, Message, StopReason};
+use crate::protocol::{AssistantMessage, Command, Content, Event, Input, Level, Message, SessionState, StopReason};
 use crate::render::text::inert;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,9 +32,16 @@ pub async fn run_once(hub: &Hub, session: &SessionHandle, prompts: Vec<Input>, f
         records.flush()?;
     }
     let mut script = Script { session, events, records, outcome: Outcome::default() };
+    let mut is_alone = !snapshot.state.running;
+    if is_alone {
+        script.await_extensions(format).await?;
+    }
     for input in prompts {
         if !script.outcome.stopped {
-            script.run(input, format).await?;
+            is_alone &= script.run(input, format).await? == Stage::Settled;
+        }
+        if is_alone {
+            script.await_extensions(format).await?;
         }
     }
     let Script { outcome, events, .. } = script;
@@ -56,7 +64,7 @@ struct Script<'a> {
 
 impl Script<'_> {
     /// Sends one prompt, behind whatever is running, and follows it to its answer.
-    async fn run(&mut self, input: Input, format: Format) -> Result<()> {
+    async fn run(&mut self, input: Input, format: Format) -> Result<Stage> {
         let mut errand = Errand::new();
         loop {
             match errand.stage {
@@ -80,6 +88,9 @@ impl Script<'_> {
                     if let Some(envelope) = &envelope {
                         let was_waiting = errand.is_waiting();
                         errand.follow(envelope)?;
+                        if errand.stage == Stage::Passed && self.is_from_extension(&envelope.event).await {
+                            errand.stage = Stage::Running;
+                        }
                         self.show(&envelope.event, was_waiting, &errand, format)?;
                     }
                     if envelope.is_none() || errand.stage == Stage::Stranded {
@@ -95,7 +106,45 @@ impl Script<'_> {
         }
         self.records.iter_mut().try_for_each(Records::flush)?;
         self.outcome.last_reply = errand.reply.or(self.outcome.last_reply.take());
-        Ok(())
+        Ok(errand.stage)
+    }
+
+    /// Whether `event` is a prompt from one of this run's own extensions, rather than from another person.
+    async fn is_from_extension(&self, event: &Event) -> bool {
+        let Event::MessageStart { message } = event else { return false };
+        let asked = Command::Extension { method: "has_sent".to_owned(), params: json!(message) };
+        self.session.ask::<Value>(asked).await.is_ok_and(|answer| answer == true)
+    }
+
+    /// Waits until extensions have started and handled every event, and follows any run that they begin.
+    async fn await_extensions(&mut self, format: Format) -> Result<()> {
+        loop {
+            let mut settling = std::pin::pin!(self.session.ask::<Value>(Command::extension("settle")));
+            let has_host = loop {
+                tokio::select! {
+                    biased;
+                    answer = &mut settling => break !answer?.is_null(),
+                    Some(envelope) = self.events.recv() => self.pass_on(&envelope.event, format)?,
+                }
+            };
+            let mut is_running = has_host && self.session.ask::<SessionState>(Command::State).await?.running;
+            let was_running = is_running;
+            while (is_running || has_host && !self.events.is_empty()) && let Some(envelope) = self.events.recv().await {
+                is_running &= !matches!(envelope.event, Event::AgentSettled { .. });
+                self.pass_on(&envelope.event, format)?;
+            }
+            if !was_running {
+                return Ok(self.records.iter_mut().try_for_each(Records::flush)?);
+            }
+        }
+    }
+
+    fn pass_on(&mut self, event: &Event, format: Format) -> io::Result<()> {
+        if let Event::TurnEnd { message, .. } = event {
+            self.outcome.last_reply = Some(message.clone());
+        }
+        self.outcome.follow(event, format);
+        self.write(event)
     }
 
     fn show(&mut self, event: &Event, was_waiting: bool, errand: &Errand, format: Format) -> io::Result<()> {

@@ -6,6 +6,7 @@ mod attach;
 mod config;
 mod differential;
 mod engine;
+mod extensions;
 mod footer;
 mod headless;
 mod layers;

@@ -11,6 +11,8 @@ import { allTools, callableTools, executeTool } from "./tools.mjs";
 
 /** Prompts that are on their way to pim, which hands them back as `input` events. @type {Map<Promise<any>, string>} */
 export const sending = new Map();
+/** The texts of the latest of those. @type {string[]} */
+export const sentTexts = [];
 
 export const state = () => lookUp("state");
 
@@ -33,6 +35,7 @@ export async function sendUserMessage(content, { deliverAs, expandPromptTemplate
   const input = { text, images: blocks.filter((block) => block.type === "image") };
   const sent = ask("prompt", { input, whenBusy: deliverAs, expands: expandPromptTemplates });
   sending.set(sent, text);
+  sentTexts.splice(0, sentTexts.push(text) - 100);
   await sent.finally(() => sending.delete(sent));
 }
 

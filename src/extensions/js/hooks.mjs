@@ -1,6 +1,6 @@
 // The events whose handlers have a say. Each method here answers one of pim's hooks, in `hooks.rs`.
 
-import { runCommand, sending } from "./actions.mjs";
+import { runCommand, sending, sentTexts } from "./actions.mjs";
 import { current } from "./current.mjs";
 import { drained, noteLeaving } from "./events.mjs";
 import { ai, pi } from "./pi.mjs";
@@ -61,6 +61,8 @@ function turnEntries() {
 
 serve({
   settle: () => settle().then(() => true),
+
+  has_sent: ({ content }) => sentTexts.includes(content[0]?.text),
 
   async command({ name, rest }) {
     await runCommand(name, rest);

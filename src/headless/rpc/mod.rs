@@ -1,17 +1,20 @@
 //! RPC mode: Pi's commands on standard input, its responses and events on standard output.
 
 mod answers;
+mod dialogs;
+mod waiting;
 mod request;
 mod tree;
 
+use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -22,6 +25,7 @@ use crate::engine::{Events, SessionHandle};
 use crate::hub::Hub;
 use crate::protocol::{Command, Event, Level};
 use answers::{Answer, Data};
+use dialogs::Dialogs;
 use request::{Origin, Request};
 
 /// Room for several large images as base64.
@@ -34,6 +38,14 @@ struct Rpc {
     records: Records,
     /// The client has heard of a run, and not of its end.
     awaits_settling: bool,
+    lines: mpsc::Receiver<Result<Vec<u8>>>,
+    /// What was read while a command waited for a dialog.
+    backlog: VecDeque<Result<Vec<u8>>>,
+    /// Events that must follow the response that is being waited for.
+    held: VecDeque<Event>,
+    dialogs: Dialogs,
+    /// An extension's `switch` or `quit`, to be carried out between commands.
+    wish: Option<(String, Value)>,
     /// The commands that take a while. Others are answered in the order they came.
     slow: FuturesUnordered<BoxFuture<'static, (Origin, Result<Data>)>>,
 }
@@ -41,22 +53,36 @@ struct Rpc {
 /// Serves commands until standard input ends.
 pub async fn run(hub: Hub, session: SessionHandle) -> Result<ExitCode> {
     let events = follow(&session).await?;
-    let mut rpc = Rpc { hub, session, events, records: Records::new(), awaits_settling: false, slow: FuturesUnordered::new() };
-    let mut lines = read_lines();
+    let (records, lines) = (Records::new(), read_lines());
+    let (awaits_settling, slow, backlog, held, dialogs, wish) = Default::default();
+    let mut rpc = Rpc { hub, session, events, records, awaits_settling, slow, lines, backlog, held, dialogs, wish };
+    rpc.await_extensions().await?;
     loop {
+        match rpc.wish.take() {
+            Some((method, to)) if method == "switch" => rpc.grant_switch(&to).await?,
+            Some((_, quit)) => match quit["error"].as_str() {
+                Some(error) => bail!("{error}"),
+                None => break,
+            },
+            None => {}
+        }
+        if rpc.events.is_empty() {
+            rpc.records.flush()?;
+        }
+        if let Some(line) = rpc.backlog.pop_front() {
+            rpc.take(line).await?;
+            continue;
+        }
         tokio::select! {
             envelope = rpc.events.recv() => match envelope {
                 Some(envelope) => rpc.write_event(&envelope.event)?,
                 None => rpc.rejoin().await?,
             },
             Some((origin, data)) = rpc.slow.next() => rpc.respond_after_events(origin, data)?,
-            line = lines.recv() => match line {
+            line = rpc.lines.recv() => match line {
                 Some(line) => rpc.take(line).await?,
                 None => break,
             },
-        }
-        if rpc.events.is_empty() {
-            rpc.records.flush()?;
         }
     }
     rpc.hub.close_all().await;
@@ -77,7 +103,14 @@ impl Rpc {
         };
         self.write_waiting_events()?;
         let answer = match request {
-            Ok(request) => answers::answer(request, origin.id.as_ref(), &self.session, &self.hub).await,
+            Ok(Request::ExtensionUiResponse(response)) => {
+                self.answer_dialog(&response);
+                return Ok(());
+            }
+            Ok(request) => {
+                let (session, hub) = (self.session.clone(), self.hub.clone());
+                self.attend(answers::answer(request, origin.id.as_ref(), &session, &hub)).await?
+            }
             Err(error) => Err(error),
         };
         match answer {
@@ -91,7 +124,18 @@ impl Rpc {
             }
             Err(error) => self.respond_after_events(origin, Err(error))?,
         }
+        self.write_held()?;
         Ok(self.records.flush()?)
+    }
+
+    async fn grant_switch(&mut self, to: &Value) -> Result<()> {
+        let (session, hub) = (self.session.clone(), self.hub.clone());
+        match self.attend(async { answers::switch(Deserialize::deserialize(to)?, &session, &hub).await }).await? {
+            Ok(Answer::Switch(session, _)) => self.switch(session).await?,
+            Ok(_) => {}
+            Err(error) => self.write_event(&Event::Notice { level: Level::Error, text: format!("{error:#}") })?,
+        }
+        Ok(self.write_held()?)
     }
 
     async fn switch(&mut self, session: SessionHandle) -> Result<()> {
@@ -100,6 +144,7 @@ impl Rpc {
             self.write_waiting_events()?;
             self.events = follow(&session).await?;
             self.session = session;
+            self.await_extensions().await?;
         }
         Ok(())
     }
@@ -119,6 +164,15 @@ impl Rpc {
         match event {
             Event::AgentStart | Event::MessageUpdate { .. } | Event::TurnEnd { .. } => self.awaits_settling = true,
             Event::AgentSettled { .. } => self.awaits_settling = false,
+            Event::StateChanged { state } => {
+                self.dialogs.follow(&state.questions).iter().try_for_each(|request| self.records.write(request))?;
+            }
+            Event::Extension { method, params } if method == "switch" || method == "quit" => {
+                self.wish = Some((method.clone(), Value::clone(params)));
+            }
+            Event::Extension { method, params } => {
+                dialogs::shown(method, params).iter().try_for_each(|record| self.records.write(record))?;
+            }
             _ => {}
         }
         let Event::Notice { level, text } = event else { return self.records.write_event(event) };
@@ -127,6 +181,7 @@ impl Rpc {
     }
 
     fn write_waiting_events(&mut self) -> io::Result<()> {
+        self.write_held()?;
         for _ in 0..self.events.len() {
             let Ok(envelope) = self.events.try_recv() else { break };
             self.write_event(&envelope.event)?;

@@ -153,6 +153,12 @@ impl App {
             Event::SessionInfoChanged { name } => Arc::make_mut(&mut self.cx.state).name = name.clone(),
             Event::ThinkingLevelChanged { level } => Arc::make_mut(&mut self.cx.state).thinking_level = *level,
             Event::MessageStart { .. } | Event::BashExecutionStart { .. } => self.welcome = None,
+            Event::Extension { method, params } if method == "switch" => {
+                serde::Deserialize::deserialize(&**params).into_iter().for_each(|to| super::commands::go(to, &mut self.cx));
+            }
+            Event::Extension { method, params } if method == "quit" => {
+                self.effects.push_back(params["error"].as_str().map_or(Effect::Quit, |error| Effect::Fail(anyhow!("{error}"))));
+            }
             Event::AgentSettled { aborted: false } => self.call_user("Finished"),
             _ => {}
         }

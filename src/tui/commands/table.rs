@@ -66,8 +66,10 @@ pub const BUILT_IN: &[BuiltIn] = &[
     command("new", "Start a new session", |_, cx| sessions::start_new(cx)).key(Action::NewSession),
     command("pim", "Turn features on and off", |_, cx| features::open(cx)),
     command("quit", "Leave pim", |_, cx| cx.quit()).key(Action::Exit),
-    command("reload", "Read settings, keys, themes, skills and templates again", |_, cx| {
+    command("reload", "Read settings, keys, themes, skills, templates and extensions again", |_, cx| {
         cx.reload();
+        let reload = crate::protocol::Command::extension("reload");
+        cx.attempt(cx.session.ask(reload), |_: serde_json::Value, _| {});
         cx.flash("Reloaded");
     }),
     command("resume", "Open an earlier session", |_, cx| sessions::open(cx)).key(Action::ResumeSession),

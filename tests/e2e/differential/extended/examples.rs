@@ -59,7 +59,8 @@ fn guards(trial: &mut Trial) {
             rpc.wait_for("response");
         }
         let results = home.server.last_request().tool_results();
-        json!([results[0], results[2], ["refused", "allowed", ".env"].map(|name| home.file(name).exists())])
+        let made = ["refused", "allowed", ".env"].map(|name| home.file(name).exists());
+        json!([results[0], results[2], made])
     });
 }
 
