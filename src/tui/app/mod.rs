@@ -157,7 +157,7 @@ impl App {
                 serde::Deserialize::deserialize(&**params).into_iter().for_each(|to| super::commands::go(to, &mut self.cx));
             }
             Event::Extension { method, params } if method == "quit" => {
-                self.effects.push_back(params["error"].as_str().map_or(Effect::Quit, |error| Effect::Fail(anyhow!("{error}"))));
+                self.effects.push_back(params["error"].as_str().map_or(Effect::Quit, |error| Effect::Fail(anyhow::anyhow!("{error}"))));
             }
             Event::AgentSettled { aborted: false } => self.call_user("Finished"),
             _ => {}
