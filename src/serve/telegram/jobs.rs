@@ -98,10 +98,10 @@ async fn begin(chat: &Chat, id: u64) -> Option<Job> {
     while let Some(time) = find(chat, id)?.not_before.filter(|time| *time > Instant::now()) {
         sleep_until(time).await;
     }
-    // The session may be busy with a prompt from the web or a terminal.
+    // The session may be busy with a run that a feature, the web or a terminal began.
     let work = find(chat, id)?.work;
-    let moves_away = matches!(command_of(&work), Some(("attach" | "detach", _)));
-    if let Some(link) = chat.loaded().filter(|_| waits_its_turn(&work) && !moves_away) {
+    let needs_rest = command_of(&work).is_none_or(|(name, _)| commands::needs_rest(name));
+    if let Some(link) = chat.loaded().filter(|_| waits_its_turn(&work) && needs_rest) {
         link.idle().await;
     }
     if chat.bot.daemon.stopping.is_cancelled() {

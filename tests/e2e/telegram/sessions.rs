@@ -91,3 +91,36 @@ fn attach_joins_a_turn_that_is_running_in_a_terminal() {
     rig.ask("alone", "re: alone");
     assert_eq!(rig.history(), ["alone"]);
 }
+
+#[test]
+fn a_run_that_nobody_in_the_chat_began_is_shown_and_can_be_stopped() {
+    let rig = Rig::started();
+    let job = json!({ "command": "until [ -e done ]; do sleep 0.05; done", "background": true });
+    rig.home.server.script([Reply::call("bash", job), Reply::text("Started."), Reply::text("The job has ended.")]);
+    rig.ask("go", "Started.");
+    rig.home.write("done", "");
+    rig.expect("The job has ended.");
+
+    rig.home.server.then(Reply::text("Half way").held_by(&Gate::default()));
+    let mut terminal = rig.home.terminal(&["--continue", "from the desk"]);
+    terminal.wait_for("Half way");
+    rig.ask("/name Shared", "named Shared");
+    rig.ask("/cancel", "Stopped.");
+    assert_eq!(rig.history()[0], "go");
+}
+
+#[test]
+fn a_run_that_a_signal_ends_is_reported_once() {
+    let mut rig = Rig::started();
+    rig.home.server.then(Reply::text("").held_by(&Gate::default()));
+    rig.say("one");
+    rig.say("two");
+    rig.home.server.request(0);
+    rig.taken();
+    let process = rig.process.as_mut().unwrap();
+    rustix::process::kill_process(rustix::process::Pid::from_child(process), rustix::process::Signal::TERM).unwrap();
+    assert!(process.wait().unwrap().success());
+    let rig = rig.restarted();
+    rig.expect("re: two");
+    assert!(rig.said_in(ME).len() == 2 && rig.said_in(ME)[0].text.starts_with("pim stopped while it worked on “one”"));
+}

@@ -89,6 +89,11 @@ pub fn runs_at_once(name: &str, argument: &str) -> bool {
     }
 }
 
+/// Whether it waits for a run that began elsewhere. A feature's command does not: it may be what ends that run.
+pub fn needs_rest(name: &str) -> bool {
+    matches!(name, "cd" | "clear" | "model" | "effort" | "compact")
+}
+
 pub async fn run(name: &str, call: Call<'_>) -> Result<Vec<Letter>> {
     match name {
         "cancel" | "stop" => cancel(&call).await,
