@@ -127,7 +127,7 @@ pub async fn template_or_skill(chat: &Arc<Chat>, written: &str) -> Result<Option
         return Ok(None);
     }
     let command = of_session(chat, written).await?;
-    Ok((command.source != SlashSource::Feature).then_some(command.name))
+    Ok(matches!(command.source, SlashSource::Prompt | SlashSource::Skill).then_some(command.name))
 }
 
 async fn of_session(chat: &Arc<Chat>, written: &str) -> Result<SlashCommand> {
