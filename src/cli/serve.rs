@@ -19,6 +19,7 @@ use crate::hub::{BACKGROUND_FLAG, Hub};
 use crate::protocol::Level;
 use crate::serve::daemon::{Daemon, Options, Surface, log};
 use crate::serve::service::{SUPERVISED, Service};
+use crate::serve::telegram::TOKEN_VARIABLE;
 use crate::serve::update::{self, Outcome};
 use crate::{os, serve};
 
@@ -121,6 +122,8 @@ pub async fn run(own: ServeArgs, args: &Args, config: Arc<Config>) -> Result<Exi
     // A pim that one of our sessions starts is not the service.
     let mut plain = Config::clone(&config);
     plain.env.remove(SUPERVISED);
+    // What a command prints ends up in a session, so commands do not get the token.
+    plain.env.remove(TOKEN_VARIABLE);
     let hub = Hub::new(plain.into(), launch, true, parts::headless).served();
     let hub = hub.in_folder(own.cwd.as_ref().unwrap_or(&config.cwd))?;
     if own.install {
@@ -145,7 +148,7 @@ pub async fn run(own: ServeArgs, args: &Args, config: Arc<Config>) -> Result<Exi
         no_open: own.no_open || supervised,
         link: own.link,
         rotate_token: own.rotate_token,
-        token: own.token,
+        token: own.token.or(config.env.get(TOKEN_VARIABLE).map(Into::into)),
         allow: own.allow,
         config_dir: own.config_dir.map(|folder| config.resolve(folder)),
         model: own.model,
