@@ -26,7 +26,11 @@ use crate::{os, tui};
 use args::{Args, Mode, Sub};
 
 pub fn main() -> ExitCode {
-    let args = match Args::read(std::env::args_os().collect()) {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    if let Some(failure) = os::sandbox::enter_if_asked(&arguments) {
+        return failure;
+    }
+    let args = match Args::read(arguments) {
         Ok(args) => args,
         Err(refusal) => {
             _ = refusal.print();

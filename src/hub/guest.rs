@@ -52,6 +52,9 @@ impl Hub {
                     bail!(refusal(&format!("there it {excess}, which this command rules out")));
                 }
                 let session = remote::handle(reader, writer);
+                if let Some(excess) = ours.safer_than(&session).await? {
+                    bail!(refusal(&format!("there it {excess}, which this command rules out")));
+                }
                 return Ok(Place::Guest(Box::new(Visit { owner: record.pid, session, terms })));
             }
             if Instant::now() >= deadline {

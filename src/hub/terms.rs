@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Hub;
 use crate::config::{Config, Mode, Options, Trust};
-use crate::engine::{Launch, ToolChoice, Toolbox};
+use crate::engine::{Launch, SessionHandle, ToolChoice, Toolbox};
+use crate::protocol::{Command, Sandbox, SessionState};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Terms {
@@ -27,7 +28,7 @@ impl Terms {
         self.options.mode == Mode::Served
     }
 
-    /// The first of these limits that `owner` does not have, in words that follow "it". Every limit belongs here.
+    /// The first of these limits that `owner` does not have, in words that follow "it".
     pub fn stricter_than(&self, owner: &Self, hub: &Hub, tools: &Toolbox) -> Option<String> {
         let (ours, theirs) = (&self.options, Config::load(owner.cwd.clone(), hub.config.env.clone(), owner.options.clone()));
         if let Some(tool) = self.tools.withholds_from(&owner.tools, tools, &theirs.settings) {
@@ -38,6 +39,21 @@ impl Terms {
             (ours.offline && !theirs.options.offline, "is not offline"),
         ];
         limits.into_iter().find(|(is_lacking, _)| *is_lacking).map(|(_, words)| words.to_owned())
+    }
+
+    /// The same for the limits that are part of the session's state, since `/safety` changes one as it runs.
+    pub async fn safer_than(&self, session: &SessionHandle) -> anyhow::Result<Option<String>> {
+        let Options { safety, sandbox, .. } = self.options;
+        if safety.is_none() && sandbox.is_none() {
+            return Ok(None);
+        }
+        let theirs: SessionState = session.ask(Command::State).await?;
+        Ok(match theirs.sandbox {
+            _ if safety > Some(theirs.safety) => Some(format!("has safety {}", theirs.safety.name())),
+            Sandbox::Off if sandbox > Some(Sandbox::Off) => Some("has no sandbox".into()),
+            Sandbox::On if sandbox > Some(Sandbox::On) => Some("may use the network".into()),
+            _ => None,
+        })
     }
 
     /// `hub`, opening sessions on these terms and with the model that they last had.

@@ -15,6 +15,7 @@ mod media;
 mod models;
 mod pickers;
 mod pictures;
+mod safety;
 mod sessions;
 mod shots;
 mod support;
