@@ -198,6 +198,9 @@ pub enum Sub {
     Doctor,
     /// Offer sessions in the browser and on Telegram
     Serve(Box<ServeArgs>),
+    /// Set up the Telegram bot
+    #[command(subcommand)]
+    Telegram(super::telegram::TelegramCommand),
     /// Install the newest pim, or refresh the model catalogue
     Update(UpdateArgs),
     /// Print Markdown, a Mermaid diagram or an image

@@ -8,6 +8,7 @@ mod parts;
 mod prompts;
 mod serve;
 mod signals;
+mod telegram;
 mod view;
 
 use std::io::{self, Write};
@@ -84,6 +85,7 @@ async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
         Some(Sub::Serve(own)) => return serve::run(*own, &args, config).await,
         Some(Sub::Update(update)) if update.models => return Ok(models::update(config).await),
         Some(Sub::Update(_)) => return serve::update(&config).await,
+        Some(Sub::Telegram(command)) => return telegram::run(command, &config).await,
         Some(Sub::View(file)) => return view::run(file, &config),
         Some(Sub::Doctor) => return Ok(doctor::run(config).await),
         Some(Sub::OnlyInPi { .. }) => bail!(

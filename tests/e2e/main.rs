@@ -19,6 +19,7 @@ mod safety;
 mod sessions;
 mod shots;
 mod support;
+mod telegram;
 mod terminal;
 mod tools;
 mod transcript;
