@@ -1,10 +1,16 @@
 //! The sessions that features start, and how a front end gets to see one.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, anyhow};
 use async_trait::async_trait;
 use tokio::sync::mpsc;
+use tokio::time::timeout;
 
-use super::Hub;
+use super::ownership::{Claim, Ownership};
+use super::terms::Terms;
+use super::wire::{self, PATIENCE, Purpose};
+use super::{Hub, remote};
 use crate::config::Config;
 use crate::engine::{Call, Launch, Parts, SessionHandle, Sessions};
 use crate::protocol::{Command, SessionLink, SessionState, Snapshot};
@@ -39,10 +45,21 @@ impl Hub {
             return Ok(running.session);
         }
         let file = link.file.clone().context("This transcript is gone, because the session is not being saved.")?;
+        if let Some(elsewhere) = self.visit(&file).await {
+            return Ok(elsewhere);
+        }
         let session = tokio::task::spawn_blocking(move || Session::open(file)).await??;
         let (handle, calls) = SessionHandle::channel();
         tokio::spawn(serve_stored(session, calls));
         Ok(handle)
+    }
+
+    /// The session at `file`, if another process is running it. Unlike a guest, a watcher never takes over.
+    async fn visit(&self, file: &Path) -> Option<SessionHandle> {
+        let Ok(Claim::Lost(record)) = Ownership::claim(&self.config.pim_dir, file) else { return None };
+        let (greeting, reader, writer) =
+            timeout(PATIENCE, wire::call(&record.socket, Purpose::Attach)).await.ok()??;
+        greeting.open::<Terms>().ok().map(|_| remote::handle(reader, writer))
     }
 }
 

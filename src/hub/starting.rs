@@ -69,8 +69,8 @@ impl Hub {
         first: Vec<Command>,
     ) -> Result<Opened> {
         parts.sessions = Some(Arc::new(self.clone()));
-        // A subagent cannot outlive its parent, so it has no guests. Nor has a session whose folder allows no socket.
-        let listener = ownership.as_mut().filter(|_| parts.parent.is_none()).and_then(|ownership| ownership.listen().ok());
+        // A session whose folder allows no socket has no guests.
+        let listener = ownership.as_mut().and_then(|ownership| ownership.listen().ok());
         let (ownership, released) = (ownership.map(Arc::new), CancellationToken::new());
         let own = Own {
             id: session.header().id.clone(),

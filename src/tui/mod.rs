@@ -21,12 +21,14 @@ mod keys;
 pub mod login;
 mod overlay;
 pub mod picker;
+mod plan;
 mod queue;
 #[cfg(test)]
 pub mod rig;
 mod run;
 mod signals;
 mod status;
+mod subagents;
 mod tasks;
 pub mod transcript;
 mod trust;

@@ -198,6 +198,11 @@ impl Transcript {
         self.push(Kind::RunEnd(RunSummary { ending, took: Some(now - run.started), files }));
     }
 
+    /// What the run in progress has changed so far.
+    pub fn changes(&self) -> Vec<ChangedFile> {
+        self.run.as_ref().map(|run| self.changed_files(run.first_block)).unwrap_or_default()
+    }
+
     fn changed_files(&self, from: BlockId) -> Vec<ChangedFile> {
         let may_write = |call: &Call| {
             let tool = call.tool_call().and_then(|call| self.tools.get(&call.name));

@@ -16,6 +16,7 @@ mod models;
 mod pickers;
 mod pictures;
 mod safety;
+mod reach;
 mod sessions;
 mod shots;
 mod support;

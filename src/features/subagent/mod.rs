@@ -39,14 +39,14 @@ const TOOL: CoreTool = CoreTool {
                   Calls in one reply run at once.",
     signature: Signature {
         params: &[
-            Param::optional("prompt", Kind::Text).or(&["task", "message"]),
+            Param::optional("prompt", Kind::Text).about("The whole task, with all that it needs to know").or(&["task", "message"]),
             Param::optional("model", Kind::Text).about("Default yours"),
             Param::optional("worktree", Kind::Flag).about("Work in a new git worktree of HEAD"),
             Param::optional("background", Kind::Flag)
                 .about("Return an id now; the reply comes later")
                 .or(&["runInBackground"]),
             Param::optional("action", Kind::OneOf(&["spawn", "status", "stop", "steer"]))
-                .about("steer sends prompt to id"),
+                .about("Default spawn. The others take an id; steer sends it prompt"),
             Param::optional("id", Kind::AtLeast(1)),
         ],
         reshape: |given| {

@@ -9,7 +9,7 @@ use crate::render::text;
 use crate::tui::composer::Mode;
 use crate::tui::picker::rows::hint_line;
 use crate::tui::tty::{CursorShape, Window};
-use crate::tui::{Action, Canvas, queue};
+use crate::tui::{Action, Canvas, plan, queue};
 use crate::view::typed::shell_command;
 
 const FOOTER: &str = "footer";
@@ -48,7 +48,8 @@ impl App {
             self.draw_overlay(rest, &mut canvas);
             let flash = self.flash.as_ref().filter(|(_, until)| self.now < *until);
             let flash = flash.map(|(words, _)| Line::styled(text::one_line(words), self.cx.theme.style("status")));
-            canvas.rule(lower_rule, self.cx.theme.style("rule"), flash.unwrap_or_default(), Line::default());
+            let asking = self.asking.is_open().then(|| Line::styled("Waiting for you", self.cx.theme.style("rule.attention")));
+            canvas.rule(lower_rule, self.cx.theme.style("rule"), flash.unwrap_or_default(), asking.unwrap_or_default());
             return canvas;
         }
         let margin = self.cx.config.settings.editor_padding_x.max(1);
@@ -80,6 +81,7 @@ impl App {
     }
 
     fn draw_conversation(&mut self, mut area: Rect, canvas: &mut Canvas) {
+        plan::draw(&mut area, &mut self.transcript, canvas, &self.cx);
         let width = usize::from(inset(area, 1).width);
         let queued = queue::lines(width, &self.cx);
         let rows = (queued.len() as u16).min(area.height / 2);
@@ -174,7 +176,9 @@ impl App {
             (images > self.images_area.height.into()).then(|| styled(text::count(images, "image"), "accent")),
             (is_draft_cut && lines > 1).then(|| styled(text::count(lines, "line"), "hint")),
         ];
-        let statuses = self.cx.state.statuses.values().map(|words| styled(text::one_line(words), "status"));
+        // Half the rule at most, so that the cue at its other end keeps its place.
+        let statuses = text::one_line(&self.cx.state.statuses.values().map(String::as_str).collect::<Vec<_>>().join(" · "));
+        let statuses = (!statuses.is_empty()).then(|| styled(text::clip(&statuses, usize::from(area.width) / 2).into(), "status"));
         let left = parts
             .into_iter()
             .flatten()

@@ -30,7 +30,7 @@ use super::status::Status;
 use super::tasks::Callback;
 use super::transcript::TranscriptView;
 use super::welcome::Welcome;
-use super::{Action, Context, Flow, Overlay};
+use super::{Action, Context, Flow, Overlay, subagents};
 use crate::hub::Hub;
 use crate::os::clipboard::kitty::Query;
 use crate::protocol::{Delivery, Event, Input, Snapshot};
@@ -148,7 +148,11 @@ impl App {
 
     fn apply(&mut self, event: &Event) {
         match event {
-            Event::StateChanged { state } => self.cx.state = state.clone(),
+            Event::StateChanged { state } => {
+                self.cx.state = state.clone();
+                subagents::refresh(&mut self.cx);
+            }
+            Event::HandedOver { to } => self.follow_to(to.clone()),
             Event::QueueUpdate(queued) => Arc::make_mut(&mut self.cx.state).queued = queued.clone(),
             Event::SessionInfoChanged { name } => Arc::make_mut(&mut self.cx.state).name = name.clone(),
             Event::ThinkingLevelChanged { level } => Arc::make_mut(&mut self.cx.state).thinking_level = *level,

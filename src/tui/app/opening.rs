@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use anyhow::Context as _;
 use ratatui::text::{Line, Span};
 
 use super::{App, Effect, with_app};
 use crate::config::{ExitOutput, Trust};
 use crate::engine::Events;
 use crate::hub::{Opened, Target};
-use crate::protocol::{Command, Delivery, Input, Level, Message, Snapshot, text_of};
+use crate::protocol::{Command, Delivery, Input, Level, Message, SessionLink, Snapshot, text_of};
 use crate::session::store;
 use crate::tui::completion::Completer;
 use crate::tui::status::Status;
@@ -66,6 +67,18 @@ impl App {
             return prompts.into_iter().for_each(|prompt| self.send(prompt, Delivery::FollowUp));
         }
         prompts.into_iter().rev().for_each(|prompt| self.cx.draft.give_back(prompt));
+    }
+
+    /// Goes where the work has gone. Its file may be all that this process knows of it.
+    pub(super) fn follow_to(&mut self, link: SessionLink) {
+        let hub = self.cx.hub.clone();
+        let open = async move {
+            match hub.find(&link.id) {
+                Some(opened) => Ok(opened),
+                None => hub.open(Target::File(link.file.context("The work went on in a session that is not saved.")?)).await,
+            }
+        };
+        self.cx.attempt(open, |opened, cx| cx.switch(opened));
     }
 
     pub(super) fn switch(&mut self, opened: Opened) {

@@ -2,7 +2,7 @@
 
 use super::{Argument, context, features, models, scope, sessions, settings, themes, tree};
 use crate::tui::app::sharing;
-use crate::tui::{Action, Context, attach, login, trust, viewer};
+use crate::tui::{Action, Context, attach, login, subagents, trust, viewer};
 
 pub struct BuiltIn {
     pub name: &'static str,
@@ -26,6 +26,10 @@ const fn command(name: &'static str, description: &'static str, run: fn(&str, &m
 impl BuiltIn {
     const fn takes(self, hint: &'static str, argument: Argument) -> Self {
         Self { hint, argument: Some(argument), ..self }
+    }
+
+    const fn accepts(self, hint: &'static str) -> Self {
+        Self { hint, ..self }
     }
 
     const fn prompts(self, hint: &'static str) -> Self {
@@ -78,6 +82,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
     command("ss", "Send the clipboard's image, or an image file", attach::screenshot)
         .prompts("[path] [prompt]")
         .part_of(attach::SCREENSHOT),
+    command("subagents", "Open a subagent's transcript, or stop one", subagents::run).accepts("[[stop] id]").part_of("subagent"),
     command("theme", "Choose the theme", themes::run).takes("[name]", Argument::Theme),
     command("thinking", "Set the thinking level", models::choose_level)
         .takes("[level]", Argument::Level)

@@ -17,6 +17,7 @@ mod tests;
 use std::ops::Range;
 use std::time::Instant;
 
+use futures_util::FutureExt;
 use ratatui::layout::Rect;
 
 use self::dress::Dress;
@@ -24,12 +25,12 @@ use self::layouts::{Layouts, Point, Spot};
 use self::mouse::Pointer;
 use self::scroll::Scroll;
 use self::search::Search;
-use super::{Action, Context, Flow, Key};
+use super::{Action, Context, Flow, Key, subagents};
 use crate::features::markdown_viewer::Viewed;
-use crate::protocol::{BashExecution, Command, Event, Level, Page, Snapshot};
+use crate::protocol::{BashExecution, Command, Event, Level, Page, SessionLink, Snapshot};
 use crate::render::highlight::Highlighter;
 use crate::render::{Place, text};
-use crate::view::{Block, BlockId, Kind, Transcript};
+use crate::view::{Block, BlockId, ChangedFile, Kind, Transcript};
 
 const PAGE_ENTRIES: usize = 500;
 
@@ -44,15 +45,19 @@ pub struct TranscriptView {
     search: Option<Search>,
     /// The row that the keys open and close.
     marked: Option<BlockId>,
+    /// Summed when asked for.
+    changes: Option<Vec<ChangedFile>>,
     is_loading: bool,
     /// A move that waits for an earlier page.
     pending: Option<Action>,
     /// It shows one file, which is read from the top, and not a session.
     is_file: bool,
+    /// The session that it shows, if not the terminal's own.
+    subagent: Option<SessionLink>,
     later: Later,
 }
 
-type Step = Box<dyn FnOnce(&mut TranscriptView, &mut Context)>;
+pub type Step = Box<dyn FnOnce(&mut TranscriptView, &mut Context)>;
 /// Comes back to the view, wherever it is kept, once the code that is running has returned.
 type Later = fn(&mut Context, Step);
 
@@ -64,6 +69,10 @@ impl TranscriptView {
                 Flow::Stay
             });
         })
+    }
+
+    pub fn of_subagent(snapshot: &Snapshot, link: SessionLink, cx: &Context, later: Later) -> Self {
+        Self { subagent: Some(link), ..Self::of(Transcript::new(snapshot, cx.tools.clone(), Instant::now()), cx, later) }
     }
 
     /// The keys that move between prompts move between its headings.
@@ -87,9 +96,11 @@ impl TranscriptView {
             pointer: Pointer::default(),
             search: None,
             marked: None,
+            changes: None,
             is_loading: false,
             pending: None,
             is_file: false,
+            subagent: None,
             later,
         }
     }
@@ -102,6 +113,7 @@ impl TranscriptView {
 
     pub fn apply(&mut self, event: &Event) {
         self.layouts.transcript.apply(event, Instant::now());
+        self.changes.take_if(|_| matches!(event, Event::ToolExecutionEnd { .. } | Event::AgentSettled { .. }));
         if let Event::BranchChanged { .. } = event {
             self.is_loading = false;
             self.follow();
@@ -123,6 +135,11 @@ impl TranscriptView {
 
     pub fn is_empty(&self) -> bool {
         self.layouts.transcript.blocks().is_empty()
+    }
+
+    /// What the run in progress has changed.
+    pub fn changes(&mut self) -> &[ChangedFile] {
+        self.changes.get_or_insert_with(|| self.layouts.transcript.changes())
     }
 
     pub fn is_searching(&self) -> bool {
@@ -183,7 +200,7 @@ impl TranscriptView {
                 if self.marked.is_none() {
                     self.mark(true);
                 }
-                self.marked.into_iter().for_each(|block| self.toggle(block));
+                self.marked.into_iter().for_each(|block| self.toggle(block, cx));
             }
             Action::Search => self.open_search(),
             Action::CopyCode => self.copy_code(cx),
@@ -253,7 +270,11 @@ impl TranscriptView {
         };
         // It stays set if the request fails, so that the failure is told once and not on every frame.
         self.is_loading = true;
-        let page = cx.session.ask(Command::History { before: Some(before.clone()), limit: PAGE_ENTRIES });
+        let history = Command::History { before: Some(before.clone()), limit: PAGE_ENTRIES };
+        let page = match self.subagent.clone().map(|link| (link, cx.hub.clone())) {
+            Some((link, hub)) => async move { hub.watch(&link).await?.ask(history).await }.left_future(),
+            None => cx.session.ask(history).right_future(),
+        };
         let later = self.later;
         cx.attempt(page, move |page: Page, cx| {
             later(
@@ -305,7 +326,15 @@ impl TranscriptView {
     }
 
     /// Opens or closes one block. It holds its place, unless it is so low that its body would not be seen.
-    fn toggle(&mut self, block: BlockId) {
+    ///
+    /// A subagent's row opens as its transcript.
+    fn toggle(&mut self, block: BlockId, cx: &mut Context) {
+        let transcript = &self.layouts.transcript;
+        if let Some(Block { kind: Kind::Call(call), .. }) = transcript.get(block)
+            && let Some(link) = transcript.row(call).card.session
+        {
+            return subagents::watch(link, cx);
+        }
         self.selection = None;
         self.scroll.stay(&mut self.layouts);
         self.layouts.toggle(block);

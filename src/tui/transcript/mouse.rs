@@ -147,7 +147,7 @@ impl TranscriptView {
         let passage = self.layouts.document(spot.block).and_then(|document| document.passages.get(spot.passage));
         match link {
             Some(url) => open(&url, cx),
-            None if is_title || passage.is_some_and(is_more) => self.toggle(spot.block),
+            None if is_title || passage.is_some_and(is_more) => self.toggle(spot.block, cx),
             None => {}
         }
     }

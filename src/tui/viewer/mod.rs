@@ -1,10 +1,12 @@
 //! `/mdview`, which shows a file on the whole screen, and `/mermaid`, which draws diagrams in the transcript.
 //!
-//! The viewer is a transcript of one block, so it scrolls, searches, selects and draws as the transcript does.
+//! The viewer is a transcript of one block, so it scrolls, searches, selects and draws as the transcript does. It
+//! shows a subagent's transcript too.
 
 #[cfg(test)]
 mod tests;
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
@@ -12,11 +14,11 @@ use ratatui::layout::{Rect, Size};
 use ratatui::text::{Line, Span};
 
 use super::picker::rows::{draw_rule, room_for_hints};
-use super::transcript::TranscriptView;
-use super::{Action, Canvas, Context, Flow, Group, Key, Mouse, Overlay};
+use super::transcript::{Step, TranscriptView};
+use super::{Action, Canvas, Context, Flow, Group, Key, Mouse, Overlay, subagents};
 use crate::engine::SessionHandle;
 use crate::features::markdown_viewer::Viewed;
-use crate::protocol::{Command, Level, Page};
+use crate::protocol::{Command, Level, Page, SessionLink};
 use crate::render::markdown::fenced;
 use crate::render::{Theme, diagram, text};
 
@@ -110,20 +112,31 @@ async fn last_viewed(session: &SessionHandle) -> Result<Option<Viewed>> {
 }
 
 pub struct Viewer {
-    path: String,
-    view: TranscriptView,
+    subject: Subject,
+    pub view: TranscriptView,
     theme: Arc<Theme>,
+}
+
+enum Subject {
+    File(String),
+    Subagent(Rc<SessionLink>),
 }
 
 impl Viewer {
     fn new(file: Viewed, cx: &Context) -> Self {
-        let view = TranscriptView::of_file(&file, cx, |cx, step| {
-            cx.update(|viewer: &mut Self, cx| {
-                step(&mut viewer.view, cx);
-                Flow::Stay
-            });
+        let view = TranscriptView::of_file(&file, cx, Self::later);
+        Self { subject: Subject::File(file.path), view, theme: cx.theme.clone() }
+    }
+
+    pub fn of_subagent(link: Rc<SessionLink>, view: TranscriptView, cx: &Context) -> Self {
+        Self { subject: Subject::Subagent(link), view, theme: cx.theme.clone() }
+    }
+
+    pub fn later(cx: &mut Context, step: Step) {
+        cx.update(|viewer: &mut Self, cx| {
+            step(&mut viewer.view, cx);
+            Flow::Stay
         });
-        Self { path: file.path, view, theme: cx.theme.clone() }
     }
 }
 
@@ -176,16 +189,19 @@ impl Overlay for Viewer {
         }
         self.view.draw(Rect { y: area.y + 1, height: area.height - 1, ..area }, canvas, cx);
 
-        let path = text::clip_start(&self.path, usize::from(area.width) / 2);
-        let (mut hints, room) = (Line::default(), room_for_hints(area, &path, ""));
+        let (title, headings) = match &self.subject {
+            Subject::File(path) => (text::clip_start(path, usize::from(area.width) / 2).into(), Some(("[ ]", "headings"))),
+            Subject::Subagent(link) => (subagents::title(link, cx), None),
+        };
+        let (mut hints, room) = (Line::default(), room_for_hints(area, &title, ""));
         let close = cx.keymap.hint(Action::Cancel);
-        for (keys, words) in [(close.as_str(), "close"), ("/", "find"), ("[ ]", "headings")] {
+        for (keys, words) in [(close.as_str(), "close"), ("/", "find")].into_iter().chain(headings) {
             let separator = if hints.spans.is_empty() { "" } else { " · " };
             let parts = [(separator.to_owned(), "hint"), (keys.to_owned(), "hint.key"), (format!(" {words}"), "hint")];
             if hints.width() + parts.iter().map(|(part, _)| text::width(part)).sum::<usize>() <= room {
                 hints.extend(parts.map(|(part, scope)| Span::styled(part, cx.theme.style(scope))));
             }
         }
-        draw_rule(area, &path, "", hints, canvas, &cx.theme);
+        draw_rule(area, &title, "", hints, canvas, &cx.theme);
     }
 }

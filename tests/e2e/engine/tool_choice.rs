@@ -2,10 +2,14 @@
 
 use crate::support::*;
 
+const CORE: &str = "bash read write edit apply_patch glob grep find ls";
+
+/// Of the core tools.
 fn declared(home: &Home, flags: &[&str]) -> String {
     home.server.then(Reply::text("Hello."));
     home.run(&[flags, &["--no-session", "-p", "go"]].concat()).success();
     let mut names = home.server.last_request().tool_names();
+    names.retain(|name| CORE.split(' ').any(|core| core == name));
     names.sort();
     names.join(" ")
 }

@@ -26,7 +26,7 @@ fn note(home: &Home, folder: &str) -> String {
 }
 
 #[test]
-fn the_tool_is_declared_only_to_those_who_ask_for_it() {
+fn the_tool_is_offered_only_to_those_who_ask_for_it() {
     let switched = |home: Home, on: bool| {
         home.write("~/.pim/settings.json", json!({"extensions": {"toggles": {"daily-log": on}}}).to_string());
         (home, on)
@@ -36,9 +36,9 @@ fn the_tool_is_declared_only_to_those_who_ask_for_it() {
     for (home, expected) in
         [(Home::new(), false), switched(Home::new(), true), switched(set_up(), false)].into_iter().chain(set)
     {
-        home.server.then(Reply::text("Hello."));
+        home.server.script([Reply::call("tool_search", json!({})), Reply::text("Hello.")]);
         home.run(&["-p", "hi"]).success();
-        assert_eq!(home.server.last_request().text.contains("daily"), expected, "{:?}", home.env);
+        assert_eq!(home.server.last_request().text.contains("daily_log"), expected, "{:?}", home.env);
     }
 }
 

@@ -67,7 +67,7 @@ fn a_model_gets_one_editing_tool_and_the_setting_overrides_which() {
         home.set("editTool", setting.map_or(json!({}), |tool| json!({ "gpt-*": tool })));
         home.server.then(Reply::text("Hi."));
         home.run(&["-p", "--model", id, "hi"]).success();
-        assert_eq!(home.server.last_request().tool_names(), ["bash", "read", "write", expected, "glob", "grep"]);
+        assert_eq!(home.server.last_request().tool_names()[..6], ["bash", "read", "write", expected, "glob", "grep"]);
     }
 }
 

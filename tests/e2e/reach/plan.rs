@@ -1,0 +1,49 @@
+//! `update_plan` and its panel.
+
+use super::results;
+use crate::support::*;
+
+fn update(ops: Value) -> Reply {
+    Reply::call("update_plan", json!({ "ops": ops }))
+}
+
+#[test]
+fn a_batch_with_a_wrong_op_changes_nothing() {
+    let calls = [
+        update(json!([{ "op": "init", "items": ["Find", "Mend"] }])),
+        update(json!([{ "op": "done", "task": "Find" }, { "op": "done", "task": "Ship" }])),
+        update(json!([{ "op": "list" }])),
+    ];
+    let told = results(&Home::new(), &[], calls);
+    assert_eq!([&told[0], &told[2]], ["[>] Find\n[ ] Mend\n0/2 done"; 2]);
+    assert_eq!(told[1], format!("done: There is no such task. Nothing was changed.\n{}", told[0]));
+}
+
+#[test]
+fn the_panel_follows_the_run_and_returns_on_resume_until_it_is_cleared() {
+    let (home, gate) = (Home::new(), Gate::default());
+    home.server.script([
+        update(json!([{ "op": "init", "items": ["Write it", "Check it"] }])),
+        Reply::call("write", json!({ "path": "cart.py", "content": "one\ntwo\n" }))
+            .and_call("update_plan", json!({ "ops": [{ "op": "note", "text": "Two lines." }, { "op": "done" }] })),
+        Reply::text("Half way.").held_by(&gate),
+    ]);
+    let mut terminal = Pty::spawn(&home.pim(&["go"]), 130, 30);
+    for row in ["│ Plan 1/2", "│ ✓ Write it", "│   · Two lines.", "│ ▸ Check it", "│ cart.py +2 -0"] {
+        terminal.wait_for(row);
+    }
+    gate.open();
+    terminal.wait_for("Done in");
+    terminal.submit("/quit");
+    terminal.wait_for_exit();
+
+    let mut terminal = home.terminal(&["-c"]);
+    terminal.wait_for("Plan 1/2 ▸ Check it");
+    terminal.submit("/plan-status");
+    terminal.wait_for("- Two lines.");
+    terminal.submit("/plan-clear");
+    terminal.wait_for_no("Plan 1/2 ▸");
+    terminal.submit("/quit");
+    terminal.wait_for_exit();
+    assert_eq!(results(&home, &["-c"], [update(json!([{ "op": "list" }]))]).last().unwrap(), "There is no plan.");
+}

@@ -1,0 +1,278 @@
+//! Subagents. They and their parent call one server, which tells them apart by their first prompt.
+
+use std::collections::{HashMap, VecDeque};
+
+use super::{ESCAPE, pid_in, results};
+use crate::support::*;
+
+const PARENT: &str = "go";
+
+fn spawn(arguments: Value) -> Reply {
+    Reply::call("subagent", arguments)
+}
+
+fn ask(prompt: &str) -> Reply {
+    spawn(json!({ "prompt": prompt }))
+}
+
+fn prompt_of(request: &Request) -> String {
+    request.texts_of("user").remove(0)
+}
+
+/// Gives each session its own script.
+fn script<const N: usize>(home: &Home, scripts: [(&str, Vec<Reply>); N]) {
+    let mut scripts: HashMap<String, VecDeque<Reply>> =
+        scripts.into_iter().map(|(prompt, replies)| (prompt.to_owned(), replies.into())).collect();
+    home.server.respond(move |request| {
+        let next = scripts.get_mut(&prompt_of(request)).and_then(VecDeque::pop_front);
+        next.map_or_else(|| Raw::error(400, "the script has run out").into(), Step::from)
+    });
+}
+
+fn requests_of(home: &Home, prompt: &str) -> Vec<Request> {
+    home.server.requests().into_iter().filter(|request| prompt_of(request) == prompt).collect()
+}
+
+#[track_caller]
+fn request_of(home: &Home, prompt: &str, index: usize) -> Request {
+    wait_until(&format!("request {index} of {prompt}"), || requests_of(home, prompt).len() > index);
+    requests_of(home, prompt).remove(index)
+}
+
+fn git(home: &Home, arguments: &str) -> String {
+    let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
+    let arguments: Vec<&str> = identity.into_iter().chain(arguments.split(' ')).collect();
+    Finished::run(home.command("git", &arguments), b"").success().to_owned()
+}
+
+#[test]
+fn a_subagent_has_the_instructions_and_tools_but_no_history_and_its_cost_is_the_parents() {
+    let home = Home::new();
+    home.use_model(
+        "openai-completions",
+        json!({ "cost": { "input": 10_000, "output": 0, "cacheRead": 0, "cacheWrite": 0 } }),
+    );
+    home.write("AGENTS.md", "Use tabs.");
+    home.server.script([
+        ask("count"),
+        ask("nested"),
+        Reply::bash("echo 42"),
+        Reply::text("It is 42."),
+        Reply::text("Done."),
+    ]);
+    let mut rpc = home.rpc(&["-xt", "write"]);
+    rpc.prompt(PARENT);
+
+    let (parent, child) = (request_of(&home, PARENT, 1), request_of(&home, "count", 2));
+    assert_eq!(parent.tool_results(), ["It is 42."]);
+    assert_eq!(child.texts_of("user"), ["count"]);
+    assert!(child.tool_results()[0].starts_with("There is no tool \"subagent\""));
+    assert!(child.system().starts_with(&parent.system()) && child.system().contains("Use tabs."));
+    let mut expected = parent.tool_names();
+    expected.retain(|name| !["subagent", "update_plan"].contains(&name.as_str()));
+    assert_eq!(child.tool_names(), expected);
+    assert_eq!(rpc.data(json!({ "type": "get_session_stats" }))["cost"], 5.0);
+    let shown = |record: &Value| record["partialResult"]["content"][0]["text"] == "Bash: echo 42";
+    assert!(rpc.records.iter().any(shown));
+    assert_eq!(home.session_files().len(), 1, "its transcript is not among the user's sessions");
+}
+
+#[test]
+fn several_run_at_once_up_to_the_limit_and_answer_in_the_order_asked() {
+    let (home, first, second) = (Home::new(), Gate::default(), Gate::default());
+    home.set("maxSubagents", json!(2));
+    let three = ask("a").and_call("subagent", json!({ "prompt": "b" })).and_call("subagent", json!({ "prompt": "c" }));
+    script(
+        &home,
+        [
+            (PARENT, vec![three, Reply::text("Done.")]),
+            ("a", vec![Reply::text("A").held_by(&first)]),
+            ("b", vec![Reply::text("B").held_by(&second)]),
+            ("c", vec![Reply::text("C")]),
+        ],
+    );
+    let mut rpc = home.rpc(&[]);
+    rpc.data(json!({ "type": "prompt", "message": PARENT }));
+    rpc.wait_until(|record| record["partialResult"]["details"]["number"] == 3);
+    request_of(&home, "a", 0);
+    request_of(&home, "b", 0);
+    assert!(requests_of(&home, "c").is_empty());
+    second.open();
+    request_of(&home, "c", 0);
+    first.open();
+    assert_eq!(request_of(&home, PARENT, 1).tool_results(), ["A", "B", "C"]);
+}
+
+#[test]
+fn it_may_run_on_another_model_and_what_goes_wrong_is_told_to_the_parent() {
+    let home = Home::new();
+    let mut models = home.read_json("~/.pi/agent/models.json");
+    models["providers"]["mock"]["models"].as_array_mut().unwrap().push(json!({ "id": "gpt-5-small" }));
+    home.write("~/.pi/agent/models.json", models.to_string());
+    let long = "line\n".repeat(10_000);
+    let parent = vec![
+        spawn(json!({ "prompt": "small", "model": "small" })),
+        spawn(json!({ "prompt": "none", "model": "absent" })),
+        ask("fails"),
+        ask("long"),
+        spawn(json!({ "prompt": "apart", "worktree": true })),
+        ask(" "),
+        spawn(json!({ "action": "stop", "id": 1 })),
+        Reply::text("Done."),
+    ];
+    script(
+        &home,
+        [
+            (PARENT, parent),
+            ("small", vec![Reply::text("Small.")]),
+            ("fails", vec![Reply::text("Half of it.").and_call("bash", json!({ "command": "true" }))]),
+            ("long", vec![Reply::text(&long)]),
+        ],
+    );
+    home.run(&["-p", PARENT]).success();
+    let small = request_of(&home, "small", 0);
+    assert!(small.body["model"] == "gpt-5-small" && small.tool_names().contains(&"apply_patch".into()));
+    let told = home.server.last_request().tool_results();
+    let causes = [
+        "Small.",
+        "absent",
+        "the script has run out",
+        "For the rest, read",
+        "needs a git repository",
+        "Give the prompt",
+        "has ended (done)",
+    ];
+    told.iter().zip(causes).for_each(|(result, cause)| assert!(result.contains(cause), "{cause}: {result}"));
+    assert!(told[2].starts_with("The subagent failed") && told[2].ends_with("Half of it."));
+    let spilled = told[3].split(' ').find(|word| word.ends_with(".md")).unwrap();
+    assert!(told[3].len() < 33 * 1024 && home.read(spilled) == long);
+}
+
+#[test]
+fn stopping_the_parent_stops_them_all_with_their_commands() {
+    let home = Home::new();
+    script(
+        &home,
+        [
+            (PARENT, vec![spawn(json!({ "prompt": "back", "background": true })), ask("fore")]),
+            ("back", vec![Reply::bash("echo $$ > back; sleep 600")]),
+            ("fore", vec![Reply::bash("echo $$ > fore; sleep 600")]),
+        ],
+    );
+    let mut rpc = home.rpc(&[]);
+    rpc.data(json!({ "type": "prompt", "message": PARENT }));
+    let pids = [pid_in(&home, "back"), pid_in(&home, "fore")];
+    rpc.data(json!({ "type": "abort" }));
+    wait_until("their commands are gone", || !pids.into_iter().any(is_running));
+    let stopped = |entry: &&Value| entry["customType"] == "pim-subagent" && entry["data"]["status"] == "stopped";
+    wait_until("both are noted as stopped", || home.session().iter().filter(stopped).count() == 2);
+    assert_eq!(rpc.finish(), Some(0));
+    assert_eq!(requests_of(&home, PARENT).len(), 2);
+}
+
+#[test]
+fn one_in_the_background_can_be_steered_and_stopped_and_print_mode_waits_for_it() {
+    let (home, working, never) = (Home::new(), Gate::default(), Gate::default());
+    let parent = vec![
+        spawn(json!({ "prompt": "work", "background": true }))
+            .and_call("subagent", json!({ "prompt": "idle", "background": true })),
+        spawn(json!({ "action": "steer", "id": 1, "message": "in French" })),
+        spawn(json!({ "action": "stop", "id": 2, "reason": "not needed" })),
+        spawn(json!({ "action": "status", "id": 1 })),
+        Reply::text("Waiting."),
+        Reply::text("It said bonjour."),
+    ];
+    script(
+        &home,
+        [
+            (PARENT, parent),
+            ("work", vec![Reply::text("Hello.").held_by(&working), Reply::text("Bonjour.")]),
+            ("idle", vec![Reply::text("").held_by(&never)]),
+        ],
+    );
+    let mut json = JsonLines::spawn(home.pim(&["--mode", "json", PARENT]));
+    drop(json.child.stdin.take());
+    json.wait_for("agent_end");
+    working.open();
+    assert_eq!(json.finish(), Some(0));
+    assert_eq!(request_of(&home, "work", 1).texts_of("user"), ["work", "in French"]);
+    let last = request_of(&home, PARENT, 5);
+    assert!(last.tool_results()[4].starts_with("1. work\n   running · mock/mock-model"), "{:?}", last.tool_results());
+    let notes = last.texts_of("user");
+    assert!(notes.contains(&"Subagent 1 (done) reports:\n\nBonjour.".into()), "{notes:?}");
+    assert!(notes.iter().any(|note| note.starts_with("Subagent 2 (stopped)")), "{notes:?}");
+}
+
+#[test]
+fn a_worktree_keeps_its_changes_apart_and_goes_if_it_has_none() {
+    let home = Home::new();
+    home.write("cart.py", "old\n");
+    for command in ["init -q", "add .", "commit -qm start"] {
+        git(&home, command);
+    }
+    let apart = |prompt: &str| spawn(json!({ "prompt": prompt, "worktree": true }));
+    let calls = [
+        apart("edit"),
+        Reply::call("write", json!({ "path": "cart.py", "content": "new\n" })),
+        Reply::text("Edited."),
+        apart("look"),
+        Reply::bash("cat cart.py"),
+        Reply::text("Looked."),
+    ];
+    let told = results(&home, &[], calls);
+    assert_eq!(home.read("cart.py"), "old\n");
+    assert_eq!(request_of(&home, "look", 1).tool_results(), ["old\n"]);
+    assert!(told[0].contains("0 commits and 1 uncommitted file") && told[1].contains("is removed"), "{told:?}");
+    assert_eq!(git(&home, "worktree list").lines().count(), 2);
+
+    let branch = git(&home, "branch --list pim-* --format=%(refname:short)").trim().to_owned();
+    let path = home.file("~/.pim/worktrees").join(&branch);
+    assert!(told[0].contains(&format!("{}, on branch {branch}", path.display())));
+    git(&home, &format!("-C {} commit -qam work", path.display()));
+    git(&home, &format!("merge -q {branch}"));
+    git(&home, &format!("worktree remove {branch}"));
+    assert_eq!(home.read("cart.py"), "new\n");
+}
+
+#[test]
+fn its_transcript_opens_while_it_runs_also_from_another_terminal_and_after_a_resume() {
+    let (home, gate) = (Home::new(), Gate::default());
+    let looking = Reply::text("Let me look.").and_call("bash", json!({ "command": "echo seen" })).held_by(&gate);
+    script(
+        &home,
+        [
+            (PARENT, vec![ask("survey the code"), Reply::text("All surveyed.")]),
+            ("survey the code", vec![looking, Reply::text("Three files.")]),
+        ],
+    );
+    let mut terminal = home.terminal(&[PARENT]);
+    terminal.wait_for("Subagent 1: survey the code");
+    terminal.wait_for("─ 1 subagent ─");
+    terminal.submit("/subagents");
+    terminal.wait_for("1. survey the code");
+    terminal.send("\r");
+    terminal.wait_for("Let me look.");
+    let mut attached = home.terminal(&["-c"]);
+    attached.wait_for("Subagent 1: survey the code");
+    attached.submit("/subagents 1");
+    attached.wait_for("Let me look.");
+    gate.open();
+    attached.wait_for("Three files.");
+    attached.hang_up();
+    terminal.wait_for("Three files.");
+    terminal.wait_for("done · 1 call");
+    terminal.send("q");
+    terminal.wait_for("Subagents");
+    terminal.send(ESCAPE);
+    terminal.wait_for_no("Subagents");
+    terminal.wait_for("All surveyed.");
+    terminal.submit("/quit");
+    terminal.wait_for_exit();
+
+    let mut terminal = home.terminal(&["-c"]);
+    terminal.wait_for("Subagent 1: survey the code");
+    let row = terminal.text().lines().position(|row| row.contains("Subagent 1:")).unwrap() + 1;
+    terminal.send(format!("\x1b[<0;6;{row}M\x1b[<0;6;{row}m"));
+    terminal.wait_for("Bash: echo seen");
+    terminal.wait_for("done · 1 call");
+}
