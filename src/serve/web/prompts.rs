@@ -20,6 +20,7 @@ use crate::view::typed::{shell_command, slash_command};
 
 pub const MOST_BYTES: usize = 1 << 20;
 const MOST_ATTACHMENTS: usize = 10;
+const NO_FILES: &str = "A command takes no attachments. Remove them first.";
 const ATTACHED: &str = "\n\nAttached: ";
 
 /// Answers once the text is taken. What a command then says goes to the transcript.
@@ -27,9 +28,8 @@ pub async fn send(room: Arc<Room>, text: String, attachments: Vec<String>, deliv
     ensure!(text.len() <= MOST_BYTES, "The message is over {} MB. Attach it as a file.", MOST_BYTES >> 20);
     ensure!(attachments.len() <= MOST_ATTACHMENTS, "A message takes up to {MOST_ATTACHMENTS} files. Remove some.");
     let (session, config) = (&room.opened.session, room.opened.config.clone());
-    let no_files = || anyhow::Ok(ensure!(attachments.is_empty(), "A command takes no attachments. Remove them first."));
     if let Some((command, exclude_from_context)) = shell_command(&text) {
-        no_files()?;
+        ensure!(attachments.is_empty(), NO_FILES);
         ensure!(!command.is_empty(), "Type a command after the !");
         let ran =
             session.ask::<BashExecution>(Command::Bash { id: None, command: command.into(), exclude_from_context });
@@ -40,7 +40,7 @@ pub async fn send(room: Arc<Room>, text: String, attachments: Vec<String>, deliv
         let known: Vec<SlashCommand> = session.ask(Command::SlashCommands).await?;
         match known.iter().find(|command| command.name == name).map(|command| command.source) {
             Some(SlashSource::Feature | SlashSource::Extension) => {
-                no_files()?;
+                ensure!(attachments.is_empty(), NO_FILES);
                 let said =
                     session.ask::<Option<String>>(Command::Slash { name: name.into(), arguments: arguments.into() });
                 report(room, said, |transcript, said| {
