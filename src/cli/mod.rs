@@ -17,6 +17,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use futures_util::FutureExt;
 
 use crate::config::Config;
 use crate::headless::{self, Format, report};
@@ -117,7 +118,8 @@ async fn converse(args: Args, hub: &Hub, warnings: Vec<String>) -> Result<ExitCo
     if args.wants_screen() {
         let prompts = prompts::gather(&args.words, None, &config)?;
         let pick_session = args.resume && args.session.is_none();
-        return tui::run(tui::Start { hub: hub.clone(), target, pick_session, name, prompts, warnings }).await;
+        let share = |hub, file, address| crate::serve::web::share(hub, file, address).boxed();
+        return tui::run(tui::Start { hub: hub.clone(), target, pick_session, name, prompts, warnings, share }).await;
     }
 
     ensure!(!args.resume, "--resume needs the terminal. In a script, use --continue or --session.");

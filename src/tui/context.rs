@@ -31,6 +31,8 @@ pub struct Context {
     /// Of the terminal's background.
     pub appearance: Appearance,
     pub graphics: Graphics,
+    /// How `/web` serves a session.
+    pub(super) share: Option<super::commands::web::Share>,
     pub(super) draft: Draft,
     pub(super) requests: VecDeque<Request>,
     pub(super) tasks: Tasks,
@@ -73,6 +75,7 @@ impl Context {
             theme: Arc::new(theme),
             keymap: Arc::new(keymap),
             appearance,
+            share: None,
             draft: Draft::default(),
             requests: VecDeque::new(),
             graphics: Graphics::new(tasks.waker()),

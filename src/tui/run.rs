@@ -12,6 +12,7 @@ use tokio::time::{sleep, sleep_until};
 
 use super::Canvas;
 use super::app::{App, Effect, Happening};
+use super::commands::web::Share;
 use super::signals::{Signals, Stoppable};
 use super::tty::{Received, Tty, cell_size};
 use crate::hub::{Hub, Target};
@@ -34,6 +35,7 @@ pub struct Start {
     /// Sent one after another.
     pub prompts: Vec<Input>,
     pub warnings: Vec<String>,
+    pub share: Share,
 }
 
 /// Why the loop ended.
@@ -61,7 +63,8 @@ pub async fn run(start: Start) -> Result<ExitCode> {
     let (signals, resizes) = (Signals::listen()?, unix::signal(SignalKind::window_change())?);
     let stops = unix::signal(SignalKind::from_raw(Signal::TSTP.as_raw()))?;
     let tty = Tty::open(&start.hub.config().env)?;
-    let app = App::new(start.hub.clone(), Instant::now());
+    let mut app = App::new(start.hub.clone(), Instant::now());
+    app.cx.share = Some(start.share);
     let mut screen =
         Screen { next_frame: app.now - FRAME_TIME * FREE_FRAMES, tty, app, signals, resizes, stops, blank: None };
     let Err(end) = screen.run(start).await;

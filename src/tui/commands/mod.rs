@@ -15,6 +15,7 @@ mod table;
 mod tests;
 mod themes;
 mod tree;
+pub mod web;
 
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! The built-in commands. Completion, dispatch and `docs/commands.md` all come from this table.
 
-use super::{Argument, context, features, models, scope, sessions, settings, themes, tree};
+use super::{Argument, context, features, models, scope, sessions, settings, themes, tree, web};
 use crate::tui::app::sharing;
 use crate::tui::{Action, Context, attach, login, subagents, trust, viewer};
 
@@ -29,6 +29,10 @@ impl BuiltIn {
     }
 
     const fn accepts(self, hint: &'static str) -> Self {
+        Self { hint, ..self }
+    }
+
+    const fn hints(self, hint: &'static str) -> Self {
         Self { hint, ..self }
     }
 
@@ -89,6 +93,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
         .key(Action::CycleThinking),
     command("tree", "Go back to any point in this session", |_, cx| tree::open(cx)).key(Action::SessionTree),
     command("trust", "Decide whether this folder's own files may load", |_, cx| trust::ask(cx, Context::reload)),
+    command("web", "Show the link to this session in the browser", web::run).hints("[address]"),
 ];
 
 /// Pi's commands that pim lacks, and what to do instead.
