@@ -131,7 +131,10 @@ pub async fn run(own: ServeArgs, args: &Args, config: Arc<Config>) -> Result<Exi
     }
     // Each session takes several descriptors, and macOS starts with 256.
     let limit = getrlimit(Resource::Nofile);
-    _ = setrlimit(Resource::Nofile, Rlimit { current: limit.current.max(Some(MANY_FILES)).min(limit.maximum.or(Some(u64::MAX))), ..limit });
+    _ = setrlimit(
+        Resource::Nofile,
+        Rlimit { current: limit.current.max(Some(MANY_FILES)).min(limit.maximum.or(Some(u64::MAX))), ..limit },
+    );
     if own.background {
         signals::close_on_signal(hub.clone())?;
         return hub.inherit().await.map(|()| ExitCode::SUCCESS);

@@ -86,7 +86,9 @@ pub const BUILT_IN: &[BuiltIn] = &[
     command("ss", "Send the clipboard's image, or an image file", attach::screenshot)
         .prompts("[path] [prompt]")
         .part_of(attach::SCREENSHOT),
-    command("subagents", "Open a subagent's transcript, or stop one", subagents::run).accepts("[[stop] id]").part_of("subagent"),
+    command("subagents", "Open a subagent's transcript, or stop one", subagents::run)
+        .accepts("[[stop] id]")
+        .part_of("subagent"),
     command("theme", "Choose the theme", themes::run).takes("[name]", Argument::Theme),
     command("thinking", "Set the thinking level", models::choose_level)
         .takes("[level]", Argument::Level)

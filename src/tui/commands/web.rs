@@ -32,7 +32,11 @@ pub fn run(address: &str, cx: &mut Context) {
 impl Shared {
     fn words(&self, width: u16) -> [Vec<String>; 2] {
         let is_local = ["//127.0.0.1:", "//localhost:"].iter().any(|host| self.link.contains(host));
-        let reach = if is_local { " It works on this machine; for a phone, give /web an address that it can reach." } else { "" };
+        let reach = if is_local {
+            " It works on this machine; for a phone, give /web an address that it can reach."
+        } else {
+            ""
+        };
         let warning = format!("Whoever has this link can run commands as you.{reach}");
         [&self.link, &warning].map(|words| text::wrap(words, width.saturating_sub(2).max(1).into()))
     }
