@@ -55,7 +55,15 @@ async fn answer_command(core: Arc<Core>, command: Command, answer: oneshot::Send
     use Command::*;
     let waits = matches!(
         command,
-        Prompt { .. } | Enqueue { .. } | Queue { .. } | Resume { .. } | Bash { .. } | Slash { .. } | SlashCommands | Compact { .. } | Navigate { .. }
+        Prompt { .. }
+            | Enqueue { .. }
+            | Queue { .. }
+            | Resume { .. }
+            | Bash { .. }
+            | Slash { .. }
+            | SlashCommands
+            | Compact { .. }
+            | Navigate { .. }
     );
     let reply = async {
         if waits {

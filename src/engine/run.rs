@@ -15,8 +15,8 @@ use super::state::State;
 use super::{Timing, calls};
 use crate::llm::{Completion, Progress, Request};
 use crate::protocol::{
-    AssistantMessage, Content, Delivery, Event, Input, Level, Message, StopReason, UserMessage, Withdrawn, milliseconds, now_ms,
-    text_of,
+    AssistantMessage, Content, Delivery, Event, Input, Level, Message, StopReason, UserMessage, Withdrawn,
+    milliseconds, now_ms, text_of,
 };
 
 /// Starts a run with `prompt`, or with what is queued.
@@ -44,7 +44,8 @@ pub fn resume(core: &Arc<Core>, queued: Withdrawn) -> Result<()> {
     queued.steering.into_iter().for_each(|input| state.queues.push(input, Delivery::Steer));
     queued.follow_up.into_iter().for_each(|input| state.queues.push(input, Delivery::FollowUp));
     state.emit_queue();
-    let last = state.session.context_entries().messages().rfind(|message| !matches!(***message, Message::BashExecution(_)));
+    let last =
+        state.session.context_entries().messages().rfind(|message| !matches!(***message, Message::BashExecution(_)));
     let is_midway = last.is_some_and(|message| matches!(**message, Message::ToolResult(_)));
     if state.activity.is_none() && (is_midway || state.queues.next().is_some()) {
         begin(core, state, None, is_midway)?;
@@ -185,7 +186,8 @@ impl Run {
     }
 
     fn is_suspending(&self) -> bool {
-        !self.cancel.is_cancelled() && self.core.state().activity.as_ref().is_some_and(|activity| activity.is_suspending)
+        !self.cancel.is_cancelled()
+            && self.core.state().activity.as_ref().is_some_and(|activity| activity.is_suspending)
     }
 
     /// The kind of queued message that should start another turn.
@@ -248,8 +250,10 @@ impl Run {
         }
         let tools = self.core.state().kit.reachable.clone();
         let stuck = self.repeats.note(reply, &tool_results, &tools);
-        let is_concluded = self.core.state().activity.as_mut().is_some_and(|activity| std::mem::take(&mut activity.is_concluding));
-        let outcome = if tool_results.is_empty() || is_concluded { TurnOutcome::Answered } else { TurnOutcome::Continue };
+        let is_concluded =
+            self.core.state().activity.as_mut().is_some_and(|activity| std::mem::take(&mut activity.is_concluding));
+        let outcome =
+            if tool_results.is_empty() || is_concluded { TurnOutcome::Answered } else { TurnOutcome::Continue };
         self.core.state().emit(Event::TurnEnd { message: message.clone(), tool_results });
         if let Some(reason) = stuck {
             bail!(reason);

@@ -48,9 +48,9 @@ impl ToolChoice {
             !is_settled && other.may_admit(pattern)
         });
         let listed = other.listed.iter().flatten().map(|entry| entry.trim_start_matches('+'));
-        let unlisted = listed.filter(|entry| !entry.starts_with('-')).find(|entry| {
-            !tools.iter().any(|tool| tool.name() == *entry) && !self.may_admit(entry)
-        });
+        let unlisted = listed
+            .filter(|entry| !entry.starts_with('-'))
+            .find(|entry| !tools.iter().any(|tool| tool.name() == *entry) && !self.may_admit(entry));
         known.map(|tool| tool.name()).or(unknown).or(unlisted).map(str::to_owned)
     }
 
@@ -85,11 +85,12 @@ impl ToolChoice {
     }
 
     fn allows(&self, tool: &dyn Tool, settings: &Settings) -> bool {
-        let mentions = |list: &[String]| list.iter().any(|entry| matches(entry.trim_start_matches(['+', '-']), tool.name()));
+        let mentions =
+            |list: &[String]| list.iter().any(|entry| matches(entry.trim_start_matches(['+', '-']), tool.name()));
         let applies = |list: &&[String]| if tool.is_built_in() { !spares(list, tool) } else { mentions(list) };
         let configured = settings.default_tools.as_deref().filter(applies);
-        let by_default =
-            !self.empties(tool) && configured.map_or(tool.on_by_default(), |list| selects(list, tool, tool.on_by_default()));
+        let by_default = !self.empties(tool)
+            && configured.map_or(tool.on_by_default(), |list| selects(list, tool, tool.on_by_default()));
         let finds_it = |list: &[String]| list.iter().any(|entry| entry == "tool_search") && spares(list, tool);
         let selected =
             self.listed.as_deref().map_or(by_default, |list| finds_it(list) || selects(list, tool, by_default));
@@ -187,16 +188,23 @@ impl Kit {
                 for tool in feature.tools() {
                     if choice.allows(tool.as_ref(), settings) { reachable.push(tool) } else { spare.push(tool) }
                 }
-                feature.switches(config).into_iter().for_each(|switch| list(switch.name, &switch.description, switch.enabled));
+                feature
+                    .switches(config)
+                    .into_iter()
+                    .for_each(|switch| list(switch.name, &switch.description, switch.enabled));
                 features.push(feature.clone());
             }
         }
 
-        let asked = |tool: &Arc<dyn Tool>, answer| features.iter().any(|feature| feature.wants_tool(tool.as_ref()) == Some(answer));
+        let asked = |tool: &Arc<dyn Tool>, answer| {
+            features.iter().any(|feature| feature.wants_tool(tool.as_ref()) == Some(answer))
+        };
         let may_add = |tool: &Arc<dyn Tool>| choice.is_silent_on(tool.as_ref());
         reachable.extend(spare.into_iter().filter(|tool| asked(tool, true) && may_add(tool)));
         // A replacement must not bring back what the user has switched off.
-        reachable.retain(|tool| !asked(tool, false) && (tool.is_built_in() || toggle(&tool.name().replace('_', "-")) != Some(false)));
+        reachable.retain(|tool| {
+            !asked(tool, false) && (tool.is_built_in() || toggle(&tool.name().replace('_', "-")) != Some(false))
+        });
         drop_replaced(&mut reachable);
 
         let has_loader = reachable.iter().any(|tool| tool.is_loader());

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::protocol::{
-    Disposition, Envelope, Event, Message, Queued, Receipt, Snapshot, StopReason, now_ms, text_of,
-};
+use crate::protocol::{Disposition, Envelope, Event, Message, Queued, Receipt, Snapshot, StopReason, now_ms, text_of};
 
 pub const TAKEN_BACK: &str = "Someone took the prompt back from the session's queue before it ran.";
 
@@ -103,7 +101,11 @@ impl Errand {
         let delivered_at = messages.iter().position(|message| is_ours(message));
         if delivered_at.is_some() || self.stage == Stage::Running {
             // A long run has pushed the prompt off the page.
-            let since = if delivered_at.is_none() && !recent.has_earlier { &[] } else { &messages[delivered_at.unwrap_or(0)..] };
+            let since = if delivered_at.is_none() && !recent.has_earlier {
+                &[]
+            } else {
+                &messages[delivered_at.unwrap_or(0)..]
+            };
             self.reply = since.iter().find(|message| is_answer(message)).map(|message| Arc::clone(message));
             ensure!(self.reply.is_some() || state.running, "The run was cut short: the process that ran it has ended.");
             self.stage = if self.reply.is_some() { Stage::Passed } else { Stage::Running };

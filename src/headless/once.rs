@@ -182,7 +182,10 @@ impl Outcome {
             Event::StateChanged { state } => {
                 let open = state.questions.first().map(|question| question.id.clone());
                 if std::mem::replace(&mut self.question, open.clone()) != open && open.is_some() {
-                    report(Level::Info, "The session has a question. Answer it where the session is open, or in pim -c.");
+                    report(
+                        Level::Info,
+                        "The session has a question. Answer it where the session is open, or in pim -c.",
+                    );
                 }
             }
             Event::Notice { level, text } => {

@@ -60,7 +60,12 @@ impl Hub {
         ownership.pass_on();
         own.guests.see_off().await;
         let Launch { provider, model, api_key, .. } = Launch::clone(&self.launch);
-        let key = api_key.map(|api_key| Key { provider, model, api_key, now: state.model.map(|now| (now.provider.clone(), now.id.clone())) });
+        let key = api_key.map(|api_key| Key {
+            provider,
+            model,
+            api_key,
+            now: state.model.map(|now| (now.provider.clone(), now.id.clone())),
+        });
         let hand_over = async {
             writer.send(&Handover { file, terms, key, queued }).await?;
             let outcome: Result<(), String> = reader.next().await.context("it has ended")?;
@@ -103,7 +108,8 @@ impl Hub {
         let mut model_in_use = None;
         if let Some(Key { api_key, provider, model: Some(model), now }) = key {
             let (api_key, model) = (Some(api_key), Some(model));
-            (hub.launch, model_in_use) = (Arc::new(Launch { api_key, provider, model, ..Launch::clone(&hub.launch) }), now);
+            (hub.launch, model_in_use) =
+                (Arc::new(Launch { api_key, provider, model, ..Launch::clone(&hub.launch) }), now);
         }
         let choose = model_in_use.map(|(provider, id)| Command::SetModel { provider, id });
         let first = choose.into_iter().chain([Command::Resume { queued }]).collect();

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use futures_util::{StreamExt, TryFutureExt};
 use futures_util::stream::{self, AbortHandle, FuturesUnordered, SelectAll};
+use futures_util::{StreamExt, TryFutureExt};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};

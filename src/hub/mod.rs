@@ -168,7 +168,12 @@ impl Hub {
         self.fork_at(source, before, true).await
     }
 
-    async fn fork_at(&self, source: &SessionHandle, entry: Option<&str>, is_before: bool) -> Result<(Opened, Option<Input>)> {
+    async fn fork_at(
+        &self,
+        source: &SessionHandle,
+        entry: Option<&str>,
+        is_before: bool,
+    ) -> Result<(Opened, Option<Input>)> {
         let state: SessionState = source.ask(Command::State).await?;
         let stored: StoredEntries = source.ask(Command::Entries { since: None }).await?;
         let config = self.config_for(state.cwd);

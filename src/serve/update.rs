@@ -57,7 +57,9 @@ pub async fn run(config: &Config, cancel: &CancellationToken, show: &mut (dyn Fn
     let backup = Backup::make(root, &program).with_context(|| format!("Cannot write to {}", root.display()))?;
     // Not the working folder, whose own cargo settings could name any program to run.
     let command = |path, args| Program { path, args, cwd: root, env: &config.env };
-    execute(&command(&cargo, &args), LONGEST_BUILD, cancel, show).await.context("The update failed, and pim stays as it was")?;
+    execute(&command(&cargo, &args), LONGEST_BUILD, cancel, show)
+        .await
+        .context("The update failed, and pim stays as it was")?;
     // A folder has no revision to compare.
     if source(root).as_ref() == Some(&before) && !before.contains("(path+") {
         return Ok(Outcome::Unchanged);
@@ -142,9 +144,11 @@ pub async fn execute(
 
         fn report(&mut self) {}
     }
-    let (mut tail, options) = (Tail(Vec::new(), show), process::Options { timeout: Some(patience), merge_streams: true });
+    let (mut tail, options) =
+        (Tail(Vec::new(), show), process::Options { timeout: Some(patience), merge_streams: true });
     let name = program.path.file_name().unwrap_or_default().display().to_string();
-    let finished = process::run(program, options, cancel, &mut tail).await.with_context(|| format!("Cannot run {name}"))?;
+    let finished =
+        process::run(program, options, cancel, &mut tail).await.with_context(|| format!("Cannot run {name}"))?;
     let output = String::from_utf8_lossy(&tail.0).trim().to_owned();
     ensure!(finished.ending != Ending::TimedOut, "{name} took more than {} s", patience.as_secs());
     ensure!(finished.ending == Ending::Exited(0), "{name} failed\n{output}");

@@ -64,7 +64,9 @@ pub(super) fn program(program: &Program, streams: &[Option<BorrowedFd>]) -> io::
 fn start_in(actions: &mut PosixSpawnFileActions, folder: &Path) -> io::Result<()> {
     let folder = CString::new(folder.as_os_str().as_bytes())?;
     // SAFETY: nix's type is a transparent wrapper of libc's, and the call copies the string.
-    match unsafe { nix::libc::posix_spawn_file_actions_addchdir_np(std::ptr::from_mut(actions).cast(), folder.as_ptr()) } {
+    match unsafe {
+        nix::libc::posix_spawn_file_actions_addchdir_np(std::ptr::from_mut(actions).cast(), folder.as_ptr())
+    } {
         0 => Ok(()),
         code => Err(io::Error::from_raw_os_error(code)),
     }

@@ -47,6 +47,7 @@ pub fn plist(definition: &Definition) -> String {
 pub fn command(plist: &str) -> Vec<String> {
     let array = plist.split_once("ProgramArguments").and_then(|(_, rest)| rest.split_once("</array>"));
     let strings = array.unwrap_or_default().0.split("<string>").filter_map(|rest| rest.split_once("</string>"));
-    let unescape = |text: &str| ENTITIES.iter().rfold(text.to_owned(), |text, (plain, entity)| text.replace(entity, plain));
+    let unescape =
+        |text: &str| ENTITIES.iter().rfold(text.to_owned(), |text, (plain, entity)| text.replace(entity, plain));
     strings.map(|(text, _)| unescape(text)).collect()
 }

@@ -68,7 +68,8 @@ impl<'a> Service<'a> {
         for earlier in &NAMES[1..] {
             self.remove(earlier).await?;
         }
-        let text = if self.manager == Manager::Systemd { systemd::unit(&definition) } else { launchd::plist(&definition) };
+        let text =
+            if self.manager == Manager::Systemd { systemd::unit(&definition) } else { launchd::plist(&definition) };
         fs::create_dir_all(file.parent().unwrap_or(&file))
             .and_then(|()| write_atomic(&file, text.as_bytes(), PRIVATE))
             .with_context(|| format!("Cannot write {}", file.display()))?;

@@ -83,7 +83,9 @@ impl App {
     pub(super) fn parting_words(&self) -> Option<String> {
         match self.link.heir {
             Some(pid) => Some(format!("The run goes on in the background, as process {pid}.")),
-            None => (self.is_guest() && self.status.is_working()).then(|| "The run goes on in the other pim.".to_owned()),
+            None => {
+                (self.is_guest() && self.status.is_working()).then(|| "The run goes on in the other pim.".to_owned())
+            }
         }
     }
 }

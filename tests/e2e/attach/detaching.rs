@@ -85,3 +85,25 @@ fn an_unsaved_session_cannot_detach() {
     desk.submit("/detach");
     desk.wait_for("is not saved");
 }
+
+#[test]
+fn a_question_in_the_background_waits_for_whoever_returns() {
+    let (home, gate) = (Home::new(), Gate::default());
+    home.server.then(Reply { text: "Looking".into(), ..Reply::bash("true") }.held_by(&gate));
+    home.server.script([Reply::call("propose_plan", json!({ "plan": "1. Tidy up" })), Reply::text("All tidy.")]);
+    let mut desk = home.terminal(&["--safety", "plan", "begin"]);
+    desk.wait_for("Looking");
+    desk.submit("/detach");
+    wait_until("the heir has started", || heir_exists(&desk));
+    gate.open();
+    let background = background_after(desk);
+    home.server.request(1);
+
+    let mut back = home.terminal(&["-c"]);
+    back.wait_for("y yes");
+    assert!(back.text().contains("1. Tidy up") && home.server.requests().len() == 2);
+    back.send("y");
+    back.wait_for("All tidy.");
+    back.submit("/quit");
+    wait_until("the background owner ends", || !is_running(background.0));
+}

@@ -63,7 +63,9 @@ fn a_guest_gets_the_same_records_as_the_owner() {
         Vec::from_iter(rpc.records[from..].iter().filter(|record| record["type"] != "response").cloned())
     };
     assert_eq!(last_run(&guest), last_run(&owner));
-    for query in ["get_state", "get_messages", "get_entries", "get_session_stats", "get_available_models", "get_commands"] {
+    for query in
+        ["get_state", "get_messages", "get_entries", "get_session_stats", "get_available_models", "get_commands"]
+    {
         assert_eq!(guest.data(json!({ "type": query })), owner.data(json!({ "type": query })), "{query}");
     }
 }
@@ -83,7 +85,10 @@ fn stricter_limits_than_the_owners_are_refused() {
         (&["--no-approve"], "trusts the project"),
     ] {
         let run = home.run(&[flags, &["-c", "-p", "refused"]].concat());
-        assert!([reason, "--fork", &owner.child.id().to_string()].iter().all(|part| run.failure().contains(part)), "{run:?}");
+        assert!(
+            [reason, "--fork", &owner.child.id().to_string()].iter().all(|part| run.failure().contains(part)),
+            "{run:?}"
+        );
     }
     assert_eq!(home.server.requests().len(), 1);
     home.run(&["-c", "-xt", "write", "-p", "same"]).success();

@@ -12,7 +12,11 @@ fn scripts_queue_in_a_busy_session_and_each_prints_its_own_answer() {
     gate.open();
     assert_eq!(finish(one).success(), "Re: one\n");
     let two = finish(two);
-    assert!(two.success().contains("Re: two") && !["Re: one", "three\"}", "Thinking"].iter().any(|other| two.stdout.contains(other)), "{two:?}");
+    assert!(
+        two.success().contains("Re: two")
+            && !["Re: one", "three\"}", "Thinking"].iter().any(|other| two.stdout.contains(other)),
+        "{two:?}"
+    );
     assert_eq!(two.records().last().unwrap()["type"], "agent_settled");
     owner.wait_for("agent_settled");
     assert_eq!(home.server.last_request().texts_of("user"), ["first", "one", "two", "three"]);

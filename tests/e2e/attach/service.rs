@@ -47,7 +47,8 @@ fn installing_again_keeps_the_flags_that_are_not_given_and_restarts() {
 #[test]
 fn an_older_unit_is_removed_and_its_flags_are_inherited() {
     let home = with_manager("systemctl");
-    let older = home.write("~/.config/systemd/user/pim-web.service", "[Service]\nExecStart=/old/pim --mode web --port 4400\n");
+    let older =
+        home.write("~/.config/systemd/user/pim-web.service", "[Service]\nExecStart=/old/pim --mode web --port 4400\n");
     home.run(&["--mode=daemon", "--install"]).success();
     assert!(!older.exists() && home.read(UNIT).contains("--port=4400"));
     assert!(home.read("~/asked").starts_with("--user disable --now pim-web\n"));
@@ -98,7 +99,12 @@ fn a_service_exits_cleanly_when_asked_to_restart_or_stop() {
 fn update_reinstalls_from_git_and_keeps_the_old_program_on_failure() {
     let sysroot = std::process::Command::new("rustc").args(["--print", "sysroot"]).output().unwrap().stdout;
     let home = with_manager("launchctl");
-    let path = format!("{}:{}/bin:{}", home.env["PATH"], String::from_utf8_lossy(&sysroot).trim(), std::env::var("PATH").unwrap());
+    let path = format!(
+        "{}:{}/bin:{}",
+        home.env["PATH"],
+        String::from_utf8_lossy(&sysroot).trim(),
+        std::env::var("PATH").unwrap()
+    );
     let mut home = home.with_env("PATH", &path);
     // The crate has no dependencies, so cargo needs only the local repository.
     home.env.remove("PI_OFFLINE");
@@ -110,7 +116,10 @@ fn update_reinstalls_from_git_and_keeps_the_old_program_on_failure() {
         git(&["-c", "user.name=Test", "-c", "user.email=test@example.test", "commit", "-m", "Change"]);
     };
     let package = "name = \"pim-agent\"\nversion = \"0.1.0\"\n";
-    home.write("Cargo.toml", format!("[package]\n{package}edition = \"2021\"\n[[bin]]\nname = \"pim\"\npath = \"src/main.rs\"\n"));
+    home.write(
+        "Cargo.toml",
+        format!("[package]\n{package}edition = \"2021\"\n[[bin]]\nname = \"pim\"\npath = \"src/main.rs\"\n"),
+    );
     home.write("Cargo.lock", format!("version = 4\n\n[[package]]\n{package}"));
     git(&["init", "-b", "stable"]);
     commit("");

@@ -6,6 +6,7 @@ mod faults;
 mod load;
 mod media;
 mod replies;
+mod restarting;
 mod rig;
 mod sessions;
 mod standin;
