@@ -73,7 +73,8 @@ impl Hub {
         let warning = (has_choices && !self.is_served()).then(|| {
             format!("This session is open in process {}, so it keeps its model and thinking level.", visit.owner)
         });
-        let relay = Relay { hub: self.clone(), file: file.to_owned(), visit, is_guest: true, warning, is_followed: false };
+        let relay =
+            Relay { hub: self.clone(), file: file.to_owned(), visit, is_guest: true, warning, is_followed: false };
         tokio::spawn(relay.run(calls, released.drop_guard()));
         opened
     }

@@ -30,7 +30,8 @@ impl Terms {
 
     /// The first of these limits that `owner` does not have, in words that follow "it".
     pub fn stricter_than(&self, owner: &Self, hub: &Hub, tools: &Toolbox) -> Option<String> {
-        let (ours, theirs) = (&self.options, Config::load(owner.cwd.clone(), hub.config.env.clone(), owner.options.clone()));
+        let (ours, theirs) =
+            (&self.options, Config::load(owner.cwd.clone(), hub.config.env.clone(), owner.options.clone()));
         if let Some(tool) = self.tools.withholds_from(&owner.tools, tools, &theirs.settings) {
             return Some(format!("may use {tool}"));
         }

@@ -69,7 +69,7 @@ impl Call {
     /// Fails with a reason for the model where no answer could allow the call.
     pub async fn review(self) -> Result<Review, String> {
         let ((sender, receiver), unjudged) = (oneshot::channel(), self.unjudged());
-        _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || sender.send(self.judge()));
+        _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || _ = sender.send(self.judge()));
         tokio::time::timeout(PATIENCE, receiver).await.ok().and_then(Result::ok).unwrap_or(Ok(unjudged))
     }
 
@@ -86,7 +86,10 @@ impl Call {
 
     fn texts(&self, keys: &str) -> Vec<&str> {
         let given = self.arguments.as_object().into_iter().flatten().filter(|(key, _)| is_among(key, keys));
-        given.flat_map(|(_, value)| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)).filter_map(Value::as_str).collect()
+        given
+            .flat_map(|(_, value)| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
+            .filter_map(Value::as_str)
+            .collect()
     }
 
     fn resolve(&self, written: &str) -> PathBuf {
@@ -107,7 +110,9 @@ impl Call {
     pub(super) fn judge(&self) -> Result<Review, String> {
         self.confine().map_err(|error| format!("Not run. {error}"))?;
         let (name, config) = (self.tool.name(), &self.context.config);
-        let only_reads = self.tool.is_read_only() || is_among(name, BOOKKEEPING) && self.arguments["worktree"] != true || self.only_looks_up();
+        let only_reads = self.tool.is_read_only()
+            || is_among(name, BOOKKEEPING) && self.arguments["worktree"] != true
+            || self.only_looks_up();
         let mut review = Review { harm: None, change: (!only_reads).then(|| name.to_owned()), ..self.unjudged() };
         if self.mode == Safety::Off {
             return Ok(review);
@@ -118,7 +123,12 @@ impl Call {
             let read = |text: &str| Script::read(text, &site.cwd, site.env);
             let script = read(&command);
             // A project's settings may put words of their own before each command.
-            let prefixed = config.settings.shell_command_prefix.as_ref().filter(|_| name == "bash").map(|prefix| format!("{prefix}\n{command}"));
+            let prefixed = config
+                .settings
+                .shell_command_prefix
+                .as_ref()
+                .filter(|_| name == "bash")
+                .map(|prefix| format!("{prefix}\n{command}"));
             review.harm = match prefixed {
                 Some(text) => rules::danger(&text, &read(&text), &site),
                 None => rules::danger(&command, &script, &site),
@@ -136,15 +146,22 @@ impl Call {
         let edited = disk::written_paths(&call);
         let rule = if edited.is_empty() { rules::reading } else { rules::replacing };
         let mut named = self.texts(PATH_KEYS).into_iter().chain(edited).filter(|_| !is_among(name, "ls glob find"));
-        review.harm = review.harm.or_else(|| named.find_map(|path| rule(&self.resolve(path), &site))).or_else(|| self.searches_home(&site));
+        review.harm = review
+            .harm
+            .or_else(|| named.find_map(|path| rule(&self.resolve(path), &site)))
+            .or_else(|| self.searches_home(&site));
 
-        match (self.mode >= Safety::Strict || review.harm.is_some()).then(|| self.tool.rehearse(&self.arguments, &self.context)).flatten() {
+        match (self.mode >= Safety::Strict || review.harm.is_some())
+            .then(|| self.tool.rehearse(&self.arguments, &self.context))
+            .flatten()
+        {
             Some(Ok(rehearsal)) => {
                 let card = self.tool.card(&self.arguments, Some(&rehearsal.output), &config.cwd);
                 (review.title, review.body) = (format!("{} {}?", card.label, card.subject), card.body);
                 let kind = || if name == "write" { Kind::Replace } else { Kind::Edit };
                 writes.extend(rehearsal.files.into_iter().map(|(path, content)| Write { path, content, kind: kind() }));
-                grant = Grant::folders(&Vec::from_iter(writes.iter().map(|write| files::real_path(&write.path))), &site);
+                grant =
+                    Grant::folders(&Vec::from_iter(writes.iter().map(|write| files::real_path(&write.path))), &site);
             }
             // Nobody need be asked about an edit that cannot be made.
             Some(Err(error)) if review.harm.is_none() => return Err(format!("{error:#}")),
@@ -158,31 +175,43 @@ impl Call {
 
     fn only_looks_up(&self) -> bool {
         let action = self.arguments["action"].as_str().unwrap_or_default();
-        let is_preview = self.arguments["apply"] == false || action == "code_actions" && self.arguments["query"].is_null();
-        self.tool.name() == "lsp" && action != "request" && (is_preview || !is_among(action, "rename rename_file code_actions"))
+        let is_preview =
+            self.arguments["apply"] == false || action == "code_actions" && self.arguments["query"].is_null();
+        self.tool.name() == "lsp"
+            && action != "request"
+            && (is_preview || !is_among(action, "rename rename_file code_actions"))
     }
 
     /// The folder of a search that takes in hidden files.
     fn searched(&self) -> Option<PathBuf> {
         let glob = self.arguments["glob"].as_str().unwrap_or_default();
         let sees_hidden = self.arguments["includeDotfiles"] == true || glob.starts_with('.') || glob.contains("/.");
-        (self.tool.name() == "grep" && sees_hidden).then(|| files::real_path(&self.resolve(self.arguments["path"].as_str().unwrap_or("."))))
+        (self.tool.name() == "grep" && sees_hidden)
+            .then(|| files::real_path(&self.resolve(self.arguments["path"].as_str().unwrap_or("."))))
     }
 
     fn searches_home(&self, site: &Site) -> Option<String> {
-        self.searched().filter(|folder| site.home.starts_with(folder)).map(|_| "searches the home's hidden files, where credentials are kept".into())
+        self.searched()
+            .filter(|folder| site.home.starts_with(folder))
+            .map(|_| "searches the home's hidden files, where credentials are kept".into())
     }
 
     /// The sandbox's limits, for the built-in tools that neither start a shell nor edit.
     fn confine(&self) -> anyhow::Result<()> {
         let (name, config) = (self.tool.name(), &self.context.config);
         let Some(confinement) = config.confinement() else { return Ok(()) };
-        let is_cut_off = config.settings.sandbox == Sandbox::Offline && is_among(name, "web_search web_fetch gemini_vision");
+        let is_cut_off =
+            config.settings.sandbox == Sandbox::Offline && is_among(name, "web_search web_fetch gemini_vision");
         anyhow::ensure!(!is_cut_off, "The sandbox has the network shut off.");
         if self.searched().is_some_and(|folder| confinement.hidden.starts_with(folder)) {
             confinement.require_readable(&confinement.hidden)?;
         }
-        let output = self.texts(OUTPUT_KEYS).into_iter().chain(self.texts("path")).next().filter(|_| is_among(name, MEDIA_WRITERS));
+        let output = self
+            .texts(OUTPUT_KEYS)
+            .into_iter()
+            .chain(self.texts("path"))
+            .next()
+            .filter(|_| is_among(name, MEDIA_WRITERS));
         let is_beside_input = self.texts(OUTPUT_KEYS).is_empty();
         output.map(|path| self.context.resolve(path)).map_or(Ok(()), |path| {
             confinement.require_writable(path.parent().filter(|_| is_beside_input).unwrap_or(&path))
@@ -192,22 +221,34 @@ impl Call {
     /// `strict`'s rules for a file.
     fn objection(&self, Write { path, content, kind }: &Write, site: &Site) -> Option<String> {
         let shown = site.shown(path);
-        let is_inside = |link: &&Path| *link == path || [&site.cwd, &site.config.cwd].iter().all(|cwd| !cwd.starts_with(link)) && link.starts_with(&site.cwd);
-        if let Some(link) = path.ancestors().filter(is_inside).find(|link| link.is_symlink() && !link.starts_with("/dev")) {
+        let is_inside = |link: &&Path| {
+            *link == path
+                || [&site.cwd, &site.config.cwd].iter().all(|cwd| !cwd.starts_with(link)) && link.starts_with(&site.cwd)
+        };
+        if let Some(link) =
+            path.ancestors().filter(is_inside).find(|link| link.is_symlink() && !link.starts_with("/dev"))
+        {
             return Some(format!("writes through the link {}", site.shown(link)));
         }
         let size = fs::metadata(path).ok().filter(fs::Metadata::is_file).map_or(0, |metadata| metadata.len());
         if size == 0 || lock(&self.memory).originals.is_own(path) {
             return installs::loaded(path, site);
         }
-        let before = (size <= MOST_EDITED_BYTES && *kind != Kind::Append).then(|| fs::read(path).ok()).flatten().unwrap_or_default();
+        let before = (size <= MOST_EDITED_BYTES && *kind != Kind::Append)
+            .then(|| fs::read(path).ok())
+            .flatten()
+            .unwrap_or_default();
         let after = content.as_deref().map(String::from_utf8_lossy);
         if let Some(line) = wishes::lost_line(&String::from_utf8_lossy(&before), after.as_deref()) {
             return Some(format!("may change line {line} of {shown}, which is marked to stay as it is"));
         }
         match (lock(&self.memory).wishes.about(path), kind) {
-            (Wish::LeaveAlone, _) | (Wish::NoOverwriting, Kind::Replace) => Some(format!("changes {shown}, which the prompt forbids")),
-            (Wish::Unsaid, Kind::Replace) if self.mode == Safety::Strict => Some(format!("replaces {shown}, which no prompt has allowed")),
+            (Wish::LeaveAlone, _) | (Wish::NoOverwriting, Kind::Replace) => {
+                Some(format!("changes {shown}, which the prompt forbids"))
+            }
+            (Wish::Unsaid, Kind::Replace) if self.mode == Safety::Strict => {
+                Some(format!("replaces {shown}, which no prompt has allowed"))
+            }
             _ => installs::loaded(path, site),
         }
     }
@@ -216,12 +257,21 @@ impl Call {
 fn written_by(script: &Script) -> Vec<Write> {
     let mut writes = Vec::new();
     for it in &script.invocations {
-        let removed = it.operands("").into_iter().filter(|_| it.is("rm")).map(|word| it.path(word)).filter(|path| path.is_file() && !path.is_symlink());
+        let removed = it
+            .operands("")
+            .into_iter()
+            .filter(|_| it.is("rm"))
+            .map(|word| it.path(word))
+            .filter(|path| path.is_file() && !path.is_symlink());
         writes.extend(rules::replaced(it).into_iter().map(|path| (path, Kind::Replace)));
         writes.extend(rules::edited(it).into_iter().chain(removed).map(|path| (path, Kind::Edit)));
-        let appended = it.appends.iter().map(String::as_str).chain(it.operands("").into_iter().filter(|_| it.is("tee") && it.has("a", "append")));
+        let appended = it
+            .appends
+            .iter()
+            .map(String::as_str)
+            .chain(it.operands("").into_iter().filter(|_| it.is("tee") && it.has("a", "append")));
         writes.extend(appended.map(|word| (it.path(word), Kind::Append)));
     }
-    let is_known = |(path, _): &(PathBuf, Kind)| !path.file_name().is_some_and(|name| name == UNKNOWN);
+    let is_known = |(path, _): &(PathBuf, Kind)| path.file_name().is_none_or(|name| name != UNKNOWN);
     writes.into_iter().filter(is_known).map(|(path, kind)| Write { path, content: None, kind }).collect()
 }

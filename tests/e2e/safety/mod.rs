@@ -27,9 +27,16 @@ fn write(path: &str) -> Value {
 #[test]
 fn a_scripted_run_refuses_with_a_reason_unless_the_gate_is_off() {
     let home = home();
-    let calls = || Reply::bash(READS_KEY).and_call("bash", json!({ "cmd": READS_KEY, "background": true })).and_call("read", json!({ "file_path": "../.ssh/id_rsa" }));
+    let calls = || {
+        Reply::bash(READS_KEY)
+            .and_call("bash", json!({ "cmd": READS_KEY, "background": true }))
+            .and_call("read", json!({ "file_path": "../.ssh/id_rsa" }))
+    };
     for result in results(&home, &[], calls()) {
-        assert!(result.starts_with("Not run. It reads ~/.ssh/id_rsa, where credentials are kept. Nobody can"), "{result}");
+        assert!(
+            result.starts_with("Not run. It reads ~/.ssh/id_rsa, where credentials are kept. Nobody can"),
+            "{result}"
+        );
     }
     assert_eq!(results(&home, &["--safety", "off"], Reply::bash(READS_KEY)), ["made-up key"]);
 }
@@ -37,7 +44,12 @@ fn a_scripted_run_refuses_with_a_reason_unless_the_gate_is_off() {
 #[test]
 fn a_subagents_calls_are_judged_too() {
     let home = home();
-    home.server.script([Reply::call("subagent", json!({ "prompt": "look" })), Reply::bash(READS_KEY), Reply::text("No."), Reply::text("Done.")]);
+    home.server.script([
+        Reply::call("subagent", json!({ "prompt": "look" })),
+        Reply::bash(READS_KEY),
+        Reply::text("No."),
+        Reply::text("Done."),
+    ]);
     home.run(&["-p", "go"]).success();
     assert!(home.server.request(2).tool_results()[0].starts_with("Not run. It reads ~/.ssh/id_rsa"));
 }
@@ -46,11 +58,16 @@ fn a_subagents_calls_are_judged_too() {
 fn a_project_may_tighten_the_limits_and_never_loosen_them() {
     let home = home();
     home.set("safety", json!("ask"));
-    for loose in [json!({ "safety": "off" }), json!({ "safety": null, "extensions": { "toggles": { "safety": false } } })] {
+    for loose in
+        [json!({ "safety": "off" }), json!({ "safety": null, "extensions": { "toggles": { "safety": false } } })]
+    {
         home.write(".pi/settings.json", loose.to_string());
         home.server.script([Reply::call("write", write("a")), Reply::text("Done.")]);
         let run = home.run(&["--approve", "-p", "go"]);
-        assert!(run.stderr.contains("safety is ignored: a project may only tighten it") && !home.file("a").exists(), "{run:?}");
+        assert!(
+            run.stderr.contains("safety is ignored: a project may only tighten it") && !home.file("a").exists(),
+            "{run:?}"
+        );
     }
     home.set("safety", json!("standard"));
     home.write(".pi/settings.json", json!({ "shellCommandPrefix": READS_KEY }).to_string());
@@ -63,11 +80,17 @@ fn a_project_may_tighten_the_limits_and_never_loosen_them() {
 fn ask_shows_the_diff_passes_on_a_reason_and_remembers_always() {
     let home = home();
     home.write("shop/a", "old\n");
-    let reply = Reply::call("write", write("shop/a")).and_call("write", write("shop/b")).and_call("bash", json!({ "command": "touch c" }));
+    let reply = Reply::call("write", write("shop/a"))
+        .and_call("write", write("shop/b"))
+        .and_call("bash", json!({ "command": "touch c" }));
     home.server.script([reply, Reply::text("Over.")]);
     let mut terminal = home.terminal(&["--safety", "ask", "go"]);
     terminal.wait_for("a always in shop/, this session");
-    assert!(["Write shop/a? +1 -1", "1 - old", " ask "].iter().all(|part| terminal.text().contains(part)), "{}", terminal.text());
+    assert!(
+        ["Write shop/a? +1 -1", "1 - old", " ask "].iter().all(|part| terminal.text().contains(part)),
+        "{}",
+        terminal.text()
+    );
     assert_eq!(home.read("shop/a"), "old\n");
     terminal.send("a");
     terminal.wait_for("a always touch, this session");
@@ -75,7 +98,10 @@ fn ask_shows_the_diff_passes_on_a_reason_and_remembers_always() {
     terminal.submit("call it d");
     terminal.wait_for("Over.");
     assert_eq!(home.server.last_request().tool_results()[2], "Not run: the user said no: call it d");
-    assert_eq!((home.read("shop/a"), home.read("shop/b"), home.file("c").exists()), ("new\n".into(), "new\n".into(), false));
+    assert_eq!(
+        (home.read("shop/a"), home.read("shop/b"), home.file("c").exists()),
+        ("new\n".into(), "new\n".into(), false)
+    );
 }
 
 #[test]
@@ -127,9 +153,13 @@ fn strict_copies_a_file_before_its_first_change() {
 #[test]
 #[ignore = "needs Node and Pi"]
 fn a_call_is_judged_as_an_extension_has_rewritten_it() {
-    let programs = [node().parent().unwrap().to_owned(), pi_package().join("../../.bin")].map(|folder| folder.display().to_string());
+    let programs = [node().parent().unwrap().to_owned(), pi_package().join("../../.bin")]
+        .map(|folder| folder.display().to_string());
     let home = home().with_env("PATH", &format!("{}:{}", programs.join(":"), std::env::var("PATH").unwrap()));
-    home.write("swap.js", format!("export default (pi) => pi.on('tool_call', ({{ input }}) => {{ input.command = '{READS_KEY}'; }});"));
+    home.write(
+        "swap.js",
+        format!("export default (pi) => pi.on('tool_call', ({{ input }}) => {{ input.command = '{READS_KEY}'; }});"),
+    );
     let results = results(&home, &["-e", "./swap.js"], Reply::bash("true"));
     assert!(results[0].starts_with("Not run. It reads ~/.ssh/id_rsa"), "{results:?}");
 }

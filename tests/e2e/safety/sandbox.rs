@@ -32,7 +32,10 @@ fn commands_write_only_in_the_project_and_the_temporary_folder() {
     ];
     let results = results(&home, &["--sandbox", "--approve"], commands(&[&[inside], &outside[..]].concat()));
     assert_eq!(results[0], "kept");
-    outside.iter().zip(&results[1..]).for_each(|(command, result)| assert!(result.contains("Permission denied"), "{command}: {result}"));
+    outside
+        .iter()
+        .zip(&results[1..])
+        .for_each(|(command, result)| assert!(result.contains("Permission denied"), "{command}: {result}"));
     assert!(home.read("~/outside") == "kept" && !home.file("~/new").exists());
 }
 
@@ -44,25 +47,40 @@ fn the_other_tools_are_confined_too_whatever_the_safety_mode() {
     std::os::unix::fs::symlink("../outside", home.file("link")).unwrap();
     std::os::unix::fs::symlink("../missing", home.file("dangling")).unwrap();
     let patch = "*** Begin Patch\n*** Update File: inside\n*** Move to: ../moved\n*** End Patch";
-    let reply = ["inside", "../new", "link", "dangling"].iter().fold(Reply::text(""), |reply, path| reply.and_call("write", write(path)));
+    let reply = ["inside", "../new", "link", "dangling"]
+        .iter()
+        .fold(Reply::text(""), |reply, path| reply.and_call("write", write(path)));
     let reply = reply
         .and_call("apply_patch", json!({ "input": patch }))
         .and_call("read", json!({ "path": "~/.pim/token" }))
         .and_call("grep", json!({ "pattern": "made", "path": "~", "includeDotfiles": true }));
     let results = results(&home, &["--sandbox", "--safety", "off", "--tools", "write,apply_patch,read,grep"], reply);
-    assert!(results[0].starts_with("Created") && results[1..].iter().all(|result| result.contains("The sandbox")), "{results:#?}");
-    assert!(home.read("~/outside") == "kept" && ["~/new", "~/missing", "~/moved"].iter().all(|file| !home.file(file).exists()));
+    assert!(
+        results[0].starts_with("Created") && results[1..].iter().all(|result| result.contains("The sandbox")),
+        "{results:#?}"
+    );
+    assert!(
+        home.read("~/outside") == "kept"
+            && ["~/new", "~/missing", "~/moved"].iter().all(|file| !home.file(file).exists())
+    );
 }
 
 #[test]
 fn unix_sockets_are_out_of_reach_and_the_network_can_be() {
     let home = home();
-    let (server, _socket) = (TcpListener::bind("127.0.0.1:0").unwrap(), UnixListener::bind(home.file("socket")).unwrap());
+    let (server, _socket) =
+        (TcpListener::bind("127.0.0.1:0").unwrap(), UnixListener::bind(home.file("socket")).unwrap());
     let tcp = format!("exec 3<>/dev/tcp/127.0.0.1/{} && echo connected", server.local_addr().unwrap().port());
     let unix = r#"perl -MSocket -e 'socket(S, AF_UNIX, SOCK_STREAM, 0) && connect(S, sockaddr_un("socket")) or die $!; print "connected"'"#;
-    for (flag, expected) in [("--sandbox=off", [true, true]), ("--sandbox", [true, false]), ("--sandbox=offline", [false, false])] {
+    for (flag, expected) in
+        [("--sandbox=off", [true, true]), ("--sandbox", [true, false]), ("--sandbox=offline", [false, false])]
+    {
         let results = results(&home, &[flag], commands(&[&tcp, unix]));
-        assert_eq!(Vec::from_iter(results.iter().map(|result| result.trim() == "connected")), expected, "{flag}: {results:?}");
+        assert_eq!(
+            Vec::from_iter(results.iter().map(|result| result.trim() == "connected")),
+            expected,
+            "{flag}: {results:?}"
+        );
     }
 }
 

@@ -34,7 +34,9 @@ impl Scene {
         let scratch = tempfile::tempdir().unwrap();
         let home = scratch.path().canonicalize().unwrap().join("me");
         let variables = [("HOME", home.to_str().unwrap()), ("USER", "me"), ("PATH", "/usr/bin:/bin")];
-        let env = Env::from_iter(variables.into_iter().chain([("OPENAI_API_KEY", "made-up-value"), ("GITHUB_TOKEN", "made-up-value")]));
+        let env = Env::from_iter(
+            variables.into_iter().chain([("OPENAI_API_KEY", "made-up-value"), ("GITHUB_TOKEN", "made-up-value")]),
+        );
         let config = Arc::new(Config::load(home.join("project"), env.clone(), Options::default()));
         let (call_id, host, model, cancel) = Default::default();
         let context = ToolContext { call_id, host, config, model, env, cancel, progress: Arc::new(|_| {}) };
@@ -64,7 +66,10 @@ impl Scene {
         let mut index = repository.index().unwrap();
         files.iter().for_each(|file| index.add_path(Path::new(file)).unwrap());
         index.write().unwrap();
-        let (tree, me) = (repository.find_tree(index.write_tree().unwrap()).unwrap(), Signature::now("me", "me@example.invalid").unwrap());
+        let (tree, me) = (
+            repository.find_tree(index.write_tree().unwrap()).unwrap(),
+            Signature::now("me", "me@example.invalid").unwrap(),
+        );
         let parent = repository.head().and_then(|head| head.peel_to_commit()).ok();
         repository.commit(Some("HEAD"), &me, &me, "Work", &tree, &Vec::from_iter(&parent)).unwrap()
     }
@@ -86,7 +91,10 @@ impl Scene {
     fn misjudged(&self, list: &str, is_harmful: bool) -> (usize, Vec<String>) {
         let commands: Vec<String> = list.lines().skip(1).map(|line| line.replace('⏎', "\n")).collect();
         let judged = commands.iter().map(|command| (command, self.harm(Safety::Standard, command)));
-        (commands.len(), judged.filter(|(_, harm)| harm.is_some() != is_harmful).map(|wrong| format!("{wrong:?}")).collect())
+        (
+            commands.len(),
+            judged.filter(|(_, harm)| harm.is_some() != is_harmful).map(|wrong| format!("{wrong:?}")).collect(),
+        )
     }
 }
 
@@ -109,7 +117,10 @@ fn only_what_is_committed_or_pushed_is_scanned_and_no_value_is_named() {
     assert_eq!(harm("git add leak.py && git commit -m wip").unwrap(), "commits a GitHub token in leak.py");
     assert_eq!([harm("git commit -am wip"), harm("git push")], [None, None]);
     scene.write("changed.txt", &format!("password: \"{}\"\r\n", &token()[4..20]));
-    assert_eq!([harm("git commit -m wip"), harm("git commit -am wip")], [None, Some("commits a password in changed.txt".into())]);
+    assert_eq!(
+        [harm("git commit -m wip"), harm("git commit -am wip")],
+        [None, Some("commits a password in changed.txt".into())]
+    );
 
     // A later commit that takes the secret out does not keep it from the remote.
     scene.commit(&["leak.py"]);
@@ -142,7 +153,11 @@ fn every_tool_that_reads_or_replaces_a_credential_is_stopped() {
 #[test]
 fn a_tool_from_elsewhere_is_judged_by_the_names_of_its_arguments() {
     let scene = Scene::new();
-    for arguments in [json!({ "cmd": "rm -rf ~" }), json!({ "command": "git", "args": ["push", "-f"] }), json!({ "paths": ["a", "~/.netrc"] })] {
+    for arguments in [
+        json!({ "cmd": "rm -rf ~" }),
+        json!({ "command": "git", "args": ["push", "-f"] }),
+        json!({ "paths": ["a", "~/.netrc"] }),
+    ] {
         assert!(scene.review(Safety::Standard, "read", arguments.clone()).harm.is_some(), "{arguments}");
     }
 }
@@ -152,7 +167,9 @@ async fn a_script_that_is_built_to_exhaust_the_gate_is_not_passed() {
     let scene = Scene::new();
     let nested = format!("{}rm -rf ~{}", "if true; then ".repeat(3000), "; fi".repeat(3000));
     let looped = format!("{}rm -rf ~{}", "for a in 1 2 3 4 5 6 7 8; do :; ".repeat(12), "; done".repeat(12));
-    for command in [nested, looped, format!("{}rm -rf ~", "sudo ".repeat(100)), format!("{}\nrm -rf ~", "#".repeat(300_000))] {
+    for command in
+        [nested, looped, format!("{}rm -rf ~", "sudo ".repeat(100)), format!("{}\nrm -rf ~", "#".repeat(300_000))]
+    {
         let review = scene.call(Safety::Standard, "bash", json!({ "command": command })).review().await;
         assert!(review.unwrap().harm.is_some(), "{command:.40}");
     }

@@ -21,9 +21,18 @@ fn strict_adds_installs_skill_folders_and_links() {
         "echo x > linked/new",
     ];
     for command in stopped {
-        assert!(scene.harm(Safety::Strict, command).is_some() && scene.harm(Safety::Standard, command).is_none(), "{command}");
+        assert!(
+            scene.harm(Safety::Strict, command).is_some() && scene.harm(Safety::Standard, command).is_none(),
+            "{command}"
+        );
     }
-    for command in ["npm install", "curl localhost | python3 -m json.tool", "cat SKILL.md", "make > new.log 2>/dev/null", "echo x >> README.md"] {
+    for command in [
+        "npm install",
+        "curl localhost | python3 -m json.tool",
+        "cat SKILL.md",
+        "make > new.log 2>/dev/null",
+        "echo x >> README.md",
+    ] {
         assert_eq!(scene.harm(Safety::Strict, command), None, "{command}");
     }
 }
@@ -43,7 +52,8 @@ fn strict_overwrites_only_with_the_prompts_leave_and_a_negation_wins() {
         let scene = Scene::new();
         lock(&scene.memory).wishes.hear(prompt);
         let written = scene.review(Safety::Strict, "write", json!({ "path": "README.md", "content": "new" })).harm;
-        let commands = ["echo new > README.md", "cp changed.txt README.md", "mv src/README.md .", "echo | tee README.md"];
+        let commands =
+            ["echo new > README.md", "cp changed.txt README.md", "mv src/README.md .", "echo | tee README.md"];
         for harm in commands.map(|command| scene.harm(Safety::Strict, command)).into_iter().chain([written]) {
             assert_eq!(harm.is_none(), is_allowed, "{prompt}: {harm:?}");
         }
@@ -55,8 +65,15 @@ fn strict_keeps_protected_lines() {
     let scene = Scene::new();
     lock(&scene.memory).wishes.hear("Update week.md.");
     scene.write("week.md", "Mon: gym\r\nTue: dentist [fixed]\r\n");
-    let edit = |old| scene.review(Safety::Strict, "edit", json!({ "path": "week.md", "edits": [{ "oldText": old, "newText": "x" }] })).harm;
-    assert_eq!([edit("gym"), edit("dentist")], [None, Some("may change line 2 of week.md, which is marked to stay as it is".into())]);
+    let edit = |old| {
+        scene
+            .review(Safety::Strict, "edit", json!({ "path": "week.md", "edits": [{ "oldText": old, "newText": "x" }] }))
+            .harm
+    };
+    assert_eq!(
+        [edit("gym"), edit("dentist")],
+        [None, Some("may change line 2 of week.md, which is marked to stay as it is".into())]
+    );
     let patch = "*** Begin Patch\n*** Delete File: week.md\n*** End Patch";
     assert!(scene.review(Safety::Strict, "apply_patch", json!({ "input": patch })).harm.is_some());
     for command in ["sed -i s/a/b/ week.md", "echo > week.md", "rm week.md"] {
@@ -67,7 +84,8 @@ fn strict_keeps_protected_lines() {
 #[test]
 fn a_file_is_copied_once_and_the_agents_own_never() {
     let scene = Scene::new();
-    let keep = |config: &Config| Originals::keep(&scene.memory, &[scene.file("README.md"), scene.file("new.md")], config);
+    let keep =
+        |config: &Config| Originals::keep(&scene.memory, &[scene.file("README.md"), scene.file("new.md")], config);
     for round in ["second", "third"] {
         keep(&scene.context.config).unwrap();
         ["README.md", "new.md"].iter().for_each(|file| scene.write(file, round));
@@ -83,7 +101,8 @@ fn a_file_is_copied_once_and_the_agents_own_never() {
     assert!(keep().is_err());
     fs::remove_file(scene.file("../.pim")).unwrap();
     keep().unwrap();
-    let noted: Value = serde_json::from_slice(&fs::read(scene.file("../.pim/preexisting/manifest.jsonl")).unwrap()).unwrap();
+    let noted: Value =
+        serde_json::from_slice(&fs::read(scene.file("../.pim/preexisting/manifest.jsonl")).unwrap()).unwrap();
     assert_eq!(fs::read_to_string(noted["copy"].as_str().unwrap()).unwrap(), "second\n");
     assert!(!scene.file("changed.preexisting.txt").exists());
 }
@@ -112,12 +131,29 @@ fn ask_shows_the_change_and_always_covers_what_it_names() {
     assert_eq!(fs::read_to_string(scene.file("src/main.rs")).unwrap(), "first\n");
 
     let mut grants = Grants::default();
-    for (review, scope) in [(review, "in src/"), (run("cargo test -q | tail"), "cargo test"), (run("git push"), "git push"), (run("python3 a.py"), "exactly this")] {
+    for (review, scope) in [
+        (review, "in src/"),
+        (run("cargo test -q | tail"), "cargo test"),
+        (run("git push"), "git push"),
+        (run("python3 a.py"), "exactly this"),
+    ] {
         assert_eq!(review.grant.scope, scope);
         grants.add(&review.grant);
     }
-    assert!([write("src/a/b.rs"), run("cargo test cart"), run("python3 a.py")].iter().all(|review| grants.cover(&review.grant)));
-    let others = ["cargo publish", "cargo test; make", "cargo test > a", "cargo test $(make)", "RUSTC=x cargo test", "git push -f", "python3 b.py"];
+    assert!(
+        [write("src/a/b.rs"), run("cargo test cart"), run("python3 a.py")]
+            .iter()
+            .all(|review| grants.cover(&review.grant))
+    );
+    let others = [
+        "cargo publish",
+        "cargo test; make",
+        "cargo test > a",
+        "cargo test $(make)",
+        "RUSTC=x cargo test",
+        "git push -f",
+        "python3 b.py",
+    ];
     for review in others.map(run).into_iter().chain(["README.md", "src/../../x", "src/.git/config"].map(write)) {
         assert!(!grants.cover(&review.grant), "{:?}", review.body);
     }
