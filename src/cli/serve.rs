@@ -103,6 +103,8 @@ impl ServeArgs {
             ("--model", self.model.clone()),
             ("--tools", self.tools.clone()),
             ("--exclude-tools", self.exclude_tools.clone()),
+            ("--safety", config.options.safety.map(|mode| mode.name().into())),
+            ("--sandbox", config.options.sandbox.and_then(|mode| Some(serde_json::json!(mode).as_str()?.into()))),
             ("--allow", self.allow.clone()),
             ("--config-dir", path(&self.config_dir)),
             ("--agent-dir", path(&config.options.agent_dir)),
