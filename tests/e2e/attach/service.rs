@@ -30,13 +30,23 @@ fn installing_again_keeps_the_flags_that_are_not_given_and_restarts() {
         let home = with_manager(manager);
         let first = home.run(&["serve", "--install", "--cwd", ODD_FOLDER, "--port=5000", "--hostname", "localhost"]);
         assert!(first.success().contains("pim auth login"));
+        home.run(&["serve", "--install", "--safety", "ask", "--sandbox"]).success();
         home.run(&["--mode", "web", "--install", "--port", "5001"]).success();
         let text = home.read(file);
-        for wanted in [folder, "--port=5001", "--hostname=localhost", "--surfaces=web", "PIM_SUPERVISED", "stand-ins"] {
+        for wanted in [
+            folder,
+            "--port=5001",
+            "--hostname=localhost",
+            "--surfaces=web",
+            "PIM_SUPERVISED",
+            "stand-ins",
+            "--safety=ask",
+            "--sandbox=on",
+        ] {
             assert!(text.contains(wanted), "no {wanted} in {text}");
         }
         assert!(!text.contains("=5000") && !text.contains("shell-secret"), "{text}");
-        assert_eq!(home.read("~/asked").matches(restart).count(), 2);
+        assert_eq!(home.read("~/asked").matches(restart).count(), 3);
 
         assert!(home.run(&["serve", "--uninstall"]).success().contains("Removed"));
         assert!(!home.file(file).exists());
