@@ -4,11 +4,15 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
+use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
 use super::models::{AuthArgs, UpdateArgs};
 use super::serve::ServeArgs;
 use super::view::ViewArgs;
+use crate::config::Config;
+use crate::extensions::flags;
+use crate::os::Env;
 use crate::protocol::{Safety, Sandbox};
 
 /// Pi's short flags of several letters, which clap would take for a row of single ones.
@@ -170,10 +174,18 @@ pub struct Args {
     #[arg(long, help_heading = "Resources")]
     pub verbose: bool,
 
-    #[arg(short, long, hide = true)]
+    /// Load a Pi extension: a file, a folder, or a source such as npm:name
+    #[arg(short, long, value_name = "PATH", help_heading = "Resources")]
     pub extension: Vec<String>,
-    #[arg(long, hide = true)]
+    /// Look for no extensions [short: -ne]
+    #[arg(long, help_heading = "Resources")]
     pub no_extensions: bool,
+    /// The options that only an extension could have, each with the word after it.
+    #[arg(skip)]
+    pub unknown: Vec<(String, Option<String>)>,
+    /// What to say of them if there is no extension.
+    #[arg(skip)]
+    pub refusal: Option<clap::Error>,
     #[arg(long = "no-mcp", hide = true)]
     _no_mcp: bool,
     #[arg(long, hide = true, value_parser = ["fullscreen", "regular"])]
@@ -246,7 +258,22 @@ impl Args {
                 written[at] = format!("{NOT_A_FLAG}{}", written[at].to_string_lossy()).into();
             }
         }
-        Self::try_parse_from(written)
+        if matches!(&written[1..], [only] if only == "--help" || only == "-h") {
+            let pim_dir = Config::load("/".into(), Env::of_process(), Default::default()).pim_dir;
+            Self::command().after_help(flags::help(&pim_dir) + EXAMPLES).try_get_matches_from(&written)?;
+        }
+        let (mut unknown, mut refusal) = (Vec::new(), None);
+        loop {
+            match Self::try_parse_from(&written) {
+                Ok(args) if args.subcommand.is_none() => return Ok(Self { unknown, refusal, ..args }),
+                Ok(args) => return refusal.map_or(Ok(args), Err),
+                Err(error) => {
+                    let Some(flag) = take_unknown(&error, &mut written) else { return Err(refusal.unwrap_or(error)) };
+                    unknown.push(flag);
+                    refusal.get_or_insert(error);
+                }
+            }
+        }
     }
 }
 
@@ -262,6 +289,16 @@ fn respell_serve(written: &mut Vec<OsString>) {
         let surface = (mode != "daemon").then(|| format!("--surfaces={mode}").into());
         written.splice(1..1, ["serve".into()].into_iter().chain(surface));
     }
+}
+
+/// Takes out the long option that `error` is about, with its value if, as Pi sees it, it has one.
+fn take_unknown(error: &clap::Error, written: &mut Vec<OsString>) -> Option<(String, Option<String>)> {
+    let flag = error.get(ContextKind::InvalidArg).filter(|_| error.kind() == ErrorKind::UnknownArgument)?.to_string();
+    let name = flag.strip_prefix("--")?.to_owned();
+    let at = written.iter().position(|word| word.to_str().and_then(|word| word.split('=').next()) == Some(&flag))?;
+    let inline = written.remove(at).to_str()?.split_once('=').map(|(_, value)| value.to_owned());
+    let follows = inline.is_none() && written.get(at).is_some_and(|next| !next.to_string_lossy().starts_with(['-', '@']));
+    Some((name, if follows { written.remove(at).into_string().ok() } else { inline }))
 }
 
 fn word(written: &str) -> Result<String, std::convert::Infallible> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::args::{self, Args, split_list};
-use crate::config::{Config, Mode, Options};
+use crate::config::{Trust, Config, Mode, Options};
 use crate::engine::{Launch, ToolChoice};
 use crate::hub::Target;
 use crate::os::{Env, paths};
@@ -56,6 +56,7 @@ pub fn config(args: &Args) -> Result<Config> {
         no_themes: args.no_themes,
         no_context_files: args.no_context_files,
         extensions: args.extension.iter().map(extension).collect::<Result<_>>()?,
+        extension_flags: args.unknown.clone(),
         no_extensions: args.no_extensions,
         verbose: args.verbose,
         ..Options::default()
@@ -69,7 +70,13 @@ pub fn config(args: &Args) -> Result<Config> {
     if args.offline {
         env.set("PI_OFFLINE", "1");
     }
-    Ok(Config::load(cwd, env, options))
+    let config = Config::load(cwd, env, options);
+    if let Some(refusal) = &args.refusal {
+        let may_be_claimed = config.trust == Trust::Undecided && args.wants_screen()
+            || config.resources().extensions.iter().any(|extension| extension.is_on(&config));
+        ensure!(may_be_claimed, "{}", refusal.to_string().trim_start_matches("error: ").trim_end());
+    }
+    Ok(config)
 }
 
 pub fn choices(args: &Args, warnings: &mut Vec<String>) -> Result<Launch> {

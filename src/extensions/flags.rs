@@ -36,5 +36,5 @@ pub fn help(pim_dir: &Path) -> String {
         format!("      {:<30} {}\n", one_line(&usage), one_line(&flag.description.unwrap_or_default()))
     };
     let rows: String = recall(pim_dir).into_iter().map(row).collect();
-    if rows.is_empty() { rows } else { format!("\nFrom extensions, at the last run:\n{rows}") }
+    if rows.is_empty() { rows } else { format!("From extensions, at the last run:\n{rows}\n") }
 }

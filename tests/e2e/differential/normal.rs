@@ -126,6 +126,8 @@ fn set_aside(mut object: Value) -> Value {
     // Each program's tools word their own results.
     if object["role"] == "toolResult" {
         remove(&mut object, &["content", "details"]);
+        // pim keeps no record of the calls that a tool makes itself.
+        remove(&mut object, &["nestedCalls"]);
     }
     if object["type"] == "tool_execution_end" {
         object["result"] = json!(object["result"]["content"].is_array());

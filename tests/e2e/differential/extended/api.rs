@@ -15,17 +15,20 @@ fn events_in_order(trial: &mut Trial) {
     let probe = trial.home.extension(
         "probe.js",
         r#"const seen = [];
+        let replies = 0;
         const names = `session_start input before_agent_start agent_start turn_start context before_provider_headers
           after_provider_response message_start message_update message_end tool_execution_start tool_call tool_result
           tool_execution_end turn_end agent_end agent_before_settle agent_settled session_info_changed`.split(/\s+/);
         for (const name of names) pi.on(name, (event, ctx) => {
           if (event.message?.role === "system") return;
+          // pim starts a reply when it sends the request, and Pi when the response begins.
+          if (name === "message_start" && event.message.role === "assistant") return void replies++;
           const step = event.assistantMessageEvent;
           seen.push([name, event.message?.role, step?.type, step?.delta, event.turnIndex, event.toolName, event.source,
             event.reason, event.outcome, event.status, event.name, event.toolResults?.length, event.isError].join(" ").trim());
           if (name === "tool_call" || name === "agent_settled") seen.push(`idle ${ctx.isIdle()} ${ctx.model.id} ${!!ctx.signal}`);
         });
-        pi.registerCommand("seen", { handler: async (_, ctx) => ctx.ui.notify(seen.join("|")) });"#,
+        pi.registerCommand("seen", { handler: async (_, ctx) => ctx.ui.notify([...seen, replies].join("|")) });"#,
     );
     trial.home.server.script([Reply::bash("true"), Reply::text("Done now.").chunked(5)]);
     trial.extended(&[probe], &[], |rpc, _| {
@@ -68,18 +71,6 @@ fn changes_to_the_conversation(trial: &mut Trial) {
         let request = home.server.last_request();
         json!([request.messages()[2..], request.body["seed"], request.headers["x-probe"]])
     });
-    trial.records.iter_mut().for_each(forget_nested_calls);
-}
-
-fn forget_nested_calls(value: &mut Value) {
-    match value {
-        Value::Object(fields) => {
-            fields.remove("nestedCalls");
-            fields.values_mut().for_each(forget_nested_calls);
-        }
-        Value::Array(items) => items.iter_mut().for_each(forget_nested_calls),
-        _ => {}
-    }
 }
 
 fn moves_between_sessions(trial: &mut Trial) {
