@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
+use super::mcp::McpCommand;
 use super::models::{AuthArgs, UpdateArgs};
 use super::serve::ServeArgs;
 use super::view::ViewArgs;
@@ -164,6 +165,9 @@ pub struct Args {
     /// Ignore this project's own configuration for this run [short: -na]
     #[arg(long, help_heading = "Resources")]
     pub no_approve: bool,
+    /// Connect to no MCP server
+    #[arg(long, help_heading = "Resources")]
+    pub no_mcp: bool,
     /// Read configuration from here instead of ~/.pi/agent
     #[arg(long, value_name = "DIR", global = true, help_heading = "Resources")]
     pub agent_dir: Option<PathBuf>,
@@ -186,8 +190,6 @@ pub struct Args {
     /// What to say of them if there is no extension.
     #[arg(skip)]
     pub refusal: Option<clap::Error>,
-    #[arg(long = "no-mcp", hide = true)]
-    _no_mcp: bool,
     #[arg(long, hide = true, value_parser = ["fullscreen", "regular"])]
     pub tui_mode: Option<String>,
 }
@@ -208,6 +210,9 @@ pub enum Sub {
     Auth(AuthArgs),
     /// Check the set-up, and say how to mend it
     Doctor,
+    /// Add, remove, check or sign in to MCP servers
+    #[command(subcommand)]
+    Mcp(McpCommand),
     /// Offer sessions in the browser and on Telegram
     Serve(Box<ServeArgs>),
     /// Set up the Telegram bot
@@ -218,7 +223,7 @@ pub enum Sub {
     /// Print Markdown, a Mermaid diagram or an image
     View(ViewArgs),
     /// Without this, `pim install x` would be sent to the model as two prompts.
-    #[command(name = "install", aliases = ["remove", "uninstall", "list", "config", "mcp"], hide = true)]
+    #[command(name = "install", aliases = ["remove", "uninstall", "list", "config"], hide = true)]
     OnlyInPi {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         _rest: Vec<OsString>,

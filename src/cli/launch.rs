@@ -51,6 +51,7 @@ pub fn config(args: &Args) -> Result<Config> {
         prompt_templates: all(&args.prompt_template),
         themes: all(&args.theme),
         use_theme: args.use_theme.clone(),
+        no_mcp: args.no_mcp,
         no_skills: args.no_skills,
         no_prompt_templates: args.no_prompt_templates,
         no_themes: args.no_themes,

@@ -3,6 +3,7 @@
 mod args;
 pub mod doctor;
 mod launch;
+mod mcp;
 pub mod models;
 mod parts;
 mod prompts;
@@ -88,9 +89,10 @@ async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
         Some(Sub::Update(_)) => return serve::update(&config).await,
         Some(Sub::Telegram(command)) => return telegram::run(command, &config).await,
         Some(Sub::View(file)) => return view::run(file, &config),
+        Some(Sub::Mcp(command)) => return mcp::run(command, config).await,
         Some(Sub::Doctor) => return Ok(doctor::run(config).await),
         Some(Sub::OnlyInPi { .. }) => bail!(
-            "pim does not manage packages or MCP servers. Run this command with pi; \
+            "pim does not manage packages. Run this command with pi; \
              pim loads the skills, prompts and themes of the packages that Pi installs."
         ),
         None => {}

@@ -12,6 +12,7 @@ mod headless;
 mod layers;
 mod lsp;
 mod media;
+mod mcp;
 mod models;
 mod pickers;
 mod pictures;

@@ -104,6 +104,5 @@ pub const ONLY_IN_PI: &[(&str, &str)] = &[
     ("changelog", "pim --version names this version."),
     ("debug", "/export session.jsonl writes the session's entries."),
     ("llama", "pim finds a running llama.cpp server by itself, and /model lists its models."),
-    ("mcp", "It does not connect to MCP servers."),
     ("share", "/export writes a page that you can send."),
 ];
