@@ -1,6 +1,7 @@
 //! Which session a message goes to.
 
 use super::rig::{GROUP, ME, Rig};
+use crate::browser::rig::{Device, Page, Served};
 use crate::support::{Gate, Reply, json};
 
 #[test]
@@ -123,4 +124,18 @@ fn a_run_that_a_signal_ends_is_reported_once() {
     let rig = rig.restarted();
     rig.expect("re: two");
     assert!(rig.said_in(ME).len() == 2 && rig.said_in(ME)[0].text.starts_with("pim stopped while it worked on “one”"));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_chats_session_shows_in_the_web_ui() {
+    let rig = Rig::new();
+    let served = Served::start(&rig.home, &[]);
+    rig.ask("from the chat", "re: from the chat");
+    let mut page = Page::open(&rig.home, Device::Desktop, &served.link());
+    page.click("#sessions a:has-text('from the chat')");
+    page.see(".reply:has-text('re: from the chat')");
+    page.send("from the page");
+    rig.expect("re: from the page");
+    assert_eq!(rig.history(), ["from the chat", "from the page"]);
 }
