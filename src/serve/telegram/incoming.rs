@@ -42,6 +42,9 @@ pub struct Message {
     pub author: Option<String>,
     /// The id and the text of the message that it answers.
     pub reply_to: Option<(i64, String)>,
+    /// The data of the first button of that message.
+    #[serde(skip)]
+    pub reply_to_button: Option<String>,
     pub album: Option<String>,
     pub files: Vec<Attachment>,
 }
@@ -96,6 +99,9 @@ impl Message {
             text: text_of(message),
             author: string(&message["from"]["first_name"]).filter(|_| message["chat"]["type"] != "private"),
             reply_to: target.map(|target| (target, ends_of(&quoted))),
+            reply_to_button: string(
+                &message["reply_to_message"]["reply_markup"]["inline_keyboard"][0][0]["callback_data"],
+            ),
             album: string(&message["media_group_id"]),
             files: attachment(message, id).into_iter().collect(),
         };

@@ -139,8 +139,11 @@ pub fn answered_by(chat: &Chat, message: &Message) -> Option<(Question, Answer)>
     let all = locked(&chat.questions);
     let open = || all.iter().filter(|asked| asked.outcome.is_none()).map(|asked| &asked.question);
     let target = message.reply_to.as_ref().map(|(id, _)| id);
-    let replied_to =
-        open().find(|question| target.is_some() && chat.read(|ledger| ledger.slots.get(&question.id) == target));
+    // The id of a question's message is unknown until Telegram has acknowledged it, but its buttons name it too.
+    let named = message.reply_to_button.as_deref().and_then(|data| data.split(':').nth(1));
+    let replied_to = open().find(|question| {
+        named == Some(&question.id) || target.is_some() && chat.read(|ledger| ledger.slots.get(&question.id) == target)
+    });
     let is_words = message.files.is_empty() && message.command().is_none();
     let question = replied_to
         .or_else(|| open().find(|question| matches!(question.form, Form::Input { .. } | Form::Editor { .. })));

@@ -3,6 +3,6 @@
 mod guards;
 mod live;
 mod page;
-mod rig;
+pub mod rig;
 mod socket;
 mod tour;

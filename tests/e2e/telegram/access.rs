@@ -104,15 +104,16 @@ fn the_token_is_in_no_error_log_or_file_and_files_are_private() {
 
 #[test]
 fn a_missing_or_wrong_token_leaves_the_web_up() {
-    for (token, complaint) in [(json!(null), "There is no bot token"), (json!("1:wrong"), "does not know this bot token")] {
+    let address = regex::Regex::new(r"127\.0\.0\.1:\d+").unwrap();
+    for (token, complaint) in
+        [(json!(null), "There is no bot token"), (json!("1:wrong"), "does not know this bot token")]
+    {
         let mut rig = Rig::new();
         rig.configure("token", token);
         rig.launch(rig.home.pim(&["serve", "--port", "0", "--no-open"]));
-        let address = regex::Regex::new(r"127\.0\.0\.1:\d+").unwrap();
         wait_until("both surfaces have spoken", || rig.log().contains(complaint) && address.is_match(&rig.log()));
         let mut stream = std::net::TcpStream::connect(address.find(&rig.log()).unwrap().as_str()).unwrap();
         write!(stream, "GET / HTTP/1.1\r\nhost: {}\r\n\r\n", stream.peer_addr().unwrap()).unwrap();
         assert!(BufReader::new(stream).lines().next().unwrap().unwrap().starts_with("HTTP/1.1 "));
     }
 }
-

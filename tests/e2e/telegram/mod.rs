@@ -5,6 +5,7 @@ mod commands;
 mod faults;
 mod load;
 mod media;
+mod questions;
 mod replies;
 mod restarting;
 mod rig;

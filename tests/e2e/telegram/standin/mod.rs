@@ -198,6 +198,10 @@ impl Shown {
             (Some(_), _) => message["rich_message"] = json!({ "blocks": [{ "type": "paragraph", "text": self.text }] }),
             _ => message["text"] = json!(self.text),
         }
+        if !self.buttons.is_empty() {
+            let rows = self.buttons.iter().map(|(label, data)| json!([{ "text": label, "callback_data": data }]));
+            message["reply_markup"] = json!({ "inline_keyboard": rows.collect::<Value>() });
+        }
         if let Some(thread) = self.thread {
             (message["message_thread_id"], message["is_topic_message"]) = (thread.into(), true.into());
         }
