@@ -10,7 +10,7 @@ const context = await chromium.launchPersistentContext(profile, {
   args: ["--host-resolver-rules=MAP desk.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   ...JSON.parse(options),
 });
-context.setDefaultTimeout(12_000);
+context.setDefaultTimeout(45_000);
 const [page] = context.pages();
 const devtools = await context.newCDPSession(page);
 

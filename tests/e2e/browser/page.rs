@@ -1,6 +1,6 @@
-//! The page against hostile text, on plain HTTP, and in a long session.
+//! The page against hostile text, on plain HTTP, in a long session, with dialogs, and through an update.
 
-use super::rig::{Device, Page, Relay, Served};
+use super::rig::{Device, Page, Relay, Served, in_two_parts};
 use super::socket::write_session;
 use crate::support::*;
 
@@ -91,4 +91,57 @@ fn earlier_messages_arrive_without_moving_the_reader_and_the_page_can_be_install
 
     let verdict = page.call("devtools", "send", json!(["Page.getInstallabilityErrors"]));
     assert_eq!(verdict["installabilityErrors"], json!([]));
+}
+
+#[test]
+#[ignore = "needs Chromium and Pi"]
+fn an_extensions_dialogs_are_answered() {
+    let mut home = Home::new();
+    home.offer_host();
+    let extension = "pi.registerCommand('order', { handler: async (_, { ui }) => ui.notify([
+        await ui.select('Which tea?', ['Green', '<Black>']), await ui.confirm('Milk?', 'It is oat.'),
+        await ui.input('Name?'), await ui.editor('Note?', 'No sugar'), await ui.input('Tip?') ?? 'none',
+    ].join(' / ')) });";
+    home.extension("order.js", extension);
+    let served = Served::start(&home, &[]);
+    let mut page = Page::open(&home, Device::Phone, &served.link());
+    page.send("/order");
+    page.click("#question button:text-is('<Black>')");
+    page.click("#question:has-text('It is oat.') button:text-is('Yes')");
+    page.fill("#question input[aria-label='Name?']", "Ada");
+    page.press("Enter");
+    page.click("#question:has(textarea) button:text-is('OK')");
+    page.click("#question:has-text('Tip?') button:text-is('Cancel')");
+    page.see(".notice:has-text('<Black> / true / Ada / No sugar / none')");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn update_and_restart_waits_for_the_turn_and_the_page_returns_to_it() {
+    let (mut home, gate, relay) = (Home::new().with_env("PIM_SUPERVISED", "1"), Gate::default(), Relay::start());
+    // As cargo would have installed it. The cargo here only notes that it was called.
+    let cargo = home.write("~/cargo/bin/cargo", "#!/bin/sh\necho \"$@\" > ~/cargo/called\n");
+    std::fs::set_permissions(&cargo, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    std::fs::copy(env!("CARGO_BIN_EXE_pim"), cargo.with_file_name("pim")).unwrap();
+    home.write("~/cargo/.crates.toml", "[v1]\n'pim-agent 0.1.0 (path+file:///source)' = ['pim']");
+    home.env.insert("PATH".into(), format!("{}:{}", home.file("~/cargo/bin").display(), home.env["PATH"]));
+    let start = || Served::of(&home, home.command(cargo.with_file_name("pim"), &["serve", "--port", "0"]));
+
+    home.server.then(in_two_parts("Half ", &gate, "and whole."));
+    let mut served = start();
+    relay.lead_to(&served);
+    let mut page = Page::open(&home, Device::Desktop, &format!("http://127.0.0.1:{}/?token={}", relay.port, served.token));
+    page.send("Work");
+    page.see(".reply:has-text('Half')");
+    page.click("#settings");
+    page.click("text=Update & Restart");
+    page.see("dialog [role=status]:has-text('Installed pim'):has-text('once no turn is running')");
+    assert!(home.read("~/cargo/called").starts_with("install pim-agent"));
+    gate.open();
+    wait_until("the server has stopped", || served.child.try_wait().unwrap().is_some());
+
+    let restarted = start();
+    relay.lead_to(&restarted);
+    page.see_no("dialog");
+    page.see(".reply:has-text('Half and whole.')");
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use crate::support::*;
@@ -12,7 +12,7 @@ pub struct Served {
     pub announcement: String,
     pub port: u16,
     pub token: String,
-    child: Child,
+    pub child: Child,
 }
 
 pub struct Answer {
@@ -23,7 +23,11 @@ pub struct Answer {
 
 impl Served {
     pub fn start(home: &Home, flags: &[&str]) -> Self {
-        let mut child = home.pim(&[&["serve", "--port", "0"], flags].concat()).stdout(Stdio::piped()).spawn().unwrap();
+        Self::of(home, home.pim(&[&["serve", "--port", "0"], flags].concat()))
+    }
+
+    pub fn of(home: &Home, mut command: Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
         let mut announcement = String::new();
         BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut announcement).unwrap();
         let token = home.read("~/.pim/web/token").trim().to_owned();
