@@ -14,7 +14,8 @@ fn nothing_that_a_model_or_a_file_says_runs_or_loads() {
          [c](javascript:window.ran=1) \x1b]52;c;aGk=\x07\n\n\
          ```mermaid\nflowchart LR\nA[\"<img src='{origin}/c'>\"] --> B\nclick B \"javascript:window.ran=1\"\n```"
     );
-    let calls = Reply::call("write", json!({ "path": name, "content": hostile })).and_call("read", json!({ "path": name }));
+    let calls =
+        Reply::call("write", json!({ "path": name, "content": hostile })).and_call("read", json!({ "path": name }));
     home.server.then(calls.thinking(&hostile)).then(Reply::text(&hostile).chunked(9));
     let served = Served::start(&home, &[]);
     let mut page = Page::open(&home, Device::Desktop, &served.link());
@@ -56,7 +57,11 @@ fn plain_http_under_a_name_sends_and_copies_and_an_input_methods_enter_does_not_
 
     let composing = json!({ "text": "にほん", "selectionStart": 3, "selectionEnd": 3 });
     page.call("devtools", "send", json!(["Input.imeSetComposition", composing]));
-    page.call("devtools", "send", json!(["Input.dispatchKeyEvent", { "type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 13 }]));
+    page.call(
+        "devtools",
+        "send",
+        json!(["Input.dispatchKeyEvent", { "type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 13 }]),
+    );
     page.call("devtools", "send", json!(["Input.insertText", { "text": "日本" }]));
     // Safari ends the composition first.
     page.call("#draft", "dispatchEvent", json!(["keydown", { "key": "Enter", "keyCode": 229 }]));
@@ -130,7 +135,8 @@ fn update_and_restart_waits_for_the_turn_and_the_page_returns_to_it() {
     home.server.then(in_two_parts("Half ", &gate, "and whole."));
     let mut served = start();
     relay.lead_to(&served);
-    let mut page = Page::open(&home, Device::Desktop, &format!("http://127.0.0.1:{}/?token={}", relay.port, served.token));
+    let mut page =
+        Page::open(&home, Device::Desktop, &format!("http://127.0.0.1:{}/?token={}", relay.port, served.token));
     page.send("Work");
     page.see(".reply:has-text('Half')");
     page.click("#settings");
