@@ -6,7 +6,7 @@ use super::picker::{Item, Picker};
 use super::transcript::TranscriptView;
 use super::viewer::Viewer;
 use super::{Action, Context, Flow};
-use crate::engine::Events;
+use crate::engine::{Events, SessionHandle};
 use crate::features::subagent::spent;
 use crate::protocol::{Command, Level, SessionLink, Subagent};
 
@@ -70,16 +70,20 @@ pub fn title(link: &SessionLink, cx: &Context) -> String {
 
 pub fn watch(link: SessionLink, cx: &mut Context) {
     let (hub, wanted) = (cx.hub.clone(), link.clone());
-    cx.attempt(async move { hub.watch(&wanted).await?.subscribe().await }, |(snapshot, events), cx| {
+    let subscribed = async move {
+        let session = hub.watch(&wanted).await?;
+        Ok((session.subscribe().await?, session))
+    };
+    cx.attempt(subscribed, |((snapshot, events), session), cx| {
         let view = TranscriptView::of_subagent(&snapshot, link.clone(), cx, Viewer::later);
         let link = Rc::new(link);
-        follow(events, Rc::downgrade(&link), cx);
+        follow(session, events, Rc::downgrade(&link), cx);
         cx.push(Viewer::of_subagent(link, view, cx));
     });
 }
 
-/// `link` is the viewer's, so it goes when that is closed.
-fn follow(mut events: Events, link: Weak<SessionLink>, cx: &mut Context) {
+/// `link` is the viewer's, so it goes when that is closed. Without `session`, another process would stop sending.
+fn follow(session: SessionHandle, mut events: Events, link: Weak<SessionLink>, cx: &mut Context) {
     let next = async move {
         let mut batch = Vec::new();
         events.recv_many(&mut batch, BATCH).await;
@@ -89,7 +93,7 @@ fn follow(mut events: Events, link: Weak<SessionLink>, cx: &mut Context) {
         if link.strong_count() > 0 && !batch.is_empty() {
             cx.update(move |viewer: &mut Viewer, cx| {
                 batch.iter().for_each(|envelope| viewer.view.apply(&envelope.event));
-                follow(events, link, cx);
+                follow(session, events, link, cx);
                 Flow::Stay
             });
         }

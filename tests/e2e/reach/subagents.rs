@@ -79,28 +79,22 @@ fn a_subagent_has_the_instructions_and_tools_but_no_history_and_its_cost_is_the_
 
 #[test]
 fn several_run_at_once_up_to_the_limit_and_answer_in_the_order_asked() {
-    let (home, first, second) = (Home::new(), Gate::default(), Gate::default());
+    let (home, gates) = (Home::new(), [Gate::default(), Gate::default(), Gate::default()]);
     home.set("maxSubagents", json!(2));
-    let three = ask("a").and_call("subagent", json!({ "prompt": "b" })).and_call("subagent", json!({ "prompt": "c" }));
-    script(
-        &home,
-        [
-            (PARENT, vec![three, Reply::text("Done.")]),
-            ("a", vec![Reply::text("A").held_by(&first)]),
-            ("b", vec![Reply::text("B").held_by(&second)]),
-            ("c", vec![Reply::text("C")]),
-        ],
-    );
+    let three = ask("0").and_call("subagent", json!({ "prompt": "1" })).and_call("subagent", json!({ "prompt": "2" }));
+    let held = |prompt: &'static str, gate| (prompt, vec![Reply::text(format!("Did {prompt}.")).held_by(gate)]);
+    let parent = (PARENT, vec![three, Reply::text("Done.")]);
+    script(&home, [parent, held("0", &gates[0]), held("1", &gates[1]), held("2", &gates[2])]);
     let mut rpc = home.rpc(&[]);
     rpc.data(json!({ "type": "prompt", "message": PARENT }));
-    rpc.wait_until(|record| record["partialResult"]["details"]["number"] == 3);
-    request_of(&home, "a", 0);
-    request_of(&home, "b", 0);
-    assert!(requests_of(&home, "c").is_empty());
-    second.open();
-    request_of(&home, "c", 0);
-    first.open();
-    assert_eq!(request_of(&home, PARENT, 1).tool_results(), ["A", "B", "C"]);
+    let last = rpc.wait_until(|record| record["partialResult"]["details"]["number"] == 3);
+    assert_eq!(last["partialResult"]["details"]["status"], "waiting");
+    let second: usize = prompt_of(&home.server.request(2)).parse().unwrap();
+    assert_eq!(home.server.requests().len(), 3);
+    gates[second].open();
+    home.server.request(3);
+    gates.iter().for_each(Gate::open);
+    assert_eq!(request_of(&home, PARENT, 1).tool_results(), ["Did 0.", "Did 1.", "Did 2."]);
 }
 
 #[test]
@@ -172,10 +166,10 @@ fn stopping_the_parent_stops_them_all_with_their_commands() {
 
 #[test]
 fn one_in_the_background_can_be_steered_and_stopped_and_print_mode_waits_for_it() {
-    let (home, working, never) = (Home::new(), Gate::default(), Gate::default());
+    let (home, [started, working, never]) = (Home::new(), <[Gate; 3]>::default());
     let parent = vec![
-        spawn(json!({ "prompt": "work", "background": true }))
-            .and_call("subagent", json!({ "prompt": "idle", "background": true })),
+        spawn(json!({ "prompt": "work", "background": true })),
+        spawn(json!({ "prompt": "idle", "background": true })).held_by(&started),
         spawn(json!({ "action": "steer", "id": 1, "message": "in French" })),
         spawn(json!({ "action": "stop", "id": 2, "reason": "not needed" })),
         spawn(json!({ "action": "status", "id": 1 })),
@@ -192,11 +186,13 @@ fn one_in_the_background_can_be_steered_and_stopped_and_print_mode_waits_for_it(
     );
     let mut json = JsonLines::spawn(home.pim(&["--mode", "json", PARENT]));
     drop(json.child.stdin.take());
+    request_of(&home, "work", 0);
+    started.open();
     json.wait_for("agent_end");
     working.open();
     assert_eq!(json.finish(), Some(0));
     assert_eq!(request_of(&home, "work", 1).texts_of("user"), ["work", "in French"]);
-    let last = request_of(&home, PARENT, 5);
+    let last = request_of(&home, PARENT, 6);
     assert!(last.tool_results()[4].starts_with("1. work\n   running · mock/mock-model"), "{:?}", last.tool_results());
     let notes = last.texts_of("user");
     assert!(notes.contains(&"Subagent 1 (done) reports:\n\nBonjour.".into()), "{notes:?}");
