@@ -57,7 +57,7 @@ fn items(cx: &Context) -> Vec<Item<Subagent>> {
     cx.state.subagents.iter().rev().map(item).collect()
 }
 
-/// `running · 3 calls · 12.1K`
+/// `running · 3 calls · 12.1K tokens`
 fn standing(subagent: &Subagent) -> String {
     format!("{} · {}", subagent.status.name(), spent(subagent)).trim_end_matches([' ', '·']).to_owned()
 }
@@ -87,9 +87,9 @@ fn follow(session: SessionHandle, mut events: Events, link: Weak<SessionLink>, c
     let next = async move {
         let mut batch = Vec::new();
         events.recv_many(&mut batch, BATCH).await;
-        (events, batch)
+        (session, events, batch)
     };
-    cx.spawn(next, |(events, batch), cx| {
+    cx.spawn(next, |(session, events, batch), cx| {
         if link.strong_count() > 0 && !batch.is_empty() {
             cx.update(move |viewer: &mut Viewer, cx| {
                 batch.iter().for_each(|envelope| viewer.view.apply(&envelope.event));

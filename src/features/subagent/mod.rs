@@ -39,7 +39,9 @@ const TOOL: CoreTool = CoreTool {
                   Calls in one reply run at once.",
     signature: Signature {
         params: &[
-            Param::optional("prompt", Kind::Text).about("The whole task, with all that it needs to know").or(&["task", "message"]),
+            Param::optional("prompt", Kind::Text)
+                .about("The whole task, with all that it needs to know")
+                .or(&["task", "message"]),
             Param::optional("model", Kind::Text).about("Default yours"),
             Param::optional("worktree", Kind::Flag).about("Work in a new git worktree of HEAD"),
             Param::optional("background", Kind::Flag)
@@ -182,11 +184,11 @@ fn leave(errand: Errand, host: Host) -> ToolOutput {
     ToolOutput::text(told).with_details(json!(started))
 }
 
-/// `3 calls · 12.1K · $0.04`
+/// `3 calls · 12.1K tokens · $0.04`
 pub fn spent(subagent: &Subagent) -> String {
     let parts = [
         (subagent.tool_calls > 0).then(|| text::count(subagent.tool_calls, "call")),
-        (subagent.context_tokens > 0).then(|| text::tokens(subagent.context_tokens)),
+        (subagent.context_tokens > 0).then(|| format!("{} tokens", text::tokens(subagent.context_tokens))),
         (subagent.cost > 0.0).then(|| format!("${:.2}", subagent.cost)),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")

@@ -75,7 +75,7 @@ fn edits_come_in_many_forms() {
 fn wrong_arguments_are_refused_with_the_reason() {
     let cases = [
         ("read", json!({ "path": "a", "ofset": 1 }), "no parameter \"ofset\". Did you mean \"offset\"?"),
-        ("bash", json!({ "command": "ls", "workdir": "x" }), "The parameters are: command, timeout."),
+        ("bash", json!({ "command": "ls", "workdir": "x" }), "The parameters are: command, timeout, background."),
         ("read", json!({ "path": null }), "\"path\" is required"),
         ("read", json!({ "path": "a", "file_path": "b" }), "given twice"),
         ("read", json!({ "path": "a", "start": 5, "end": 4 }), "5 or more"),
