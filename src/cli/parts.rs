@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::engine::{Feature, Parts};
-use crate::extensions::Extensions;
+use crate::engine::{Feature, Host, Parts};
+use crate::extensions::{Extensions, servers};
 use crate::features::Switch;
 use crate::features::daily_log::DailyLog;
 use crate::features::image_pruner::ImagePruner;
@@ -24,9 +24,10 @@ use crate::tools;
 
 /// For the front ends that have no screen, whose records must stay as Pi's are.
 pub fn headless() -> Parts {
+    let mcp = Arc::new(Mcp::default());
     let features: Vec<Arc<dyn Feature>> = vec![
         // First, so that its commands win and other features see what it has changed.
-        Arc::new(Extensions::default()),
+        Arc::new(Extensions::new(McpClient(mcp.clone()))),
         Arc::new(SessionCommands),
         Arc::new(Gate::default()),
         Arc::new(Switch::new("command-picker", "Suggest commands after /")),
@@ -41,7 +42,7 @@ pub fn headless() -> Parts {
         Arc::new(Planning),
         Arc::new(ToolSearch),
         Arc::new(BackgroundJobs),
-        Arc::new(Mcp::default()),
+        mcp,
         Arc::new(Lsp),
         Arc::new(DailyLog::default()),
         Arc::new(Tps::default()),
@@ -60,4 +61,16 @@ pub fn on_screen() -> Parts {
     let mut parts = headless();
     parts.features.push(Arc::new(MarkdownViewer::default()));
     parts
+}
+
+struct McpClient(Arc<Mcp>);
+
+impl servers::Client for McpClient {
+    fn register(&self, server: servers::Server, host: &Host) -> anyhow::Result<()> {
+        self.0.register(&server.name, server.config, &server.extension_path, host)
+    }
+
+    fn unregister(&self, name: &str, host: &Host) {
+        self.0.unregister(name, host);
+    }
 }

@@ -107,7 +107,7 @@ fn toggles_and_extension_lists_share_a_key_without_loss() {
     let config = home.approved();
     assert_eq!(config.setting(&["extensions", "toggles"]), json!({ "tps": true }));
     assert_warnings(&config.warnings, &[]);
-    assert_warnings(&config.resources().warnings, &["off: b.ts, a.ts."]);
+    assert_eq!(Vec::from_iter(config.resources().extensions.iter().map(|found| &found.name)), ["b.ts", "a.ts"]);
 
     home.json(PIM, json!({ "extensions": ["~/a.ts"] }));
     config.save_setting(&["extensions", "toggles", "tps"], Some(json!(true))).unwrap();

@@ -29,6 +29,7 @@ impl Handler for Answers {
         let host = &shared.inner().session.upgrade()?;
         match method {
             "registered" => register(params, &shared, host),
+            "servers" => shared.set_servers(from_value(params)?, host),
             "running" => shared.inner().faults.last_run = from_value(params)?,
             "fault" => {
                 let (path, event, error): (PathBuf, String, String) =

@@ -19,8 +19,8 @@ use crate::session::store;
 
 /// The key of the host's own status.
 pub const STATUS: &str = "extensions";
-/// How long `session_shutdown` may take.
-const FAREWELL: Duration = Duration::from_secs(10);
+/// How long `session_shutdown` may take. Some handlers have a model write a summary.
+const FAREWELL: Duration = Duration::from_secs(60);
 
 /// What `session_start` is told.
 #[derive(Clone, Serialize, Deserialize)]
@@ -224,7 +224,10 @@ impl Shared {
             return Ok(());
         }
         self.inner().is_started = true;
+        self.give_way_to_mcp_client(host);
         add_resources(link.call("start", start).await?, host);
+        // Any command lets other features catch up with those two changes.
+        host.command(Command::State).await?;
         Ok(())
     }
 
@@ -285,6 +288,7 @@ impl Shared {
         }
         let keys = std::mem::take(&mut self.inner().status_keys);
         keys.iter().for_each(|key| host.set_status(key, None));
+        self.set_servers(Vec::new(), host);
         host.show("reset", Value::Null);
     }
 

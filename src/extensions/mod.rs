@@ -11,6 +11,7 @@ mod hooks;
 mod life;
 pub mod moves;
 pub mod process;
+pub mod servers;
 mod tap;
 mod tool;
 
@@ -29,12 +30,18 @@ use life::Start;
 use process::Link;
 
 /// With no extension to run, it starts nothing.
-#[derive(Default)]
 pub struct Extensions(Arc<Shared>);
+
+impl Extensions {
+    pub fn new(mcp: impl servers::Client + 'static) -> Self {
+        Self(Arc::new(Shared { mcp: Some(Box::new(mcp)), ..Shared::default() }))
+    }
+}
 
 #[derive(Default)]
 struct Shared {
     inner: Mutex<Inner>,
+    mcp: Option<Box<dyn servers::Client>>,
     /// Held while extensions start or stop.
     turn: tokio::sync::Mutex<()>,
 }
@@ -59,6 +66,8 @@ struct Inner {
     /// What `before_agent_start` made of the prompt, for this run.
     system_prompt: Option<Arc<str>>,
     status_keys: BTreeSet<String>,
+    /// The MCP servers that extensions have registered.
+    servers: Vec<String>,
     faults: Faults,
 }
 

@@ -11,7 +11,7 @@ use crate::config::{Config, json};
 use crate::os::process::{self, Ending, Program};
 use crate::os::{files, paths};
 
-const PACKAGE: &str = "@earendil-works/pi-coding-agent";
+pub const PACKAGE: &str = "@earendil-works/pi-coding-agent";
 /// Pi's minor releases break its API, so only patches of this one are used.
 const PINNED: Version = Version::new(1, 11, 0);
 const OLDEST_NODE: Version = Version::new(22, 19, 0);

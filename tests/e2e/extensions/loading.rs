@@ -189,3 +189,16 @@ fn a_printed_run_follows_what_a_command_starts_and_keeps_extensions_tools() {
     assert_eq!(request.texts_of("user"), [env!("CARGO_PKG_VERSION"), "And then?"]);
     assert_eq!(request.tool_names(), ["hello"]);
 }
+
+#[test]
+#[ignore = "needs Pi, Node and an MCP server"]
+fn pims_client_connects_a_server_that_an_extension_registers() {
+    let home = home();
+    let server = json!({ "command": node(), "args": [part("mcp/node_modules/.bin/mcp-server-everything")] });
+    home.extension("server.js", &format!("pi.registerMcpServer('all', {server});"));
+    let search = Reply::call("tool_search", json!({ "query": "mcp__all__echo" }));
+    home.server.script([search, Reply::call("mcp__all__echo", json!({ "message": "there" })), Reply::text("Done.")]);
+    let run = home.run(&["-p", "go"]);
+    assert_eq!((run.success(), run.stderr.as_str()), ("Done.\n", ""));
+    assert_eq!(home.server.last_request().tool_results()[1], "Echo: there");
+}

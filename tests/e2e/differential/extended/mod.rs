@@ -2,6 +2,7 @@
 
 mod api;
 mod examples;
+mod third_party;
 
 use super::{Trial, compare};
 use crate::support::*;
