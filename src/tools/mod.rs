@@ -36,6 +36,7 @@ use crate::engine::{Rehearsal, Tool, ToolContext};
 use crate::protocol::{Model, ToolCard, ToolOutput, ToolSpec};
 use arguments::Signature;
 pub use bash::UserShell;
+pub use bash::confined;
 pub use card::Call;
 use disk::Step;
 

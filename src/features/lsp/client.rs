@@ -17,9 +17,10 @@ use super::documents::Documents;
 use super::frames;
 use super::inbox::{self, Inbox};
 use super::place::uri_of;
-use crate::os::Env;
+use crate::config::Config;
 use crate::os::process::{Child, Program};
 use crate::render::text::clip;
+use crate::tools;
 
 /// How long a server must say nothing to count as done.
 const QUIET: Duration = Duration::from_millis(300);
@@ -28,6 +29,7 @@ const MOST_TRIES: usize = 4;
 
 pub struct Client {
     pub choice: Choice,
+    pub is_confined: bool,
     pub inbox: watch::Sender<Inbox>,
     pub documents: tokio::sync::Mutex<Documents>,
     pub told: Mutex<Told>,
@@ -39,9 +41,12 @@ pub struct Client {
 }
 
 impl Client {
-    pub async fn start(choice: Choice, env: &Env, patience: Duration) -> Result<Self> {
-        let args: Vec<&str> = choice.recipe.args.iter().map(String::as_str).collect();
-        let program = Program { path: &choice.program, args: &args, cwd: &choice.root, env };
+    /// It is confined as commands are, since the model can write what it runs, and `lsp.json` too.
+    pub async fn start(choice: Choice, config: &Config, patience: Duration) -> Result<Self> {
+        let (mut env, is_confined) = (config.env.clone(), config.confinement().is_some());
+        let (path, before) = tools::confined(&choice.program, config, &mut env)?;
+        let args: Vec<&str> = before.iter().chain(&choice.recipe.args).map(String::as_str).collect();
+        let program = Program { path: &path, args: &args, cwd: &choice.root, env: &env };
         let (child, input, output) = Child::start(&program).with_context(|| format!("{} did not start", choice.name))?;
         let (root, inbox, settings) = (uri_of(&choice.root), watch::Sender::default(), choice.recipe.settings.clone());
         let folders = json!([{ "uri": root, "name": choice.root.file_name().unwrap_or_default().to_string_lossy() }]);
@@ -77,7 +82,7 @@ impl Client {
             "capabilities": our_capabilities(),
         });
         let (documents, told, capabilities) = Default::default();
-        let client = Self { choice, inbox, documents, told, capabilities, socket, child, nonsense };
+        let client = Self { choice, is_confined, inbox, documents, told, capabilities, socket, child, nonsense };
         _ = client.capabilities.set(client.ask("initialize", hello, patience).await?["capabilities"].clone());
         client.tell("initialized", json!({}));
         if !settings.is_null() {

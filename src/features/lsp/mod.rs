@@ -96,9 +96,10 @@ impl Feature for Lsp {
     }
 
     fn refresh(&self, host: &Host) {
-        if host.config().trust == Trust::Refused {
-            let pool = Pool::of(host);
-            host.spawn(async move { _ = pool.close(|_| true).await });
+        let (pool, config) = (Pool::of(host), host.config());
+        if !pool.running().is_empty() {
+            let (is_refused, is_confined) = (config.trust == Trust::Refused, config.confinement().is_some());
+            host.spawn(async move { _ = pool.close(|client| is_refused || client.is_confined != is_confined).await });
         }
     }
 

@@ -49,7 +49,7 @@ impl Pool {
         if let Some(client) = self.running().into_iter().find(is_it) {
             return Ok(client);
         }
-        let client = Arc::new(Client::start(choice, &config.env, patience).await?);
+        let client = Arc::new(Client::start(choice, config, patience).await?);
         self.state().clients.push(client.clone());
         // Most announce their first indexing a moment after they start.
         _ = tokio::time::timeout(patience, client.settle(|_| true)).await;

@@ -21,6 +21,7 @@ use crate::os::process::{Ending, Finished, Options};
 use crate::protocol::{CardBody, Object, ToolCard, ToolOutput};
 use jobs::{Jobs, Started};
 use output::{Output, Printed, STDERR_LABEL, STDOUT_LABEL};
+pub use shell::confined;
 pub use user::UserShell;
 
 pub const TOOL: CoreTool = CoreTool {

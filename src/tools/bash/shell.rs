@@ -1,7 +1,7 @@
 //! Which shell runs a command, and in what environment.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use tokio_util::sync::CancellationToken;
@@ -44,14 +44,8 @@ pub async fn run(
         Some(prefix) => &format!("{prefix}\n{command}"),
         None => command,
     };
-    let (mut path, mut before, mut env) = (shell.clone(), Vec::new(), environment(config, env));
-    if let Some(confinement) = config.confinement() {
-        (path, before) = confinement.launcher()?;
-        before.push(shell.display().to_string());
-        // A rule can name only a folder that is there.
-        confinement.readable.iter().chain([&confinement.temporary]).for_each(|folder| _ = files::create_private_dir(folder));
-        env.set("TMPDIR", confinement.temporary);
-    }
+    let mut env = environment(config, env);
+    let (path, before) = confined(&shell, config, &mut env)?;
     let args: Vec<&str> = before.iter().map(String::as_str).chain(["-c", script]).collect();
     let program = Program { path: &path, args: &args, cwd: &config.cwd, env: &env };
     process::run(&program, options, cancel, observer).await.map_err(|error| match error.kind() {
@@ -60,6 +54,17 @@ pub async fn run(
         }
         _ => anyhow!("Could not run {}: {error}.", shell.display()),
     })
+}
+
+/// What to start, and the arguments to put first, so that `program` runs in the session's sandbox if it has one.
+pub fn confined(program: &Path, config: &Config, env: &mut Env) -> Result<(PathBuf, Vec<String>)> {
+    let Some(confinement) = config.confinement() else { return Ok((program.to_owned(), Vec::new())) };
+    let (launcher, mut before) = confinement.launcher()?;
+    before.push(program.display().to_string());
+    // A rule can name only a folder that is there.
+    confinement.readable.iter().chain([&confinement.temporary]).for_each(|folder| _ = files::create_private_dir(folder));
+    env.set("TMPDIR", confinement.temporary);
+    Ok((launcher, before))
 }
 
 fn find_shell(config: &Config, env: &Env) -> Result<PathBuf> {

@@ -84,6 +84,17 @@ fn the_terminal_asks_for_trust() {
 }
 
 #[test]
+#[ignore = "needs a kernel with Landlock"]
+fn a_server_runs_in_the_sandbox() {
+    let home = scripted("lsp.json", json!({ "contents": "a toy" }));
+    home.write("~/server.sh", format!("echo > ~/.pi/agent/outside\n{SCRIPT}"));
+    assert_eq!(results(&home, &["--approve", "--sandbox"], [hover()]), ["a toy"]);
+    assert!(!home.file("~/.pi/agent/outside").exists());
+    results(&home, &["--approve"], [hover()]);
+    assert!(home.file("~/.pi/agent/outside").exists());
+}
+
+#[test]
 fn an_idle_server_is_closed_after_the_time_that_yaml_sets() {
     let home = scripted("~/.pim/lsp.json", Value::Null);
     home.write(".pi/lsp.yaml", "\u{feff}idleTimeoutMs: 50\r\n");
