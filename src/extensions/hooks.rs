@@ -113,6 +113,11 @@ impl Feature for Extensions {
         let answer = async {
             match method {
                 "reload" => self.0.reload().await,
+                "pty" => {
+                    if let Some(pty) = self.0.link().and_then(|link| link.pty.get().cloned()) {
+                        return pty.serve(params).await;
+                    }
+                }
                 "leave" => return Ok(self.0.leave(Deserialize::deserialize(params)?, host).await),
                 "arrive" => self.0.arrive(params.clone(), host).await?,
                 _ => {

@@ -11,6 +11,7 @@ use futures_util::future::LocalBoxFuture;
 use super::app::{App, Effect};
 use super::draft::Draft;
 use super::graphics::Graphics;
+use super::surfaces::Drawings;
 use super::tasks::{Callback, Tasks, Waker};
 use super::tty::Received;
 use super::{Action, Flow, Keymap, Overlay};
@@ -33,6 +34,7 @@ pub struct Context {
     pub graphics: Graphics,
     /// How `/web` serves a session.
     pub(super) share: Option<super::commands::web::Share>,
+    pub(super) drawings: Drawings,
     pub(super) draft: Draft,
     pub(super) requests: VecDeque<Request>,
     pub(super) tasks: Tasks,
@@ -76,6 +78,7 @@ impl Context {
             keymap: Arc::new(keymap),
             appearance,
             share: None,
+            drawings: Drawings::default(),
             draft: Draft::default(),
             requests: VecDeque::new(),
             graphics: Graphics::new(tasks.waker()),

@@ -29,6 +29,7 @@ mod run;
 mod signals;
 mod status;
 mod subagents;
+mod surfaces;
 mod tasks;
 pub mod transcript;
 mod trust;

@@ -46,6 +46,11 @@ impl Status {
         self.running || self.compacting
     }
 
+    /// Whether a run is in progress, with no retry, summary or stop to tell of.
+    pub fn is_going_well(&self) -> bool {
+        self.running && !self.compacting && !self.stopping && self.retry.is_none()
+    }
+
     pub fn has_shell(&self) -> bool {
         self.shell.is_some()
     }

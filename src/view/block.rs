@@ -48,6 +48,8 @@ pub enum Kind {
     Custom {
         label: String,
         text: String,
+        /// The id of its entry.
+        entry: String,
     },
     /// A Markdown file that the agent read or changed.
     File(Viewed),

@@ -78,7 +78,19 @@ impl Call {
         Self { subject: Subject::Command(execution.clone()), status }
     }
 
-    pub(super) fn tool_call(&self) -> Option<&ToolCall> {
+    /// What the tool has given so far.
+    pub fn output(&self) -> Option<ToolOutput> {
+        match &self.subject {
+            Subject::Tool { output: Output::Live(output), .. } => Some(ToolOutput::clone(output)),
+            Subject::Tool { output: Output::Stored(message), .. } => match &**message {
+                Message::ToolResult(result) => Some(result.into()),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    pub fn tool_call(&self) -> Option<&ToolCall> {
         match &self.subject {
             Subject::Tool { call, .. } => Some(call),
             Subject::Command(_) => None,

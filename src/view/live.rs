@@ -66,7 +66,7 @@ impl Transcript {
             Event::Notice { level, text } => self.notice(*level, text),
             Event::BranchChanged { recent } => {
                 let (tools, cwd, ids) = (self.tools.clone(), self.cwd.clone(), self.ids.end..self.ids.end);
-                *self = Self { tools, cwd, ids, ..Self::default() };
+                *self = Self { tools, cwd, ids, revealed: self.revealed.clone(), ..Self::default() };
                 self.fold_page(recent);
                 self.close_calls();
             }

@@ -13,7 +13,7 @@ mod stored;
 mod tests;
 pub mod typed;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -34,6 +34,9 @@ pub struct Transcript {
     /// The ids given so far. Earlier pages count down from its start.
     ids: std::ops::Range<i64>,
     output: usize,
+    /// The types of `custom` entry that show, and the place, type and id of each entry that does not.
+    revealed: BTreeSet<String>,
+    unrevealed: Vec<(BlockId, String, String)>,
 
     first_entry: Option<String>,
     has_earlier: bool,
@@ -113,7 +116,7 @@ impl Transcript {
 
     /// Adds the page that comes before [`Self::earlier`].
     pub fn prepend(&mut self, page: &Page) {
-        let mut earlier = Self::default();
+        let mut earlier = Self { revealed: self.revealed.clone(), ..Self::default() };
         earlier.fold_page(page);
         earlier.close_calls();
         if self.starts_with_reply == Some(true) {

@@ -1,9 +1,10 @@
 //! Folding the entries of a session into blocks.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::call::Output;
-use super::{BlockId, Call, Ending, Kind, RunSummary, Status, Transcript};
+use super::{Block, BlockId, Call, Ending, Kind, RunSummary, Status, Transcript};
 use crate::features::markdown_viewer::Viewed;
 use crate::protocol::{
     AssistantMessage, BashExecution, Content, Entry, EntryKind, Level, Message, StopReason, ToolCall, ToolResult,
@@ -28,9 +29,12 @@ impl Transcript {
             EntryKind::Compaction(compaction) => self.push_compaction(&compaction.summary, compaction.tokens_before),
             EntryKind::BranchSummary(branch) => self.push_branch_summary(&branch.summary),
             EntryKind::CustomMessage { custom_type, content, display: true, .. } => {
-                self.push_custom(custom_type, content)
+                self.push_custom(&entry.id, custom_type, content)
             }
-            EntryKind::Custom { .. } => _ = Viewed::in_entry(entry).map(|file| self.push(Kind::File(file))),
+            EntryKind::Custom { custom_type, .. } => match Viewed::in_entry(entry) {
+                Some(file) => _ = self.push(Kind::File(file)),
+                None => self.note_entry(&entry.id, custom_type),
+            },
             // A run leaves a reply out of the context just before it asks again.
             EntryKind::ContextEdit { target_id, replacement } if replacement.is_null() => {
                 let attempt = self.attempt.take_if(|attempt| attempt.entry_id == *target_id);
@@ -55,7 +59,7 @@ impl Transcript {
             Message::Assistant(reply) => self.store_reply(entry_id, reply),
             Message::ToolResult(result) => self.store_result(result, message),
             Message::BashExecution(execution) => self.store_command(execution),
-            Message::Custom(custom) if custom.display => self.push_custom(&custom.custom_type, &custom.content),
+            Message::Custom(custom) if custom.display => self.push_custom(entry_id, &custom.custom_type, &custom.content),
             Message::BranchSummary(branch) => self.push_branch_summary(&branch.summary),
             Message::CompactionSummary(summary) => self.push_compaction(&summary.summary, summary.tokens_before),
             Message::Custom(_) | Message::Unknown => {}
@@ -129,8 +133,27 @@ impl Transcript {
         self.push(Kind::Summary { title: "Summary of the branch that was left".into(), text: summary.to_owned() });
     }
 
-    fn push_custom(&mut self, label: &str, content: &[Content]) {
-        self.push(Kind::Custom { label: label.to_owned(), text: text_of(content) });
+    fn push_custom(&mut self, entry_id: &str, label: &str, content: &[Content]) {
+        self.push(Kind::Custom { label: label.to_owned(), text: text_of(content), entry: entry_id.to_owned() });
+    }
+
+    /// A `custom` entry shows only if something can draw it, which may turn out later. So it keeps a place.
+    fn note_entry(&mut self, entry_id: &str, label: &str) {
+        if self.revealed.contains(label) {
+            return self.push_custom(entry_id, label, &[]);
+        }
+        self.unrevealed.push((BlockId(self.ids.end), label.to_owned(), entry_id.to_owned()));
+        self.ids.end += 1;
+    }
+
+    /// Gives the `custom` entries of these types a block each.
+    pub fn reveal(&mut self, types: &BTreeSet<String>) {
+        self.revealed.clone_from(types);
+        let found: Vec<_> = self.unrevealed.extract_if(.., |(_, label, _)| types.contains(label)).collect();
+        for (id, label, entry) in found {
+            let block = Block { id, version: 0, kind: Kind::Custom { label, text: String::new(), entry } };
+            self.blocks.insert(self.position(id).unwrap_or_else(|place| place), block);
+        }
     }
 
     /// Marks the calls that will get no result now.

@@ -34,7 +34,7 @@ fn outline(transcript: &Transcript) -> Vec<String> {
             let CallRow { card, status, .. } = transcript.row(call);
             format!("{} {} {}", card.label, card.subject, format!("{status:?}").split(' ').next().unwrap())
         }
-        Kind::Summary { title: name, text } | Kind::Custom { label: name, text } => format!("{name}: {text}"),
+        Kind::Summary { title: name, text } | Kind::Custom { label: name, text, .. } => format!("{name}: {text}"),
         Kind::Notice { level, text } => format!("{level:?} {text}"),
         Kind::RunEnd(summary) => summary.headline(),
     };

@@ -11,6 +11,7 @@ import { arrive, commandActions } from "./moves.mjs";
 import { pi } from "./pi.mjs";
 import { follow, registryChanged } from "./registry.mjs";
 import { serve } from "./rpc.mjs";
+import { closeScreen, greetTerminal, openScreen, settleScreen } from "./screen.mjs";
 import { createUi } from "./ui.mjs";
 
 /** @type {import("@earendil-works/pi-coding-agent").DefaultResourceLoader} */
@@ -73,6 +74,7 @@ serve({
     process.chdir(cwd);
     current.settings = pi.SettingsManager.create(cwd, agentDir, { projectTrusted: isTrusted });
     pi.initTheme(current.settings.getTheme());
+    if (mode === "tui") await greetTerminal();
     const files = { authPath: join(agentDir, "auth.json"), modelsPath: join(agentDir, "models.json") };
     const models = await pi.ModelRuntime.create(files);
     const { extensions, errors, runtime } = await loadFiles(params, params.extensions.map((/** @type {any} */ { path }) => path));
@@ -89,7 +91,8 @@ serve({
     runner.onError(report);
     runner.bindCore(actions, contextActions(isTrusted));
     runner.bindCommandContext(commandActions);
-    runner.setUIContext(mode === "tui" || mode === "rpc" ? createUi(runner.getUIContext()) : undefined, mode);
+    const ui = createUi(runner.getUIContext());
+    runner.setUIContext(mode === "tui" ? openScreen(ui) : mode === "rpc" ? ui : undefined, mode);
     registryChanged();
 
     // A clash of names is an error to Pi's loader, but both extensions are loaded.
@@ -109,6 +112,7 @@ serve({
       runner.reportUnhandledMcpServers();
       const found = await runner.emitResourcesDiscover(mirror.getCwd(), reason === "reload" ? "reload" : "startup");
       const paths = (/** @type {{path: string}[]} */ list) => list.map(({ path }) => path);
+      settleScreen(paths(found.themePaths));
       return {
         skills: [...loader.getSkills().skills.map(({ filePath }) => filePath), ...paths(found.skillPaths)],
         prompts: [...loader.getPrompts().prompts.map(({ filePath }) => filePath), ...paths(found.promptPaths)],
@@ -120,6 +124,7 @@ serve({
     const { runner, models } = current;
     await drained();
     await runner.emit({ type: "session_shutdown", reason, targetSessionFile: targetSessionFile ?? undefined });
+    closeScreen();
     runner.invalidate();
     await models.dispose();
   },

@@ -5,7 +5,7 @@
 //! sends `{blocking: true, method, params}`, and waits for the answer on the third pipe.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -22,6 +22,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::sync::CancellationToken;
 
+use super::pty::Pty;
 use crate::os::process::{Child, Ending};
 
 const LONGEST_LINE: usize = 256 << 20;
@@ -48,6 +49,8 @@ impl Handler for Unattended {
 }
 
 pub struct Link {
+    /// The host has one if the session began in a terminal.
+    pub pty: OnceLock<Arc<Pty>>,
     child: Child,
     input: mpsc::UnboundedSender<Vec<u8>>,
     replies: mpsc::UnboundedSender<Vec<u8>>,
@@ -84,14 +87,18 @@ fn parse<T: DeserializeOwned>(raw: Option<&RawValue>) -> serde_json::Result<T> {
 impl Link {
     pub(super) fn new(child: Child, input: Sender, replies: Sender, output: Receiver, handler: Arc<dyn Handler>) -> Arc<Self> {
         let calls = Mutex::new(Calls { handler, last_id: 0, ours: HashMap::new(), theirs: HashMap::new() });
-        let (called, ended) = Default::default();
-        let link = Arc::new(Self { child, input: writer(input), replies: writer(replies), calls, called, ended });
+        let (pty, called, ended) = Default::default();
+        let link = Arc::new(Self { pty, child, input: writer(input), replies: writer(replies), calls, called, ended });
         tokio::spawn(read(Arc::downgrade(&link), output, link.ended.clone()));
         link
     }
 
     fn calls(&self) -> MutexGuard<'_, Calls> {
         self.calls.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn handler(&self) -> Arc<dyn Handler> {
+        self.calls().handler.clone()
     }
 
     pub fn set_handler(&self, handler: Arc<dyn Handler>) {

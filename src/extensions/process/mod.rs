@@ -5,6 +5,7 @@
 
 mod library;
 mod link;
+mod pty;
 mod scripts;
 
 use std::fs::{self, File};
@@ -33,18 +34,26 @@ pub fn start(library: &Library, config: &Config, handler: Arc<dyn Handler>) -> R
     env.set("PIM_BINARY", std::env::current_exe()?);
     env.set("PIM_PI_DIR", &library.pi);
     env.set("PIM_HOST_CWD", &config.cwd);
+    let terminal = (config.options.mode == Mode::Terminal).then(pty::Pty::open).transpose();
+    let (pty, tty) = terminal.context("Cannot open a pty for the extension host")?.unzip();
+    pty.iter().for_each(|pty| env.set("PIM_HOST_TTY", &pty.path));
 
     let (script, pi) = (folder.join("main.mjs"), library.pi.to_string_lossy());
     let args = [&*script.to_string_lossy(), &pi, if library.is_unbundled { "unbundled" } else { "bundled" }];
     let program = Program { path: &library.runtime, args: &args, cwd: &folder, env: &env };
     let ((their_input, input), (output, their_output), (their_replies, replies)) = (io::pipe()?, io::pipe()?, io::pipe()?);
-    let printed = output_for(config)?;
+    let log = output_for(config)?;
+    let printed = tty.as_ref().unwrap_or(&log);
     let theirs = [printed.as_fd(), printed.as_fd(), their_input.as_fd(), their_output.as_fd(), their_replies.as_fd()];
-    let streams: Vec<_> = [None].into_iter().chain(theirs.map(Some)).collect();
+    let streams: Vec<_> = [tty.as_ref().map(AsFd::as_fd)].into_iter().chain(theirs.map(Some)).collect();
     let child = Child::with_streams(&program, &streams)
         .with_context(|| format!("Cannot start {}", library.runtime.display()))?;
     let (input, replies) = (Sender::from_owned_fd(input.into())?, Sender::from_owned_fd(replies.into())?);
-    Ok(Link::new(child, input, replies, Receiver::from_owned_fd(output.into())?, handler))
+    let link = Link::new(child, input, replies, Receiver::from_owned_fd(output.into())?, handler);
+    if let Some(pty) = pty {
+        tokio::spawn(link.pty.get_or_init(|| pty).clone().drain(log.into(), Arc::downgrade(&link)));
+    }
+    Ok(link)
 }
 
 /// Where what the host prints is kept, unless it goes to standard error.

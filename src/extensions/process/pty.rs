@@ -63,7 +63,9 @@ impl Pty {
         let theirs = rustix::fs::open(&path, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?;
         rustix::io::ioctl_fionbio(&master, true)?;
         let (is_light, lent) = Default::default();
-        Ok((Arc::new(Self { path, master: AsyncFd::new(master)?, is_light, lent }), theirs))
+        #[allow(unsafe_code, reason = "it owns the descriptor, and is never asked to give it up")]
+        let master = unsafe { AsyncFd::register(master) }?;
+        Ok((Arc::new(Self { path, master, is_light, lent }), theirs))
     }
 
     pub async fn serve(&self, request: &Value) -> Result<Value> {

@@ -37,7 +37,7 @@ pub fn html(block: &Block, transcript: &Transcript, is_unfolded: bool) -> String
         }
         Kind::Call(it) => call(&transcript.row(it), is_unfolded),
         Kind::Summary { title, text } => aside(title, &prose(text), ""),
-        Kind::Custom { label, text } => aside(label, &prose(text), " open"),
+        Kind::Custom { label, text, .. } => aside(label, &prose(text), " open"),
         Kind::File(file) if is_unfolded => {
             let notes = file.cut_note().into_iter().chain(file.encoding_note()).map(|note| span("note", &note));
             aside(&file.path, &(prose(&file.markdown()) + &notes.collect::<String>()), "")

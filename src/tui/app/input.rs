@@ -28,7 +28,15 @@ impl App {
             if self.must_wait(&received) {
                 return self.link.input.push(received);
             }
+            if self.surfaces.is_active {
+                return self.route(received);
+            }
         }
+        self.handle(received);
+    }
+
+    /// Takes input that is pim's own.
+    pub(super) fn handle(&mut self, received: Received) {
         let draft = self.asking.has_keys().then(|| self.cx.draft.editor.text().to_owned());
         match received {
             Received::Key(key) => self.key(key),
@@ -108,7 +116,7 @@ impl App {
     }
 
     /// What `key` means just now. Some keys have a meaning only when the draft is empty.
-    fn action(&self, key: Key) -> Option<Action> {
+    pub(super) fn action(&self, key: Key) -> Option<Action> {
         let (keymap, is_empty) = (&self.cx.keymap, self.cx.draft.is_empty());
         let applies = |action: &Action| match action {
             Action::Exit => is_empty,
@@ -149,7 +157,7 @@ impl App {
     /// Whether typing goes to the draft, so that completions mean something.
     pub(super) fn can_complete(&self) -> bool {
         let is_typing = self.composer.mode(&self.cx).is_none_or(|mode| mode == Mode::Insert);
-        is_typing && self.link.events.is_some() && self.draft_has_keys()
+        is_typing && self.link.events.is_some() && self.draft_has_keys() && !self.extension_completes()
     }
 
     pub(super) fn draft_has_keys(&self) -> bool {

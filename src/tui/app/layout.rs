@@ -8,6 +8,7 @@ use super::App;
 use crate::render::text;
 use crate::tui::composer::Mode;
 use crate::tui::picker::rows::hint_line;
+use crate::tui::surfaces::Pane;
 use crate::tui::tty::{CursorShape, Window};
 use crate::tui::{Action, Canvas, plan, queue};
 use crate::view::typed::shell_command;
@@ -52,32 +53,66 @@ impl App {
             canvas.rule(lower_rule, self.cx.theme.style("rule"), flash.unwrap_or_default(), asking.unwrap_or_default());
             return canvas;
         }
-        let margin = self.cx.config.settings.editor_padding_x.max(1);
 
         // On a screen of few rows the footer goes first, then the lower rule, then the upper.
+        let (frame, most) = (&self.surfaces.frame, size.height / 3);
         let has_footer = self.cx.state.feature_enabled(FOOTER);
         let keeps_footer_row = has_footer || self.cx.state.features.is_empty();
-        let footer = cut_bottom(&mut rest, u16::from(keeps_footer_row && size.height > 4));
-        let lower_rule = cut_bottom(&mut rest, u16::from(size.height > 3));
-        let most = COMPOSER_ROWS.max(size.height / 3).min(rest.height / 2).max(1);
-        let wanted = self.composer.rows(inset(rest, margin).width, &self.cx);
-        let composer = cut_bottom(&mut rest, wanted.clamp(1, most));
-        let image_rows = self.cx.draft.images.len().min(usize::from(IMAGE_ROWS.min(rest.height / 3))) as u16;
-        self.images_area = inset(cut_bottom(&mut rest, image_rows), margin);
-        let upper_rule = cut_bottom(&mut rest, 1);
-
-        self.composer.draw(inset(composer, margin), self.draft_has_keys(), &mut canvas, &self.cx);
-        draw_lines(&self.cx.draft.images.lines(self.images_area, &self.cx), self.images_area, &mut canvas);
-        let caret = canvas.cursor;
-        self.draw_conversation(rest, &mut canvas);
-        self.draw_overlay(rest, &mut canvas);
-        canvas.cursor = canvas.cursor.or(caret);
-        self.draw_upper_rule(upper_rule, &mut canvas);
-        self.draw_lower_rule(lower_rule, wanted > composer.height, &mut canvas);
-        if has_footer && !footer.is_empty() {
-            self.footer.draw(footer, &mut canvas, &self.cx);
+        if let Some(footer) = &frame.footer {
+            footer.draw_below(&mut rest, most, &mut canvas);
+        } else if keeps_footer_row && size.height > 4 {
+            let footer = cut_bottom(&mut rest, 1);
+            has_footer.then(|| self.footer.draw(footer, &mut canvas, &self.cx));
         }
+        frame.below.draw_below(&mut rest, most, &mut canvas);
+        match self.slot() {
+            Some(slot) => self.surfaces.slot_area = self.draw_slot(slot, &mut rest, &mut canvas),
+            None => self.draw_composer(&mut rest, size.height, &mut canvas),
+        }
+
+        let (caret, mut above) = (canvas.cursor, rest);
+        self.surfaces.frame.above.draw_below(&mut above, size.height / 2, &mut canvas);
+        self.draw_conversation(above, &mut canvas);
+        self.draw_overlay(rest, &mut canvas);
+        self.draw_menu(rest, &mut canvas);
+        canvas.cursor = canvas.cursor.or(caret);
+        self.finish_surfaces(&mut canvas);
         canvas
+    }
+
+    /// With its rules, at the bottom of `rest`. `rows` is the screen's height.
+    fn draw_composer(&mut self, rest: &mut Rect, rows: u16, canvas: &mut Canvas) {
+        let margin = self.cx.config.settings.editor_padding_x.max(1);
+        let lower_rule = cut_bottom(rest, u16::from(rows > 3));
+        let most = COMPOSER_ROWS.max(rows / 3).min(rest.height / 2).max(1);
+        let wanted = self.composer.rows(inset(*rest, margin).width, &self.cx);
+        let composer = cut_bottom(rest, wanted.clamp(1, most));
+        let image_rows = self.cx.draft.images.len().min(usize::from(IMAGE_ROWS.min(rest.height / 3))) as u16;
+        self.images_area = inset(cut_bottom(rest, image_rows), margin);
+        let upper_rule = cut_bottom(rest, 1);
+
+        self.composer.draw(inset(composer, margin), self.draft_has_keys(), canvas, &self.cx);
+        draw_lines(&self.cx.draft.images.lines(self.images_area, &self.cx), self.images_area, canvas);
+        self.draw_upper_rule(upper_rule, canvas);
+        let (left, right) = self.lower_labels(lower_rule.width, wanted > composer.height);
+        canvas.rule(lower_rule, self.rule_style(), left, right);
+    }
+
+    /// An extension's view or editor has its own rules, so what ours would say gets a row on each side of it.
+    fn draw_slot(&self, slot: &Pane, rest: &mut Rect, canvas: &mut Canvas) -> Rect {
+        let label = |line: Line, rest: &mut Rect, canvas: &mut Canvas| {
+            let is_shown = line.width() > 0 && rest.height > slot.height().min(rest.height / 2);
+            canvas.line(inset(cut_bottom(rest, is_shown.into()), 1), &line);
+        };
+        label(self.lower_labels(rest.width, false).0, rest, canvas);
+        let area = slot.draw_below(rest, u16::MAX, canvas);
+        label(self.busy_line(inset(*rest, 1).width.into()), rest, canvas);
+        area
+    }
+
+    fn busy_line(&self, room: usize) -> Line<'static> {
+        let line = self.status.line(self.now, room, &self.cx);
+        if self.status.is_going_well() { self.surfaces.working(line, self.now) } else { line }
     }
 
     fn draw_conversation(&mut self, mut area: Rect, canvas: &mut Canvas) {
@@ -88,12 +123,13 @@ impl App {
         draw_lines(&queued, inset(cut_bottom(&mut area, rows), 1), canvas);
 
         if let Some(welcome) = &self.welcome {
-            let lines = welcome.lines(width, &self.cx);
+            let header = self.surfaces.frame.header.as_ref();
+            let lines = header.map_or_else(|| welcome.lines(width, &self.cx), |header| header.to_lines());
             // Notices come first when there is not room for both.
             let room = if self.transcript.is_empty() { area.height } else { area.height / 3 };
             let height = area.height - room.min(lines.len() as u16);
             let below = cut_bottom(&mut area, height);
-            draw_lines(&lines, inset(area, 1), canvas);
+            draw_lines(&lines, inset(area, header.is_none().into()), canvas);
             area = below;
         }
         if !area.is_empty() {
@@ -149,7 +185,7 @@ impl App {
         let hint = hint_line(can_stop.then_some((Action::Interrupt, "stop")), width, &self.cx);
         let room = width.saturating_sub(hint.width() + if can_stop { RULE_FRAME } else { RULE_FRAME - 4 });
         let status = match shell_command(self.cx.draft.editor.text()) {
-            _ if self.status.is_busy() => self.status.line(self.now, room, &self.cx),
+            _ if self.status.is_busy() => self.busy_line(room),
             Some((_, false)) => Line::styled("Shell", self.rule_style()),
             Some((_, true)) => Line::styled("Shell, hidden from the model", self.rule_style()),
             None => Line::default(),
@@ -157,7 +193,7 @@ impl App {
         canvas.rule(area, self.rule_style(), status, hint);
     }
 
-    fn draw_lower_rule(&self, area: Rect, is_draft_cut: bool, canvas: &mut Canvas) {
+    fn lower_labels(&self, width: u16, is_draft_cut: bool) -> (Line<'static>, Line<'static>) {
         let styled = |words: String, scope| Span::styled(words, self.cx.theme.style(scope));
         let mode = self.composer.mode(&self.cx).map(|mode| match mode {
             Mode::Insert => "INSERT",
@@ -177,15 +213,9 @@ impl App {
             (is_draft_cut && lines > 1).then(|| styled(text::count(lines, "line"), "hint")),
         ];
         // Half the rule at most, so that the cue at its other end keeps its place.
-        let statuses = text::one_line(&self.cx.state.statuses.values().map(String::as_str).collect::<Vec<_>>().join(" · "));
-        let statuses = (!statuses.is_empty()).then(|| styled(text::clip(&statuses, usize::from(area.width) / 2).into(), "status"));
-        let left = parts
-            .into_iter()
-            .flatten()
-            .chain(statuses)
-            .flat_map(|part| [styled(" · ".into(), "hint"), part])
-            .skip(1)
-            .collect();
+        let statuses = Some(self.surfaces.statuses(usize::from(width) / 2, &self.cx)).filter(|spans| !spans.is_empty());
+        let parts: Vec<_> = parts.into_iter().flatten().map(|part| vec![part]).chain(statuses).collect();
+        let left = parts.join(&styled(" · ".into(), "hint")).into();
 
         let right = self.transcript.unseen().map_or_else(Line::default, |unseen| {
             let cue = if unseen > 0 {
@@ -197,7 +227,7 @@ impl App {
             let gap = if unseen > 0 { " · " } else { " " };
             [cue].into_iter().chain(key.map(|key| styled(format!("{gap}{key}"), "hint.key"))).collect()
         });
-        canvas.rule(area, self.rule_style(), left, right);
+        (left, right)
     }
 
     pub fn window(&self) -> Window {
@@ -207,7 +237,8 @@ impl App {
             _ => config.env.get("TERM") != Some("linux"),
         };
         Window {
-            title: format!("{}pim · {}", if is_busy { "● " } else { "" }, self.subject()),
+            title: (self.surfaces.title.clone())
+                .unwrap_or_else(|| format!("{}pim · {}", if is_busy { "● " } else { "" }, self.subject())),
             mouse: self.wants_mouse(),
             cursor: match self.composer.mode(&self.cx) {
                 None => CursorShape::Usual,

@@ -8,6 +8,7 @@ mod layout;
 mod opening;
 mod prompt;
 pub mod sharing;
+mod surfaces;
 #[cfg(test)]
 mod tests;
 
@@ -27,6 +28,7 @@ use super::composer::{Composer, Mode};
 use super::context::Request;
 use super::footer::Footer;
 use super::status::Status;
+use super::surfaces::Surfaces;
 use super::tasks::Callback;
 use super::transcript::TranscriptView;
 use super::welcome::Welcome;
@@ -72,6 +74,7 @@ pub struct App {
     images_area: Rect,
     status: Status,
     footer: Footer,
+    surfaces: Surfaces,
     attention: Attention,
     /// Words, and when they go.
     flash: Option<(String, Instant)>,
@@ -97,6 +100,7 @@ impl App {
             images_area: Rect::ZERO,
             status: Status::default(),
             footer: Footer::default(),
+            surfaces: Surfaces::default(),
             attention: Attention { focused: None, last_input: now },
             flash: None,
             armed: None,
@@ -139,7 +143,7 @@ impl App {
     pub fn next_change(&self) -> Option<Instant> {
         let ends = [self.flash.as_ref().map(|(_, until)| *until), self.armed.map(|(_, until)| until)];
         ends.into_iter()
-            .chain([self.asking.next_change()])
+            .chain([self.asking.next_change(), self.asking.next_second(self.now)])
             .flatten()
             .filter(|until| *until > self.now)
             .chain(self.status.next_change(self.now, &self.cx).filter(|_| !self.asking.is_open()))
@@ -169,6 +173,7 @@ impl App {
         self.status.apply(event, self.now, &self.cx);
         self.transcript.apply(event);
         self.footer.apply(event);
+        self.follow_extensions(event);
         self.completer.on_event(event, &mut self.cx);
         self.follow_questions();
     }

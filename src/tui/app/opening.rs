@@ -101,10 +101,13 @@ impl App {
         } else {
             self.cx.set_config(config);
         }
-        self.cx.spawn(async move { session.subscribe().await }, |subscribed, cx| {
-            with_app(cx, |app| match subscribed {
+        self.cx.spawn(async move { session.subscribe().await }, move |subscribed, cx| {
+            with_app(cx, move |app| match subscribed {
                 Ok((snapshot, events)) => {
                     app.show(snapshot, events);
+                    if !is_first || app.is_guest() {
+                        app.join_surfaces();
+                    }
                     if app.is_guest() {
                         app.cx.flash("Joined the session where it is running");
                     }

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{App, Effect, with_app};
+use crate::config::Config;
 use crate::protocol::{Delivery, Event};
 use crate::tui::surfaces::input::{self, Verdict};
 use crate::tui::surfaces::{Act, Drawings, Focus, Frame, Pane, Surfaces, Told, call, loan, tell, terminal_id};
@@ -64,11 +65,18 @@ impl App {
         if !new.is_empty() {
             let mut options = self.cx.config.options.clone();
             options.themes.extend(new);
-            self.cx.set_config(Arc::new(self.cx.config.with_options(options)));
+            let Config { cwd, env, .. } = &*self.cx.config;
+            self.cx.set_config(Arc::new(Config::load(cwd.clone(), env.clone(), options)));
         }
     }
 
-    pub(super) fn drop_surfaces(&mut self) {
+    /// For a session whose host may have drawn before this terminal came.
+    pub(super) fn join_surfaces(&mut self) {
+        self.drop_surfaces();
+        tell("screen_join", Value::Null, &self.cx);
+    }
+
+    fn drop_surfaces(&mut self) {
         let Surfaces { queue, sent, frame, .. } = std::mem::take(&mut self.surfaces);
         self.surfaces.sent = sent;
         self.cx.drawings.clear();

@@ -40,6 +40,8 @@ struct Open {
     /// `false` from the first sign of a draft until the user moves here.
     has_keys: bool,
     is_full: bool,
+    /// When it answers itself.
+    expires: Option<Instant>,
 }
 
 impl Open {
@@ -63,7 +65,8 @@ impl Asking {
         }
         let Some(question) = next else { return false };
         let (id, body, reply) = (question.id.clone(), Body::new(question.clone(), cx), Reply::new(&question.form));
-        self.open = Some(Open { id, body, reply, ready_at: None, has_keys: cx.draft.is_empty(), is_full: false });
+        let expires = question.timeout_ms.and_then(|limit| Instant::now().checked_add(Duration::from_millis(limit)));
+        self.open = Some(Open { id, body, reply, ready_at: None, has_keys: cx.draft.is_empty(), is_full: false, expires });
         true
     }
 
@@ -77,6 +80,12 @@ impl Asking {
 
     pub fn next_change(&self) -> Option<Instant> {
         self.open.as_ref()?.ready_at
+    }
+
+    /// When a countdown next moves.
+    pub fn next_second(&self, now: Instant) -> Option<Instant> {
+        let expires = self.open.as_ref()?.expires?;
+        Some(expires - Duration::from_secs(expires.checked_duration_since(now)?.as_secs()))
     }
 
     /// Something else is drawn in its place.
@@ -184,6 +193,8 @@ impl Asking {
         open.reply.draw(area, is_ready, is_ready && open.has_keys, canvas, cx);
 
         let mut title = open.body.title(cx);
+        let left = open.expires.map(|expires| expires.duration_since(now).as_secs() + 1);
+        title.extend(left.map(|seconds| Span::styled(format!(" ({seconds}s)"), cx.theme.style("hint"))));
         let waiting = cx.state.questions.len().saturating_sub(1 + self.answered.len());
         title.extend((waiting > 0).then(|| Span::styled(format!(" · {waiting} more"), cx.theme.style("hint"))));
         let view = if open.is_full { Some("less") } else { open.body.is_cut().then_some("full view") };

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use ratatui::layout::{Position, Rect};
+use ratatui::text::Line;
 use serde::Deserialize;
 
 use super::ansi::Ansi;
@@ -55,7 +56,7 @@ pub struct Working {
 
 #[derive(Default, Deserialize)]
 pub struct Pane {
-    pub lines: Vec<Ansi>,
+    lines: Vec<Ansi>,
     cursor: Option<Cursor>,
 }
 
@@ -97,6 +98,10 @@ impl Frame {
 impl Pane {
     pub fn height(&self) -> u16 {
         self.lines.len().try_into().unwrap_or(u16::MAX)
+    }
+
+    pub fn to_lines(&self) -> Vec<Line<'static>> {
+        self.lines.iter().map(Ansi::line).collect()
     }
 
     /// Takes up to `most` rows off the bottom of `room`, and gives them.

@@ -52,7 +52,9 @@ async fn copy_output(session: &SessionHandle) -> Result<()> {
 
 /// It reads only what has arrived, so no read is left waiting for a key that is pim's again.
 async fn copy_input(session: &SessionHandle) -> Result<()> {
-    let keyboard = AsyncFd::with_interest(io::stdin().as_fd().try_clone_to_owned()?, Interest::READABLE)?;
+    let keyboard = io::stdin().as_fd().try_clone_to_owned()?;
+    #[allow(unsafe_code, reason = "it owns the descriptor, and is never asked to give it up")]
+    let keyboard = unsafe { AsyncFd::register_with_interest(keyboard, Interest::READABLE) }?;
     let mut escapes = 0;
     while escapes < ESCAPE.1 {
         let read = |keyboard: &_| {

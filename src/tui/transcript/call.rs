@@ -32,20 +32,25 @@ pub fn dress(row: &CallRow, open: bool, dress: &Dress, document: &mut Document) 
     document.push_pictures(&row.pictures, &Margin::gutter(&dress.theme), Style::new());
 }
 
-fn title(row: &CallRow, open: bool, dress: &Dress) -> Passage {
-    let card = &row.card;
-    let (shape, scope, time) = match row.status {
+/// What starts a call's row, the scope of its status, and how long it has taken.
+pub fn marker(status: Status, dress: &Dress) -> (Styled, &'static str, Option<Duration>) {
+    let (shape, scope, time) = match status {
         Status::Waiting => ("▫ ", "tool.waiting", None),
         Status::Running { since } => ("▸ ", "tool.running", Some(since.elapsed())),
         Status::Done { took } => ("▪ ", "tool.done", took),
         Status::Failed => ("✗ ", "tool.failed", None),
         Status::Unfinished => ("? ", "tool.running", None),
     };
+    (dress.styled(if dress.theme.has_color() { "▪ " } else { shape }, scope), scope, time)
+}
+
+fn title(row: &CallRow, open: bool, dress: &Dress) -> Passage {
+    let card = &row.card;
+    let (mut first, scope, time) = marker(row.status, dress);
     let time = time.filter(|time| *time >= WORTH_TIMING);
     let subject = card.subject.trim();
     let label =
         format!("{}{}", text::clip(&text::one_line(&card.label), 40), if subject.is_empty() { "" } else { ": " });
-    let mut first = dress.styled(if dress.theme.has_color() { "▪ " } else { shape }, scope);
     first.push(&label, dress.theme.style("tool.label"));
     let rest = Margin::gutter(&dress.theme).around(&Margin::hanging(Styled::plain(&label))).rest;
 

@@ -12,6 +12,7 @@ use crate::render::figure::Picture;
 use crate::render::markdown::{Look, Markdown, showable};
 use crate::render::{Cut, Document, Margin, Passage, Shape, Styled, Theme, Title, text};
 use crate::tui::graphics::Graphics;
+use crate::tui::surfaces::Drawings;
 use crate::tui::{Action, Context};
 use crate::view::{Kind, RunSummary, Transcript};
 
@@ -29,6 +30,7 @@ pub struct Dress {
     expand_key: String,
     hides_thinking: bool,
     pub graphics: Graphics,
+    pub drawings: Drawings,
     pub mermaid: Mermaid,
 }
 
@@ -73,6 +75,7 @@ impl Dress {
         cx.graphics.configure(cx);
         Self {
             graphics: cx.graphics.clone(),
+            drawings: cx.drawings.clone(),
             mermaid: settings.markdown.mermaid,
             theme: Theme::clone(&cx.theme),
             look: Look {
@@ -106,7 +109,7 @@ impl Dress {
                     document = self.markdown(document, gutter, text);
                 }
             }
-            Kind::Custom { label, text } => {
+            Kind::Custom { label, text, .. } => {
                 document.push(self.heading(label, Title::default()));
                 document = self.markdown(document, gutter, text);
             }
@@ -248,7 +251,8 @@ impl Dress {
             }
             false => (text[..text.floor_char_boundary(EXCERPT_BYTES)].lines().next(), Cut::End),
         };
-        let label = if excerpt.is_some() { "∴ Thinking: " } else { "∴ Thinking" };
+        let name = self.drawings.thinking_label().filter(|_| self.hides_thinking && !open);
+        let label = &format!("∴ {}{}", name.as_deref().unwrap_or("Thinking"), if excerpt.is_some() { ": " } else { "" });
         let excerpt = Styled::plain(excerpt.unwrap_or_default().trim_matches(['*', '#', ' ']));
         let shape = Shape::Title(Title { cut, ..Title::default() }.into());
         Passage::new(Margin::hanging(self.styled(label, "thinking")), excerpt, shape).on(self.theme.style("thinking"))

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
 
+use super::drawn;
 use super::dress::{Body, Dress};
 use crate::config::Mermaid;
 use crate::render::figure::Shown;
@@ -45,7 +46,7 @@ pub struct Layouts {
     width: usize,
     /// Whether the last block has its blank row too.
     pub ends_blank: bool,
-    bodies_open: bool,
+    pub bodies_open: bool,
     thinking_open: bool,
     /// The blocks that are open though their kind is closed, or the other way round.
     toggled: HashSet<BlockId>,
@@ -71,6 +72,8 @@ struct Inputs {
     open: bool,
     /// The seconds that a call has run, or how much of a folded thought has streamed.
     progress: u64,
+    /// The number of the drawing that an extension made of it.
+    drawing: Option<u64>,
 }
 
 impl Layouts {
@@ -150,7 +153,8 @@ impl Layouts {
             Kind::Thinking { text, streaming: true } if !open => text.len() as u64,
             _ => 0,
         };
-        let made_from = Inputs { version: block.version, open, progress };
+        let (number, drawing) = self.dress.drawings.of(block, open, self.width).unzip();
+        let made_from = Inputs { version: block.version, open, progress, drawing: number };
         match self.kept.get_mut(&block.id).filter(|laid| laid.made_from == made_from) {
             Some(laid) => {
                 laid.used = self.frame;
@@ -159,7 +163,10 @@ impl Layouts {
                 }
             }
             None => {
-                let body = self.dress.body(&block.kind, open, &self.transcript);
+                let body = match drawing {
+                    Some(drawing) => drawn::body(&drawing, &block.kind, open, &self.dress, &self.transcript),
+                    None => self.dress.body(&block.kind, open, &self.transcript),
+                };
                 self.kept.insert(block.id, Laid { made_from, body, rows: HashMap::new(), used: self.frame });
             }
         }

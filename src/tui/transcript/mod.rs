@@ -4,6 +4,7 @@
 //! rows that show, and `paint` draws them. A frame touches only those rows, however long the session is.
 
 mod call;
+mod drawn;
 mod dress;
 mod layouts;
 mod mouse;
@@ -14,6 +15,7 @@ mod selection;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::Instant;
 
@@ -140,6 +142,16 @@ impl TranscriptView {
     /// What the run in progress has changed.
     pub fn changes(&mut self) -> &[ChangedFile] {
         self.changes.get_or_insert_with(|| self.layouts.transcript.changes())
+    }
+
+    /// Shows the `custom` entries of these types.
+    pub fn reveal(&mut self, types: &BTreeSet<String>) {
+        self.layouts.transcript.reveal(types);
+    }
+
+    /// Whether all tool output is open.
+    pub fn is_expanded(&self) -> bool {
+        self.layouts.bodies_open
     }
 
     pub fn is_searching(&self) -> bool {
