@@ -3,7 +3,7 @@
 import { current } from "./current.mjs";
 import { reporter } from "./faults.mjs";
 import { tui } from "./pi.mjs";
-import { device, lend, terminal } from "./screen-terminal.mjs";
+import { act, device, lend, terminal } from "./screen-terminal.mjs";
 import { show } from "./ui.mjs";
 
 /** @typedef {import("@earendil-works/pi-tui").Component & {dispose?(): void}} Component */
@@ -53,8 +53,14 @@ export class Stage extends Base {
   /** @type {Map<string, import("@earendil-works/pi-coding-agent").ExtensionShortcut>} */ shortcuts = new Map();
   /** Rises when what renderers have drawn is out of date. */ look = 0;
   /** The input that reached pim's own composer. @type {string | undefined} */ unused;
-  /** Stands for pim's composer. */
-  composer = { render: () => [], invalidate() {}, handleInput: (/** @type {string} */ data) => void (this.unused = data) };
+  /** Stands for pim's composer. Extensions know an editor by its methods. */
+  composer = {
+    render: () => [],
+    invalidate() {},
+    handleInput: (/** @type {string} */ data) => void (this.unused = data),
+    getText: () => terminal.draft.text,
+    setText: (/** @type {string} */ text) => act("draft", { text: (terminal.draft.text = String(text)) }),
+  };
   isClosed = false;
   sent = "";
 

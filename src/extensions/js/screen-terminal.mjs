@@ -43,7 +43,8 @@ const globals = /** @type {any} */ (globalThis);
 export const theme = new Proxy(/** @type {any} */ ({}), { get: (_, name) => globals[THEME_SLOTS[0]][name] });
 
 /** @param {Palette} palette */
-export function themeOf({ name, fg, bg }) {
+export function themeOf({ name: ours, fg, bg }) {
+  const name = ours.replace(/^pim-(dark|light)$/, "$1");
   return new pi.Theme(fg, bg, terminal.hasTrueColor ? "truecolor" : "256color", { name, appearance: terminal.appearance });
 }
 

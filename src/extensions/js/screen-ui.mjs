@@ -122,7 +122,7 @@ export function screenUi(plain, drafting) {
     setEditorText(text) {
       stage.editor?.setText(text);
       stage.requestRender();
-      act("draft", { text: (terminal.draft.text = String(text)) });
+      stage.composer.setText(text);
     },
     pasteToEditor(text) {
       stage.requestRender();
