@@ -14,7 +14,7 @@ use super::process::Handler;
 use super::{Registered, Shared, literal};
 use crate::config::Mode;
 use crate::engine::{Host, Vetoed};
-use crate::protocol::{Answer, Command, Question, Reply, SlashCommand, SlashSource};
+use crate::protocol::{Level, Answer, Command, Question, Reply, SlashCommand, SlashSource};
 
 pub struct Answers(pub Weak<Shared>);
 
@@ -76,7 +76,11 @@ impl Handler for Answers {
             }
 
             "question" => return Ok(json!(ask(&params, host).await?)),
-            "notify" => host.notify(field(&params, "level")?, literal(&field::<String>(&params, "text")?)),
+            "notify" => {
+                // Only the mildest level is read as Markdown.
+                let (level, text): (Level, String) = (field(&params, "level")?, field(&params, "text")?);
+                host.notify(level, if level == Level::Info { literal(&text) } else { text });
+            }
             "status" => {
                 let key = format!("extension {}", field::<String>(&params, "key")?);
                 host.set_status(&key, field(&params, "text")?);
@@ -92,7 +96,7 @@ impl Handler for Answers {
 fn register(params: Value, shared: &Shared, host: &Host) {
     let now = match Registered::deserialize(params) {
         Ok(now) => Arc::new(now),
-        Err(error) => return shared.warn(&format!("An extension registered something that pim cannot read: {error}"), host),
+        Err(error) => return host.notify(Level::Warning, format!("An extension registered something that pim cannot read: {error}")),
     };
     let before = std::mem::replace(&mut shared.inner().registered, now.clone());
     if before.tools != now.tools || before.events != now.events {

@@ -20,6 +20,7 @@ use crate::protocol::{Answer, Level, Question};
 /// How long a stall lasts before the user is asked about it. Compiling a large package takes longer.
 const PATIENCE: Duration = Duration::from_secs(8);
 const PATIENCE_WHILE_LOADING: Duration = Duration::from_secs(60);
+const PATIENCE_IN_A_SCRIPT: Duration = Duration::from_secs(300);
 
 /// All that has gone wrong since the last `/reload`.
 #[derive(Default)]
@@ -68,19 +69,13 @@ impl Shared {
         if path.as_os_str().is_empty() { "host".to_owned() } else { self.name_of(&path) }
     }
 
-    /// Only front ends for people read notices as Markdown.
-    pub fn warn(&self, text: &str, host: &Host) {
-        let is_for_people = matches!(host.config().options.mode, Mode::Terminal | Mode::Served);
-        host.notify(Level::Warning, if is_for_people { literal(text) } else { text.to_owned() });
-    }
-
     /// Tells of an error that an extension threw.
     pub fn report(&self, path: &Path, event: &str, error: &str, host: &Host) {
         if host.config().options.mode == Mode::Rpc {
             host.show("error", json!({ "extensionPath": path.to_string_lossy(), "event": event, "error": error }));
         } else {
             let error = error.trim_start_matches("Failed to load extension: ");
-            self.warn(&format!("Extension error in {} ({event}): {error}", self.name_of(path)), host);
+            host.notify(Level::Warning, format!("Extension error in {} ({event}): {error}", self.name_of(path)));
         }
     }
 
@@ -108,7 +103,7 @@ impl Shared {
         }
         self.end_process();
         let names = Vec::from_iter(BTreeSet::from_iter(extensions.iter().map(|extension| extension.name.as_str())));
-        self.warn(&format!("These extensions are not running: {}. {why}", names.join(", ")), host);
+        host.notify(Level::Warning, format!("These extensions are not running: {}. {why}", names.join(", ")));
     }
 
     /// Deals with a host that has ended unasked. It starts again, and after a second time without the culprit.
@@ -132,11 +127,11 @@ impl Shared {
         };
         match self.owner(&path).filter(|owner| !self.inner().faults.bars(owner)) {
             Some(Extension { name, .. }) if may_restart => {
-                self.warn(&format!("The extension host ended ({how}) after running {name}. It is starting again."), host);
+                host.notify(Level::Warning, format!("The extension host ended ({how}) after running {name}. It is starting again."));
             }
             Some(Extension { name, .. }) => {
                 self.mark_down(&path, true).await;
-                self.warn(&format!("The extension host ended ({how}) after running {name}, which is off until /reload."), host);
+                host.notify(Level::Warning, format!("The extension host ended ({how}) after running {name}, which is off until /reload."));
             }
             None => self.give_up(&wanted, &format!("Their host ended ({how}). /reload starts it again."), host).await,
         }
@@ -156,11 +151,13 @@ impl Shared {
             host.set_status(STATUS, Some(status));
             let offer = async {
                 tokio::time::sleep(if is_loading { PATIENCE_WHILE_LOADING } else { PATIENCE }).await;
-                self.warn(&format!("The extension {} is not responding.", self.culprit()), &host);
+                host.notify(Level::Warning, format!("The extension {} is not responding.", self.culprit()));
                 let title = format!("Restart extensions without {}?", self.culprit());
                 let detail = "It may be busy with a long command. This question goes away if it comes back.".to_owned();
                 if host.ask(Question { title, detail, from_extension: true, ..Question::default() }).await != Answer::Yes {
-                    std::future::pending::<()>().await;
+                    // A script has nobody to ask, and must not hang for ever.
+                    let is_script = matches!(host.config().options.mode, Mode::Print | Mode::Json);
+                    tokio::time::sleep(if is_script { PATIENCE_IN_A_SCRIPT } else { Duration::MAX }).await;
                 }
             };
             tokio::select! {

@@ -13,7 +13,7 @@ use super::{Extensions, tap};
 use crate::config::Config;
 use crate::engine::{Availability, Feature, Host, Ruling, Timing, Tool, compaction};
 use crate::llm::Request;
-use crate::protocol::{
+use crate::protocol::{Level, 
     AssistantMessage, BashExecution, BranchSummary, Compaction, CompactionReason, Delivery, EntryKind, Event, FeatureInfo,
     Input, Message, SlashCommand, ToolCall, ToolOutput, ToolSpec,
 };
@@ -43,7 +43,7 @@ impl Extensions {
         let answer = stopping.run_until_cancelled(link.call::<Option<T>>(method, params())).await?;
         let complain = |error: &anyhow::Error| {
             if !link.has_ended() {
-                self.0.warn(&format!("Extension error in {}: {error:#}", self.0.culprit()), host);
+                host.notify(Level::Warning, format!("Extension error in {}: {error:#}", self.0.culprit()));
             }
         };
         answer.inspect_err(complain).ok()?

@@ -14,7 +14,7 @@ use super::process::{self, Library, Link, NoPi};
 use super::{Running, Shared, flags};
 use crate::config::{Config, Extension, Mode, Trust, TrustAnswer};
 use crate::engine::Host;
-use crate::protocol::{Answer, Command, Question};
+use crate::protocol::{Level, Answer, Command, Question};
 use crate::session::store;
 
 /// The key of the host's own status.
@@ -282,7 +282,7 @@ impl Shared {
             let limit = if is_stalled { Duration::ZERO } else { FAREWELL };
             if tokio::time::timeout(limit, stop).await.is_err() {
                 let name = self.culprit();
-                self.warn(&format!("The extension {name} did not finish shutting down, and was stopped."), host);
+                host.notify(Level::Warning, format!("The extension {name} did not finish shutting down, and was stopped."));
                 self.inner().running = None;
             }
         }

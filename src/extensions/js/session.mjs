@@ -10,7 +10,7 @@ import { createMirror } from "./mirror.mjs";
 import { arrive, commandActions } from "./moves.mjs";
 import { pi } from "./pi.mjs";
 import { follow, registryChanged } from "./registry.mjs";
-import { serve } from "./rpc.mjs";
+import { serve, tell } from "./rpc.mjs";
 import { closeScreen, greetTerminal, openScreen, settleScreen } from "./screen.mjs";
 import { createUi } from "./ui.mjs";
 
@@ -89,6 +89,10 @@ serve({
       follow(extension);
     }
     runner.onError(report);
+    // Pi calls this at the start and on each change. Its own client would be an extension, but pim's is not.
+    runner.reportUnhandledMcpServers = () => {
+      if (!runner.hasHandlers("mcp_servers_change")) tell("servers", runtime.mcpServers.list());
+    };
     runner.bindCore(actions, contextActions(isTrusted));
     runner.bindCommandContext(commandActions);
     const ui = createUi(runner.getUIContext());

@@ -15,6 +15,7 @@ pub const PACKAGE: &str = "@earendil-works/pi-coding-agent";
 /// Pi's minor releases break its API, so only patches of this one are used.
 const PINNED: Version = Version::new(1, 11, 0);
 const OLDEST_NODE: Version = Version::new(22, 19, 0);
+const OLDEST_BUN: Version = Version::new(1, 5, 0);
 
 #[derive(Clone, Debug)]
 pub struct Library {
@@ -33,12 +34,12 @@ pub struct NoPi(String);
 impl Library {
     /// Prefers Node, unless something `needs_bun`. The error says how to get what is missing.
     pub async fn find(config: &Config, needs_bun: bool) -> Result<Self> {
-        let bun = on_path(config, "bun").next();
-        let is_unbundled = needs_bun && bun.is_some();
-        let runtime = if is_unbundled { bun } else { node(config).await.or(bun) };
-        let runtime = runtime.with_context(|| {
-            format!("Neither Node {OLDEST_NODE} or later nor Bun is on PATH. Get one from nodejs.org or bun.sh.")
+        let (node, bun) = (("node", OLDEST_NODE), ("bun", OLDEST_BUN));
+        let found = runtime(config, if needs_bun { [bun, node] } else { [node, bun] }).await;
+        let runtime = found.with_context(|| {
+            format!("PATH has neither Node {OLDEST_NODE} nor Bun {OLDEST_BUN}, nor a later one. See nodejs.org or bun.sh.")
         })?;
+        let is_unbundled = needs_bun && runtime.ends_with("bun");
         Ok(Self { runtime, pi: pi_folder(config)?, is_unbundled })
     }
 
@@ -73,11 +74,13 @@ fn on_path(config: &Config, name: &str) -> impl Iterator<Item = PathBuf> {
     folders.filter(|folder| folder.is_absolute()).map(move |folder| folder.join(name)).filter(|path| path.is_file())
 }
 
-async fn node(config: &Config) -> Option<PathBuf> {
-    for path in on_path(config, "node") {
+/// The first of `choices` that is on `PATH` and new enough.
+async fn runtime(config: &Config, choices: [(&str, Version); 2]) -> Option<PathBuf> {
+    let candidates = choices.iter().flat_map(|(name, oldest)| on_path(config, name).map(move |path| (path, oldest)));
+    for (path, oldest) in Vec::from_iter(candidates) {
         let program = Program { path: &path, args: &["--version"], cwd: Path::new("/"), env: &config.env };
         if let Ok(printed) = process::output(&program, Duration::from_secs(30), 100).await
-            && String::from_utf8_lossy(&printed.stdout).trim().trim_start_matches('v').parse().is_ok_and(|version: Version| version >= OLDEST_NODE)
+            && String::from_utf8_lossy(&printed.stdout).trim().trim_start_matches('v').parse().is_ok_and(|version: Version| version >= *oldest)
         {
             return Some(path);
         }

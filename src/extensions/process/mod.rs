@@ -27,7 +27,7 @@ const LONGEST_LOG: u64 = 1 << 20;
 
 /// Starts the host. It ends when the link is dropped.
 pub fn start(library: &Library, config: &Config, handler: Arc<dyn Handler>) -> Result<Arc<Link>> {
-    let folder = scripts::unpack(&config.pim_dir).context("Cannot write the extension host's scripts")?;
+    let folder = scripts::unpack(&config.pim_dir, &library.pi).context("Cannot write the extension host's scripts")?;
     let mut env = config.env.clone();
     let inherited = std::env::split_paths(config.env.get("PATH").unwrap_or_default());
     env.set("PATH", std::env::join_paths([folder.join("bin")].into_iter().chain(inherited))?);

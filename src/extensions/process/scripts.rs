@@ -42,8 +42,8 @@ const SCRIPTS: &[(&str, &str)] = scripts![
 const SHIM: &str = "#!/bin/sh\nexec \"$PIM_BINARY\" \"$@\"\n";
 
 /// Gives the folder. It is named for its content, so two versions of pim can run at once.
-pub fn unpack(pim_dir: &Path) -> io::Result<PathBuf> {
-    let hash = SCRIPTS.iter().fold(Sha256::new_with_prefix(SHIM), |hash, (_, text)| hash.chain_update(text));
+pub fn unpack(pim_dir: &Path, pi: &Path) -> io::Result<PathBuf> {
+    let hash = SCRIPTS.iter().fold(Sha256::new_with_prefix(SHIM).chain_update(pi.as_os_str().as_encoded_bytes()), |hash, (_, text)| hash.chain_update(text));
     let folder = pim_dir.join("host").join(&format!("{:x}", hash.finalize())[..16]);
     // Written last, so it marks a folder that is complete.
     let shim = folder.join("bin/pi");
@@ -52,6 +52,10 @@ pub fn unpack(pim_dir: &Path) -> io::Result<PathBuf> {
         for (name, text) in SCRIPTS {
             files::write_atomic(&folder.join(name), text.as_bytes(), files::PRIVATE)?;
         }
+        // Extensions look for Pi's package from the script that is running.
+        let link = folder.join("node_modules").join(super::library::PACKAGE);
+        link.parent().map_or(Ok(()), files::create_private_dir)?;
+        std::os::unix::fs::symlink(pi, &link).or_else(|error| if link.is_symlink() { Ok(()) } else { Err(error) })?;
         files::write_atomic(&shim, SHIM.as_bytes(), 0o700)?;
     }
     Ok(folder)

@@ -65,7 +65,7 @@ fn without_a_runtime_extensions_are_named_and_a_guards_tools_do_not_run() {
     home.extension("plain.ts", "");
     home.server.respond(|request| if request.tool_results().is_empty() { Reply::bash("echo ran") } else { Reply::text("Done.") }.into());
     let run = home.run(&["-p", "go"]);
-    assert!(run.stderr.contains("not running: plain.ts. Neither Node 22.19.0 or later nor Bun"), "{run:?}");
+    assert!(run.stderr.contains("not running: plain.ts. PATH has neither Node 22.19.0 nor Bun"), "{run:?}");
     assert_eq!(home.server.last_request().tool_results()[0].trim(), "ran");
 
     home.extension("guard/index.ts", GUARD);
