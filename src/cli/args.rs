@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+use jiff::{SignedDuration, Timestamp};
 
 use super::mcp::McpCommand;
 use super::models::{AuthArgs, UpdateArgs};
@@ -128,6 +129,12 @@ pub struct Args {
     #[arg(long, value_name = "MODE", value_enum, global = true, help_heading = "Tools")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "on")]
     pub sandbox: Option<Sandbox>,
+    /// eval: the strict gate, slim memory, and no subagents, goals, MCP or /bench
+    #[arg(long, value_name = "NAME", value_parser = ["default", "eval"], help_heading = "Tools")]
+    pub profile: Option<String>,
+    /// Have the work finished by then: a span such as 20m, Unix seconds, or a timestamp
+    #[arg(long, value_name = "WHEN", value_parser = deadline, help_heading = "Tools")]
+    pub deadline: Option<i64>,
 
     /// Use this text or file as the system prompt
     #[arg(long, value_name = "TEXT|PATH", allow_hyphen_values = true, help_heading = "Resources")]
@@ -308,6 +315,18 @@ fn take_unknown(error: &clap::Error, written: &mut Vec<OsString>) -> Option<(Str
 
 fn word(written: &str) -> Result<String, std::convert::Infallible> {
     Ok(written.trim_start_matches(NOT_A_FLAG).to_owned())
+}
+
+/// In Unix milliseconds.
+fn deadline(written: &str) -> Result<i64, &'static str> {
+    let now = Timestamp::now();
+    let after = || now.checked_add(written.parse::<SignedDuration>().ok()?).ok();
+    let epoch = || Timestamp::from_second(written.parse().ok()?).ok();
+    match after().or_else(epoch).or_else(|| written.parse().ok()) {
+        Some(at) if at > now => Ok(at.as_millisecond()),
+        Some(_) => Err("that time has passed. A span needs its unit, as in 600s or 20m"),
+        None => Err("write a span such as 20m, Unix seconds, or a timestamp such as 2030-01-31T18:00Z"),
+    }
 }
 
 /// The entries of a list written with commas.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::args::{self, Args, split_list};
-use crate::config::{Trust, Config, Mode, Options};
+use crate::config::{Trust, Config, Mode, Options, Profile};
 use crate::engine::{Launch, ToolChoice};
 use crate::hub::Target;
 use crate::os::{Env, paths};
@@ -39,6 +39,8 @@ pub fn config(args: &Args) -> Result<Config> {
             Some(args::Mode::Rpc) => Mode::Rpc,
             _ => Mode::Print,
         },
+        profile: if args.profile.as_deref() == Some("eval") { Profile::Eval } else { Profile::Default },
+        deadline: args.deadline,
         agent_dir: args.agent_dir.as_ref().map(absolute),
         session_dir: args.session_dir.as_ref().map(absolute),
         approve: (args.approve || args.no_approve).then_some(args.approve),

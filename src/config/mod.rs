@@ -23,8 +23,9 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use crate::os::{Env, paths};
+use crate::protocol::Safety;
 use layer::Layer;
-pub use options::{Mode, Options};
+pub use options::{Mode, Options, Profile};
 use resources::Scope;
 pub use resources::{ContextFile, Extension, Resources, Skill, Template};
 pub use settings::*;
@@ -104,6 +105,9 @@ impl Config {
     fn apply_overrides(&mut self) {
         self.options.offline |= self.env.is_on("PI_OFFLINE");
         self.settings.theme = self.options.use_theme.clone().or(self.settings.theme.take());
+        if self.options.profile == Profile::Eval {
+            self.settings.safety = self.settings.safety.max(Safety::Strict);
+        }
         self.settings.safety = self.options.safety.unwrap_or(self.settings.safety);
         self.settings.sandbox = self.options.sandbox.unwrap_or(self.settings.sandbox);
         if self.options.verbose {

@@ -19,10 +19,28 @@ pub enum Mode {
     Served,
 }
 
+/// What a session is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Profile {
+    #[default]
+    Default,
+    Eval,
+}
+
+impl Profile {
+    /// Whether the feature of this name is absent, whatever `/pim` says.
+    pub fn omits(self, feature: &str) -> bool {
+        self == Self::Eval && ["subagent", "autogoal", "bench", "mcp"].contains(&feature)
+    }
+}
+
 /// Relative paths start from the working folder. A session keeps these when its owner changes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
     pub mode: Mode,
+    pub profile: Profile,
+    /// `--deadline`, in Unix milliseconds.
+    pub deadline: Option<i64>,
     pub agent_dir: Option<PathBuf>,
     pub session_dir: Option<PathBuf>,
     /// `--approve` or `--no-approve`.

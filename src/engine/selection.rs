@@ -177,7 +177,7 @@ impl Kit {
             spare.extend((!enabled && toggled.is_none()).then(|| tool.clone()));
         }
         let mut features = Vec::new();
-        for feature in &parts.features {
+        for feature in parts.features.iter().filter(|feature| !config.options.profile.omits(feature.name())) {
             let availability = feature.availability(config);
             let enabled = availability == Availability::Always
                 || toggle(feature.name()).unwrap_or(availability == Availability::On);

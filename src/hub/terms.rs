@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Hub;
-use crate::config::{Config, Mode, Options, Trust};
+use crate::config::{Config, Mode, Options, Profile, Trust};
 use crate::engine::{Launch, SessionHandle, ToolChoice, Toolbox};
 use crate::protocol::{Command, Sandbox, SessionState};
 
@@ -38,6 +38,8 @@ impl Terms {
         let limits = [
             (ours.approve == Some(false) && theirs.trust == Trust::Trusted, "trusts the project"),
             (ours.offline && !theirs.options.offline, "is not offline"),
+            (ours.profile == Profile::Eval && theirs.options.profile != Profile::Eval, "has another profile"),
+            (ours.deadline.is_some_and(|ours| theirs.options.deadline.is_none_or(|at| at > ours)), "has more time"),
         ];
         limits.into_iter().find(|(is_lacking, _)| *is_lacking).map(|(_, words)| words.to_owned())
     }

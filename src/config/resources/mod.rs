@@ -21,7 +21,7 @@ use anyhow::Result;
 use indexmap::map::Entry;
 use indexmap::IndexMap;
 
-use super::Config;
+use super::{Config, Profile};
 use crate::protocol::SlashCommand;
 use discovery::{Found, Kind};
 pub(super) use discovery::{Lists, Scope};
@@ -53,11 +53,13 @@ impl Resources {
         let packages = packages::installed(config, warnings);
         let [skills, templates, themes, extensions] = [Kind::Skill, Kind::Prompt, Kind::Theme, Kind::Extension]
             .map(|kind| discovery::find(config, &packages, kind, warnings));
+        let mut skills = read_named(skills, Skill::read, |skill| (&skill.name, &skill.path), warnings);
+        skills.retain(|skill| config.options.profile != Profile::Eval || skill.name != "skill-creator");
         Self {
             context_files: instructions::context_files(config, warnings),
             system_prompt: instructions::system_prompt(config, warnings),
             appendix: instructions::appendix(config, warnings),
-            skills: read_named(skills, Skill::read, |skill| (&skill.name, &skill.path), warnings),
+            skills,
             templates: read_named(templates, Template::read, |template| (&template.name, &template.path), warnings),
             theme_files: themes.into_iter().map(|found| found.path).collect(),
             extensions: extensions::list(extensions, config, warnings),

@@ -8,7 +8,7 @@ mod originals;
 mod proposal;
 mod review;
 mod rules;
-mod shell;
+pub mod shell;
 #[cfg(test)]
 mod tests;
 mod wishes;
@@ -23,6 +23,7 @@ use serde_json::{Value, json};
 use self::grants::Grants;
 use self::originals::Originals;
 use self::review::{Call, Review};
+pub use self::rules::{edited, read_only::only_reads, redact, replaced};
 use self::wishes::Wishes;
 use crate::config::{Config, Mode, Options};
 use crate::engine::{Availability, Feature, Host, Tool, ToolContext};

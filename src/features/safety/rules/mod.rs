@@ -13,6 +13,7 @@ use super::shell::{Invocation, Script, is_among};
 use crate::config::Config;
 use crate::os::{Env, files, paths};
 pub use credentials::{reading, replacing};
+pub use secrets::redact;
 
 /// A script that cannot be parsed is passed unless it has one of these words.
 const GRAVE: &str = "rm git dd find shred mkfs wipefs rsync chmod chown mv ssh aws netrc";

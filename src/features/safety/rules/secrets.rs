@@ -38,6 +38,24 @@ fn kind_in(line: &[u8]) -> Option<&'static str> {
     PATTERNS.iter().find(|(kind, pattern)| pattern.captures_iter(line).any(|found| is_real(kind, found))).map(|(kind, _)| *kind)
 }
 
+/// `text` without what looks like a secret. Unlike the gate, it gives nothing the benefit of the doubt.
+pub fn redact(text: &str) -> String {
+    static OTHERS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+        let whole_key = r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(-----END [A-Z ]*-----|\z)";
+        let unquoted = r"(?i:(password|passwd|secret|_key|apikey|token)=|bearer )(?<value>[[:word:]./+=-]{8,})";
+        let in_address = r"://[^/:@\s]+:(?<value>[^/@\s]+)@";
+        [whole_key, unquoted, in_address].iter().flat_map(|pattern| Regex::new(pattern)).collect()
+    });
+    let mut bytes = text.as_bytes().to_vec();
+    for pattern in OTHERS.iter().chain(PATTERNS.iter().map(|(_, pattern)| pattern)) {
+        let found = pattern.captures_iter(&bytes).filter_map(|found| Some(found.name("value").or(found.get(0))?.range()));
+        for range in Vec::from_iter(found).into_iter().rev() {
+            bytes.splice(range, *b"[redacted]");
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
 pub fn judge(script: &Script) -> Option<String> {
     let gits: Vec<Invocation> = script.invocations.iter().filter(|it| it.is("git")).map(Invocation::subcommand).collect();
     gits.iter().enumerate().find_map(|(at, git)| match &*git.program {
