@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::Launch;
 use crate::config::{Config, Settings};
+use crate::llm::Relay;
 use crate::llm::models::{Choice, Models};
 use crate::protocol::{Model, ThinkingLevel};
 use crate::session::Session;
@@ -24,8 +25,23 @@ pub struct ModelChoice {
 
 impl ModelChoice {
     /// The command line's model, else the session's, else the default. Only a bad command line is an error.
-    pub async fn initial(session: &mut Session, config: &Arc<Config>, launch: &Launch) -> Result<Self> {
-        let models = Arc::new(Models::new(config.clone()));
+    pub async fn initial(session: &mut Session, config: &Arc<Config>, launch: &Launch, relay: Option<Arc<dyn Relay>>) -> Result<Self> {
+        let models = || Arc::new(Models::new(config.clone()).with_relay(relay.clone()));
+        let first = Self::among(models(), session, config, launch).await;
+        let is_clear = first.as_ref().is_ok_and(|choice| {
+            let is_usable = choice.model.as_ref().is_some_and(|model| choice.models.has_credentials(&model.provider));
+            is_usable && !choice.models.has_doubts() && choice.scope.is_empty() == launch.scope(config).is_empty()
+        });
+        // An extension may have what is missing. One that cannot load is reported when the session starts it.
+        match &relay {
+            Some(relay) if !is_clear && relay.survey(config).await.unwrap_or(false) => {
+                Self::among(models(), session, config, launch).await
+            }
+            _ => first,
+        }
+    }
+
+    async fn among(models: Arc<Models>, session: &mut Session, config: &Config, launch: &Launch) -> Result<Self> {
         let patterns = launch.scope(config);
         models.discover_for(patterns).await;
         let (scope, warnings) = models.scope(patterns);

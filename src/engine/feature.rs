@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{compaction, Host, Tool, ToolContext};
 use crate::config::Config;
-use crate::llm::Request;
+use crate::llm::{Relay, Request};
 use crate::protocol::{BashExecution, BranchSummary, Compaction, CompactionReason, Delivery, Event, FeatureInfo, AssistantMessage, Input, SlashCommand, ToolCall, ToolOutput};
 
 /// Each session has its own instance. Hooks run in the order the features are listed, and only while it is on.
@@ -33,6 +33,11 @@ pub trait Feature: Send + Sync {
 
     fn tools(&self) -> Vec<Arc<dyn Tool>> {
         Vec::new()
+    }
+
+    /// Reaches the models and renews the logins that pim cannot by itself. The first feature that has one is used.
+    fn relay(&self) -> Option<Arc<dyn Relay>> {
+        None
     }
 
     /// May take any tool away, or turn on one that neither the command line nor `/pim` has ruled out.

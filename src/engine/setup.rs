@@ -59,7 +59,10 @@ pub async fn start(
 ) -> Result<SessionHandle> {
     let choice = match &parts.parent {
         Some(parent) => parent.choice.clone(),
-        None => ModelChoice::initial(&mut session, &config, &launch).await?,
+        None => {
+            let relay = parts.features.iter().find_map(|feature| feature.relay());
+            ModelChoice::initial(&mut session, &config, &launch, relay).await?
+        }
     };
     let (handle, calls) = SessionHandle::channel();
     let state = State::new(session, config, choice, launch, &parts)?;

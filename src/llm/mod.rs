@@ -2,6 +2,8 @@
 
 pub mod models;
 mod provider;
+mod relay;
 pub mod wire;
 
 pub use provider::*;
+pub use relay::*;

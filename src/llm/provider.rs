@@ -8,6 +8,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::Relay;
 use crate::protocol::{AssistantMessage, Delta, Message, Model, ThinkingLevel, ToolSpec, Usage};
 
 #[derive(Clone, Default)]
@@ -93,6 +94,8 @@ pub struct Access {
     pub base_url: Option<String>,
     /// Variables stored with the credential. They win over the session's environment.
     pub env: Vec<(String, String)>,
+    /// Makes the request, if pim cannot.
+    pub relay: Option<Arc<dyn Relay>>,
 }
 
 #[async_trait]

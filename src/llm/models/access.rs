@@ -6,8 +6,9 @@ use async_trait::async_trait;
 use super::catalog::built_in;
 use super::local::ServerKind;
 use super::logins::{Login, LoginKind};
+use super::relayed::BEDROCK;
 use super::secret::{Secret, Variables, one_line};
-use super::{Models, View, address, check_format};
+use super::{Models, View, address};
 use crate::llm::{Access, Credentials};
 use crate::protocol::Model;
 
@@ -21,6 +22,8 @@ pub(super) enum Source<'a> {
     Stored(&'a Secret),
     Configured(&'a Secret),
     Variable(&'static str),
+    /// Pi's library finds it, in the place that this names.
+    Library(&'static str),
     /// A local server that needs none.
     Keyless,
 }
@@ -31,7 +34,7 @@ impl Source<'_> {
             Self::Flag(_) => "--api-key",
             Self::Subscription(_) | Self::Stored(_) => "auth.json",
             Self::Configured(_) => "models.json",
-            Self::Variable(name) => name,
+            Self::Variable(name) | Self::Library(name) => name,
             Self::Keyless => "no key",
         }
     }
@@ -63,8 +66,11 @@ impl View<'_> {
         let is_set = |name: &&str| self.variables(provider).get(name).is_some();
         (login.filter(|login| login.kind == LoginKind::Oauth).map(Source::Subscription))
             .or_else(|| login?.key.as_ref().filter(|key| !key.0.is_empty()).map(Source::Stored))
+            .or_else(|| self.added(provider).filter(|added| added.has_key).map(|_| Source::Library("an extension")))
             .or_else(|| self.definition(provider)?.api_key.as_ref().map(Source::Configured))
             .or_else(|| variables?.iter().copied().find(is_set).map(Source::Variable))
+            .or_else(|| self.cloud_credentials(provider).map(Source::Library))
+            .or_else(|| login.and(self.added(provider)).map(|_| Source::Library("auth.json")))
             .or(server.map(|_| Source::Keyless))
     }
 
@@ -81,11 +87,10 @@ impl View<'_> {
         address::account(provider, variables).map(drop)
     }
 
-    pub(super) fn require_unexpired(&self, provider: &str) -> Result<()> {
+    fn require_unexpired(&self, provider: &str) -> Result<()> {
         ensure!(
             !self.login(provider).is_some_and(Login::has_expired),
-            "The {provider} login has expired, and pim cannot renew it. \
-             Run `pi auth check --provider {provider}` to renew it, or `pim auth login {provider}` to use a key."
+            "The {provider} login has expired. Run `pim auth check --provider {provider}` to renew it."
         );
         Ok(())
     }
@@ -100,9 +105,12 @@ impl View<'_> {
     pub(super) fn no_key(&self, provider: &str) -> anyhow::Error {
         let login = format!("run `pim auth login {provider}`");
         let advice = match built_in(provider).map(|known| known.key_variables.last()) {
+            _ if provider == BEDROCK => format!("Set AWS_PROFILE or AWS_BEARER_TOKEN_BEDROCK, or {login}"),
             Some(Some(variable)) => format!("Set {variable}, or {login}"),
-            Some(None) => format!("Sign in with `pi auth login {provider}`; pim uses Pi's login"),
-            None => format!("Set its \"apiKey\" in models.json (any text, if the server needs none), or {login}"),
+            None if self.added(provider).is_none() => {
+                format!("Set its \"apiKey\" in models.json (any text, if the server needs none), or {login}")
+            }
+            _ => format!("To sign in, {login}"),
         };
         anyhow!("No API key found for {provider}. {advice}.")
     }
@@ -111,7 +119,7 @@ impl View<'_> {
     pub(super) async fn key(&self, provider: &str) -> Result<(Option<String>, Source<'_>)> {
         let (source, variables) = (self.require_source(provider)?, self.variables(provider));
         let key = match &source {
-            Source::Keyless => return Ok((None, source)),
+            Source::Keyless | Source::Library(_) => return Ok((None, source)),
             Source::Subscription(login) => {
                 self.require_unexpired(provider)?;
                 one_line(&login.access)
@@ -180,6 +188,18 @@ impl View<'_> {
         Ok(access)
     }
 
+    /// The library renews logins and finds an extension's keys itself.
+    async fn relayed_access(&self, model: &Model) -> Result<Access> {
+        let provider = &model.provider;
+        let access = match self.require_source(provider)? {
+            Source::Subscription(_) => Access::default(),
+            Source::Flag(_) => self.access(provider, Some(model)).await?,
+            _ if self.added(provider).is_some() => Access::default(),
+            _ => self.access(provider, Some(model)).await?,
+        };
+        Ok(Access { relay: self.models.relay.clone(), ..access })
+    }
+
     /// Whatever answers on a local server's default port was not chosen by the user, and so is told no secret.
     fn is_chosen_host(&self, provider: &str) -> bool {
         ServerKind::of(provider).is_none_or(|kind| self.server_address(kind).is_some() || self.lists_models(provider))
@@ -189,9 +209,12 @@ impl View<'_> {
 #[async_trait]
 impl Credentials for Models {
     async fn access(&self, model: &Model) -> Result<Access> {
-        check_format(model)?;
-        let view = self.view();
         let provider = &model.provider;
+        if self.view().is_relayed(model) {
+            return self.view().relayed_access(model).await;
+        }
+        self.renew(provider, 0).await?;
+        let view = self.view();
         let mut access = view.access(provider, Some(model)).await?;
         access.base_url = match view.source(provider) {
             Some(Source::Subscription(login)) if provider == "github-copilot" => address::of_copilot_login(login),

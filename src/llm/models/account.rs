@@ -6,6 +6,7 @@ use super::access::Source;
 use super::address::{self, AZURE_BASE_URL, AZURE_RESOURCE};
 use super::catalog::built_in;
 use super::logins::{self, LoginKind};
+use super::relayed::{BEDROCK, VERTEX};
 use super::secret::{LONGEST_SECRET, Secret, one_line};
 use super::{Models, ServerKind, View};
 use crate::os::paths::with_tilde;
@@ -24,8 +25,21 @@ pub struct Account {
     pub saved: Option<LoginKind>,
     /// When a subscription's token runs out, in milliseconds since the Unix epoch.
     pub expires: Option<i64>,
-    /// Why a key is of no use for it.
+    /// Why logging in is of no use for it.
     pub refusal: Option<String>,
+    /// What signing in with a subscription is called, if it has one.
+    pub subscription: Option<String>,
+    pub key_login: KeyLogin,
+}
+
+/// How a provider is given a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KeyLogin {
+    None,
+    /// With a [`LoginForm`].
+    Form,
+    /// Pi's library asks, since a cloud has several kinds of credentials.
+    Guided,
 }
 
 /// One thing that logging in asks for.
@@ -118,6 +132,7 @@ impl Models {
         if let Some(refusal) = &account.refusal {
             bail!("{refusal}");
         }
+        ensure!(account.key_login != KeyLogin::None, "{} takes a subscription, not a key.", account.name);
         let view = self.view();
         let variables = view.variables(&account.id);
         let has_address = view.definition(&account.id).is_some_and(|definition| definition.base_url.is_some());
@@ -173,6 +188,7 @@ impl Models {
 
     /// The provider's key or token, with its command run if it has one. `None` for a server that needs none.
     pub async fn secret(&self, provider: &str) -> Result<Option<String>> {
+        self.renew(provider, 0).await?;
         Ok(self.view().key(provider).await?.0)
     }
 }
@@ -181,18 +197,22 @@ impl View<'_> {
     fn account(&self, id: &str) -> Account {
         let (known, server, login) = (built_in(id), ServerKind::of(id), self.login(id));
         let defined = self.definition(id).and_then(|definition| definition.name.as_deref());
-        let name = defined.or(known.map(|known| known.name)).or(server.map(ServerKind::name)).unwrap_or(id);
+        let added = self.added(id);
+        let name = added.map(|added| added.name.as_str()).or(defined).or(known.map(|known| known.name)).or(server.map(ServerKind::name)).unwrap_or(id);
         let source = self.source(id).filter(|source| !matches!(source, Source::Keyless));
         let is_set_up = source.is_some() || self.lists_models(id) || self.fault(id).is_some();
-        let problem = self.require_credentials(id).and_then(|()| self.require_unexpired(id)).err();
-        let refusal = match known {
-            _ if server.is_some() || self.lists_models(id) => None,
-            None => Some(format!("{name} has no models. Add them in models.json.")),
-            Some(known) if !known.native => Some(format!("pim does not speak the format that {name} uses. Use Pi.")),
-            Some(known) if known.key_variables.is_empty() => {
-                Some(format!("{name} takes a subscription, not a key. Run `pi auth login {id}`; pim uses Pi's login."))
-            }
-            Some(_) => None,
+        let problem = self.require_credentials(id).err();
+        let has_models = known.is_some() || added.is_some() || server.is_some() || self.lists_models(id);
+        let refusal = (!has_models).then(|| format!("{name} has no models. Add them in models.json."));
+        let subscription = match added {
+            Some(added) => added.subscription.clone(),
+            None => known.and_then(|known| known.subscription).map(str::to_owned),
+        };
+        let takes_none = known.is_some_and(|known| known.key_variables.is_empty()) && !self.lists_models(id);
+        let key_login = match id {
+            BEDROCK | VERTEX => KeyLogin::Guided,
+            _ if added.map_or(takes_none, |added| !added.takes_key) => KeyLogin::None,
+            _ => KeyLogin::Form,
         };
         Account {
             id: id.to_owned(),
@@ -202,6 +222,8 @@ impl View<'_> {
             saved: login.map(|login| login.kind),
             expires: login.filter(|login| login.kind == LoginKind::Oauth).map(|login| login.expires as i64),
             refusal,
+            subscription,
+            key_login,
         }
     }
 }

@@ -15,6 +15,7 @@ mod local;
 mod logins;
 mod matching;
 mod names;
+mod relayed;
 mod secret;
 mod select;
 #[cfg(test)]
@@ -23,12 +24,13 @@ mod tests;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use indexmap::IndexSet;
 
 use crate::config::Config;
+use crate::llm::{Added, Relay};
 use crate::protocol::{Model, ThinkingLevel};
-pub use account::{Account, LoginForm, Prompt};
+pub use account::{Account, KeyLogin, LoginForm, Prompt};
 pub use catalog::refresh_catalog;
 use catalog::{Catalog, PROVIDERS, built_in};
 use definition::ProviderDefinition;
@@ -60,6 +62,8 @@ pub struct Models {
     config: Arc<Config>,
     state: Mutex<Arc<State>>,
     command_outputs: tokio::sync::Mutex<HashMap<Secret, String>>,
+    relay: Option<Arc<dyn Relay>>,
+    renewing: tokio::sync::Mutex<()>,
 }
 
 #[derive(Clone, Default)]
@@ -74,13 +78,15 @@ struct State {
 
 impl Models {
     pub fn new(config: Arc<Config>) -> Self {
-        Self { config, state: Mutex::default(), command_outputs: tokio::sync::Mutex::default() }
+        let (state, command_outputs, renewing) = Default::default();
+        Self { config, state, command_outputs, relay: None, renewing }
     }
 
     /// The same for a new `config`, with the files read again. Keys from the command line and local models stay.
     pub fn reload(&self, config: Arc<Config>) -> Self {
         let State { servers, flag_keys, .. } = State::clone(&self.state());
-        Self { state: Mutex::new(Arc::new(State { servers, flag_keys, ..State::default() })), ..Self::new(config) }
+        let state = Mutex::new(Arc::new(State { servers, flag_keys, ..State::default() }));
+        Self { state, relay: self.relay.clone(), ..Self::new(config) }
     }
 
     /// Problems with the files, and anything that came up while choosing a model.
@@ -140,7 +146,8 @@ impl Models {
     }
 
     fn view(&self) -> View<'_> {
-        View { models: self, config: &self.config, state: self.state().clone(), logins: OnceLock::new() }
+        let all_added = self.relay.as_ref().map(|relay| relay.added(&self.config)).unwrap_or_default();
+        View { models: self, config: &self.config, state: self.state().clone(), logins: OnceLock::new(), all_added }
     }
 }
 
@@ -150,6 +157,7 @@ struct View<'a> {
     config: &'a Config,
     state: Arc<State>,
     logins: OnceLock<Logins>,
+    all_added: Arc<[Added]>,
 }
 
 impl View<'_> {
@@ -175,12 +183,16 @@ impl View<'_> {
 
     /// Every provider's id, in the order in which a default model is looked for.
     fn providers(&self) -> IndexSet<&str> {
-        let defined = self.definitions().providers.keys().map(String::as_str);
+        let defined = self.definitions().providers.keys().chain(self.all_added.iter().map(|added| &added.id));
+        let defined = defined.map(String::as_str);
         PROVIDERS.iter().map(|known| known.id).chain(defined).chain(ServerKind::ALL.map(ServerKind::id)).collect()
     }
 
     /// The provider's models, or just the one with the id `only`.
     fn models_of(&self, provider: &str, only: Option<&str>) -> Vec<Arc<Model>> {
+        if let Some(added) = self.added(provider) {
+            return added.models.iter().filter(|model| only.is_none_or(|id| model.id == id)).cloned().collect();
+        }
         let base = |only: Option<&str>| match built_in(provider) {
             Some(known) => self.state.catalog.models(self.config, known, only),
             None => {
@@ -205,23 +217,11 @@ impl View<'_> {
         }
         let in_plan = self.login(provider).and_then(|login| login.available_model_ids.as_ref());
         let mut models = self.models_of(provider, None);
-        models.retain(|model| is_native(model) && in_plan.is_none_or(|ids| ids.contains(&model.id)));
+        models.retain(|model| in_plan.is_none_or(|ids| ids.contains(&model.id)));
         models
     }
 }
 
 fn is_native(model: &Model) -> bool {
     NATIVE_FORMATS.contains(&model.api.as_str())
-}
-
-fn check_format(model: &Model) -> Result<()> {
-    ensure!(
-        is_native(model),
-        "{} uses the {} format, which pim does not speak. Choose another model (`pim --list-models`), or use Pi for \
-         this one. pim speaks {}.",
-        model.key(),
-        model.api,
-        NATIVE_FORMATS.join(", ")
-    );
-    Ok(())
 }

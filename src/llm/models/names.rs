@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 
 use super::catalog::built_in;
 use super::matching::{Matcher, split_provider, split_thinking};
-use super::{Choice, ServerKind, View, check_format, is_native};
+use super::{Choice, ServerKind, View, is_native};
 use crate::os::spelling::{did_you_mean, nearest};
 use crate::protocol::{Model, ThinkingLevel};
 
@@ -40,8 +40,7 @@ impl View<'_> {
         let pattern = pattern.trim();
         let with_level = || split_thinking(pattern).and_then(|(id, level)| exactly(id, Some(level)));
         let choice = exactly(pattern, None).or_else(with_level);
-        let choice = choice.map_or_else(|| self.search(provider, pattern, keys), Ok)?;
-        check_format(&choice.model).map(|()| choice)
+        choice.map_or_else(|| self.search(provider, pattern, keys), Ok)
     }
 
     fn search(&self, provider: Option<&str>, pattern: &str, keys: Keys) -> Result<Choice> {
@@ -58,11 +57,12 @@ impl View<'_> {
             providers.iter().copied().filter(|id| keys == Keys::Decide && self.has_credentials(id)).collect();
         let usable = |provider: &str| with_key.contains(provider);
         let mut models: Vec<_> = providers.iter().flat_map(|provider| self.models_of(provider, None)).collect();
-        // A format that pim lacks competes only when it is asked for by name.
-        models.retain(|model| is_native(model) || Some(model.provider.as_str()) == named || model.id == id);
+        // A format that needs Pi's library competes only if it has a key, or is asked for by name.
+        let competes = |model: &Model| is_native(model) || usable(&model.provider);
+        models.retain(|model| competes(model) || Some(model.provider.as_str()) == named || model.id == id);
         let (mut found, thinking) = Matcher { models: &models, usable: &usable }.find(pattern);
-        if found.iter().any(|model| is_native(model)) {
-            found.retain(|model| is_native(model));
+        if found.iter().any(|model| competes(model)) {
+            found.retain(|model| competes(model));
         }
         match &found[..] {
             [model] => Ok(Choice { model: model.clone(), thinking }),

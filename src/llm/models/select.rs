@@ -8,7 +8,7 @@ use super::catalog::built_in;
 use super::logins::Login;
 use super::matching::{Matcher, split_provider, split_thinking};
 use super::names::{Keys, listed, suggest};
-use super::{Choice, Models, ServerKind, View, check_format};
+use super::{Choice, Models, ServerKind, View};
 use crate::protocol::{Model, ThinkingLevel};
 
 impl Models {
@@ -81,7 +81,6 @@ impl Models {
         }
         let view = self.view();
         let model = view.find(provider, id).ok_or_else(|| view.not_found(Some(provider), id))?;
-        check_format(&model)?;
         view.require_credentials(provider)?;
         Ok(model)
     }
@@ -190,13 +189,15 @@ impl View<'_> {
     /// Whoever chose a local model or a proxy would not want their code sent elsewhere instead.
     fn is_private(&self, provider: &str) -> bool {
         let is_redirected = self.definition(provider).is_some_and(|definition| definition.base_url.is_some());
-        let is_own = built_in(provider).is_none() && self.lists_models(provider);
+        let is_own = built_in(provider).is_none() && self.lists_models(provider) || self.added(provider).is_some();
         is_redirected || is_own || ServerKind::of(provider).is_some() || self.fault(provider).is_some()
     }
 
     fn usual_model(&self, preferred: Option<&str>) -> Option<Arc<Model>> {
         let mut providers: Vec<&str> = preferred.into_iter().chain(self.providers()).collect();
-        providers.sort_by_key(|provider| self.login(provider).is_some_and(Login::has_expired));
+        // What needs Pi's library comes last: AWS credentials, for one, are often there for other work.
+        let is_foreign = |id| Some(id) != preferred && built_in(id).is_some_and(|known| !known.native);
+        providers.sort_by_key(|id| (is_foreign(*id), self.login(id).is_some_and(Login::has_expired)));
         providers.into_iter().find_map(|provider| self.usual_model_of(provider))
     }
 

@@ -1,4 +1,4 @@
-//! Talks to models in the four native wire formats.
+//! Talks to models in the four native wire formats, and to the rest through Pi's library.
 //!
 //! A request passes through [`history`], which repairs it, and a [`format`], which words it. [`exchange`] sends it and
 //! feeds the events to the format's decoder, which builds a [`reply`]. Whatever goes wrong becomes a [`fault`].
@@ -15,6 +15,7 @@ mod headers;
 mod history;
 mod json;
 mod refusals;
+mod relayed;
 mod reply;
 mod responses;
 mod retell;
@@ -155,7 +156,10 @@ impl Provider for Wire {
         let work = async {
             let granted = self.credentials.access(&request.model).await;
             access = granted.map_err(|error| Fault::fatal(format!("{error:#}"), ""))?;
-            self.converse(&Ask::new(request, &access, &self.config), &mut reply, &mut decoder).await
+            match &access.relay {
+                Some(relay) => relayed::converse(relay.as_ref(), request, &access, &self.config, &mut reply).await,
+                None => self.converse(&Ask::new(request, &access, &self.config), &mut reply, &mut decoder).await,
+            }
         };
         let outcome = tokio::select! {
             biased;

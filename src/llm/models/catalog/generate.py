@@ -23,9 +23,6 @@ NATIVE_FORMATS = {
     "openai-responses",
 }
 
-# A model on another format is kept only so that asking for it gets a clear answer.
-NAMING_FIELDS = ("id", "name", "api", "baseUrl")
-
 QUERY = """
 const all = await import("./pi-ai/dist/providers/all.js");
 const { findEnvKeys } = await import("./pi-ai/dist/env-api-keys.js");
@@ -34,10 +31,11 @@ const everyVariableSet = new Proxy({}, { get: () => "set" });
 console.log(JSON.stringify({
   generatedAt: all.getBuiltinModelDataGeneratedAt(),
   defaults: defaultModelPerProvider,
-  providers: all.builtinProviders().map((provider) => ({
+  providers: [...all.builtinProviders(), all.googleAiUltraProvider({})].map((provider) => ({
     id: provider.id,
     name: provider.name,
     variables: findEnvKeys(provider.id, everyVariableSet) ?? [],
+    subscription: provider.auth.oauth ? provider.auth.oauth.loginLabel ?? `Sign in with ${provider.auth.oauth.name}` : null,
     models: provider.getModels(),
   })),
 }));
@@ -50,6 +48,7 @@ class Provider(TypedDict):
     id: str
     name: str
     variables: list[str]
+    subscription: str | None
     models: list[Model]
 
 
@@ -68,8 +67,7 @@ def ask_pi(packages: Path) -> Catalogue:
 
 def model_line(model: Model) -> str:
     """One model as JSON. The id comes first, so that pim finds a line without parsing the others."""
-    fields = model if model["api"] in NATIVE_FORMATS else NAMING_FIELDS
-    kept = {"id": model["id"]} | {name: model[name] for name in fields if name != "provider"}
+    kept = {"id": model["id"]} | {name: model[name] for name in model if name != "provider"}
     return json.dumps(kept, separators=(",", ":"), ensure_ascii=False) + "\n"
 
 
@@ -79,6 +77,7 @@ def table_row(provider: Provider, default_model: str) -> str:
         "name": json.dumps(provider["name"]),
         "key_variables": "&" + json.dumps(provider["variables"]),
         "default_model": json.dumps(default_model),
+        "subscription": f"Some({json.dumps(provider['subscription'])})" if provider["subscription"] else "None",
         "native": json.dumps(any(model["api"] in NATIVE_FORMATS for model in provider["models"])),
         "lines": f'include_str!("data/{provider["id"]}.jsonl")',
     }

@@ -28,6 +28,8 @@ pub struct BuiltIn {
     /// The first that is set holds the key.
     pub key_variables: &'static [&'static str],
     pub default_model: &'static str,
+    /// What signing in with a subscription is called, if it has one.
+    pub subscription: Option<&'static str>,
     /// Whether pim speaks the format of any of its models.
     pub native: bool,
     pub(super) lines: &'static str,

@@ -88,7 +88,7 @@ impl Fault {
         }
         match self.advice.as_str() {
             "" => {}
-            CHANGE_KEY if access.is_oauth => line += " Sign in again with Pi, or /login to use an API key.",
+            CHANGE_KEY if access.is_oauth => line += " /login to sign in again.",
             advice => line.extend([" ", advice]),
         }
         line
