@@ -23,7 +23,7 @@ fn every_built_in_model_is_whole_and_can_be_looked_up_alone() {
         assert_eq!(all.len(), provider.lines.lines().count(), "{}", provider.id);
         assert_eq!(all.iter().any(|model| is_native(model)), provider.native, "{}", provider.id);
         assert!(all.iter().any(|model| model.id == provider.default_model), "{}", provider.id);
-        for model in all.iter().filter(|model| is_native(model)) {
+        for model in &all {
             assert!(model.context_window > 0 && model.max_tokens > 0 && !model.input.is_empty(), "{model:?}");
             assert_eq!(view.find(provider.id, &model.id).as_ref(), Some(model));
         }

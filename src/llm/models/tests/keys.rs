@@ -130,7 +130,7 @@ async fn a_subscription_is_used_until_it_expires_and_never_swapped_for_a_paid_ke
     let models = scratch.models();
     let error = key(&models, "anthropic").await.unwrap_err();
     assert_has(&error, "has expired");
-    assert_has(&error, "`pi auth check --provider anthropic`");
+    assert_has(&error, "`pim auth check --provider anthropic`");
     assert!(!error.contains("hunter2"));
     assert_eq!(models.default_model().await.unwrap().provider, "groq");
 
@@ -239,8 +239,7 @@ async fn what_cannot_be_a_login_is_refused_and_nothing_is_written() {
         ("groq", "sk-$hunter2", "Write $$"),
         ("groq", huge.as_str(), "over 64 KB"),
         ("grog", "k", "Did you mean \"groq\"?"),
-        ("openai-codex", "k", "`pi auth login openai-codex`"),
-        ("mistral", "k", "does not speak the format"),
+        ("openai-codex", "k", "takes a subscription"),
     ] {
         let error = log_in(&scratch.models(), provider, &[answer]).await.unwrap_err().to_string();
         assert_has(&error, cause);

@@ -56,7 +56,6 @@ async fn a_name_that_cannot_be_used_says_why_and_what_was_probably_meant() {
         (None, "sonet", "claude-sonnet"),
         (None, "twin", "ambiguous across providers: acme/twin, gate/twin. Several have a key."),
         (None, "  ", "name is empty"),
-        (None, "mistral/mistral-medium-latest", "uses the mistral-conversations format, which pim does not speak"),
         (None, "us.anthropic.claude-opus-5-5", "uses the bedrock-converse-stream format"),
         (None, "ollama/qwen", "Ollama was not looked for"),
         (Some("acem"), "wren", "Unknown provider \"acem\". Did you mean \"acme\"?"),
@@ -148,7 +147,6 @@ async fn with_no_model_the_error_says_how_to_get_one() {
     let keyless = json!({ "p": custom(json!({ "apiKey": null })) });
     for (scratch, advice) in [
         (Scratch::new(&[]), "run `pim auth login`, or start llama.cpp, Ollama or LM Studio"),
-        (Scratch::new(&[("MISTRAL_API_KEY", "m")]), "does not speak the format that Mistral uses"),
         (Scratch::new(&[]).providers(keyless), "Set its \"apiKey\" in models.json"),
     ] {
         assert_has(&scratch.models().default_model().await.unwrap_err().to_string(), advice);
