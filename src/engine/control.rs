@@ -9,6 +9,7 @@ use super::handle::CLOSED;
 use super::{Host, Toolbox, calls, dispatch, intake};
 use crate::config::{Config, Options};
 use crate::protocol::{Command, Delivery, Disposition, Entry, EntryKind, Event, Input, Reply, ToolCall, ToolOutput};
+use crate::session::Session;
 
 impl Host {
     /// Carries out a command at once. Unlike one sent through [`Self::session`], it waits for no feature to be ready.
@@ -48,9 +49,18 @@ impl Host {
         self.0.state().session.save()
     }
 
+    /// Lets `look` read the session's tree, under the session's lock.
+    pub fn with_tree<T>(&self, look: impl FnOnce(&mut Session) -> T) -> T {
+        look(&mut self.0.state().session)
+    }
+
+    pub fn emit(&self, event: Event) {
+        self.0.state().emit(event);
+    }
+
     /// Sends [`Event::Extension`].
     pub fn show(&self, method: &str, params: Value) {
-        self.0.state().emit(Event::Extension { method: method.to_owned(), params: Arc::new(params) });
+        self.emit(Event::Extension { method: method.to_owned(), params: Arc::new(params) });
     }
 
     /// The tools that exist, whether or not the session may use them.

@@ -34,6 +34,7 @@ impl Records {
             | Event::StateChanged { .. }
             | Event::BashExecutionStart { .. }
             | Event::HandedOver { .. }
+            | Event::FilesChanged { .. }
             | Event::Extension { .. }
             | Event::Notice { .. } => Ok(()),
             shared => self.write(shared),

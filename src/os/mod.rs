@@ -12,6 +12,7 @@ pub mod process;
 pub mod sandbox;
 pub mod spelling;
 pub mod spill;
+pub mod watch;
 
 pub use env::Env;
 

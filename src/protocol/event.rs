@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use super::{
-    AssistantMessage, Compaction, Content, Entry, Message, Page, Queued, SessionLink, SessionState, ThinkingLevel,
-    ToolCall, ToolOutput, Usage,
+    AssistantMessage, Compaction, Content, Entry, FileChange, Message, Page, Queued, SessionLink, SessionState,
+    ThinkingLevel, ToolCall, ToolOutput, Usage,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -133,6 +133,10 @@ pub enum Event {
     /// The work goes on in another session, which front ends should now show.
     HandedOver {
         to: SessionLink,
+    },
+    /// All that the run has done to files, by any tool, without the hunks. `/diff` has those.
+    FilesChanged {
+        files: Vec<FileChange>,
     },
     /// From Pi's extensions, for the front ends that know `method`.
     Extension {

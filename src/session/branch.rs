@@ -58,6 +58,18 @@ impl Session {
         places.into_iter().rev().filter_map(|at| custom(&self.load(at), wanted)).collect()
     }
 
+    /// Up to `most` of the user's prompts on the way to `leaf`, the latest first.
+    pub fn prompts(&mut self, leaf: &str, most: usize) -> Vec<Arc<Entry>> {
+        let way = self.index.ancestry(self.index.find(leaf));
+        let places: Vec<usize> = way.filter(|&at| self.index[at].kind == Kind::User).take(most).collect();
+        places.into_iter().map(|at| self.load(at)).collect()
+    }
+
+    /// The ids of the entries on the way to `id`, without it.
+    pub fn ancestors(&self, id: &str) -> HashSet<String> {
+        self.index.ancestry(self.index.find(id)).skip(1).map(|at| self.index[at].id.to_string()).collect()
+    }
+
     fn latest<T>(&mut self, kinds: &[Kind], pick: impl Fn(&Entry) -> Option<T>) -> Option<T> {
         let mut from = self.leaf;
         loop {

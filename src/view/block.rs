@@ -67,6 +67,8 @@ pub struct RunSummary {
     /// Unknown for a run that is read from the session's file.
     pub took: Option<Duration>,
     pub files: Vec<ChangedFile>,
+    /// Whether `/diff` can show them.
+    pub has_diff: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

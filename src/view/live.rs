@@ -7,13 +7,15 @@ use indexmap::IndexMap;
 use super::call::Output;
 use super::{Block, BlockId, Call, ChangedFile, Ending, Kind, RunSummary, Status, Transcript};
 use crate::protocol::{
-    BashExecution, CardBody, CompactionReason, Content, Delta, Event, Level, Message, Snapshot, ToolCall,
+    BashExecution, CardBody, CompactionReason, Content, Delta, Event, FileChange, Level, Message, Snapshot, ToolCall,
 };
 
 pub(super) struct Run {
     started: Instant,
     /// No block of the run is before this one.
     first_block: BlockId,
+    /// From checkpoints, which know what commands changed too.
+    recorded: Option<Vec<ChangedFile>>,
 }
 
 /// One part of the reply that is streaming.
@@ -28,7 +30,11 @@ impl Transcript {
     pub fn apply(&mut self, event: &Event, now: Instant) {
         match event {
             Event::Stored { entry } => self.store(entry),
-            Event::AgentStart => _ = self.run.get_or_insert(Run { started: now, first_block: BlockId(self.ids.end) }),
+            Event::AgentStart => _ = self.run.get_or_insert(Run { started: now, first_block: BlockId(self.ids.end), recorded: None }),
+            Event::FilesChanged { files } if let Some(run) = &mut self.run => {
+                let counts = |file: &FileChange| ChangedFile { path: file.path.clone(), added: file.added, removed: file.removed };
+                run.recorded = Some(files.iter().map(counts).collect());
+            }
             Event::AgentSettled { aborted } => self.settle(*aborted, now),
             Event::AutoRetryStart(_) => self.drop_failed_attempt(),
             Event::MessageStart { message } if matches!(**message, Message::Assistant(_)) => {
@@ -83,7 +89,7 @@ impl Transcript {
     }
 
     pub(super) fn join_run(&mut self, snapshot: &Snapshot, now: Instant) {
-        self.run = Some(Run { started: now, first_block: self.prompts.back().copied().unwrap_or(BlockId(0)) });
+        self.run = Some(Run { started: now, first_block: self.prompts.back().copied().unwrap_or(BlockId(0)), recorded: None });
         for tool in &snapshot.running_tools {
             self.start_tool(&tool.tool_call_id, now);
             let output = tool.partial_result.clone().map_or(Output::Nothing, Output::Live);
@@ -188,14 +194,15 @@ impl Transcript {
         let failed = self.release_error();
         self.attempt = None;
         let Some(run) = self.run.take() else { return };
-        let files = self.changed_files(run.first_block);
+        let has_diff = run.recorded.is_some();
+        let files = run.recorded.unwrap_or_else(|| self.changed_files(run.first_block));
         let ending = match (aborted, failed) {
             (true, _) => Ending::Stopped,
             (_, true) if files.is_empty() => return,
             (_, true) => Ending::Failed,
             _ => Ending::Done,
         };
-        self.push(Kind::RunEnd(RunSummary { ending, took: Some(now - run.started), files }));
+        self.push(Kind::RunEnd(RunSummary { ending, took: Some(now - run.started), files, has_diff }));
     }
 
     /// What the run in progress has changed so far.

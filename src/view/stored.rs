@@ -98,7 +98,7 @@ impl Transcript {
                 blocks.push(self.push(Kind::Notice { level: Level::Warning, text: CUT_SHORT.into() }))
             }
             StopReason::Aborted if self.run.is_none() => {
-                self.push(Kind::RunEnd(RunSummary { ending: Ending::Stopped, took: None, files: Vec::new() }));
+                self.push(Kind::RunEnd(RunSummary { ending: Ending::Stopped, took: None, files: Vec::new(), has_diff: false }));
             }
             _ => {}
         }

@@ -41,6 +41,8 @@ pub struct Job {
     started: Started,
     /// Whoever holds a receiver will tell the model of the end.
     end: watch::Sender<Option<(Result<Finished, String>, Duration)>>,
+    /// Fires at the end, for those who will not.
+    pub ended: CancellationToken,
 }
 
 impl Jobs {
@@ -65,7 +67,7 @@ impl Jobs {
         {
             jobs.remove(oldest);
         }
-        let job = Arc::new(Job { id, started, end: watch::Sender::new(None) });
+        let job = Arc::new(Job { id, started, end: watch::Sender::new(None), ended: CancellationToken::new() });
         jobs.push(job.clone());
         job
     }
@@ -99,6 +101,7 @@ async fn follow(host: Host, job: Arc<Job>, process: BoxFuture<'static, Result<Fi
     let finished = process.await.map_err(|error| format!("{error:#}"));
     let is_awaited = job.end.receiver_count() > 0;
     job.end.send_replace(Some((finished, job.started.since.elapsed())));
+    job.ended.cancel();
     show_count(&host);
     if is_awaited || host.closing().is_cancelled() {
         return;

@@ -268,6 +268,9 @@ impl Dress {
             headline.push(&what, self.theme.style("text"));
             headline.append(&self.counts(files.iter().map(|file| (file.added, file.removed))));
         }
+        if summary.has_diff {
+            headline.push(" · /diff", self.theme.style("muted"));
+        }
         document.push(Passage::new(Margin::default(), headline, Shape::Prose));
         if files.len() == 1 {
             return;
