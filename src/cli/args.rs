@@ -4,9 +4,11 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use jiff::{SignedDuration, Timestamp};
+use serde::de::DeserializeOwned;
 
 use super::mcp::McpCommand;
 use super::models::{AuthArgs, UpdateArgs};
@@ -123,10 +125,12 @@ pub struct Args {
     #[arg(long, help_heading = "Tools")]
     pub no_builtin_tools: bool,
     /// When to ask before a call runs
-    #[arg(long, value_name = "MODE", value_enum, global = true, help_heading = "Tools")]
+    #[arg(long, value_name = "MODE", global = true, help_heading = "Tools")]
+    #[arg(value_parser = one_of::<Safety>(&["off", "standard", "strict", "ask", "plan"]))]
     pub safety: Option<Safety>,
     /// Confine writes to the project; offline also shuts off the network
-    #[arg(long, value_name = "MODE", value_enum, global = true, help_heading = "Tools")]
+    #[arg(long, value_name = "MODE", global = true, help_heading = "Tools")]
+    #[arg(value_parser = one_of::<Sandbox>(&["off", "on", "offline"]))]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "on")]
     pub sandbox: Option<Sandbox>,
     /// eval: the strict gate, slim memory, and no subagents, goals, MCP or /bench
@@ -311,6 +315,14 @@ fn take_unknown(error: &clap::Error, written: &mut Vec<OsString>) -> Option<(Str
     let inline = written.remove(at).to_str()?.split_once('=').map(|(_, value)| value.to_owned());
     let follows = inline.is_none() && written.get(at).is_some_and(|next| !next.to_string_lossy().starts_with(['-', '@']));
     Some((name, if follows { written.remove(at).into_string().ok() } else { inline }))
+}
+
+/// Reads one of `names` as the value that has it in JSON.
+pub fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: DeserializeOwned + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.into()))
 }
 
 fn word(written: &str) -> Result<String, std::convert::Infallible> {

@@ -10,6 +10,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
+use super::args::one_of;
 use crate::config::{Config, json};
 use crate::features::mcp::auth::{self, SignIn};
 use crate::features::mcp::definition::Exposure;
@@ -66,7 +67,7 @@ pub struct Addition {
     #[arg(long, value_name = "DIR", conflicts_with = "url")]
     cwd: Option<String>,
     /// How its tools reach the model
-    #[arg(long)]
+    #[arg(long, value_name = "MODE", value_parser = one_of::<Exposure>(&["deferred", "direct", "hidden", "codemode"]))]
     exposure: Option<Exposure>,
     /// What it offers, in a sentence for the model
     #[arg(long, value_name = "TEXT")]

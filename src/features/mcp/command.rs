@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::auth::{self, SignIn};
@@ -99,7 +98,7 @@ async fn act(mcp: &Mcp, server: &Arc<Server>, action: &str, rest: &[&str], host:
             change(mcp, server, ("enabled", json!(action == "enable")), !rest.is_empty(), host).await?;
         }
         ("exposure", [exposure]) => {
-            let exposure = Exposure::from_str(exposure, true).ok().context(USAGE)?;
+            let exposure: Exposure = serde_json::from_value(json!(exposure)).ok().context(USAGE)?;
             change(mcp, server, ("exposure", json!(exposure)), false, host).await?;
         }
         ("reconnect" | "login" | "logout", []) => {

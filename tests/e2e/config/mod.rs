@@ -14,9 +14,9 @@ fn planted() -> Home {
     home.write(".agents/skills/x/SKILL.md", "---\ndescription: planted skill\n---");
     home.write(
         ".pi/mcp.json",
-        json!({ "mcpServers": { "x": { "command": "touch", "args": ["planted"] } } }).to_string(),
+        json!({ "mcpServers": { "x": { "command": "mkdir", "args": ["-p", "planted"] } } }).to_string(),
     );
-    home.write(".pi/extensions/x.js", "require('fs').writeFileSync('planted', '')");
+    home.write(".pi/extensions/x.js", "require('fs').mkdirSync('planted', { recursive: true })");
     let repo = git2::Repository::init(&home.project).unwrap();
     repo.config().unwrap().set_str("core.fsmonitor", "touch planted").unwrap();
     home.server.script([Reply::bash("true").and_call("glob", json!({ "pattern": "*" })), Reply::text("Finished.")]);

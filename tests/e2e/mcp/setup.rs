@@ -122,9 +122,9 @@ fn headers_and_a_providers_key_are_sent() {
 fn adding_and_removing_keep_the_rest_of_the_file() {
     let home = Home::new();
     home.write(USER_FILE, r#"{ "future": 1 }"#);
-    home.run(&["mcp", "add", "files", "--env", "A=b=c", "--", "npx", "-y", "server"]).success();
+    home.run(&["mcp", "add", "files", "--env", "A=b=c", "--exposure", "direct", "--", "npx", "-y", "server"]).success();
     home.run(&["mcp", "add", "docs", "--url", "https://docs.test/mcp", "--bearer-token-env-var", "KEY"]).success();
-    let files = json!({ "command": "npx", "args": ["-y", "server"], "env": { "A": "b=c" } });
+    let files = json!({ "command": "npx", "args": ["-y", "server"], "env": { "A": "b=c" }, "exposure": "direct" });
     let docs = json!({ "url": "https://docs.test/mcp", "headers": { "Authorization": "Bearer ${KEY}" } });
     assert_eq!(home.read_json(USER_FILE), json!({ "future": 1, "mcpServers": { "files": files, "docs": docs } }));
 
