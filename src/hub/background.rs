@@ -77,9 +77,7 @@ impl Hub {
 
     async fn start_heir(&self, ownership: &Ownership, terms: &Terms) -> Result<(u32, Reader, Writer)> {
         let (ours, theirs) = UnixStream::pair()?;
-        // On Linux that name works even after an update has replaced the file.
-        let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-        let heir = tokio::process::Command::new(program)
+        let heir = tokio::process::Command::new(crate::os::process::own_program()?)
             .arg0("pim")
             .args(["serve", &format!("--{BACKGROUND_FLAG}")])
             .envs(self.config.env.iter())

@@ -203,9 +203,6 @@ impl Call {
         let is_cut_off =
             config.settings.sandbox == Sandbox::Offline && is_among(name, "web_search web_fetch gemini_vision");
         anyhow::ensure!(!is_cut_off, "The sandbox has the network shut off.");
-        if self.searched().is_some_and(|folder| confinement.hidden.starts_with(folder)) {
-            confinement.require_readable(&confinement.hidden)?;
-        }
         let output = self
             .texts(OUTPUT_KEYS)
             .into_iter()

@@ -5,13 +5,14 @@
 //! when pim leaves.
 
 mod child;
+mod orphans;
 mod output;
 mod running;
 mod spawn;
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use nix::sys::wait::WaitStatus;
@@ -21,6 +22,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 pub use child::Child;
+pub use orphans::Reaper;
 pub use output::{Printed, output};
 use running::Running;
 pub use running::kill_all;
@@ -77,6 +79,11 @@ pub struct Options {
     pub timeout: Option<Duration>,
     /// Both streams arrive as [`Stream::Out`], in the order they were written.
     pub merge_streams: bool,
+}
+
+/// How pim starts another of itself. On Linux that works even after an update has replaced the file.
+pub fn own_program() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
 /// Runs `program` to its end. Dropping the future kills it.

@@ -23,7 +23,7 @@ static REGISTRY: Mutex<Registry> = Mutex::new(Registry { leaders: Vec::new(), wa
 
 struct Registry {
     leaders: Vec<Pid>,
-    watchdog: Option<PipeWriter>,
+    watchdog: Option<(Pid, PipeWriter)>,
 }
 
 impl Registry {
@@ -34,8 +34,8 @@ impl Registry {
     fn start_watchdog(&mut self) -> io::Result<()> {
         if self.watchdog.is_none() {
             let (reader, writer) = io::pipe()?;
-            spawn::helper(Path::new(spawn::SH), &["-c", WATCHDOG], reader.as_fd())?;
-            self.watchdog = Some(writer);
+            let pid = spawn::helper(Path::new(spawn::SH), &["-c", WATCHDOG], reader.as_fd())?;
+            self.watchdog = Some((pid, writer));
         }
         Ok(())
     }
@@ -43,7 +43,7 @@ impl Registry {
     fn tell_watchdog(&mut self) {
         let groups: Vec<String> = self.leaders.iter().map(|leader| format!("-{leader}")).collect();
         let line = groups.join(" ") + "\n";
-        self.watchdog.take_if(|watchdog| watchdog.write_all(line.as_bytes()).is_err());
+        self.watchdog.take_if(|(_, watchdog)| watchdog.write_all(line.as_bytes()).is_err());
     }
 }
 
@@ -122,15 +122,23 @@ fn signal(leader: Pid, signal: Signal) {
 ///
 /// Without `/proc`, only the leader's group is known.
 fn live_groups(leader: Pid) -> Vec<Pid> {
-    let Ok(processes) = fs::read_dir("/proc") else {
+    if !Path::new("/proc").exists() {
         return killpg(leader, None).map(|()| leader).into_iter().collect();
-    };
-    let pids = processes.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).map(Pid::from_raw);
-    let members = pids.filter(|pid| getsid(Some(*pid)) == Ok(leader) && is_alive(*pid));
+    }
+    let members = every_process().filter(|pid| getsid(Some(*pid)) == Ok(leader) && is_alive(*pid));
     let mut groups: Vec<Pid> = members.filter_map(|pid| getpgid(Some(pid)).ok()).collect();
     groups.sort_unstable();
     groups.dedup();
     groups
+}
+
+pub(super) fn every_process() -> impl Iterator<Item = Pid> {
+    let entries = fs::read_dir("/proc").into_iter().flatten();
+    entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).map(Pid::from_raw)
+}
+
+pub(super) fn is_watchdog(pid: Pid) -> bool {
+    Registry::lock().watchdog.as_ref().is_some_and(|(watchdog, _)| *watchdog == pid)
 }
 
 /// A zombie is not: in a container, nobody may ever collect it.

@@ -77,12 +77,15 @@ fn allow(ruleset: &mut RulesetCreated, path: &Path, access: BitFlags<AccessFs>) 
 }
 
 /// Landlock only grants, so a folder is hidden by granting all that stands beside the way to it.
-fn allow_around(ruleset: &mut RulesetCreated, path: &Path, hidden: &Path, access: BitFlags<AccessFs>) -> Result<()> {
-    if !hidden.starts_with(path) {
+fn allow_around(ruleset: &mut RulesetCreated, path: &Path, hidden: &[PathBuf], access: BitFlags<AccessFs>) -> Result<()> {
+    if hidden.iter().any(|hidden| hidden == path) {
+        return Ok(());
+    }
+    if !hidden.iter().any(|hidden| hidden.starts_with(path)) {
         return allow(ruleset, path, access);
     }
     let entries = std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut entries = entries.filter(|entry| path != hidden && !entry.is_symlink());
+    let mut entries = entries.filter(|entry| !entry.is_symlink());
     entries.try_for_each(|entry| allow_around(ruleset, &entry, hidden, access))
 }
 

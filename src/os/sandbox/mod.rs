@@ -22,8 +22,8 @@ const DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty"];
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Confinement {
     pub writable: Vec<PathBuf>,
-    /// Neither read nor written, apart from folders inside it that are `writable` or `readable`.
-    pub hidden: PathBuf,
+    /// Neither read nor written, apart from folders inside them that are `writable` or `readable`.
+    pub hidden: Vec<PathBuf>,
     pub readable: Vec<PathBuf>,
     /// What `TMPDIR` must be.
     pub temporary: PathBuf,
@@ -41,14 +41,19 @@ impl Confinement {
     }
 
     fn opens<'a>(&self, mut roots: impl Iterator<Item = &'a PathBuf>, path: &Path) -> bool {
-        roots.any(|root| path.starts_with(root) && (root.starts_with(&self.hidden) || !path.starts_with(&self.hidden)))
+        let clears = |root: &Path| self.hidden.iter().all(|hidden| root.starts_with(hidden) || !path.starts_with(hidden));
+        roots.any(|root| path.starts_with(root) && clears(root))
+    }
+
+    /// `path` has no links in it.
+    pub fn hides(&self, path: &Path) -> bool {
+        self.hidden.iter().any(|hidden| path.starts_with(hidden)) && !self.opens(self.writable.iter().chain(&self.readable), path)
     }
 
     /// For the tools that work in pim's own process, which the kernel does not confine.
     pub fn require_readable(&self, path: &Path) -> Result<()> {
         let path = files::real_path(path);
-        let is_open = !path.starts_with(&self.hidden) || self.opens(self.writable.iter().chain(&self.readable), &path);
-        ensure!(is_open, "The sandbox keeps {} out of reach.", self.hidden.display());
+        ensure!(!self.hides(&path), "The sandbox keeps {} out of reach.", path.display());
         Ok(())
     }
 

@@ -36,10 +36,10 @@ pub fn launcher(Confinement { writable, hidden, readable, has_network, .. }: &Co
         profile += &format!("({verdict} (subpath (param \"{name}\")))\n");
         arguments.push(format!("-D{name}={}", path.display()));
     };
-    let (inside, outside): (Vec<_>, Vec<_>) = writable.iter().partition(|folder| folder.starts_with(hidden));
+    let (inside, outside): (Vec<_>, Vec<_>) = writable.iter().partition(|folder| hidden.iter().any(|hidden| folder.starts_with(hidden)));
     DEVICES.iter().for_each(|device| rule("allow file-write*", Path::new(device)));
     outside.iter().for_each(|folder| rule("allow file-write*", folder));
-    rule("deny file-read-data file-write*", hidden);
+    hidden.iter().for_each(|path| rule("deny file-read-data file-write*", path));
     readable.iter().for_each(|folder| rule("allow file-read-data", folder));
     inside.iter().for_each(|folder| rule("allow file-read-data file-write*", folder));
     arguments.extend(["-p".into(), profile + if *has_network { ONLINE } else { OFFLINE }]);
@@ -53,7 +53,7 @@ mod tests {
     #[test]
     fn hiding_overrules_the_project_and_no_path_is_part_of_the_profile() {
         let writable = vec!["/me/.pim/tmp".into(), "/me/\") (allow".into()];
-        let (_, arguments) = launcher(&Confinement { writable, hidden: "/me/.pim".into(), ..Confinement::default() });
+        let (_, arguments) = launcher(&Confinement { writable, hidden: vec!["/me/.pim".into()], ..Confinement::default() });
         assert_eq!(arguments[4..8], ["-DP4=/me/\") (allow", "-DP5=/me/.pim", "-DP6=/me/.pim/tmp", "-p"]);
         let end = r#"(allow file-write* (subpath (param "P4")))
 (deny file-read-data file-write* (subpath (param "P5")))

@@ -10,7 +10,7 @@ use ignore::{DirEntry, WalkBuilder, WalkState};
 use serde::Deserialize;
 
 use crate::engine::ToolContext;
-use crate::os::paths;
+use crate::os::{files, paths};
 use crate::tools::budget::{counted, escape_controls};
 use crate::tools::disk::Target;
 use crate::tools::stop_if_cancelled;
@@ -92,6 +92,15 @@ impl<'a> Scope<'a> {
         if !self.root.exists() {
             return Ok(());
         }
+        // A glob can move the root out of `base`, which is all that was checked.
+        let (confinement, real_root) = (self.context.config.confinement(), files::real_path(&self.root));
+        confinement.iter().try_for_each(|confinement| confinement.require_readable(&real_root))?;
+        let is_hidden = &|entry: &DirEntry| {
+            confinement.as_ref().is_some_and(|confinement| match entry.path().strip_prefix(&self.root) {
+                Ok(inner) if !entry.path_is_symlink() => confinement.hides(&real_root.join(inner)),
+                _ => confinement.require_readable(entry.path()).is_err(),
+            })
+        };
         let mut walk = WalkBuilder::new(&self.root);
         walk.standard_filters(!self.options.include_ignored).ignore(false).hidden(!self.options.include_dotfiles);
         walk.current_dir(&self.context.config.cwd);
@@ -101,7 +110,7 @@ impl<'a> Scope<'a> {
             Box::new(move |entry| {
                 match entry {
                     _ if self.context.cancel.is_cancelled() => return WalkState::Quit,
-                    Ok(entry) if entry.depth() > 0 && self.excludes(&entry) => return WalkState::Skip,
+                    Ok(entry) if entry.depth() > 0 && (self.excludes(&entry) || is_hidden(&entry)) => return WalkState::Skip,
                     Ok(entry) if self.includes(&entry) => visit(&entry),
                     Err(ignore::Error::WithPath { path, err }) if err.is_io() => self.note_unreadable(&path),
                     Err(error) if error.is_io() => self.note_unreadable(&self.root),

@@ -40,6 +40,19 @@ fn commands_write_only_in_the_project_and_the_temporary_folder() {
 }
 
 #[test]
+fn more_can_be_hidden_and_a_search_goes_around_it() {
+    let home = home().with_env("PIM_SANDBOX_HIDDEN", "~/private:~/key.txt");
+    for file in ["~/.pim/token", "~/private/note", "~/key.txt", "~/open.txt"] {
+        home.write(file, "made up");
+    }
+    let reply = commands(&["cat ~/private/note", "cat ~/key.txt"])
+        .and_call("grep", json!({ "pattern": "made up", "path": "~", "includeDotfiles": true, "exclude": [".pi"] }));
+    let results = results(&home, &["--sandbox", "--safety", "off"], reply);
+    assert!(results[..2].iter().all(|result| result.contains("Permission denied")), "{results:#?}");
+    assert!(results[2].contains("open.txt") && results[2].lines().count() == 1, "{results:#?}");
+}
+
+#[test]
 fn the_other_tools_are_confined_too_whatever_the_safety_mode() {
     let home = home();
     home.write("~/outside", "kept");
@@ -53,7 +66,7 @@ fn the_other_tools_are_confined_too_whatever_the_safety_mode() {
     let reply = reply
         .and_call("apply_patch", json!({ "input": patch }))
         .and_call("read", json!({ "path": "~/.pim/token" }))
-        .and_call("grep", json!({ "pattern": "made", "path": "~", "includeDotfiles": true }));
+        .and_call("grep", json!({ "pattern": "made", "glob": "~/.pim/*" }));
     let results = results(&home, &["--sandbox", "--safety", "off", "--tools", "write,apply_patch,read,grep"], reply);
     assert!(
         results[0].starts_with("Created") && results[1..].iter().all(|result| result.contains("The sandbox")),

@@ -54,11 +54,7 @@ pub async fn page(bytes: Vec<u8>, url: &Url, config: &Config) -> Result<Page> {
         file.write_all(&bytes).map(|()| file)
     };
     let file = tokio::task::spawn_blocking(save).await?.context("it could not be saved to the temporary folder")?;
-    // On Linux this names the running program even after an update has replaced its file.
-    let this = match cfg!(target_os = "linux") {
-        true => format!("/proc/{}/exe", std::process::id()).into(),
-        false => std::env::current_exe()?,
-    };
+    let this = process::own_program()?;
     let args = [FLAG, &file.path().to_string_lossy(), url.as_str()];
     let program = Program { path: &this, args: &args, cwd: &config.cwd, env: &Env::default() };
     let printed =
