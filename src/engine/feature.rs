@@ -159,6 +159,8 @@ pub struct Timing {
 pub enum Ruling<T> {
     Proceed,
     Cancel,
+    /// Leave things as they are. The user chose so, and needs no error.
+    Stay,
     /// Use this summary, and ask the model for none.
     Instead(T),
 }

@@ -52,7 +52,7 @@ pub async fn compact(
         for feature in features.iter() {
             match feature.before_compact(&plan, reason, instructions, &host).await {
                 Ruling::Proceed => {}
-                Ruling::Cancel => return Err(Vetoed.into()),
+                Ruling::Cancel | Ruling::Stay => return Err(Vetoed.into()),
                 Ruling::Instead(written) => return Ok(plan.fulfilled_by(written)),
             }
         }
@@ -102,6 +102,7 @@ pub async fn navigate(
         for feature in features.iter() {
             match feature.before_navigate(target_id, summarize, instructions, &host).await {
                 Ruling::Cancel => return Err(Vetoed.into()),
+                Ruling::Stay => return Ok(None),
                 Ruling::Instead(written) if summarize => {
                     let from_id = core.state().session.leaf_id().map(str::to_owned);
                     summary = Some(BranchSummary { from_id, from_hook: Some(true), ..written });

@@ -14,6 +14,7 @@ pub mod subagent;
 mod switch;
 pub mod tool_search;
 pub mod tps;
+pub mod undo;
 pub mod web;
 
 pub use switch::Switch;
