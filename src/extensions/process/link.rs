@@ -170,10 +170,15 @@ impl Link {
                 self.called.notified().await;
             }
             sleep(HEARTBEAT).await;
-            if !self.calls().ours.is_empty() && timeout(HEARTBEAT, self.responsive()).await.is_err() {
+            if !self.calls().ours.is_empty() && timeout(HEARTBEAT, self.responsive()).await.is_err() && !self.has_lent_pty() {
                 return;
             }
         }
+    }
+
+    /// The host is then expected to block, on the program that the user is in.
+    fn has_lent_pty(&self) -> bool {
+        self.pty.get().is_some_and(|pty| pty.is_lent())
     }
 
     /// Waits until the host answers, or has ended.

@@ -38,6 +38,7 @@ pub struct Pty {
     pub path: PathBuf,
     master: AsyncFd<OwnedFd>,
     is_light: AtomicBool,
+    is_lent: AtomicBool,
     /// The output of the latest loan.
     lent: Mutex<Option<mpsc::Receiver<Vec<u8>>>>,
 }
@@ -50,6 +51,8 @@ enum Request {
     Write(String),
     /// Gives `null` once the loan is over.
     Read,
+    /// The user has left a loan that is not over.
+    Leave,
 }
 
 impl Pty {
@@ -62,10 +65,14 @@ impl Pty {
         let path = PathBuf::from(OsStr::from_bytes(pty::ptsname(&master, Vec::new())?.as_bytes()));
         let theirs = rustix::fs::open(&path, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?;
         rustix::io::ioctl_fionbio(&master, true)?;
-        let (is_light, lent) = Default::default();
+        let (is_light, is_lent, lent) = Default::default();
         #[allow(unsafe_code, reason = "it owns the descriptor, and is never asked to give it up")]
         let master = unsafe { AsyncFd::register(master) }?;
-        Ok((Arc::new(Self { path, master, is_light, lent }), theirs))
+        Ok((Arc::new(Self { path, master, is_light, is_lent, lent }), theirs))
+    }
+
+    pub(super) fn is_lent(&self) -> bool {
+        self.is_lent.load(Ordering::Relaxed)
     }
 
     pub async fn serve(&self, request: &Value) -> Result<Value> {
@@ -82,6 +89,7 @@ impl Pty {
                     rest.drain(..written);
                 }
             }
+            Request::Leave => self.is_lent.store(false, Ordering::Relaxed),
             Request::Read => {
                 if let Some(lent) = &mut *self.lent.lock().await {
                     return Ok(json!(lent.recv().await.map(|bytes| BASE64_STANDARD.encode(bytes))));
@@ -107,10 +115,10 @@ impl Pty {
                 });
                 let piece;
                 (piece, rest) = rest.split_at(end.map_or(rest.len(), |last| last + 1));
-                let is_lent = loan.is_some();
-                if let Some(borrower) = &loan {
+                let is_lent = self.is_lent();
+                if let Some(borrower) = loan.as_ref().filter(|_| is_lent) {
                     if borrower.send_timeout(piece.to_vec(), PATIENCE).await.is_err() {
-                        loan = None;
+                        self.is_lent.store(false, Ordering::Relaxed);
                     }
                 } else {
                     logged += heard.text.len() as u64;
@@ -121,13 +129,16 @@ impl Pty {
                 }
                 let (method, params) = match heard.sign {
                     Some(Sign::Return) => {
+                        self.is_lent.store(false, Ordering::Relaxed);
                         loan = None;
                         continue;
                     }
                     _ if is_lent => continue,
                     Some(Sign::Lend(terminal)) => {
                         let (sender, receiver) = mpsc::channel(WAITING_CHUNKS);
-                        (loan, *self.lent.lock().await) = (Some(sender), Some(receiver));
+                        loan = Some(sender);
+                        *self.lent.lock().await = Some(receiver);
+                        self.is_lent.store(true, Ordering::Relaxed);
                         ("act", json!({ "terminal": terminal, "what": "borrow" }))
                     }
                     Some(Sign::Title(title)) => ("setTitle", json!({ "title": title })),

@@ -66,7 +66,7 @@ impl App {
         }
         frame.below.draw_below(&mut rest, most, &mut canvas);
         match self.slot() {
-            Some(slot) => self.surfaces.slot_area = self.draw_slot(slot, &mut rest, &mut canvas),
+            Some(slot) => (self.surfaces.slot_area, self.images_area) = (self.draw_slot(slot, &mut rest, &mut canvas), Rect::ZERO),
             None => self.draw_composer(&mut rest, size.height, &mut canvas),
         }
 

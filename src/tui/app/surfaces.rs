@@ -52,6 +52,9 @@ impl App {
 
     fn show_frame(&mut self, frame: Frame) {
         let old = std::mem::replace(&mut self.surfaces.frame, frame);
+        if self.status.is_working() && self.surfaces.frame.focus == Focus::View && old.focus != Focus::View {
+            self.call_user("Waiting for your answer");
+        }
         let Surfaces { frame, is_active, epoch, .. } = &mut self.surfaces;
         *is_active = true;
         epoch.get_or_insert(self.now);

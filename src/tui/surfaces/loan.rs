@@ -71,7 +71,7 @@ async fn copy_input(session: &SessionHandle) -> Result<()> {
             ask(json!({ "write": BASE64_STANDARD.encode(typed) }), session).await?;
         }
     }
-    Ok(())
+    ask(json!("leave"), session).await.map(drop)
 }
 
 async fn follow_size(appearance: Appearance, session: &SessionHandle) -> Result<()> {

@@ -32,10 +32,12 @@ impl Run {
         Self { home, pty, seen: Vec::new() }
     }
 
-    /// The space keeps a list of commands from taking the Enter.
+    /// It is pasted, and ends in a space, so that no list of completions takes the Enter.
     #[track_caller]
     fn command(&mut self, line: &str) {
-        self.pty.submit(&format!("{line} "));
+        self.pty.send(format!("\x1b[200~{line} \x1b[201~"));
+        self.pty.wait_until(&format!("{line:?} is typed"), |pty| pty.text().lines().any(|row| row.trim() == line));
+        self.pty.send("\r");
     }
 
     #[track_caller]

@@ -124,3 +124,30 @@ fn a_reload_clears_the_screen_and_a_theme_can_come_from_an_extension() {
     let mut cells = (0..100).filter_map(|column| run.pty.screen().cell(row, column));
     assert_eq!(cells.find(|cell| cell.contents() == "§").unwrap().fgcolor(), vt100::Color::Idx(201));
 }
+
+#[test]
+#[ignore = "needs Pi, Node and Bun"]
+fn a_program_that_has_the_terminal_gets_ctrl_c_and_can_be_left() {
+    for runtime in [node(), part("bun/bin/bun")] {
+        let mut run = Run::start(false, &[example("interactive-shell.ts")], |home| {
+            Run::stub(home, "stay", "echo staying >/dev/tty; until [ -e go ]; do sleep 0.02; done");
+            let name = runtime.file_name().unwrap().to_str().unwrap();
+            std::os::unix::fs::symlink(&runtime, home.file(&format!("~/bin/{name}"))).unwrap();
+            // Any Node of the system's is hidden, so that Bun is taken.
+            if name == "bun" {
+                Run::stub(home, "node", "exit 1");
+            }
+        });
+        run.pty.submit("!i stay");
+        run.pty.wait_for("staying");
+        run.pty.send("\x03");
+        run.pty.wait_for("interactive command exited");
+
+        run.pty.submit("!i stay");
+        run.pty.wait_until("it has the terminal", |pty| !pty.screen().alternate_screen() && pty.text().contains("staying") && !pty.text().contains("^C"));
+        run.pty.send("\x1d\x1d\x1d");
+        run.pty.wait_for(READY);
+        run.home.write("go", "");
+        run.pty.wait_for("completed successfully");
+    }
+}

@@ -27,16 +27,20 @@ fn mermaid_draws_a_diagram_and_system_theme_follows_the_desktop() {
 #[ignore = "needs Pi, Node and the third-party packages"]
 fn the_panels_of_processes_mcp_adapter_and_subagents() {
     let prepare = |home: &mut Home| {
-        _ = home.write("~/.pi/agent/mcp.json", json!({ "mcpServers": { "shop": { "command": "true" } } }).to_string());
+        home.write("~/.pi/agent/mcp.json", json!({ "mcpServers": { "shop": { "command": "true" } } }).to_string());
     };
     compare(&packages(&["@aliou/pi-processes", "pi-mcp-adapter", "pi-subagents"]), prepare, |run| {
-        for command in ["/ps", "/mcp", "/subagents-fleet"] {
+        run.pty.wait_for("Failed to connect to shop");
+        run.command("/ps");
+        run.note("0/0 running", "q close");
+        run.pty.send("q");
+        run.pty.wait_for_no("q close");
+        run.pty.wait_for("🔌 MCP: 1 server enabled");
+        for (command, words) in [("/mcp", "(not cached)"), ("/subagents-fleet", "No tracked children")] {
             run.command(command);
-            run.pty.wait_for("╯");
-            eprintln!("{:?} {command}\n{}", std::thread::current().name(), run.pty.text());
-            run.note_box("╯");
+            run.note_box(words);
             run.pty.send(ESCAPE);
-            run.pty.wait_for_no("╯");
+            run.pty.wait_for_no(words);
         }
     });
 }
