@@ -21,6 +21,7 @@ mod reach;
 mod sessions;
 mod shots;
 mod support;
+mod surfaces;
 mod telegram;
 mod terminal;
 mod tools;

@@ -68,10 +68,6 @@ serve({
     await runCommand(name, rest);
   },
 
-  async complete_arguments({ name, prefix }) {
-    return (await current.runner.getCommand(name)?.getArgumentCompletions?.(prefix)) ?? [];
-  },
-
   async input({ input: { text, images }, queuedAs }) {
     const isOwn = [...sending.values()].includes(text);
     if (!isOwn && !queuedAs) await drained();

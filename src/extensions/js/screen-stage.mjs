@@ -110,13 +110,14 @@ export class Stage extends Base {
     const { columns, rows } = terminal;
     const visible = this.overlayStack.filter((/** @type {any} */ entry) => this.isOverlayVisible(entry));
     visible.sort((/** @type {any} */ a, /** @type {any} */ b) => a.focusOrder - b.focusOrder);
-    this.renderedOverlayLayouts = [];
+    // For the mouse.
+    const layouts = (this.renderedOverlayLayouts = /** @type {object[]} */ ([]));
     return visible.map((/** @type {any} */ entry) => {
       const { width, maxHeight } = this.resolveOverlayLayout(entry.options, 0, columns, rows);
       const lines = linesOf(entry.component, width).slice(0, maxHeight);
       const { row, col } = this.resolveOverlayLayout(entry.options, lines.length, columns, rows);
       entry.bounds = { row, col, width, height: lines.length };
-      this.renderedOverlayLayouts.push({ entry, ...entry.bounds });
+      layouts.push({ entry, ...entry.bounds });
       return { row, col, width, pane: this.pane(lines) };
     });
   }

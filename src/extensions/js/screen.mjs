@@ -49,7 +49,7 @@ export function closeScreen() {
   open = undefined;
 }
 
-/** Gives what is left for pim's composer. @param {Drafting} drafting @param {string} data */
+/** Gives what is left for pim's composer. @param {Drafting} drafting @param {string} data @returns {string | undefined} */
 function press(drafting, data) {
   const { stage } = drafting;
   if (!stage.getFocusedComponent()) stage.refocus();

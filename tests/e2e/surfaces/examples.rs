@@ -107,6 +107,10 @@ fn an_editor_takes_the_place_of_the_composer() {
         run.pty.send("\r");
         run.pty.wait_for("Hi there.");
         run.seen.extend(run.home.server.last_request().texts_of("user"));
+        run.pty.send("/hotke");
+        run.pty.wait_for("→ hotkeys");
+        run.pty.send("\x03");
+        run.pty.wait_for_no("hotke");
         run.pty.send("\x04");
         assert_eq!(run.pty.wait_for_exit(), 0);
     });

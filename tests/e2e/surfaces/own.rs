@@ -8,6 +8,7 @@ const VIEW: &str = "pi.registerCommand('view', { handler: async (_, ctx) => {
     const result = await ctx.ui.custom((tui, theme, _, done) => ({
         render: (width) => [theme.fg('error', `${width} wide, keys: ${keys}`) + '\\x1b[2J\\x1b[H'],
         invalidate() {},
+        handleMouse: ({ type, x, y }) => void (type === 'click' && (keys += `@${x},${y}`)),
         handleInput: (data) => (data === '\\r' ? done(keys) : data === '!' ? block() : (keys += data.replace('\\x03', '^C'))),
     }));
     ctx.ui.notify(`ended with ${result}`);
@@ -45,6 +46,10 @@ fn the_keys_can_be_taken_back_from_a_view_that_blocks() {
     assert_eq!(run.pty.screen().cell(row as u16, 0).unwrap().fgcolor(), vt100::Color::Idx(1));
     run.pty.send("a\x03\x03b");
     run.pty.wait_for("keys: a^C^Cb");
+    run.pty.send(format!("\x1b[<0;5;{0}M\x1b[<0;5;{0}m", row + 1));
+    run.pty.wait_for("keys: a^C^Cb@4,0");
+    run.pty.resize(80, 50);
+    run.pty.wait_for("80 wide");
     run.pty.send("!");
     wait_until("the host is blocked", || run.home.file("blocked").exists());
     run.pty.send("\x03\x03\x03mine again");
@@ -128,15 +133,13 @@ fn a_reload_clears_the_screen_and_a_theme_can_come_from_an_extension() {
 #[test]
 #[ignore = "needs Pi, Node and Bun"]
 fn a_program_that_has_the_terminal_gets_ctrl_c_and_can_be_left() {
-    for runtime in [node(), part("bun/bin/bun")] {
+    for (name, runtime) in [("node", node()), ("bun", part("bun/bin/bun"))] {
         let mut run = Run::start(false, &[example("interactive-shell.ts")], |home| {
             Run::stub(home, "stay", "echo staying >/dev/tty; until [ -e go ]; do sleep 0.02; done");
-            let name = runtime.file_name().unwrap().to_str().unwrap();
-            std::os::unix::fs::symlink(&runtime, home.file(&format!("~/bin/{name}"))).unwrap();
-            // Any Node of the system's is hidden, so that Bun is taken.
-            if name == "bun" {
-                Run::stub(home, "node", "exit 1");
+            for (name, program) in [(name, runtime.as_path()), ("sleep", "/bin/sleep".as_ref()), ("bash", "/bin/bash".as_ref())] {
+                std::os::unix::fs::symlink(program, home.file(&format!("~/bin/{name}"))).unwrap();
             }
+            home.env.insert("PATH".into(), home.file("~/bin").display().to_string());
         });
         run.pty.submit("!i stay");
         run.pty.wait_for("staying");
