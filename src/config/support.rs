@@ -23,7 +23,6 @@ use Support::*;
 const NO_STAND_IN: &str = "no other provider stands in for a local or proxied one that cannot be used";
 const NO_NOTICE: &str = "pim has no such notice";
 const NO_SOCKETS: &str = "replies always stream over HTTP";
-const NO_CODEMODE: &str = "pim has no codemode tool";
 
 pub const SETTINGS: &[(&str, Support)] = &[
     ("defaultProvider", Different(NO_STAND_IN)),
@@ -52,8 +51,8 @@ pub const SETTINGS: &[(&str, Support)] = &[
     ("safety", Added),
     ("sandbox", Added),
     ("sandboxWritable", Added),
-    ("codemode.mode", Absent(NO_CODEMODE, "\"on\"")),
-    ("codemode.inlineBudget", Absent(NO_CODEMODE, "0")),
+    ("codemode.mode", Same),
+    ("codemode.inlineBudget", Same),
     ("sessionDir", Different("a project's value applies only once the project is trusted")),
     ("sessionShareDestination", Absent("pim has no `/share`", "\"auto\"")),
     ("compaction.enabled", Same),

@@ -14,7 +14,7 @@ use super::process::Handler;
 use super::{Registered, Shared, literal};
 use crate::config::Mode;
 use crate::engine::{Host, Vetoed};
-use crate::protocol::{Level, Answer, Command, Question, Reply, SlashCommand, SlashSource};
+use crate::protocol::{Level, Answer, Command, Question, Reply, SlashCommand, SlashSource, ToolCall};
 
 pub struct Answers(pub Weak<Shared>);
 
@@ -53,7 +53,13 @@ impl Handler for Answers {
             "inform" => host.inform(field(&params, "message")?, field(&params, "wake")?)?,
             "prompt" => _ = host.prompt(field(&params, "input")?, field(&params, "whenBusy")?, field(&params, "expands")?).await?,
             "select_tools" => select_tools(&from_value::<Vec<String>>(params)?, &shared, host),
-            "call_tool" => return Ok(json!(host.call_tool(from_value(params)?).await?)),
+            "call_tool" => return call_tool(from_value(params)?, &shared).await,
+            "providers" => {
+                // The session's model may be one of them.
+                if shared.providers.learn(from_value(params)?, &host.config()) {
+                    host.set_options(host.config().options.clone());
+                }
+            }
             "set_model" => {
                 let model = Command::SetModel { provider: field(&params, "provider")?, id: field(&params, "id")? };
                 return Ok(host.command(model).await.is_ok().into());
@@ -102,6 +108,13 @@ fn register(params: Value, shared: &Shared, host: &Host) {
     if before.tools != now.tools || before.events != now.events {
         host.refit();
     }
+}
+
+/// A tool reaches only what the session that called it may, so a subagent gains nothing by going through one.
+async fn call_tool(call: ToolCall, shared: &Shared) -> Result<Value> {
+    let caller = call.id.rsplit_once('/').and_then(|(parent, _)| shared.inner().callers.get(parent).cloned());
+    let host = caller.context("The tool call that made this one has ended.")?.upgrade()?;
+    Ok(json!(host.call_tool(call).await?))
 }
 
 /// A reply's own value, without the name of its variant.

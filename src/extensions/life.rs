@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::answers::Answers;
-use super::process::{self, Library, Link, NoPi};
+use super::process::{self, Library, Link};
 use super::{Running, Shared, flags};
 use crate::config::{Config, Extension, Mode, Trust, TrustAnswer};
 use crate::engine::Host;
@@ -65,7 +65,7 @@ struct Brought {
     themes: Vec<PathBuf>,
 }
 
-fn wanted(config: &Config) -> Vec<Extension> {
+pub fn wanted(config: &Config) -> Vec<Extension> {
     config.resources().extensions.iter().filter(|extension| extension.is_on(config)).cloned().collect()
 }
 
@@ -152,6 +152,10 @@ impl Shared {
                 inner.due.take().unwrap_or_else(|| Start::because(reason))
             };
             self.shut_down("reload", None, host).await;
+            // Otherwise they stay, so that a request meant for an extension's proxy never goes elsewhere.
+            if wanted.is_empty() {
+                self.providers.learn(Vec::new(), &host.config());
+            }
             let mut usable = wanted;
             usable.retain(|extension| !self.inner().faults.bars(extension));
             if let Err(error) = self.bring_up(&usable, &start, host).await {
@@ -237,18 +241,14 @@ impl Shared {
             return Ok(running.link.clone());
         }
         let config = host.config();
-        let library = match Library::find(&config, is_for_bun).await {
-            Err(error) if error.is::<NoPi>() && !config.options.offline => {
-                let detail = "Extensions run on Pi's library. It comes from npm, with install scripts off.".to_owned();
-                if host.ask(Question { title: Library::offer(&config), detail, ..Question::default() }).await != Answer::Yes {
-                    return Err(error);
-                }
+        let ask = |question: Question| async {
+            let answer = host.ask(question).await;
+            if answer == Answer::Yes {
                 host.set_status(STATUS, Some("installing Pi".to_owned()));
-                Library::install(&config).await?;
-                Library::find(&config, is_for_bun).await
             }
-            found => found,
+            answer
         };
+        let library = Library::find_or_offer(&config, is_for_bun, ask).await;
         let link = process::start(&library?, &config, Arc::new(process::Unattended))?;
         self.adopt(link.clone(), is_for_bun);
         Ok(link)
@@ -295,6 +295,7 @@ impl Shared {
     /// For a session that closes.
     pub async fn close(&self, host: &Host) {
         let _turn = self.turn.lock().await;
+        self.providers.close().await;
         let leaving = self.inner().leaving.take().unwrap_or_else(|| Start::because("quit"));
         self.shut_down(&leaving.reason, leaving.previous_session_file, host).await;
         let running = self.inner().running.take();

@@ -9,8 +9,10 @@ mod faults;
 pub mod flags;
 mod hooks;
 mod life;
+mod llama;
 pub mod moves;
 pub mod process;
+pub mod providers;
 pub mod servers;
 mod tap;
 mod tool;
@@ -42,6 +44,7 @@ impl Extensions {
 struct Shared {
     inner: Mutex<Inner>,
     mcp: Option<Box<dyn servers::Client>>,
+    providers: Arc<providers::Providers>,
     /// Held while extensions start or stop.
     turn: tokio::sync::Mutex<()>,
 }
@@ -65,6 +68,8 @@ struct Inner {
     selection: HashMap<String, bool>,
     /// What `before_agent_start` made of the prompt, for this run.
     system_prompt: Option<Arc<str>>,
+    /// The session of each call to an extension's tool that is running, which may be a subagent.
+    callers: HashMap<String, WeakHost>,
     status_keys: BTreeSet<String>,
     /// The MCP servers that extensions have registered.
     servers: Vec<String>,

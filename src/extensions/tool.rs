@@ -23,6 +23,8 @@ pub struct Definition {
     exposure: String,
     default_active: bool,
     read_only: bool,
+    /// Whether it changes how other tools are declared.
+    pub shapes_loadout: bool,
 }
 
 impl Definition {
@@ -94,7 +96,9 @@ impl Tool for Remote {
         let shared = self.shared.upgrade().context("The session is closed.")?;
         let (link, cwd) = (shared.connected()?, context.config.cwd.to_string_lossy());
         let call = json!({ "id": context.call_id, "name": self.name(), "input": input, "cwd": cwd });
+        shared.inner().callers.insert(context.call_id.clone(), context.host.clone());
         let output = link.stream("run_tool", call, &context.cancel, &*context.progress).await;
+        shared.inner().callers.remove(&context.call_id);
         output.map_err(|error| match link.has_ended() {
             true => anyhow!("The extension host ended during this call, which may have done part of its work."),
             false => error,

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use crate::config::{Config, Trust};
-use crate::llm::models::Models;
+use crate::extensions::providers::Providers;
 use crate::os::paths::with_tilde;
 use crate::render::text::{count, one_line};
 use crate::render::{Appearance, Themes};
@@ -48,7 +48,7 @@ impl Verdict {
 
 /// Fails if something keeps pim from working.
 pub async fn run(config: Arc<Config>) -> ExitCode {
-    let models = Models::new(config.clone());
+    let models = Providers::models(config.clone());
     let sections = [
         ("Configuration", configuration(&config, &models)),
         ("Models", models::examine(&models, &config.settings).await),

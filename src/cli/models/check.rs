@@ -2,20 +2,20 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::print;
 use crate::headless::report;
 use crate::llm::models::{Account, LoginKind, Models};
-use crate::protocol::{Level, now_ms};
+use crate::protocol::Level;
 
 const NO_SUBJECT: &str = "Say whose key you mean, with --provider <provider> or --model <model>.";
 
 #[derive(clap::Args, Debug)]
 pub struct Subject {
     #[arg(long)]
-    provider: Option<String>,
+    pub provider: Option<String>,
     /// Stands for its provider
     #[arg(long)]
     model: Option<String>,
@@ -24,14 +24,14 @@ pub struct Subject {
 #[derive(clap::Args, Debug)]
 pub struct CheckArgs {
     #[command(flatten)]
-    subject: Subject,
+    pub subject: Subject,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
     /// Print the key or token too
     #[arg(long)]
     credentials: bool,
-    /// Do not run a key command, or mind that a login has expired
+    /// Do not run a key command, or renew a login
     #[arg(long)]
     no_refresh: bool,
 }
@@ -39,7 +39,7 @@ pub struct CheckArgs {
 #[derive(clap::Args, Debug)]
 pub struct TokenArgs {
     #[command(flatten)]
-    subject: Subject,
+    pub subject: Subject,
     /// How long the token must stay valid
     #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = milliseconds)]
     min_expiry: i64,
@@ -117,7 +117,8 @@ async fn judge(
     if args.no_refresh && !args.credentials {
         return Ok(None);
     }
-    let secret = models.secret(&account.id).await.map_err(invalid)?;
+    let secret = if args.no_refresh { models.saved_secret(&account.id).await } else { models.secret(&account.id).await };
+    let secret = secret.map_err(invalid)?;
     if args.credentials && secret.is_none() {
         return Err((Status::NotReady, "credential_not_available", anyhow::anyhow!("{} has no key.", account.id)));
     }
@@ -132,13 +133,7 @@ pub async fn api_key(subject: &Subject, models: &Models) -> Result<String> {
 
 pub async fn bearer_token(args: &TokenArgs, models: &Models) -> Result<String> {
     let Account { id, expires, .. } = args.subject.account(models).await?;
-    let Some(expires) = expires else { bail!("{id} has no subscription login. Use print-api-key for a key.") };
-    let token = models.secret(&id).await?.with_context(|| format!("The {id} login has no token. Log in with pi."))?;
-    let left = expires - now_ms();
-    ensure!(
-        left >= args.min_expiry,
-        "The {id} token runs out in {} min, and pim cannot renew it. Run this with pi, or lower --min-expiry.",
-        left / 60_000
-    );
-    Ok(token)
+    ensure!(expires.is_some(), "{id} has no subscription login. Use print-api-key for a key.");
+    models.renew(&id, args.min_expiry).await?;
+    models.secret(&id).await?.with_context(|| format!("The {id} login has no token. Run `pim auth login {id}`."))
 }

@@ -3,8 +3,9 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use super::finish;
+use super::{finish, survey};
 use crate::config::Config;
+use crate::extensions::providers::Providers;
 use crate::headless::report;
 use crate::llm::models::{Models, alphabetical};
 use crate::protocol::{Level, Model};
@@ -14,7 +15,9 @@ use crate::repo::fuzzy::Fuzzy;
 const HEADINGS: [&str; 6] = ["provider", "model", "context", "max-out", "thinking", "images"];
 
 pub async fn list(search: Option<&str>, config: Arc<Config>) -> ExitCode {
-    let models = Models::new(config.clone());
+    let providers = Arc::new(Providers::default());
+    survey(&providers, &config).await;
+    let models = Models::new(config.clone()).with_relay(Some(providers));
     let mut listed = models.list().await;
     let problems = models.servers().into_iter().filter(|server| server.expected).filter_map(|server| server.problem);
     let warnings = config.warnings.iter().cloned().chain(models.warnings()).chain(problems);

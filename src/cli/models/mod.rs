@@ -3,6 +3,7 @@
 mod check;
 mod list;
 mod login;
+mod sign_in;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -12,7 +13,9 @@ use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 
 use crate::config::Config;
+use crate::extensions::providers::Providers;
 use crate::headless::report;
+use crate::llm::Relay;
 use crate::llm::models::{Models, refresh_catalog};
 use crate::protocol::Level;
 use crate::render::text::{count, inert};
@@ -26,7 +29,7 @@ pub struct AuthArgs {
 
 #[derive(Subcommand, Debug)]
 enum AuthCommand {
-    /// Save an API key, or the address of a local server
+    /// Sign in to a subscription, or save an API key or the address of a local server
     Login(login::LoginArgs),
     /// Remove a saved login; key variables and models.json stay
     Logout { provider: String },
@@ -38,21 +41,36 @@ enum AuthCommand {
     PrintBearerToken(check::TokenArgs),
 }
 
-#[derive(Args, Debug)]
-pub struct UpdateArgs {
-    /// Download the newest model lists instead
-    #[arg(long)]
-    pub models: bool,
+impl AuthCommand {
+    fn provider(&self) -> Option<&str> {
+        match self {
+            Self::Login(args) => args.provider.as_deref(),
+            Self::Logout { .. } => None,
+            Self::Check(check::CheckArgs { subject, .. })
+            | Self::PrintApiKey(subject)
+            | Self::PrintBearerToken(check::TokenArgs { subject, .. }) => subject.provider.as_deref(),
+        }
+    }
+}
+
+async fn survey(providers: &Providers, config: &Config) {
+    if let Err(error) = providers.survey(config).await {
+        report(Level::Warning, &format!("{error:#}"));
+    }
 }
 
 pub async fn auth(args: AuthArgs, config: Arc<Config>) -> ExitCode {
-    let models = Models::new(config);
+    let providers = Arc::new(Providers::default());
+    let models = Models::new(config.clone()).with_relay(Some(providers.clone()));
+    if args.command.as_ref().and_then(AuthCommand::provider).is_some_and(|provider| models.account(provider).is_err()) {
+        survey(&providers, &config).await;
+    }
     let outcome = match args.command {
         None => {
             let help = AuthArgs::augment_args(clap::Command::new("pim auth")).render_help();
             Ok(help.to_string().trim_end().to_owned())
         }
-        Some(AuthCommand::Login(args)) => login::log_in(args, &models).await,
+        Some(AuthCommand::Login(args)) => login::log_in(args, &models, &providers, &config).await,
         Some(AuthCommand::Logout { provider }) => models.account(&provider).and_then(|found| models.log_out(&found)),
         Some(AuthCommand::Check(args)) => return check::check(args, &models).await,
         Some(AuthCommand::PrintApiKey(subject)) => check::api_key(&subject, &models).await,

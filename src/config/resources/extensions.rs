@@ -29,6 +29,14 @@ pub struct Extension {
 }
 
 impl Extension {
+    /// Pi's own, which is loaded only where its tool is asked for.
+    pub const CODEMODE: &str = "builtin:codemode";
+
+    /// Whether this entry of a list of tools asks for that.
+    pub fn is_codemode(entry: &str) -> bool {
+        entry.trim_start_matches('+') == "codemode"
+    }
+
     pub fn is_on(&self, config: &Config) -> bool {
         self.is_given || config.settings.extensions.toggles.get(&self.name).copied().unwrap_or(!self.is_built_in)
     }
@@ -73,6 +81,11 @@ fn last_part(path: &Path) -> String {
 /// Those of the command line first, as in Pi.
 pub(super) fn list(found: Vec<Found>, config: &Config, warnings: &mut Vec<String>) -> Vec<Extension> {
     let mut all: Vec<Extension> = config.options.extensions.iter().map(|written| Extension::given(written)).collect();
+    let wants_codemode = config.settings.default_tools.iter().flatten().any(|entry| Extension::is_codemode(entry));
+    if wants_codemode && !config.options.no_extensions && !config.excludes_builtin("codemode") {
+        all.retain(|extension| extension.name != Extension::CODEMODE);
+        all.push(Extension::given(Extension::CODEMODE));
+    }
     let given: Vec<PathBuf> = all.iter().map(|extension| real(&extension.path)).collect();
     all.extend(found.into_iter().filter(|found| !given.contains(&real(&found.path))).map(Extension::found));
 

@@ -130,7 +130,7 @@ pub fn installed(config: &Config, warnings: &mut Vec<String>) -> Vec<Package> {
         let (source, installed) = (package.source(), package.root.exists());
         if !installed {
             let root = package.root.display();
-            warnings.push(format!("The package {source} is not in {root}. Install it with `pi install {source}`."));
+            warnings.push(format!("The package {source} is not in {root}. Install it with `pim install {source}`."));
         }
         match json::read::<Manifest>(&package.root.join("package.json")) {
             Ok(manifest) => package.declared = manifest.map(|manifest| manifest.pi).unwrap_or_default(),

@@ -222,7 +222,7 @@ fn installed_packages_give_what_they_declare_and_missing_ones_are_named() {
     let config = home.load();
     assert_eq!(commands(&config), ["near", "a", "b", "skill:cloned"]);
     assert_eq!(config.resources().theme_files, [home.path.join(".pi/agent/npm/node_modules/@acme/kit/dusk.json")]);
-    assert_warnings(&config.resources().warnings, &["`pi install npm:absent`"]);
+    assert_warnings(&config.resources().warnings, &["`pim install npm:absent`"]);
     assert_eq!(config.resources().extensions[0].name, "local/");
 }
 

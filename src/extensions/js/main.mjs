@@ -5,6 +5,8 @@ import { fileURLToPath } from "node:url";
 import { listen } from "./rpc.mjs";
 import "./pi.mjs";
 import "./hooks.mjs";
+import "./loadout.mjs";
+import "./logins.mjs";
 import "./session.mjs";
 
 // Extensions start a child agent by running this script again.

@@ -23,3 +23,6 @@ export const pi = modules["@earendil-works/pi-coding-agent"];
 export const ai = modules["@earendil-works/pi-ai"];
 /** @type {typeof import("@earendil-works/pi-tui")} */
 export const tui = modules["@earendil-works/pi-tui"];
+
+/** One of Pi's unbundled files, by its path under `dist`. @param {string} file */
+export const separate = (file) => import(pathToFileURL(join(folder, "dist", file)).href);

@@ -18,6 +18,7 @@ function publish() {
       guidelines: definition.promptGuidelines ?? [],
       exposure: definition.exposure ?? "direct",
       defaultActive: definition.defaultActive !== false,
+      shapesLoadout: Boolean(definition.prepareLoadout),
       readOnly: definition.annotations?.readOnlyHint === true && definition.executionMode !== "sequential",
     })),
     commands: runner.getRegisteredCommands().map(({ invocationName, description, sourceInfo }) => ({

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use crate::config::{Config, json};
 use crate::os::process::{self, Ending, Program};
 use crate::os::{files, paths};
+use crate::protocol::{Answer, Question};
 
 pub const PACKAGE: &str = "@earendil-works/pi-coding-agent";
 /// Pi's minor releases break its API, so only patches of this one are used.
@@ -43,9 +44,25 @@ impl Library {
         Ok(Self { runtime, pi: pi_folder(config)?, is_unbundled })
     }
 
-    /// What [`Self::install`] would do, as a question.
-    pub fn offer(config: &Config) -> String {
-        format!("Install Pi {PINNED} in {}?", paths::with_tilde(&own_copy(config), &config.env.home()))
+    /// [`Self::find`], which puts it to `ask` whether to install a Pi that is missing.
+    pub async fn find_or_offer<F: Future<Output = Answer>>(
+        config: &Config,
+        needs_bun: bool,
+        ask: impl FnOnce(Question) -> F,
+    ) -> Result<Self> {
+        match Self::find(config, needs_bun).await {
+            Err(error) if error.is::<NoPi>() && !config.options.offline => {
+                let folder = paths::with_tilde(&own_copy(config), &config.env.home());
+                let title = format!("Install Pi {PINNED} in {folder}?");
+                let detail = "Extensions, packages and signing in run on Pi's library. It comes from npm, with install scripts off.".to_owned();
+                if ask(Question { title, detail, ..Question::default() }).await != Answer::Yes {
+                    return Err(error);
+                }
+                Self::install(config).await?;
+                Self::find(config, needs_bun).await
+            }
+            found => found,
+        }
     }
 
     /// Installs the pinned Pi for pim alone. No package's scripts run.

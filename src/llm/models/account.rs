@@ -189,6 +189,11 @@ impl Models {
     /// The provider's key or token, with its command run if it has one. `None` for a server that needs none.
     pub async fn secret(&self, provider: &str) -> Result<Option<String>> {
         self.renew(provider, 0).await?;
+        self.saved_secret(provider).await
+    }
+
+    /// [`Self::secret`] without renewing a login.
+    pub async fn saved_secret(&self, provider: &str) -> Result<Option<String>> {
         Ok(self.view().key(provider).await?.0)
     }
 }

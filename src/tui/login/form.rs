@@ -40,16 +40,19 @@ fn save(form: LoginForm, models: Arc<Models>, cx: &mut Context) {
         models.discover(ServerKind::of(&form.account.id).as_slice()).await;
         Ok((done, form.account.id, models))
     };
-    cx.attempt(saved, |(done, provider, models), cx| {
-        cx.notice(Level::Info, done);
-        let has_working_model = cx.state.model.as_ref().is_some_and(|model| models.has_credentials(&model.provider));
-        match models.servers().into_iter().find(|server| server.kind.id() == provider) {
-            Some(server) => match &server.problem {
-                Some(problem) => cx.notice(Level::Warning, problem),
-                None => offers::browse(&server, cx),
-            },
-            None if has_working_model => {}
-            None => models.usual_model(&provider).into_iter().for_each(|model| adopt(&model, cx)),
-        }
-    });
+    cx.attempt(saved, |(done, provider, models), cx| finish(done, &provider, &models, cx));
+}
+
+/// Says that it is `done`, and moves to the provider if the session has no model that works.
+pub fn finish(done: String, provider: &str, models: &Models, cx: &mut Context) {
+    cx.notice(Level::Info, done);
+    let has_working_model = cx.state.model.as_ref().is_some_and(|model| models.has_credentials(&model.provider));
+    match models.servers().into_iter().find(|server| server.kind.id() == provider) {
+        Some(server) => match &server.problem {
+            Some(problem) => cx.notice(Level::Warning, problem),
+            None => offers::browse(&server, cx),
+        },
+        None if has_working_model => {}
+        None => models.usual_model(provider).into_iter().for_each(|model| adopt(&model, cx)),
+    }
 }

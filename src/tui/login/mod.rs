@@ -1,6 +1,7 @@
 //! Getting to a working model: the first run, `/login` and `/logout`.
 
 mod form;
+mod guided;
 mod launch;
 mod offers;
 #[cfg(test)]
@@ -13,6 +14,7 @@ use serde_json::json;
 use super::Context;
 use super::picker::{Item, Picker};
 use crate::config::Config;
+use crate::extensions::providers::Providers;
 use crate::llm::models::{Account, LoginKind, Models};
 use crate::protocol::{Command, Level, Model};
 
@@ -28,7 +30,7 @@ pub fn login(provider: &str, cx: &mut Context) {
     }
     let models = models(cx);
     match models.account(provider) {
-        Ok(account) => form::open(account, &models, cx),
+        Ok(account) => guided::open(account, &models, cx),
         Err(error) => cx.fail(&error),
     }
 }
@@ -56,12 +58,12 @@ pub fn logout(provider: &str, cx: &mut Context) {
 
 /// The id and name of each provider that `/login` takes.
 pub fn provider_names(config: &Arc<Config>) -> Vec<(String, String)> {
-    let accounts = Models::new(config.clone()).accounts().into_iter();
+    let accounts = Providers::models(config.clone()).accounts().into_iter();
     accounts.filter(|account| account.refusal.is_none()).map(|account| (account.id, account.name)).collect()
 }
 
 fn models(cx: &Context) -> Arc<Models> {
-    Arc::new(Models::new(cx.config.clone()))
+    Arc::new(Providers::models(cx.config.clone()))
 }
 
 fn remove(account: Account, models: Arc<Models>, cx: &mut Context) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ratatui::style::Style;
 
-use super::{adopt, form, launch};
+use super::{adopt, guided, launch};
 use crate::llm::models::{Account, Launcher, LoginKind, Models, Server, ServerKind};
 use crate::protocol::Model;
 use crate::render::text::{count, tokens};
@@ -44,7 +44,7 @@ pub fn open(models: Arc<Models>, cx: &mut Context) {
         Offer::Use(model) => adopt(model, cx),
         Offer::Browse(server) => browse(server, cx),
         Offer::Launch(launcher) => launch::open(launcher.clone(), cx),
-        Offer::LogIn(account) => form::open(account.clone(), &models, cx),
+        Offer::LogIn(account) => guided::open(account.clone(), &models, cx),
     }));
     let lacks_default = needs_model && !is_resumed && cx.config.settings.default_model.is_some();
     let discovered = async move {

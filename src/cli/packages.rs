@@ -1,0 +1,129 @@
+//! `pim install`, `remove`, `list`, `config` and `update --extensions`. Pi's own package manager does the work, so
+//! both programs always see the same set.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use clap::{Args, Subcommand};
+
+use crate::config::{Config, Options, Trust};
+use crate::extensions::process::{self, Library};
+use crate::protocol::{Answer, Question};
+
+#[derive(Debug, Subcommand)]
+pub enum PackageCommand {
+    /// Install a Pi package from npm, git or a folder
+    Install(Change),
+    /// Remove a Pi package
+    #[command(alias = "uninstall")]
+    Remove(Change),
+    /// List the Pi packages
+    List(Approval),
+    /// Choose which extensions, skills, prompts and themes load
+    Config(Place),
+}
+
+#[derive(Args, Debug)]
+pub struct Change {
+    /// npm:NAME[@VERSION], git:HOST/PATH[@REF], a repository's URL, or a path
+    source: String,
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(Args, Debug)]
+pub struct Place {
+    /// In this project's .pi/settings.json, not your own
+    #[arg(short, long)]
+    local: bool,
+    #[command(flatten)]
+    approval: Approval,
+}
+
+#[derive(Args, Debug)]
+pub struct Approval {
+    /// Trust this project's own configuration for this command
+    #[arg(short, long, overrides_with = "no_approve")]
+    approve: bool,
+    /// Ignore this project's own configuration
+    #[arg(long)]
+    no_approve: bool,
+}
+
+#[derive(Args, Debug)]
+pub struct UpdateArgs {
+    /// Update this package instead of pim
+    #[arg(group = "target")]
+    source: Option<String>,
+    #[arg(long, group = "target", hide = true)]
+    extension: Option<String>,
+    /// Update every package instead
+    #[arg(long, group = "target")]
+    extensions: bool,
+    /// Download the newest model lists instead
+    #[arg(long, group = "target")]
+    models: bool,
+    /// Update every package, and then pim
+    #[arg(long, group = "target")]
+    all: bool,
+    #[command(flatten)]
+    approval: Approval,
+}
+
+pub async fn run(command: PackageCommand, config: &Config) -> Result<ExitCode> {
+    let (mut words, place) = match &command {
+        PackageCommand::Install(change) => (vec!["install", &change.source], &change.place),
+        PackageCommand::Remove(change) => (vec!["remove", &change.source], &change.place),
+        PackageCommand::List(approval) => return with_pi(&["list"], approval, config).await,
+        PackageCommand::Config(place) => {
+            let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
+            anyhow::ensure!(has_terminal, "pim config needs a terminal. In a script, edit settings.json.");
+            (vec!["config"], place)
+        }
+    };
+    words.extend(place.local.then_some("--local"));
+    with_pi(&words, &place.approval, config).await
+}
+
+pub async fn update(args: UpdateArgs, config: Arc<Config>) -> Result<ExitCode> {
+    let source = args.source.or(args.extension);
+    if args.models {
+        return Ok(super::models::update(config).await);
+    } else if args.extensions || args.all || source.is_some() {
+        let outcome = update_packages(source.as_deref(), &args.approval, &config).await?;
+        if !args.all || outcome != ExitCode::SUCCESS {
+            return Ok(outcome);
+        }
+    }
+    super::serve::update(&config).await
+}
+
+async fn update_packages(source: Option<&str>, approval: &Approval, config: &Config) -> Result<ExitCode> {
+    // Named in any other way, "pi" and "self" would update Pi itself.
+    let words = source.map_or(vec!["update", "--extensions"], |source| vec!["update", "--extension", source]);
+    with_pi(&words, approval, config).await
+}
+
+async fn with_pi(words: &[&str], approval: &Approval, config: &Config) -> Result<ExitCode> {
+    let approve = (approval.approve || approval.no_approve).then_some(approval.approve);
+    let config = Config::load(config.cwd.clone(), config.env.clone(), Options { approve, ..config.options.clone() });
+    // Left to decide this itself, Pi would run extensions to ask them.
+    let is_trusted = approve.unwrap_or(matches!(config.trust, Trust::Trusted | Trust::NotNeeded));
+    let mut command = process::pi_command(&library(&config).await?, &config)?;
+    command.args(words).arg(if is_trusted { "--approve" } else { "--no-approve" });
+    let status = command.status().await.context("Cannot start Pi's package manager")?;
+    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Pi's library. On a terminal, it offers to install one that is missing.
+pub async fn library(config: &Config) -> Result<Library> {
+    let ask = |Question { title, detail, .. }| async move {
+        let mut line = String::new();
+        let is_answered = io::stdin().is_terminal()
+            && write!(io::stderr(), "{detail}\n{title} [y/N] ").and_then(|()| io::stdin().read_line(&mut line)).is_ok();
+        if is_answered && line.trim_start().starts_with(['y', 'Y']) { Answer::Yes } else { Answer::NO }
+    };
+    Library::find_or_offer(config, false, ask).await
+}

@@ -1,0 +1,12 @@
+// The extensions that come with Pi and that pim has no twin of. They load as `builtin:<name>`.
+
+import { pi, separate } from "./pi.mjs";
+
+export const LLAMA = "builtin:llama.cpp";
+
+/** @type {import("@earendil-works/pi-coding-agent").InlineExtension[]} */
+export const builtIns = [
+  { name: "codemode", factory: pi.createCodemodeExtension(), builtin: true, replaceable: true },
+  // The bundle does not export this one.
+  { name: "llama.cpp", factory: async (api) => (await separate("extensions/llama/index.js")).default(api), builtin: true },
+];
