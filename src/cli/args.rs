@@ -11,7 +11,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::de::DeserializeOwned;
 
 use super::mcp::McpCommand;
-use super::models::{AuthArgs, UpdateArgs};
+use super::models::AuthArgs;
+use super::packages::{PackageCommand, UpdateArgs};
 use super::serve::ServeArgs;
 use super::view::ViewArgs;
 use crate::config::Config;
@@ -217,7 +218,7 @@ pub enum Mode {
 
 #[derive(Debug, Subcommand)]
 pub enum Sub {
-    /// Save, remove, check or print a provider's key
+    /// Sign in, or save, remove, check or print a provider's key
     Auth(AuthArgs),
     /// Check the set-up, and say how to mend it
     Doctor,
@@ -229,16 +230,12 @@ pub enum Sub {
     /// Set up the Telegram bot
     #[command(subcommand)]
     Telegram(super::telegram::TelegramCommand),
-    /// Install the newest pim, or refresh the model catalogue
+    /// Update pim, its packages or the model catalogue
     Update(UpdateArgs),
     /// Print Markdown, a Mermaid diagram or an image
     View(ViewArgs),
-    /// Without this, `pim install x` would be sent to the model as two prompts.
-    #[command(name = "install", aliases = ["remove", "uninstall", "list", "config"], hide = true)]
-    OnlyInPi {
-        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
-        _rest: Vec<OsString>,
-    },
+    #[command(flatten)]
+    Packages(PackageCommand),
 }
 
 impl Args {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::args::{self, Args, split_list};
-use crate::config::{Trust, Config, Mode, Options, Profile};
+use crate::config::{Trust, Config, Extension, Mode, Options, Profile};
 use crate::engine::{Launch, ToolChoice};
 use crate::hub::Target;
 use crate::os::{Env, paths};
@@ -32,6 +32,8 @@ pub fn config(args: &Args) -> Result<Config> {
         ensure!(path.exists(), "There is no extension at {}.", path.display());
         Ok(path.display().to_string())
     };
+    let wants_codemode = args.tools.iter().flat_map(|list| split_list(list)).any(|entry| Extension::is_codemode(&entry));
+    let codemode = (wants_codemode && !args.no_extensions).then(|| Ok(Extension::CODEMODE.to_owned()));
     let options = Options {
         mode: match args.mode {
             _ if args.wants_screen() => Mode::Terminal,
@@ -58,7 +60,7 @@ pub fn config(args: &Args) -> Result<Config> {
         no_prompt_templates: args.no_prompt_templates,
         no_themes: args.no_themes,
         no_context_files: args.no_context_files,
-        extensions: args.extension.iter().map(extension).collect::<Result<_>>()?,
+        extensions: args.extension.iter().map(extension).chain(codemode).collect::<Result<_>>()?,
         extension_flags: args.unknown.clone(),
         no_extensions: args.no_extensions,
         verbose: args.verbose,

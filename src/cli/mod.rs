@@ -5,6 +5,7 @@ pub mod doctor;
 mod launch;
 mod mcp;
 pub mod models;
+mod packages;
 mod parts;
 mod prompts;
 mod serve;
@@ -17,7 +18,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use futures_util::FutureExt;
 
 use crate::config::Config;
@@ -85,16 +86,12 @@ async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
     match args.subcommand.take() {
         Some(Sub::Auth(auth)) => return Ok(models::auth(auth, config).await),
         Some(Sub::Serve(own)) => return serve::run(*own, &args, config).await,
-        Some(Sub::Update(update)) if update.models => return Ok(models::update(config).await),
-        Some(Sub::Update(_)) => return serve::update(&config).await,
+        Some(Sub::Update(update)) => return packages::update(update, config).await,
         Some(Sub::Telegram(command)) => return telegram::run(command, &config).await,
         Some(Sub::View(file)) => return view::run(file, &config),
         Some(Sub::Mcp(command)) => return mcp::run(command, config).await,
         Some(Sub::Doctor) => return Ok(doctor::run(config).await),
-        Some(Sub::OnlyInPi { .. }) => bail!(
-            "pim does not manage packages. Run this command with pi; \
-             pim loads the skills, prompts and themes of the packages that Pi installs."
-        ),
+        Some(Sub::Packages(command)) => return packages::run(command, &config).await,
         None => {}
     }
     if let Some(search) = &args.list_models {

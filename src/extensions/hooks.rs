@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Extensions, tap};
 use crate::config::Config;
 use crate::engine::{Availability, Feature, Host, Ruling, Timing, Tool, compaction};
-use crate::llm::Request;
+use crate::llm::{Relay, Request};
 use crate::protocol::{Level, 
     AssistantMessage, BashExecution, BranchSummary, Compaction, CompactionReason, Delivery, EntryKind, Event, FeatureInfo,
     Input, Message, SlashCommand, ToolCall, ToolOutput, ToolSpec,
@@ -80,6 +80,11 @@ impl Feature for Extensions {
         self.0.tools()
     }
 
+    fn relay(&self) -> Option<Arc<dyn Relay>> {
+        self.0.providers.session.get_or_init(|| Arc::downgrade(&self.0));
+        Some(self.0.providers.clone())
+    }
+
     fn wants_tool(&self, tool: &dyn Tool) -> Option<bool> {
         self.0.wants_tool(tool)
     }
@@ -119,6 +124,8 @@ impl Feature for Extensions {
                     }
                 }
                 "leave" => return Ok(self.0.leave(Deserialize::deserialize(params)?, host).await),
+                "sign_in" => return Ok(self.0.sign_in(&Deserialize::deserialize(params)?, host).await?.into()),
+                "llama" => return self.0.open_llama(host).await,
                 "arrive" => self.0.arrive(params.clone(), host).await?,
                 _ => {
                     if method == "settle" {
@@ -201,6 +208,11 @@ impl Feature for Extensions {
         let rules: indexmap::IndexSet<&String> = definitions.flat_map(|tool| &tool.guidelines).collect();
         if !rules.is_empty() {
             request.system = rules.iter().fold(format!("{}\n", request.system), |text, rule| text + "\n- " + rule).into();
+        }
+        if request.tools.iter().any(|spec| registered.tool(&spec.name).is_some_and(|tool| tool.shapes_loadout))
+            && let Some(tools) = self.hook(ALWAYS, "loadout", || &request.tools, host).await
+        {
+            request.tools = tools;
         }
         let context = || json!({ "system": request.system, "tools": request.tools, "messages": request.messages });
         if let Some(Changed { system, tools, messages }) = self.hook(&["context", "context_with_system"], "context", context, host).await {

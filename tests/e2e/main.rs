@@ -10,6 +10,7 @@ mod extensions;
 mod footer;
 mod headless;
 mod layers;
+mod library;
 mod lsp;
 mod media;
 mod mcp;

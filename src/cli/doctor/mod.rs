@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use crate::config::{Config, Trust};
 use crate::extensions::providers::Providers;
+use crate::llm::models::Models;
 use crate::os::paths::with_tilde;
 use crate::render::text::{count, one_line};
 use crate::render::{Appearance, Themes};

@@ -1,14 +1,14 @@
 // Loads extensions for a session, starts them and stops them.
 
-import { join } from "node:path";
-
 import { actions, contextActions, state } from "./actions.mjs";
+import { builtIns } from "./built-ins.mjs";
 import { current } from "./current.mjs";
 import { drained, forgetEvents } from "./events.mjs";
 import { enter, report, reporter } from "./faults.mjs";
 import { createMirror } from "./mirror.mjs";
 import { arrive, commandActions } from "./moves.mjs";
 import { pi } from "./pi.mjs";
+import { createModels, followProviders } from "./providers.mjs";
 import { follow, registryChanged } from "./registry.mjs";
 import { serve, tell } from "./rpc.mjs";
 import { closeScreen, greetTerminal, openScreen, settleScreen } from "./screen.mjs";
@@ -24,6 +24,7 @@ async function loadFiles({ cwd, agentDir }, paths) {
     agentDir,
     settingsManager: pi.SettingsManager.inMemory({ npmCommand: current.settings.getNpmCommand() }, { projectTrusted: false }),
     additionalExtensionPaths: paths,
+    extensionFactories: builtIns,
     ...{ noExtensions: true, noSkills: true, noPromptTemplates: true, noThemes: true, noContextFiles: true },
   });
   const inner = /** @type {any} */ (loader);
@@ -75,8 +76,7 @@ serve({
     current.settings = pi.SettingsManager.create(cwd, agentDir, { projectTrusted: isTrusted });
     pi.initTheme(current.settings.getTheme());
     if (mode === "tui") await greetTerminal();
-    const files = { authPath: join(agentDir, "auth.json"), modelsPath: join(agentDir, "models.json") };
-    const models = await pi.ModelRuntime.create(files);
+    const models = await createModels(agentDir, current.settings);
     const { extensions, errors, runtime } = await loadFiles(params, params.extensions.map((/** @type {any} */ { path }) => path));
 
     const mirror = createMirror(params);
@@ -98,6 +98,7 @@ serve({
     const ui = createUi(runner.getUIContext());
     runner.setUIContext(mode === "tui" ? openScreen(ui) : mode === "rpc" ? ui : undefined, mode);
     registryChanged();
+    await followProviders();
 
     // A clash of names is an error to Pi's loader, but both extensions are loaded.
     const isLoaded = (/** @type {string} */ path) => extensions.some((extension) => extension.path === path);

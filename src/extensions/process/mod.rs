@@ -56,6 +56,15 @@ pub fn start(library: &Library, config: &Config, handler: Arc<dyn Handler>) -> R
     Ok(link)
 }
 
+/// Pi's own command line, on this terminal.
+pub fn pi_command(library: &Library, config: &Config) -> Result<tokio::process::Command> {
+    let folder = scripts::unpack(&config.pim_dir, &library.pi).context("Cannot write the extension host's scripts")?;
+    let mut command = tokio::process::Command::new(&library.runtime);
+    command.args([&folder.join("pi-command.mjs"), &library.pi, &config.cwd]).current_dir(folder);
+    command.env_clear().envs(config.env.iter());
+    Ok(command)
+}
+
 /// Where what the host prints is kept, unless it goes to standard error.
 pub fn log_file(config: &Config) -> Option<PathBuf> {
     matches!(config.options.mode, Mode::Terminal | Mode::Served).then(|| config.pim_dir.join("host/output.log"))

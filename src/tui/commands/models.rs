@@ -142,3 +142,8 @@ fn set_level(level: &ThinkingLevel, cx: &mut Context) {
     cx.tell(Command::SetThinkingLevel { level: *level });
     cx.flash(format!("Thinking: {level}"));
 }
+
+/// `/llama`
+pub fn llama(_: &str, cx: &mut Context) {
+    cx.tell(Command::Extension { method: "llama".to_owned(), params: serde_json::Value::Null });
+}

@@ -64,6 +64,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
     command("fork", "Start a new session from an earlier prompt", |_, cx| tree::pick_fork(cx)).key(Action::ForkSession),
     command("hotkeys", "List the keys", |_, cx| cx.perform(Action::Help)).key(Action::Help),
     command("import", "Open a copy of a JSONL session", sessions::import).takes("<path>", Argument::Path),
+    command("llama", "Load, unload and download the models of a llama.cpp router", models::llama),
     command("login", "Add a provider's key", login::login).takes("[provider]", Argument::Provider),
     command("logout", "Remove a provider's key", login::logout).takes("[provider]", Argument::Provider),
     command("mdview", "Read a Markdown file on the whole screen", viewer::mdview).takes("[path]", Argument::Path),
@@ -103,6 +104,5 @@ pub const ONLY_IN_PI: &[(&str, &str)] = &[
     ("bug", "pim doctor prints what a report needs."),
     ("changelog", "pim --version names this version."),
     ("debug", "/export session.jsonl writes the session's entries."),
-    ("llama", "pim finds a running llama.cpp server by itself, and /model lists its models."),
     ("share", "/export writes a page that you can send."),
 ];
