@@ -1,6 +1,6 @@
 // The events whose handlers have a say. Each method here answers one of pim's hooks, in `hooks.rs`.
 
-import { runCommand, sending, sentTexts } from "./actions.mjs";
+import { runCommand, sending, sentTexts, state } from "./actions.mjs";
 import { current } from "./current.mjs";
 import { drained, noteLeaving } from "./events.mjs";
 import { ai, pi } from "./pi.mjs";
@@ -65,6 +65,7 @@ serve({
   has_sent: ({ content }) => sentTexts.includes(content[0]?.text),
 
   async command({ name, rest }) {
+    if (!state().running) await drained();
     await runCommand(name, rest);
   },
 

@@ -15,7 +15,7 @@ fn one_that_fails_to_load_throws_or_prints_is_named_and_the_screen_stays_whole()
     terminal.wait_for("Extension error in late.js (uncaught exception): out of the blue");
     terminal.submit("go");
     terminal.wait_for("noisy.js printed: chatter");
-    terminal.wait_for("half \u{fffd}");
+    terminal.wait_for("· half");
     terminal.wait_for("Run tools without broken.ts?");
     terminal.wait_for("y yes");
     assert!(!home.file("ran").exists());

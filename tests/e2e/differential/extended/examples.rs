@@ -145,16 +145,21 @@ fn dialogs(trial: &mut Trial) {
 }
 
 fn plan_mode(trial: &mut Trial) {
+    trial.home.set("followUpMode", json!("all"));
     trial.home.server.script([
         Reply::bash("touch made"),
         Reply::text("Plan:\n1. Create the notes file\n2. Check the notes file"),
         Reply::text("[DONE:1] [DONE:2]"),
     ]);
-    trial.extended(&examples("plan-mode/index.ts"), &["--plan"], |rpc, home| {
+    trial.extended(&examples("plan-mode/index.ts"), &["--no-session", "--plan"], |rpc, home| {
         rpc.say("Plan it");
         let request = rpc.shown("select");
         rpc.send(&json!({ "type": "extension_ui_response", "id": request["id"], "value": request["options"][0] }));
         rpc.wait_for("agent_settled");
+        // It stores the names of all the tools, and pim has more.
+        for record in rpc.records.iter_mut().filter(|record| record["type"] == "entry_appended") {
+            record["entry"]["data"]["toolsBeforePlanMode"] = Value::Null;
+        }
         let has = |request: &Request| ["edit", "write", "read", "ls"].map(|name| request.tool_names().contains(&name.into()));
         json!([Vec::from_iter(home.server.requests().iter().map(has)), home.file("made").exists(), conversation(home)])
     });

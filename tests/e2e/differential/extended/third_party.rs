@@ -129,6 +129,8 @@ fn processes_runs_a_command_and_wakes_the_model_when_it_fails() {
 fn suite_remembers_mermaid_draws_and_aliases_clear_and_exit() {
     let prepare = |home: &mut Home| {
         home.write("~/.pim/settings.json", json!({ "extensions": { "toggles": { "pi-suite/": true } } }).to_string());
+        // Otherwise its memory can only be read.
+        home.env.insert("PI_MEMORY_BENCH".into(), "0".into());
         home.server.then(Reply::call("memory_write", json!({ "target": "long_term", "content": "The user likes otters." })));
         home.server.respond(|_| Reply::text("OK.").into());
     };
@@ -136,12 +138,13 @@ fn suite_remembers_mermaid_draws_and_aliases_clear_and_exit() {
         rpc.prompt("Remember this:\n```mermaid\ngraph LR\n  Egg --> Hen\n```");
         let drawn = home.session().into_iter().find(|entry| entry["type"] == "custom_message").unwrap();
         rpc.handled("/clear");
+        home.server.then(Reply::call("memory_read", json!({ "target": "long_term" })));
         rpc.prompt("What do I like?");
         let request = home.server.last_request();
         rpc.handled("/exit");
         assert!(rpc.child.wait().unwrap().success());
         let picture = drawn["details"]["ascii"].as_str().unwrap();
-        format!("{picture}\n{:?}\n{}", request.texts_of("user"), lines_with(&request.system(), &["likes otters"]))
+        format!("{picture}\n{:?}\n{}", request.texts_of("user"), lines_with(&request.tool_results()[0], &["likes otters"]))
     };
     let expected = ["Hen │", "[\"What do I like?\"]", "The user likes otters."];
     compare(&["@lebronj/pi-suite", "pi-mermaid", "pi-aliases"], prepare, drive, &expected);
