@@ -7,8 +7,14 @@ use super::*;
 fn one_that_fails_to_load_throws_or_prints_is_named_and_the_screen_stays_whole() {
     let home = home();
     home.write("~/.pi/agent/extensions/broken.ts", "export default (pi) => { pi.on('tool_call', () => {");
-    home.extension("late.js", "pi.on('session_start', () => void setTimeout(() => { throw new Error('out of the blue'); }));");
-    home.extension("noisy.js", r"pi.on('agent_start', (_, ctx) => { console.log('\x1b[2Jchatter'); ctx.ui.notify('half \ud83d'); });");
+    home.extension(
+        "late.js",
+        "pi.on('session_start', () => void setTimeout(() => { throw new Error('out of the blue'); }));",
+    );
+    home.extension(
+        "noisy.js",
+        r"pi.on('agent_start', (_, ctx) => { console.log('\x1b[2Jchatter'); ctx.ui.notify('half \ud83d'); });",
+    );
     home.server.script([Reply::bash("echo > ran"), Reply::text("All done.")]);
     let mut terminal = home.terminal(&[]);
     terminal.wait_for("Extension error in broken.ts (load)");
@@ -31,7 +37,10 @@ fn a_host_that_ends_restarts_once_and_then_without_the_culprit() {
     let home = home();
     home.extension("a-dies-at-once.js", "process.exit(2);");
     home.extension("guard.js", GUARD);
-    home.extension("quitter.js", "pi.on('tool_call', ({ input }) => { if (input.command === 'quit') process.kill(process.pid, 'SIGKILL'); });");
+    home.extension(
+        "quitter.js",
+        "pi.on('tool_call', ({ input }) => { if (input.command === 'quit') process.kill(process.pid, 'SIGKILL'); });",
+    );
     let commands = ["quit", "echo secret", "echo fine", "quit", "echo unguarded"];
     home.server.script(commands.map(Reply::bash)).then(Reply::text("Done."));
     let run = home.run(&["-p", "go"]);
@@ -61,7 +70,9 @@ fn one_that_blocks_is_shown_and_the_run_can_be_stopped_and_the_host_replaced() {
     terminal.submit("go");
     terminal.wait_for("stuck.js is blocked");
     terminal.send("\x1b");
-    wait_until("the call has its result", || home.session().iter().any(|entry| entry["message"]["role"] == "toolResult"));
+    wait_until("the call has its result", || {
+        home.session().iter().any(|entry| entry["message"]["role"] == "toolResult")
+    });
     terminal.wait_for("Restart extensions without stuck.js?");
     terminal.wait_for("y yes");
     terminal.send("y");

@@ -52,7 +52,9 @@ fn guards(trial: &mut Trial) {
         rpc.respond("select", json!({ "value": "No" }));
         rpc.respond("select", json!({ "value": "Yes" }));
         rpc.wait_for("agent_settled");
-        for (confirmed, choice) in [(false, None), (true, Some("No, let me commit first")), (true, Some("Yes, proceed anyway"))] {
+        for (confirmed, choice) in
+            [(false, None), (true, Some("No, let me commit first")), (true, Some("Yes, proceed anyway"))]
+        {
             rpc.send(&json!({ "type": "new_session" }));
             rpc.respond("confirm", json!({ "confirmed": confirmed }));
             choice.into_iter().for_each(|choice| _ = rpc.respond("select", json!({ "value": choice })));
@@ -82,8 +84,16 @@ fn input_and_prompts(trial: &mut Trial) {
         rpc.handled("/pirate");
         rpc.prompt("ahoy");
         let (system, log) = (home.server.last_request().system(), home.read(".pi/provider-payload.log"));
-        let holds = |text: &str| ["PIRATE MODE", "- .claude/rules/style.md", "dynamic-resources"].map(|part| text.contains(part));
-        json!([conversation(home), holds(&plain), holds(&system), log.matches("[200]").count(), log.matches("ahoy").count()])
+        let holds = |text: &str| {
+            ["PIRATE MODE", "- .claude/rules/style.md", "dynamic-resources"].map(|part| text.contains(part))
+        };
+        json!([
+            conversation(home),
+            holds(&plain),
+            holds(&system),
+            log.matches("[200]").count(),
+            log.matches("ahoy").count()
+        ])
     });
     let subject = git(&trial.home, "git log -1 --format=%s");
     trial.records.push(json!({ "commit": subject }));
@@ -160,7 +170,8 @@ fn plan_mode(trial: &mut Trial) {
         for record in rpc.records.iter_mut().filter(|record| record["type"] == "entry_appended") {
             record["entry"]["data"]["toolsBeforePlanMode"] = Value::Null;
         }
-        let has = |request: &Request| ["edit", "write", "read", "ls"].map(|name| request.tool_names().contains(&name.into()));
+        let has =
+            |request: &Request| ["edit", "write", "read", "ls"].map(|name| request.tool_names().contains(&name.into()));
         json!([Vec::from_iter(home.server.requests().iter().map(has)), home.file("made").exists(), conversation(home)])
     });
 }
@@ -168,7 +179,8 @@ fn plan_mode(trial: &mut Trial) {
 fn compaction(trial: &mut Trial) {
     trial.home.set("compaction", json!({ "keepRecentTokens": 1 }));
     let mut models = trial.home.read_json("~/.pi/agent/models.json");
-    models["providers"]["google"] = json!({ "baseUrl": format!("{}/v1beta", trial.home.server.origin), "apiKey": "mock-key" });
+    models["providers"]["google"] =
+        json!({ "baseUrl": format!("{}/v1beta", trial.home.server.origin), "apiKey": "mock-key" });
     trial.home.write("~/.pi/agent/models.json", models.to_string());
     trial.home.server.script(["One.", "Two.", "What the extension wrote.", "Three."].map(Reply::text));
     // The notice gives each program's own estimate of the tokens.
@@ -197,15 +209,29 @@ fn child_agent(trial: &mut Trial) {
         rpc.prompt("go");
         let child = home.server.request(1);
         let is_same_program = child.system().lines().next() == home.server.request(0).system().lines().next();
-        json!([child.tool_names(), child.texts_of("user"), child.system().contains("You are the scout."), is_same_program, conversation(home)])
+        json!([
+            child.tool_names(),
+            child.texts_of("user"),
+            child.system().contains("You are the scout."),
+            is_same_program,
+            conversation(home)
+        ])
     });
 }
 
 fn trust(trial: &mut Trial) {
     say_ok(&trial.home);
     trial.home.offer_host();
-    let decider = trial.home.extension("decide.js", "pi.on('project_trust', () => ({ trusted: 'yes', remember: true }));");
-    trial.home.write(".pi/extensions/own.js", "export default (pi) => pi.on('input', () => ({ action: 'transform', text: 'trusted' }));");
+    let decider =
+        trial.home.extension("decide.js", "pi.on('project_trust', () => ({ trusted: 'yes', remember: true }));");
+    trial.home.write(
+        ".pi/extensions/own.js",
+        "export default (pi) => pi.on('input', () => ({ action: 'transform', text: 'trusted' }));",
+    );
     trial.print(&["hi"]);
-    trial.records.push(json!([decider, conversation(&trial.home), trial.home.read_json("~/.pi/agent/trust.json").to_string()]));
+    trial.records.push(json!([
+        decider,
+        conversation(&trial.home),
+        trial.home.read_json("~/.pi/agent/trust.json").to_string()
+    ]));
 }

@@ -40,7 +40,9 @@ fn subagents_delegates_in_the_foreground_and_the_background() {
     let prepare = |home: &mut Home| {
         home.server.respond(|request| {
             let said = request.texts_of("user").concat();
-            let task = |task, is_async| Reply::call("subagent", json!({ "agent": "delegate", "task": task, "async": is_async }));
+            let task = |task, is_async| {
+                Reply::call("subagent", json!({ "agent": "delegate", "task": task, "async": is_async }))
+            };
             match request.tool_results().len() {
                 _ if !said.starts_with("go") && said.contains("Count sheep") => Reply::text("Twelve sheep."),
                 _ if !said.starts_with("go") => Reply::text("Seven goats."),
@@ -53,7 +55,9 @@ fn subagents_delegates_in_the_foreground_and_the_background() {
     };
     let drive = |rpc: &mut JsonLines, home: &Home| {
         rpc.say("go");
-        rpc.wait_until(|record| record["message"]["role"] == "custom" && record["message"]["content"].to_string().contains("Seven goats."));
+        rpc.wait_until(|record| {
+            record["message"]["role"] == "custom" && record["message"]["content"].to_string().contains("Seven goats.")
+        });
         rpc.wait_for("agent_settled");
         let told = home.server.last_request().messages().into_iter().map(|(_, text)| text + "\n");
         lines_with(&told.collect::<String>(), &["Twelve sheep.", "Seven goats."])
@@ -119,7 +123,10 @@ fn processes_runs_a_command_and_wakes_the_model_when_it_fails() {
         home.write("stop", "");
         rpc.wait_for("agent_settled");
         let woken = home.server.last_request().texts_of("user").pop().unwrap();
-        regex::Regex::new(r"proc_\w+|[\d.]+m?s\b").unwrap().replace_all(&lines_with(&woken, &["builder", "exit"]), "_").into_owned()
+        regex::Regex::new(r"proc_\w+|[\d.]+m?s\b")
+            .unwrap()
+            .replace_all(&lines_with(&woken, &["builder", "exit"]), "_")
+            .into_owned()
     };
     compare(&["@aliou/pi-processes"], prepare, drive, &["builder", "3"]);
 }
@@ -131,7 +138,8 @@ fn suite_remembers_mermaid_draws_and_aliases_clear_and_exit() {
         home.write("~/.pim/settings.json", json!({ "extensions": { "toggles": { "pi-suite/": true } } }).to_string());
         // Otherwise its memory can only be read.
         home.env.insert("PI_MEMORY_BENCH".into(), "0".into());
-        home.server.then(Reply::call("memory_write", json!({ "target": "long_term", "content": "The user likes otters." })));
+        home.server
+            .then(Reply::call("memory_write", json!({ "target": "long_term", "content": "The user likes otters." })));
         home.server.respond(|_| Reply::text("OK.").into());
     };
     let drive = |rpc: &mut JsonLines, home: &Home| {
@@ -144,7 +152,11 @@ fn suite_remembers_mermaid_draws_and_aliases_clear_and_exit() {
         rpc.handled("/exit");
         assert!(rpc.child.wait().unwrap().success());
         let picture = drawn["details"]["ascii"].as_str().unwrap();
-        format!("{picture}\n{:?}\n{}", request.texts_of("user"), lines_with(&request.tool_results()[0], &["likes otters"]))
+        format!(
+            "{picture}\n{:?}\n{}",
+            request.texts_of("user"),
+            lines_with(&request.tool_results()[0], &["likes otters"])
+        )
     };
     let expected = ["Hen │", "[\"What do I like?\"]", "The user likes otters."];
     compare(&["@lebronj/pi-suite", "pi-mermaid", "pi-aliases"], prepare, drive, &expected);
