@@ -27,7 +27,7 @@ use crate::protocol::Safety;
 use layer::Layer;
 pub use options::{Mode, Options, Profile};
 use resources::Scope;
-pub use resources::{ContextFile, Extension, Resources, Skill, Template};
+pub use resources::{ContextFile, Document, Extension, Resources, Skill, Template};
 pub use settings::*;
 pub use text::{misread, read_text};
 pub use trust::{Trust, TrustAnswer, TrustAnswers};

@@ -3,6 +3,7 @@
 //! The engine defines [`Tool`] and [`Feature`] and names no particular one. [`start`] gives the [`SessionHandle`]
 //! that front ends hold. Behind it, `dispatch` takes up commands, `run` drives turns, and both work on one `State`.
 
+mod aside;
 mod calls;
 mod choice;
 pub mod compaction;

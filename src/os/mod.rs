@@ -10,6 +10,7 @@ pub mod memory;
 pub mod paths;
 pub mod process;
 pub mod sandbox;
+pub mod service;
 pub mod spelling;
 pub mod spill;
 pub mod watch;

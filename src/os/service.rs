@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Env;
-use super::process::own_program;
 
 /// The variables that say where things are. Keys are left out.
 const CARRIED: [&str; 6] =
@@ -23,7 +22,7 @@ pub struct Definition {
 impl Definition {
     /// This pim, with `arguments`, and `added` beside the variables that it needs to find its files.
     pub fn new(env: &Env, arguments: Vec<String>, added: Vec<(&'static str, String)>) -> Result<Self> {
-        let program = own_program()?.to_str().context("pim's own path is not UTF-8.")?.to_owned();
+        let program = installed_program()?.to_str().context("pim's own path is not UTF-8.")?.to_owned();
         let command = [vec![program], arguments].concat();
         let carried = CARRIED.into_iter().filter_map(|name| Some((name, env.get(name)?.to_owned())));
         let variables: BTreeMap<_, _> = carried.chain(added).collect();
@@ -45,6 +44,12 @@ impl Definition {
         let assign = |(name, value)| format!("Environment={}\n", quote(&format!("{name}={value}")));
         Ok(format!("ExecStart={}{arguments}\n{}", quote(program), self.variables.iter().map(assign).collect::<String>()))
     }
+}
+
+/// This program's file, even after an update has replaced it.
+pub fn installed_program() -> Result<PathBuf> {
+    let path = std::env::current_exe().and_then(|path| path.canonicalize().or(Ok(path)))?;
+    Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map(PathBuf::from).unwrap_or(path))
 }
 
 fn quote(word: &str) -> String {

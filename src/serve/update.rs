@@ -6,20 +6,19 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use crate::config::Config;
-use crate::os::process::{self, Ending, Observer, Program, Stream};
+use crate::os::process::{Program, execute};
+use crate::os::service::installed_program;
 
 const PACKAGE: &str = env!("CARGO_PKG_NAME");
 /// Where cargo notes what it has installed.
 const RECORDS: [&str; 2] = [".crates.toml", ".crates2.json"];
 const LONGEST_BUILD: Duration = Duration::from_secs(3600);
-/// How much of a failed command's output is kept for the error.
-const LAST_BYTES: usize = 2000;
 
 pub enum Outcome {
     Unchanged,
@@ -35,15 +34,9 @@ impl fmt::Display for Outcome {
     }
 }
 
-/// This program's file, even after an update has replaced it.
-pub fn program() -> Result<PathBuf> {
-    let path = std::env::current_exe().and_then(|path| path.canonicalize().or(Ok(path)))?;
-    Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map(PathBuf::from).unwrap_or(path))
-}
-
 /// `show` gets cargo's output. If the build fails, or what it made does not start, the old program stays.
 pub async fn run(config: &Config, cancel: &CancellationToken, show: &mut (dyn FnMut(&[u8]) + Send)) -> Result<Outcome> {
-    let program = program()?;
+    let program = installed_program()?;
     let root = program.ancestors().nth(2).unwrap_or(Path::new("/"));
     let before = source(root).filter(|_| program == root.join("bin/pim")).with_context(|| {
         format!("cargo did not install {}. Update it the way that you installed it.", program.display())
@@ -125,34 +118,6 @@ impl Backup {
         let mut originals = self.originals.iter().enumerate();
         originals.try_for_each(|(number, original)| fs::rename(self.folder.path().join(number.to_string()), original))
     }
-}
-
-/// Runs `program`, and gives the end of what it printed. Any other ending than success is an error.
-pub async fn execute(
-    program: &Program<'_>,
-    patience: Duration,
-    cancel: &CancellationToken,
-    show: &mut (dyn FnMut(&[u8]) + Send),
-) -> Result<String> {
-    struct Tail<'a>(Vec<u8>, &'a mut (dyn FnMut(&[u8]) + Send));
-    impl Observer for Tail<'_> {
-        fn receive(&mut self, _: Stream, bytes: &[u8]) {
-            self.1(bytes);
-            self.0.extend(bytes);
-            self.0.drain(..self.0.len().saturating_sub(LAST_BYTES));
-        }
-
-        fn report(&mut self) {}
-    }
-    let (mut tail, options) =
-        (Tail(Vec::new(), show), process::Options { timeout: Some(patience), merge_streams: true });
-    let name = program.path.file_name().unwrap_or_default().display().to_string();
-    let finished =
-        process::run(program, options, cancel, &mut tail).await.with_context(|| format!("Cannot run {name}"))?;
-    let output = String::from_utf8_lossy(&tail.0).trim().to_owned();
-    ensure!(finished.ending != Ending::TimedOut, "{name} took more than {} s", patience.as_secs());
-    ensure!(finished.ending == Ending::Exited(0), "{name} failed\n{output}");
-    Ok(output)
 }
 
 #[cfg(test)]

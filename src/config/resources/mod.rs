@@ -25,6 +25,7 @@ use super::{Config, Profile};
 use crate::protocol::SlashCommand;
 use discovery::{Found, Kind};
 pub(super) use discovery::{Lists, Scope};
+pub use document::Document;
 pub use extensions::Extension;
 pub use instructions::ContextFile;
 pub use skills::Skill;

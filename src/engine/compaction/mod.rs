@@ -20,3 +20,4 @@ pub use navigation::{BranchPlan, Landing, navigate, summarize_branch};
 pub use pieces::Summarizer;
 pub use plan::{Plan, plan, summarize};
 pub use tokens::{breakdown, context_tokens, estimate, estimate_all, is_due, overhead};
+pub use transcript::of as as_text;

@@ -5,6 +5,7 @@
 //! when pim leaves.
 
 mod child;
+mod execute;
 mod orphans;
 mod output;
 mod running;
@@ -22,6 +23,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 pub use child::Child;
+pub use execute::execute;
 pub use orphans::Reaper;
 pub use output::{Printed, output};
 use running::Running;

@@ -3,35 +3,23 @@
 mod launchd;
 mod systemd;
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 use crate::os::files::{PRIVATE, write_atomic};
-use crate::os::process::Program;
+use crate::os::process::{Program, execute};
+use crate::os::service::{Definition, installed_program, unit_folder};
 use crate::os::{Env, paths};
-use crate::serve::update;
 
 /// Set by the service, so that pim knows that it will be started again.
 pub const SUPERVISED: &str = "PIM_SUPERVISED";
-/// The variables that say where things are. Keys are left out.
-const CARRIED: [&str; 6] =
-    ["PATH", "PIM_HOME_DIR", "PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "CARGO_HOME", "RUSTUP_HOME"];
 /// The service's name, then those that earlier set-ups used.
 const NAMES: [&str; 3] = ["pim-daemon", "pim-web", "pim-telegram"];
-
-/// What a service runs.
-pub struct Definition {
-    /// The program first.
-    command: Vec<String>,
-    variables: BTreeMap<&'static str, String>,
-    home: PathBuf,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Manager {
@@ -63,13 +51,13 @@ impl<'a> Service<'a> {
 
     /// Writes the service and starts it afresh. Gives what the user should know.
     pub async fn install(&self, flags: Vec<String>) -> Result<String> {
-        let definition = self.define(flags)?;
+        let definition = Definition::new(self.env, [vec!["serve".to_owned()], flags].concat(), vec![(SUPERVISED, "1".to_owned())])?;
         let (file, name) = (self.file(NAMES[0]), NAMES[0]);
         for earlier in &NAMES[1..] {
             self.remove(earlier).await?;
         }
         let text =
-            if self.manager == Manager::Systemd { systemd::unit(&definition) } else { launchd::plist(&definition) };
+            if self.manager == Manager::Systemd { systemd::unit(&definition)? } else { launchd::plist(&definition) };
         fs::create_dir_all(file.parent().unwrap_or(&file))
             .and_then(|()| write_atomic(&file, text.as_bytes(), PRIVATE))
             .with_context(|| format!("Cannot write {}", file.display()))?;
@@ -118,7 +106,7 @@ impl<'a> Service<'a> {
 
     /// Asks the service to restart once no turn is running. Says whether one runs this program.
     pub async fn ask_to_restart(&self) -> Result<bool> {
-        let program = update::program()?;
+        let program = installed_program()?;
         if !self.installed_arguments().iter().any(|command| command.first().is_some_and(|first| program == **first)) {
             return Ok(false);
         }
@@ -127,21 +115,6 @@ impl<'a> Service<'a> {
             Manager::Launchd => self.control(&["kill", "SIGUSR1", &launchd::target(NAMES[0])]).await?,
         }
         Ok(true)
-    }
-
-    fn define(&self, flags: Vec<String>) -> Result<Definition> {
-        let program = update::program()?.to_str().context("pim's own path is not UTF-8.")?.to_owned();
-        ensure!(
-            self.manager == Manager::Launchd || !program.contains(['"', '\'', '\\']),
-            "systemd cannot run {program}, which has a quote or a backslash in its path. Install pim elsewhere."
-        );
-        let command = [vec![program, "serve".to_owned()], flags].concat();
-        let carried = CARRIED.into_iter().filter_map(|name| Some((name, self.env.get(name)?.to_owned())));
-        let variables: BTreeMap<_, _> = carried.chain([(SUPERVISED, "1".to_owned())]).collect();
-        if let Some(odd) = command.iter().chain(variables.values()).find(|word| word.contains(char::is_control)) {
-            bail!("A service cannot be given {odd:?}, which holds a control character.");
-        }
-        Ok(Definition { command, variables, home: self.env.home() })
     }
 
     async fn remove(&self, name: &str) -> Result<bool> {
@@ -165,16 +138,13 @@ impl<'a> Service<'a> {
         let home = self.env.home();
         match self.manager {
             Manager::Launchd => home.join(format!("Library/LaunchAgents/{name}.plist")),
-            Manager::Systemd => {
-                let settings = self.env.get("XDG_CONFIG_HOME").map_or_else(|| home.join(".config"), PathBuf::from);
-                settings.join(format!("systemd/user/{name}.service"))
-            }
+            Manager::Systemd => unit_folder(self.env).join(format!("{name}.service")),
         }
     }
 
     async fn control(&self, args: &[&str]) -> Result<()> {
         let args = [if self.manager == Manager::Systemd { &["--user"][..] } else { &[] }, args].concat();
         let program = Program { path: &self.control, args: &args, cwd: Path::new("/"), env: self.env };
-        update::execute(&program, Duration::from_secs(120), &CancellationToken::new(), &mut |_| {}).await.map(drop)
+        execute(&program, Duration::from_secs(120), &CancellationToken::new(), &mut |_| {}).await.map(drop)
     }
 }
