@@ -47,7 +47,11 @@ pub struct Pty {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 enum Request {
-    Resemble { columns: u16, rows: u16, is_light: bool },
+    Resemble {
+        columns: u16,
+        rows: u16,
+        is_light: bool,
+    },
     Write(String),
     /// Gives `null` once the loan is over.
     Read,
@@ -144,7 +148,10 @@ impl Pty {
                     Some(Sign::Title(title)) => ("setTitle", json!({ "title": title })),
                     Some(Sign::Notice(sequence)) => ("signal", json!(sequence)),
                     Some(Sign::Query(query)) => {
-                        _ = rustix::io::write(&self.master, query.answer(self.is_light.load(Ordering::Relaxed)).as_bytes());
+                        _ = rustix::io::write(
+                            &self.master,
+                            query.answer(self.is_light.load(Ordering::Relaxed)).as_bytes(),
+                        );
                         continue;
                     }
                     None => continue,

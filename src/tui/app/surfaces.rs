@@ -109,7 +109,9 @@ impl App {
             Act::Perform { action } => Action::from_id(&action).into_iter().for_each(|action| self.perform(action)),
             Act::Expand { is_expanded } if is_expanded == self.transcript.is_expanded() => {}
             Act::Expand { .. } => self.perform(Action::ExpandTools),
-            Act::Theme { name } => self.cx.set_theme(Arc::new(self.cx.themes().choose(Some(&name), self.cx.appearance).0)),
+            Act::Theme { name } => {
+                self.cx.set_theme(Arc::new(self.cx.themes().choose(Some(&name), self.cx.appearance).0))
+            }
             Act::Borrow => loan::start(&mut self.cx),
         }
     }
@@ -212,7 +214,8 @@ impl App {
             (_, Focus::Composer) => frame.listens && !is_slow,
             // An editor knows only Pi's actions.
             (Received::Key(key), Focus::Editor) if key.text().is_none() => !self.action(*key).is_some_and(|action| {
-                action.group() == Group::Transcript || action.id().starts_with("pim.") && action.group() != Group::Editing
+                action.group() == Group::Transcript
+                    || action.id().starts_with("pim.") && action.group() != Group::Editing
             }),
             _ => true,
         }

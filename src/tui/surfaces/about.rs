@@ -114,7 +114,8 @@ fn look(cx: &Context) -> Value {
     let (themes, env) = (cx.themes(), &cx.config.env);
     let names = ["dark", "light"].map(str::to_owned).into_iter().chain(themes.names());
     let palettes = names.filter_map(|name| Some(palette(&name, &themes.load(&name, cx.appearance).ok()?)));
-    let keys = |action: &Action| (action.id().to_owned(), cx.keymap.keys(*action).iter().map(ToString::to_string).collect());
+    let keys =
+        |action: &Action| (action.id().to_owned(), cx.keymap.keys(*action).iter().map(ToString::to_string).collect());
     let commands = commands::BUILT_IN.iter().filter(|command| command.is_on(cx));
     let any_colour = Color::Rgb(1, 2, 3);
     json!({

@@ -83,9 +83,19 @@ impl Drawings {
     pub fn of(&self, block: &Block, is_open: bool, width: usize) -> Option<(u64, Rc<Drawing>)> {
         let State { renderers, known, wanted, .. } = &mut *self.0.borrow_mut();
         let name = match &block.kind {
-            Kind::Call(call) => &call.tool_call().filter(|it| renderers.any_tool || renderers.tools.contains(&it.name))?.id,
-            Kind::Custom { label, entry, .. } if renderers.messages.contains(label) || renderers.entries.contains(label) => entry,
-            Kind::Prompt { .. } | Kind::Reply { streaming: false, .. } | Kind::Thinking { streaming: false, .. } if renderers.markdown => "",
+            Kind::Call(call) => {
+                &call.tool_call().filter(|it| renderers.any_tool || renderers.tools.contains(&it.name))?.id
+            }
+            Kind::Custom { label, entry, .. }
+                if renderers.messages.contains(label) || renderers.entries.contains(label) =>
+            {
+                entry
+            }
+            Kind::Prompt { .. } | Kind::Reply { streaming: false, .. } | Kind::Thinking { streaming: false, .. }
+                if renderers.markdown =>
+            {
+                ""
+            }
             _ => return None,
         };
         let key = format!("{:?} {name}", block.id);

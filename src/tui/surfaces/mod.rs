@@ -66,12 +66,13 @@ impl Surfaces {
     /// The session's statuses in at most `room` cells, in their own colours. An extension's footer shows its own.
     pub fn statuses(&self, room: usize, cx: &Context) -> Vec<Span<'static>> {
         let style = cx.theme.style("status");
-        let status = |(key, words): (&String, &String)| {
-            match key.strip_prefix("extension ").and_then(|key| self.frame.statuses.get(key)) {
-                Some(_) if self.frame.footer.is_some() => None,
-                Some(coloured) => Some(coloured.line().spans),
-                None => Some(vec![Span::styled(text::one_line(words), style)]),
-            }
+        let status = |(key, words): (&String, &String)| match key
+            .strip_prefix("extension ")
+            .and_then(|key| self.frame.statuses.get(key))
+        {
+            Some(_) if self.frame.footer.is_some() => None,
+            Some(coloured) => Some(coloured.line().spans),
+            None => Some(vec![Span::styled(text::one_line(words), style)]),
         };
         let all: Vec<_> = cx.state.statuses.iter().filter_map(status).collect();
         let mut room = Some(room);

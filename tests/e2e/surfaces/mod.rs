@@ -24,7 +24,8 @@ impl Run {
         home.offer_host();
         home.set("lastChangelogVersion", json!("999.0.0"));
         prepare(&mut home);
-        let ready = format!("export default (pi) => pi.on('session_start', (_, ctx) => ctx.ui.setWidget('up', ['{READY}']));");
+        let ready =
+            format!("export default (pi) => pi.on('session_start', (_, ctx) => ctx.ui.setWidget('up', ['{READY}']));");
         let ready = home.write("~/ready.ts", ready).display().to_string();
         let arguments: Vec<_> = extensions.iter().chain([&ready]).flat_map(|path| ["-e", path]).collect();
         let mut pty = Pty::spawn(&if is_pi { home.pi(&arguments) } else { home.pim(&arguments) }, 100, 50);

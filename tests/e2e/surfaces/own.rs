@@ -73,7 +73,11 @@ fn a_listener_sees_keys_first_but_cannot_hold_typing_up() {
         run.pty.send("\x15");
         run.pty.wait_for("Ask anything");
         run.pty.send("ab1=.");
-        run.pty.wait_until("the keys are through", |pty| ["=.", "1.", "2."].iter().any(|end| pty.text().contains(&format!("{end}\n")) || pty.text().contains(&format!("{end} "))));
+        run.pty.wait_until("the keys are through", |pty| {
+            ["=.", "1.", "2."]
+                .iter()
+                .any(|end| pty.text().contains(&format!("{end}\n")) || pty.text().contains(&format!("{end} ")))
+        });
         run.pty.text().contains("AB2.")
     });
     run.pty.send("!and on");
@@ -136,7 +140,9 @@ fn a_program_that_has_the_terminal_gets_ctrl_c_and_can_be_left() {
     for (name, runtime) in [("node", node()), ("bun", part("bun/bin/bun"))] {
         let mut run = Run::start(false, &[example("interactive-shell.ts")], |home| {
             Run::stub(home, "stay", "echo staying >/dev/tty; until [ -e go ]; do sleep 0.02; done");
-            for (name, program) in [(name, runtime.as_path()), ("sleep", "/bin/sleep".as_ref()), ("bash", "/bin/bash".as_ref())] {
+            for (name, program) in
+                [(name, runtime.as_path()), ("sleep", "/bin/sleep".as_ref()), ("bash", "/bin/bash".as_ref())]
+            {
                 std::os::unix::fs::symlink(program, home.file(&format!("~/bin/{name}"))).unwrap();
             }
             home.env.insert("PATH".into(), home.file("~/bin").display().to_string());
@@ -147,7 +153,9 @@ fn a_program_that_has_the_terminal_gets_ctrl_c_and_can_be_left() {
         run.pty.wait_for("interactive command exited");
 
         run.pty.submit("!i stay");
-        run.pty.wait_until("it has the terminal", |pty| !pty.screen().alternate_screen() && pty.text().contains("staying") && !pty.text().contains("^C"));
+        run.pty.wait_until("it has the terminal", |pty| {
+            !pty.screen().alternate_screen() && pty.text().contains("staying") && !pty.text().contains("^C")
+        });
         run.pty.send("\x1d\x1d\x1d");
         run.pty.wait_for(READY);
         run.home.write("go", "");
