@@ -85,7 +85,13 @@ fn parse<T: DeserializeOwned>(raw: Option<&RawValue>) -> serde_json::Result<T> {
 }
 
 impl Link {
-    pub(super) fn new(child: Child, input: Sender, replies: Sender, output: Receiver, handler: Arc<dyn Handler>) -> Arc<Self> {
+    pub(super) fn new(
+        child: Child,
+        input: Sender,
+        replies: Sender,
+        output: Receiver,
+        handler: Arc<dyn Handler>,
+    ) -> Arc<Self> {
         let calls = Mutex::new(Calls { handler, last_id: 0, ours: HashMap::new(), theirs: HashMap::new() });
         let (pty, called, ended) = Default::default();
         let link = Arc::new(Self { pty, child, input: writer(input), replies: writer(replies), calls, called, ended });
@@ -170,7 +176,10 @@ impl Link {
                 self.called.notified().await;
             }
             sleep(HEARTBEAT).await;
-            if !self.calls().ours.is_empty() && timeout(HEARTBEAT, self.responsive()).await.is_err() && !self.has_lent_pty() {
+            if !self.calls().ours.is_empty()
+                && timeout(HEARTBEAT, self.responsive()).await.is_err()
+                && !self.has_lent_pty()
+            {
                 return;
             }
         }
@@ -207,8 +216,10 @@ impl Link {
         let Some(method) = message.method.take() else {
             match (message.cancel, message.id) {
                 (Some(id), _) => calls.theirs.get(&id).into_iter().for_each(CancellationToken::cancel),
-                (_, Some(id)) if message.update.is_some() => _ = calls.ours.get(&id).map(|call| call.send(message)),
-                (_, Some(id)) => _ = calls.ours.remove(&id).map(|call| call.send(message)),
+                (_, Some(id)) if message.update.is_some() => {
+                    _ = calls.ours.get(&id).map(|call| call.send(message).ok())
+                }
+                (_, Some(id)) => _ = calls.ours.remove(&id).map(|call| call.send(message).ok()),
                 _ => {}
             }
             return;
