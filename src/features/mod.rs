@@ -1,5 +1,7 @@
 //! One file or folder for each feature that `/pim` lists.
 
+pub mod autogoal;
+pub mod bench_control;
 pub mod daily_log;
 pub mod image_pruner;
 pub mod jobs;

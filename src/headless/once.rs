@@ -12,7 +12,7 @@ use super::errand::{Errand, Stage, TAKEN_BACK};
 use super::output::{Records, report};
 use crate::engine::{Call, Events, SessionHandle};
 use crate::hub::Hub;
-use crate::protocol::{AssistantMessage, Command, Content, Event, Input, Level, Message, SessionState, StopReason};
+use crate::protocol::{AssistantMessage, Command, Content, Event, Input, Level, Message, SessionLink, SessionState, StopReason};
 use crate::render::text::inert;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,38 +31,47 @@ pub async fn run_once(hub: &Hub, session: &SessionHandle, prompts: Vec<Input>, f
         records.write(&snapshot.state.header)?;
         records.flush()?;
     }
-    let mut script = Script { session, events, records, outcome: Outcome::default() };
+    let mut script = Script { session: session.clone(), events, records, outcome: Outcome::default() };
     let mut is_alone = !snapshot.state.running;
     if is_alone {
-        script.await_extensions(format).await?;
+        script.await_rest(false, format).await?;
     }
     for input in prompts {
+        let may_be_command = input.text.starts_with('/');
         if !script.outcome.stopped {
             is_alone &= script.run(input, format).await? == Stage::Settled;
         }
         if is_alone {
-            script.await_extensions(format).await?;
+            script.await_rest(may_be_command, format).await?;
+        }
+        while may_be_command && let Ok(envelope) = script.events.try_recv() {
+            if let Event::Notice { level, text } = envelope.event {
+                report(level, &text);
+            }
+        }
+        while let Some(link) = script.outcome.successor.take() {
+            script.move_to(hub.successor(link).await?.session, format).await?;
         }
     }
-    let Script { outcome, events, .. } = script;
+    let Script { outcome, events, session, .. } = script;
     drop(events);
     let code = match outcome.last_reply.as_deref().and_then(Message::as_assistant) {
         _ if outcome.stopped => ExitCode::FAILURE,
         Some(reply) if format == Format::Text => print_reply(reply)?,
         _ => ExitCode::SUCCESS,
     };
-    hub.wind_down(session).await;
+    hub.wind_down(&session).await;
     Ok(code)
 }
 
-struct Script<'a> {
-    session: &'a SessionHandle,
+struct Script {
+    session: SessionHandle,
     events: Events,
     records: Option<Records>,
     outcome: Outcome,
 }
 
-impl Script<'_> {
+impl Script {
     /// Sends one prompt, behind whatever is running, and follows it to its answer.
     async fn run(&mut self, input: Input, format: Format) -> Result<Stage> {
         let mut errand = Errand::new();
@@ -116,8 +125,22 @@ impl Script<'_> {
         self.session.ask::<Value>(asked).await.is_ok_and(|answer| answer == true)
     }
 
-    /// Waits until extensions have started and handled every event, and follows any run that they begin.
-    async fn await_extensions(&mut self, format: Format) -> Result<()> {
+    /// Follows work that was handed over, and starts it if it waits for that.
+    async fn move_to(&mut self, session: SessionHandle, format: Format) -> Result<()> {
+        let (snapshot, events) = session.subscribe().await?;
+        std::mem::replace(&mut self.session, session).tell(Command::Close).await?;
+        self.events = events;
+        self.records.iter_mut().try_for_each(|records| records.write(&snapshot.state.header))?;
+        let last = snapshot.recent.entries.iter().rev().find_map(|entry| entry.message());
+        self.outcome.last_reply = last.cloned();
+        if !snapshot.state.queued.follow_up.is_empty() {
+            self.session.tell(Command::Resume { queued: Default::default() }).await?;
+        }
+        self.await_rest(true, format).await
+    }
+
+    /// Waits until extensions have started and handled every event, and follows any run that they or a command began.
+    async fn await_rest(&mut self, may_run: bool, format: Format) -> Result<()> {
         loop {
             let mut settling = std::pin::pin!(self.session.ask::<Value>(Command::extension("settle")));
             let has_host = loop {
@@ -127,9 +150,10 @@ impl Script<'_> {
                     Some(envelope) = self.events.recv() => self.pass_on(&envelope.event, format)?,
                 }
             };
-            let mut is_running = has_host && self.session.ask::<SessionState>(Command::State).await?.running;
+            let may_run = may_run || has_host;
+            let mut is_running = may_run && self.session.ask::<SessionState>(Command::State).await?.running;
             let was_running = is_running;
-            while (is_running || has_host && !self.events.is_empty()) && let Some(envelope) = self.events.recv().await {
+            while (is_running || may_run && !self.events.is_empty()) && let Some(envelope) = self.events.recv().await {
                 is_running &= !matches!(envelope.event, Event::AgentSettled { .. });
                 self.pass_on(&envelope.event, format)?;
             }
@@ -160,7 +184,8 @@ impl Script<'_> {
     }
 
     fn write(&mut self, event: &Event) -> io::Result<()> {
-        let Some(records) = &mut self.records else { return Ok(()) };
+        // After a handover the old session settles, but the work does not.
+        let Some(records) = self.records.as_mut().filter(|_| self.outcome.successor.is_none()) else { return Ok(()) };
         records.write_event(event)?;
         if self.events.is_empty() { records.flush() } else { Ok(()) }
     }
@@ -173,6 +198,7 @@ struct Outcome {
     stopped: bool,
     /// The last question that was mentioned.
     question: Option<String>,
+    successor: Option<SessionLink>,
 }
 
 impl Outcome {
@@ -188,6 +214,7 @@ impl Outcome {
                     );
                 }
             }
+            Event::HandedOver { to } => self.successor = Some(to.clone()),
             Event::Notice { level, text } => {
                 self.stopped |= *level == Level::Error;
                 report(*level, text);

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use super::ownership::{Claim, Ownership};
 use super::terms::Terms;
 use super::wire::{self, PATIENCE, Purpose};
-use super::{Hub, remote};
+use super::{Hub, Opened, Target, remote};
 use crate::config::Config;
 use crate::engine::{Call, Launch, Parts, SessionHandle, Sessions};
 use crate::protocol::{Command, SessionLink, SessionState, Snapshot};
@@ -37,6 +37,14 @@ impl Sessions for Hub {
 }
 
 impl Hub {
+    /// The session that the work was handed over to.
+    pub async fn successor(&self, link: SessionLink) -> Result<Opened> {
+        match self.find(&link.id) {
+            Some(opened) => Ok(opened),
+            None => self.open(Target::File(link.file.context("The work went on in a session that is not saved.")?)).await,
+        }
+    }
+
     /// A subagent's transcript: the session itself while it runs, and afterwards one that can only be read.
     ///
     /// The events of a running one end when it does. To page back after that, watch it again.

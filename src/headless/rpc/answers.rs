@@ -240,5 +240,6 @@ fn fork_messages(stored: &StoredEntries) -> Vec<Value> {
 /// Those that a `prompt` can run.
 fn prompt_commands(commands: Vec<SlashCommand>) -> Vec<Value> {
     let describe = |command: SlashCommand| json!({ "name": command.name, "description": command.description, "source": command.source, "sourceInfo": command.source_info });
-    commands.into_iter().filter(|command| command.source != SlashSource::Feature).map(describe).collect()
+    // pim's own have no source, and Pi lists no built-in command.
+    commands.into_iter().filter(|command| !command.source_info.is_empty()).map(describe).collect()
 }

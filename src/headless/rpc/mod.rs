@@ -23,7 +23,7 @@ use super::errand::is_answer;
 use super::output::{Records, report};
 use crate::engine::{Events, SessionHandle};
 use crate::hub::Hub;
-use crate::protocol::{Command, Event, Level};
+use crate::protocol::{Command, Event, Level, SessionLink, SessionState};
 use answers::{Answer, Data};
 use dialogs::Dialogs;
 use request::{Origin, Request};
@@ -46,6 +46,8 @@ struct Rpc {
     dialogs: Dialogs,
     /// An extension's `switch` or `quit`, to be carried out between commands.
     wish: Option<(String, Value)>,
+    /// Where the work was handed over to.
+    successor: Option<SessionLink>,
     /// The commands that take a while. Others are answered in the order they came.
     slow: FuturesUnordered<BoxFuture<'static, (Origin, Result<Data>)>>,
 }
@@ -54,8 +56,8 @@ struct Rpc {
 pub async fn run(hub: Hub, session: SessionHandle) -> Result<ExitCode> {
     let events = follow(&session).await?;
     let (records, lines) = (Records::new(), read_lines());
-    let (awaits_settling, slow, backlog, held, dialogs, wish) = Default::default();
-    let mut rpc = Rpc { hub, session, events, records, awaits_settling, slow, lines, backlog, held, dialogs, wish };
+    let (awaits_settling, slow, backlog, held, dialogs, wish, successor) = Default::default();
+    let mut rpc = Rpc { hub, session, events, records, awaits_settling, slow, lines, backlog, held, dialogs, wish, successor };
     rpc.await_extensions().await?;
     loop {
         match rpc.wish.take() {
@@ -65,6 +67,10 @@ pub async fn run(hub: Hub, session: SessionHandle) -> Result<ExitCode> {
                 None => break,
             },
             None => {}
+        }
+        if let Some(link) = rpc.successor.clone() {
+            rpc.move_to(link).await?;
+            continue;
         }
         if rpc.events.is_empty() {
             rpc.records.flush()?;
@@ -138,11 +144,22 @@ impl Rpc {
         Ok(self.write_held()?)
     }
 
+    /// Follows work that was handed over, and starts it if it waits for that.
+    async fn move_to(&mut self, link: SessionLink) -> Result<()> {
+        let session = self.hub.successor(link).await?.session;
+        let is_waiting = !session.ask::<SessionState>(Command::State).await?.queued.follow_up.is_empty();
+        self.switch(session).await?;
+        if is_waiting {
+            self.session.tell(Command::Resume { queued: Default::default() }).await?;
+        }
+        Ok(())
+    }
+
     async fn switch(&mut self, session: SessionHandle) -> Result<()> {
         if !session.same_session(&self.session) {
             self.session.tell(Command::Close).await?;
             self.write_waiting_events()?;
-            self.events = follow(&session).await?;
+            (self.events, self.successor) = (follow(&session).await?, None);
             self.session = session;
             self.await_extensions().await?;
         }
@@ -163,6 +180,9 @@ impl Rpc {
     fn write_event(&mut self, event: &Event) -> io::Result<()> {
         match event {
             Event::AgentStart | Event::MessageUpdate { .. } | Event::TurnEnd { .. } => self.awaits_settling = true,
+            Event::HandedOver { to } => self.successor = Some(to.clone()),
+            // The old session settles, but the work does not.
+            Event::AgentSettled { .. } if self.successor.is_some() => return Ok(()),
             Event::AgentSettled { .. } => self.awaits_settling = false,
             Event::StateChanged { state } => {
                 self.dialogs.follow(&state.questions).iter().try_for_each(|request| self.records.write(request))?;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use ratatui::layout::Position;
 
 use super::App;
+use crate::features::autogoal;
 use crate::tui::attach::{self, Wait};
 use crate::tui::completion::Handled;
 use crate::tui::composer::Mode;
@@ -81,6 +82,9 @@ impl App {
         if self.link.events.is_some() {
             let (text, caret) = (self.cx.draft.editor.text().to_owned(), self.cx.draft.editor.caret());
             self.completer.update(&text, caret, &mut self.cx);
+            if self.cx.state.statuses.contains_key(autogoal::NAME) {
+                drop(self.cx.session.reply_to(autogoal::typing(!text.trim().is_empty())));
+            }
             self.serve_requests();
         }
     }

@@ -6,11 +6,17 @@ mod walk;
 mod words;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tokio::sync::oneshot;
 
 use crate::os::{Env, paths};
 
 /// Stands for text that only running the script would tell.
 pub const UNKNOWN: &str = "\u{fffd}";
+/// The parser recurses once for each level of nesting. Stack that is not used costs nothing.
+const STACK_BYTES: usize = 256 << 20;
+const PATIENCE: Duration = Duration::from_secs(20);
 
 #[derive(Debug, Default)]
 pub struct Script {
@@ -45,11 +51,19 @@ pub struct Invocation {
     pub is_launcher: bool,
     /// Whether its output goes to a file or into a word.
     pub is_captured: bool,
+    /// Whether the script may succeed although this fails, or never runs.
+    pub is_unheeded: bool,
 }
 
 impl Script {
     pub fn read(text: &str, cwd: &Path, env: &Env) -> Self {
         walk::Walker::read(text, cwd, env)
+    }
+
+    /// [`Self::read`], for any thread and any text.
+    pub async fn read_apart(text: &str, cwd: &Path, env: &Env) -> Self {
+        let (text, cwd, env) = (text.to_owned(), cwd.to_owned(), env.clone());
+        apart(move || Self::read(&text, &cwd, &env)).await.unwrap_or(Self { is_unread: true, ..Self::default() })
     }
 
     /// The invocations that take the output of the one at `index`.
@@ -119,6 +133,13 @@ impl Invocation {
         }
         words
     }
+}
+
+/// Runs `work`, which parses scripts, on a thread that has room for that. `None` if it fails or takes too long.
+pub async fn apart<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    let (sender, receiver) = oneshot::channel();
+    _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || _ = sender.send(work()));
+    tokio::time::timeout(PATIENCE, receiver).await.ok()?.ok()
 }
 
 /// Whether `word` is in a list that has spaces between its entries.

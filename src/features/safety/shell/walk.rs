@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use brush_parser::ast::{
     AndOr, AssignmentName, AssignmentValue, Command, CommandPrefixOrSuffixItem as Item, CompoundCommand, CompoundList,
-    ExtendedTestExpr, IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect, Pipeline, RedirectList,
+    ExtendedTestExpr, IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect, Pipeline, SeparatorOperator, RedirectList,
     SimpleCommand, Word,
 };
 use brush_parser::{Parser, ParserOptions};
@@ -84,6 +84,7 @@ impl<'a> Walker<'a> {
         (self.expanded, self.sources, self.input) = outer;
         self.sources.extend(start..self.script.invocations.len());
         self.script.invocations[start..].iter_mut().for_each(|inner| inner.is_captured = true);
+        self.disregard(start);
         self.printed_since(start)
     }
 
@@ -91,12 +92,29 @@ impl<'a> Walker<'a> {
         self.script.invocations[start..].last().map_or_else(|| UNKNOWN.into(), |last| last.prints(self.env))
     }
 
+    /// The exit codes of the invocations from `start` on are lost.
+    fn disregard(&mut self, start: usize) {
+        self.script.invocations[start..].iter_mut().for_each(|it| it.is_unheeded = true);
+    }
+
+    fn has_set(&self, letter: &str, option: &str) -> bool {
+        let mut settings = self.script.invocations.iter().rev().filter(|it| it.is("set"));
+        settings.next().is_some_and(|set| set.has(letter, "") || set.value_of("-o") == Some(option))
+    }
+
     fn list(&mut self, list: &CompoundList) {
-        for item in &list.0 {
-            let (before, chain) = (self.scope.cwd.clone(), &item.0);
+        for (at, item) in list.0.iter().enumerate() {
+            let (before, chain, start) = (self.scope.cwd.clone(), &item.0, self.script.invocations.len());
             self.pipeline(&chain.first);
-            for AndOr::And(next) | AndOr::Or(next) in &chain.additional {
+            for link @ (AndOr::And(next) | AndOr::Or(next)) in &chain.additional {
                 self.pipeline(next);
+                if matches!(link, AndOr::Or(_)) {
+                    self.disregard(start);
+                }
+            }
+            let decides = at + 1 == list.0.len() || chain.additional.is_empty() && self.has_set("e", "errexit");
+            if !decides || matches!(item.1, SeparatorOperator::Async) {
+                self.disregard(start);
             }
             // `cd missing; rm -rf *` goes on where it was.
             let is_first = || self.script.invocations.iter().all(|earlier| earlier.is("cd echo ls pwd"));
@@ -108,13 +126,24 @@ impl<'a> Walker<'a> {
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline) {
+        let start = self.script.invocations.len();
+        self.stages(pipeline);
+        if pipeline.bang {
+            self.disregard(start);
+        }
+    }
+
+    fn stages(&mut self, pipeline: &Pipeline) {
         let [first, rest @ ..] = &pipeline.seq[..] else { return };
         if rest.is_empty() {
             return self.command(first);
         }
-        for command in &pipeline.seq {
+        for (at, command) in pipeline.seq.iter().enumerate() {
             let start = self.script.invocations.len();
             self.subshell(|walker| walker.command(command));
+            if at < rest.len() && !self.has_set("", "pipefail") {
+                self.disregard(start);
+            }
             let stage = (start..self.script.invocations.len()).rev().take(1);
             (self.sources, self.input) = (stage.collect(), Some(self.printed_since(start)));
         }
@@ -126,7 +155,11 @@ impl<'a> Walker<'a> {
             Command::Simple(simple) => self.simple(simple),
             Command::Compound(compound, redirects) => {
                 self.redirects(redirects.as_ref());
+                let start = self.script.invocations.len();
                 self.compound(compound);
+                if !matches!(compound, CompoundCommand::BraceGroup(_) | CompoundCommand::Subshell(_)) {
+                    self.disregard(start);
+                }
             }
             Command::ExtendedTest(test, redirects) => {
                 self.test(&test.expr);
@@ -139,6 +172,7 @@ impl<'a> Walker<'a> {
                     walker.scope.positional = None;
                     walker.compound(&function.body.0);
                 });
+                self.disregard(start);
                 let own = |inner: &&Invocation| inner.program == *name;
                 let (all, inside) = (&self.script.invocations, &self.script.invocations[start..]);
                 self.script.forks_endlessly |= inside.iter().filter(own).any(|inner| inner.sources.iter().any(|at| own(&&all[*at])));

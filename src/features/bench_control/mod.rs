@@ -1,0 +1,240 @@
+//! Bench control: holds a run to the search limit that its prompt states, and has it deliver before a deadline.
+//!
+//! The model can be told something only between two turns, so the clock is read there and no timer runs.
+
+mod asks;
+mod clock;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, Once, PoisonError};
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use self::clock::Clock;
+use crate::config::Profile;
+use crate::engine::{Feature, Host, Timing, Tool, ToolContext};
+use crate::features::safety::shell::{Invocation, Script, is_among};
+use crate::os::paths;
+use crate::protocol::{AssistantMessage, Content, CustomMessage, Delivery, Input, Level, ToolCall, ToolOutput, now_ms};
+use crate::render::text::count;
+
+const MANIFEST: &str = "pim-bench-manifest";
+const SEARCHES: &str = "pim-search-limit";
+const EXPECTED_TOOLS: &str = "bash read write edit update_plan web_search web_fetch gemini_vision video_frames image_crop \
+                              media_probe memory_read memory_search lsp";
+const ENGINES: &str = "web websearch internet google bing brave serper tavily exa jina duckduckgo firecrawl perplexity";
+const INSTALLERS: &str = "apt apt-get apk dnf yum zypper brew pip pip3 pipx uv poetry conda mamba micromamba npm pnpm yarn \
+                          bun cargo go gem bundle composer python python3 playwright npx";
+const FINISH: &str = "Finish now with what you have. Searches, fetches, installs and downloads are blocked.";
+
+pub struct BenchControl;
+
+#[derive(Default)]
+struct State {
+    has_started: bool,
+    clock: Option<Clock>,
+    /// The quarters of the budget that have been acted on.
+    quarters: i64,
+    /// The files that prompts have named, and that were not there then.
+    requested: Vec<PathBuf>,
+    /// Of those, as it was about to end its run.
+    was_reminded: bool,
+    searches: Option<Searches>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Searches {
+    limit: usize,
+    used: usize,
+}
+
+/// Whether a subagent has been told to finish.
+struct Hurried(Once);
+
+impl Default for Hurried {
+    fn default() -> Self {
+        Self(Once::new())
+    }
+}
+
+fn with<T>(host: &Host, act: impl FnOnce(&mut State) -> T) -> T {
+    act(&mut host.local::<Mutex<State>>().lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+/// Whether the working budget is spent.
+pub fn is_finalizing(host: &Host) -> bool {
+    with(host, |state| state.clock).is_some_and(|clock| now_ms() >= clock.finalize_at)
+}
+
+fn is_lacking(path: &Path) -> bool {
+    !path.metadata().is_ok_and(|file| file.len() > 0 || file.is_dir())
+}
+
+/// With the first prompt, so that a session that gets none stays empty.
+fn start(host: &Host) {
+    if with(host, |state| std::mem::replace(&mut state.has_started, true)) {
+        return;
+    }
+    let (config, mut warnings) = (host.config(), Vec::new());
+    let clock = Clock::start(&config, now_ms(), &mut warnings);
+    with(host, |state| state.clock = clock);
+    warnings.iter().for_each(|warning| host.notify(Level::Warning, warning));
+    if clock.is_none() && config.options.profile != Profile::Eval {
+        return;
+    }
+    let (tools, version) = (host.tools(), env!("CARGO_PKG_VERSION"));
+    let active = Vec::from_iter(tools.iter().map(|tool| tool.name()));
+    let missing = Vec::from_iter(EXPECTED_TOOLS.split_whitespace().filter(|name| !active.contains(name)));
+    warnings.extend(config.warnings.iter().cloned());
+    let manifest = json!({
+        "agent": "pim", "agentVersion": version, "suiteVersion": version, "profile": config.options.profile,
+        "safety": host.safety(), "activeTools": active, "missingTools": missing, "warnings": warnings,
+        "deadlineEpoch": clock.map(|clock| clock.deadline / 1000), "finalizeEpoch": clock.map(|clock| clock.finalize_at / 1000),
+    });
+    store(host, MANIFEST, manifest);
+}
+
+fn store(host: &Host, kind: &str, data: Value) {
+    if let Err(error) = host.remember(kind, data) {
+        host.notify(Level::Warning, format!("{error:#}"));
+    }
+}
+
+fn tell(host: &Host, text: String, wake: Option<Delivery>) {
+    let (custom_type, content) = ("deadline".to_owned(), vec![Content::text(text)]);
+    let note = CustomMessage { custom_type, content, display: true, timestamp: now_ms(), ..CustomMessage::default() };
+    if let Err(error) = host.inform(note, wake) {
+        host.notify(Level::Warning, format!("{error:#}"));
+    }
+}
+
+/// `has_answered` if the run would end here. Then only a missing file is worth another turn.
+fn steer(host: &Host, has_answered: bool) {
+    let Some(clock) = with(host, |state| state.clock) else { return };
+    let (now, cwd) = (now_ms(), host.config().cwd.clone());
+    let quarters = clock.quarters(now);
+    let is_new = with(host, |state| std::mem::replace(&mut state.quarters, quarters) < quarters);
+    let is_last_chance = has_answered && now < clock.deadline && !with(host, |state| std::mem::replace(&mut state.was_reminded, true));
+    if !is_new && !is_last_chance {
+        return;
+    }
+    let requested = with(host, |state| state.requested.clone());
+    let lacking = Vec::from_iter(requested.iter().filter(|path| is_lacking(path)).map(|path| paths::relative(path, &cwd)));
+    if lacking.is_empty() && (has_answered || quarters < 4) {
+        return;
+    }
+    let mut text = format!("{} left until the deadline.", count(((clock.deadline - now).max(0) / 1000) as usize, "second"));
+    if !lacking.is_empty() {
+        text += &format!(" Still missing or empty: {}. If the task asks for it, write a first version now.", lacking.join(", "));
+    }
+    tell(host, if quarters == 4 { format!("{text} {FINISH}") } else { text }, has_answered.then_some(Delivery::Steer));
+}
+
+/// Extensions and MCP servers bring searches of their own, some with several queries to a call.
+fn queries(name: &str, arguments: &Value) -> usize {
+    let name = name.to_lowercase();
+    let is_search = name.contains("search") && name.split(['_', '-']).any(|word| is_among(word, ENGINES));
+    let listed = ["queries", "query"].map(|key| arguments[key].as_array().map_or(usize::from(arguments[key].is_string()), Vec::len));
+    if is_search { listed.iter().sum::<usize>().max(1) } else { 0 }
+}
+
+fn downloads(it: &Invocation) -> bool {
+    let operands = it.operands("");
+    let installs = operands.iter().take(3).take_while(|word| !is_among(word, "run test exec")).any(|word| is_among(word, "install add i ci sync get download"));
+    it.is("curl wget") || it.is("git") && it.subcommand().is("clone") || it.is(INSTALLERS) && installs || it.is("yarn") && it.arguments.is_empty()
+}
+
+async fn is_slow(name: &str, arguments: &Value, context: &ToolContext) -> bool {
+    match arguments["command"].as_str() {
+        Some(command) => Script::read_apart(command, &context.config.cwd, &context.env).await.invocations.iter().any(downloads),
+        None => queries(name, arguments) > 0 || is_among(name, "web_fetch fetch_content gemini_vision"),
+    }
+}
+
+#[async_trait]
+impl Feature for BenchControl {
+    fn name(&self) -> &str {
+        "bench-control"
+    }
+
+    fn summary(&self) -> &str {
+        "Keep to a deadline, and to a prompt's limit on searches"
+    }
+
+    fn refresh(&self, host: &Host) {
+        let searches = host.recall(SEARCHES).and_then(|stored| serde_json::from_value(stored).ok());
+        with(host, |state| state.searches = searches);
+    }
+
+    async fn stop(&self, host: &Host) {
+        with(host, |state| *state = State::default());
+    }
+
+    async fn on_input(&self, input: Input, _queued_as: Option<Delivery>, host: &Host) -> Option<Input> {
+        start(host);
+        let before = with(host, |state| state.searches);
+        if let Some(limit) = asks::search_limit(&input.text).filter(|limit| before.is_none_or(|before| *limit < before.limit)) {
+            let searches = Searches { limit, used: before.map_or(0, |before| before.used) };
+            with(host, |state| state.searches = Some(searches));
+            store(host, SEARCHES, json!(searches));
+            host.notify(Level::Info, format!("Web searches in this session are limited to {limit}."));
+        }
+        if with(host, |state| state.clock.is_some()) {
+            let config = host.config();
+            let named = asks::files(&input.text, |name| is_lacking(&config.resolve(name)));
+            with(host, |state| {
+                let new = Vec::from_iter(named.iter().map(|name| config.resolve(name)).filter(|path| !state.requested.contains(path)));
+                state.was_reminded &= new.is_empty();
+                state.requested.extend(new);
+            });
+        }
+        Some(input)
+    }
+
+    async fn before_run(&self, _prompt: Option<&Input>, host: &Host) {
+        start(host);
+        steer(host, false);
+    }
+
+    /// One long wait must not eat the time that is left for writing.
+    async fn before_tool(&self, call: &mut ToolCall, host: &Host) -> Result<(), String> {
+        let Some(patience) = with(host, |state| state.clock).and_then(|clock| clock.patience(now_ms())) else { return Ok(()) };
+        let becomes_job = Some(host.config().settings.background_after as f64)
+            .filter(|after| *after > 0.0 && call.name == "bash" && host.tools().iter().any(|tool| tool.name() == "job"));
+        let waits = is_among(&call.name, "bash job") && call.arguments["background"] != true;
+        if waits && call.arguments["timeout"].as_f64().or(becomes_job).is_none_or(|asked| asked > patience) {
+            call.arguments["timeout"] = patience.into();
+        }
+        Ok(())
+    }
+
+    async fn permit(&self, tool: &Arc<dyn Tool>, arguments: &Value, context: &ToolContext, host: &Host) -> Result<(), String> {
+        if is_finalizing(host) && is_slow(tool.name(), arguments, context).await {
+            return Err(format!("Not run: the deadline is near. {FINISH}"));
+        }
+        let asked = queries(tool.name(), arguments);
+        let Some(Searches { limit, used }) = with(host, |state| state.searches).filter(|_| asked > 0) else { return Ok(()) };
+        let searches = Searches { limit, used: used.saturating_add(asked) };
+        if searches.used > limit {
+            let left = limit.saturating_sub(used);
+            return Err(format!("Not run: the user's limit on searches is {limit}, and this needs {asked} with {left} left. Work with what you have."));
+        }
+        with(host, |state| state.searches = Some(searches));
+        store(host, SEARCHES, json!(searches));
+        Ok(())
+    }
+
+    async fn after_tool(&self, _call: &ToolCall, _output: &mut ToolOutput, host: &Host) {
+        if let Some(subagent) = host.subagent().filter(|_| is_finalizing(host)) {
+            subagent.local::<Hurried>().0.call_once(|| tell(host, format!("The deadline is near. {FINISH}"), None));
+        }
+    }
+
+    async fn turn_end(&self, reply: &AssistantMessage, _timing: Timing, host: &Host) {
+        if !reply.is_broken() {
+            steer(host, reply.tool_calls().next().is_none());
+        }
+    }
+}

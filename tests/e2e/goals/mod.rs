@@ -1,0 +1,66 @@
+//! Long work: goals, deadlines, the evaluation profile and the presets.
+
+mod autogoal;
+mod deadlines;
+mod handover;
+mod profiles;
+
+use crate::support::*;
+
+const CHECK: &str = "sh check.sh";
+
+/// A project whose check passes once `answer.txt` holds 42.
+fn project() -> Home {
+    let home = Home::new();
+    home.write("check.sh", "grep -qx 42 answer.txt || { echo wrong answer; exit 1; }");
+    home
+}
+
+fn git(home: &Home, arguments: &str) {
+    let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
+    Finished::run(home.command("git", &Vec::from_iter(identity.into_iter().chain(arguments.split(' ')))), b"").success();
+}
+
+fn committed_project() -> Home {
+    let home = project();
+    ["init -q", "add .", "commit -qm start"].iter().for_each(|arguments| git(&home, arguments));
+    home
+}
+
+fn write(content: &str) -> Reply {
+    Reply::call("write", json!({ "path": "answer.txt", "content": content }))
+}
+
+fn read() -> Reply {
+    Reply::call("read", json!({ "path": "answer.txt" }))
+}
+
+fn op(op: &str) -> Reply {
+    Reply::call("autogoal", json!({ "op": op }))
+}
+
+fn last_prompt(request: &Request) -> String {
+    request.texts_of("user").pop().unwrap()
+}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in {text:?}");
+}
+
+/// The files of the only run folder, by name.
+fn run_folder(home: &Home) -> Vec<(String, String)> {
+    let [folder] = &Vec::from_iter(home.file("~/.pi/agent/workflow-runs").read_dir().unwrap().flatten())[..] else {
+        panic!("there must be one run folder");
+    };
+    let files = ignore::Walk::new(folder.path()).flatten().map(|entry| entry.into_path()).filter(|path| path.is_file());
+    let named = files.map(|path| {
+        (path.strip_prefix(folder.path()).unwrap().display().to_string(), std::fs::read_to_string(path).unwrap())
+    });
+    std::collections::BTreeMap::from_iter(named).into_iter().collect()
+}
+
+fn events(home: &Home) -> Vec<String> {
+    let (_, lines) = run_folder(home).into_iter().find(|(name, _)| name == "events.jsonl").unwrap();
+    lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["type"].as_str().unwrap().to_owned()).collect()
+}
