@@ -227,6 +227,8 @@ pub enum Sub {
     Mcp(McpCommand),
     /// Offer sessions in the browser and on Telegram
     Serve(Box<ServeArgs>),
+    /// Save a provider's preset and its key
+    Setup(super::setup::SetupArgs),
     /// Set up the Telegram bot
     #[command(subcommand)]
     Telegram(super::telegram::TelegramCommand),

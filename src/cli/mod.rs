@@ -9,6 +9,7 @@ mod packages;
 mod parts;
 mod prompts;
 mod serve;
+mod setup;
 mod signals;
 mod telegram;
 mod view;
@@ -87,6 +88,7 @@ async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
         Some(Sub::Auth(auth)) => return Ok(models::auth(auth, config).await),
         Some(Sub::Serve(own)) => return serve::run(*own, &args, config).await,
         Some(Sub::Update(update)) => return packages::update(update, config).await,
+        Some(Sub::Setup(preset)) => return setup::run(preset, &config),
         Some(Sub::Telegram(command)) => return telegram::run(command, &config).await,
         Some(Sub::View(file)) => return view::run(file, &config),
         Some(Sub::Mcp(command)) => return mcp::run(command, config).await,

@@ -3,14 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use serde_json::Value;
-use tokio::sync::oneshot;
 
 use super::grants::Grant;
 use super::rules::{self, Site, installs, read_only};
-use super::shell::{Script, UNKNOWN, is_among};
+use super::shell::{Script, UNKNOWN, apart, is_among};
 use super::wishes::{self, Wish};
 use super::{Memory, lock};
 use crate::engine::{Tool, ToolContext};
@@ -24,10 +22,7 @@ const PATH_KEYS: &str = "path paths file files file_path filePath filename sourc
 const OUTPUT_KEYS: &str = "output outputDir";
 const MEDIA_WRITERS: &str = "image_crop image_contact_sheet video_frames";
 /// These change nothing outside the session, or only through calls that are judged in their turn.
-const BOOKKEEPING: &str = "update_plan subagent job";
-/// The shell parser recurses once for each level of nesting. Stack that is not used costs nothing.
-const STACK_BYTES: usize = 256 << 20;
-const PATIENCE: Duration = Duration::from_secs(20);
+const BOOKKEEPING: &str = "update_plan subagent autogoal job";
 
 pub struct Call {
     pub tool: Arc<dyn Tool>,
@@ -68,9 +63,8 @@ enum Kind {
 impl Call {
     /// Fails with a reason for the model where no answer could allow the call.
     pub async fn review(self) -> Result<Review, String> {
-        let ((sender, receiver), unjudged) = (oneshot::channel(), self.unjudged());
-        _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || _ = sender.send(self.judge()));
-        tokio::time::timeout(PATIENCE, receiver).await.ok().and_then(Result::ok).unwrap_or(Ok(unjudged))
+        let unjudged = self.unjudged();
+        apart(move || self.judge()).await.unwrap_or(Ok(unjudged))
     }
 
     fn unjudged(&self) -> Review {

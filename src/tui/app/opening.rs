@@ -72,13 +72,7 @@ impl App {
     /// Goes where the work has gone. Its file may be all that this process knows of it.
     pub(super) fn follow_to(&mut self, link: SessionLink) {
         let hub = self.cx.hub.clone();
-        let open = async move {
-            match hub.find(&link.id) {
-                Some(opened) => Ok(opened),
-                None => hub.open(Target::File(link.file.context("The work went on in a session that is not saved.")?)).await,
-            }
-        };
-        self.cx.attempt(open, |opened, cx| cx.switch(opened));
+        self.cx.attempt(async move { hub.successor(link).await }, |opened, cx| cx.switch(opened));
     }
 
     pub(super) fn switch(&mut self, opened: Opened) {
