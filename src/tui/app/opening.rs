@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use anyhow::Context as _;
 use ratatui::text::{Line, Span};
 
 use super::{App, Effect, with_app};
