@@ -21,6 +21,9 @@ function setDraft(text) {
   if (text) sessionStorage.setItem(`draft:${session.key}`, text.slice(0, server.mostPromptBytes));
   else sessionStorage.removeItem(`draft:${session.key}`);
   suggest();
+  // A goal waits while there is a draft.
+  const hasGoal = session.status?.statuses.some((status) => status.startsWith("goal "));
+  if (hasGoal) tell("extension", { method: "autogoal_typing", params: text.trim() !== "" }).catch(() => {});
 }
 
 /** Each session has its own. @param {boolean} keeps Whether what is typed comes along if there is none. */
