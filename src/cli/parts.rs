@@ -5,6 +5,8 @@ use std::sync::Arc;
 use crate::engine::{Feature, Host, Parts};
 use crate::extensions::{Extensions, servers};
 use crate::features::Switch;
+use crate::features::autogoal::Autogoal;
+use crate::features::bench_control::BenchControl;
 use crate::features::daily_log::DailyLog;
 use crate::features::image_pruner::ImagePruner;
 use crate::features::jobs::BackgroundJobs;
@@ -39,6 +41,8 @@ pub fn headless() -> Parts {
         Arc::new(WebTools),
         Arc::new(Media),
         Arc::new(Subagents),
+        Arc::new(BenchControl),
+        Arc::new(Autogoal::default()),
         Arc::new(Planning),
         Arc::new(ToolSearch),
         Arc::new(BackgroundJobs),

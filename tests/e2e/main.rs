@@ -8,6 +8,7 @@ mod differential;
 mod engine;
 mod extensions;
 mod footer;
+mod goals;
 mod headless;
 mod layers;
 mod library;
