@@ -9,6 +9,7 @@ pub mod lsp;
 pub mod markdown_viewer;
 pub mod mcp;
 pub mod media;
+pub mod memory;
 pub mod plan;
 pub mod safety;
 pub mod session_commands;

@@ -1,0 +1,21 @@
+//! `pim memory`: the `/memory-` commands, for scripts and timers.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::config::Config;
+use crate::features::memory::commands::{self, COMMANDS};
+use crate::render::text;
+
+pub async fn run(words: &[String], config: &Config) -> Result<ExitCode> {
+    let report = match words.split_first() {
+        Some((name, arguments)) => commands::run(name, &arguments.join(" "), config).await?,
+        None => COMMANDS.map(|(name, hint, about)| format!("pim memory {name} {hint}\n    {about}")).join("\n"),
+    };
+    for line in report.lines() {
+        writeln!(io::stdout(), "{}", text::inert(line).trim_end())?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
