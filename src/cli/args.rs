@@ -225,6 +225,11 @@ pub enum Sub {
     /// Add, remove, check or sign in to MCP servers
     #[command(subcommand)]
     Mcp(McpCommand),
+    /// Search, review, curate or restore the agent's memory
+    Memory {
+        /// A command and its arguments; none lists the commands
+        words: Vec<String>,
+    },
     /// Offer sessions in the browser and on Telegram
     Serve(Box<ServeArgs>),
     /// Save a provider's preset and its key

@@ -4,6 +4,7 @@ mod args;
 pub mod doctor;
 mod launch;
 mod mcp;
+mod memory;
 pub mod models;
 mod packages;
 mod parts;
@@ -92,6 +93,7 @@ async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
         Some(Sub::Telegram(command)) => return telegram::run(command, &config).await,
         Some(Sub::View(file)) => return view::run(file, &config),
         Some(Sub::Mcp(command)) => return mcp::run(command, config).await,
+        Some(Sub::Memory { words }) => return memory::run(&words, &config).await,
         Some(Sub::Doctor) => return Ok(doctor::run(config).await),
         Some(Sub::Packages(command)) => return packages::run(command, &config).await,
         None => {}

@@ -14,6 +14,7 @@ use crate::features::lsp::Lsp;
 use crate::features::markdown_viewer::MarkdownViewer;
 use crate::features::mcp::Mcp;
 use crate::features::media::Media;
+use crate::features::memory::Memory;
 use crate::features::plan::Planning;
 use crate::features::safety::Gate;
 use crate::features::session_commands::SessionCommands;
@@ -48,6 +49,7 @@ pub fn headless() -> Parts {
         Arc::new(BackgroundJobs),
         mcp,
         Arc::new(Lsp),
+        Arc::new(Memory::default()),
         Arc::new(DailyLog::default()),
         Arc::new(Tps::default()),
     ];

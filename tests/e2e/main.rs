@@ -15,6 +15,7 @@ mod library;
 mod lsp;
 mod media;
 mod mcp;
+mod memory;
 mod models;
 mod pickers;
 mod pictures;
