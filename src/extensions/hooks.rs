@@ -115,6 +115,10 @@ impl Feature for Extensions {
     }
 
     async fn serve(&self, method: &str, params: &Value, host: &Host) -> Option<Result<Value>> {
+        // Such as `autogoal.typing`, which is for the feature that it names.
+        if method.contains('.') {
+            return None;
+        }
         let answer = async {
             match method {
                 "reload" => self.0.reload().await,

@@ -30,8 +30,8 @@ use crate::render::markdown::fenced;
 
 /// Of the feature, its command, its tool and its status.
 pub const NAME: &str = "autogoal";
-const TYPING: &str = "autogoal_typing";
-const ADOPT: &str = "autogoal_adopt";
+const TYPING: &str = "autogoal.typing";
+const ADOPT: &str = "autogoal.adopt";
 const SUMMARY: &str = "Work on a goal until it is checked and done";
 const RULES: &str = "While the goal is active, work on it without waiting for the user. It is done only when autogoal \
                      accepts complete, which needs every changed file read again and a test, lint or build command \
@@ -197,11 +197,11 @@ impl Feature for Autogoal {
     }
 
     fn tools(&self) -> Vec<Arc<dyn Tool>> {
-        self.outward().objective.iter().map(|_| Arc::new(tool::TOOL) as Arc<dyn Tool>).collect()
+        vec![Arc::new(tool::TOOL)]
     }
 
     fn wants_tool(&self, tool: &dyn Tool) -> Option<bool> {
-        (tool.name() == NAME).then_some(true)
+        (tool.name() == NAME && tool.is_built_in()).then(|| self.outward().objective.is_some())
     }
 
     fn prompt_section(&self) -> Option<String> {

@@ -23,7 +23,7 @@ function setDraft(text) {
   suggest();
   // A goal waits while there is a draft.
   const hasGoal = session.status?.statuses.some((status) => status.startsWith("goal "));
-  if (hasGoal) tell("extension", { method: "autogoal_typing", params: text.trim() !== "" }).catch(() => {});
+  if (hasGoal) tell("extension", { method: "autogoal.typing", params: text.trim() !== "" }).catch(() => {});
 }
 
 /** Each session has its own. @param {boolean} keeps Whether what is typed comes along if there is none. */
