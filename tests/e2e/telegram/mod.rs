@@ -13,3 +13,4 @@ mod sessions;
 mod standin;
 mod tasks;
 mod types;
+mod undo;

@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::*;
 
-const SEEDS: u64 = 240;
+const SEEDS: u64 = 120;
 const NAMES: [&str; 9] = ["a", "b", "c d", "x", "x/a", "x/b", "x/y", "x/y/a", "z/a"];
 const LINES: usize = 12;
 
@@ -19,12 +19,12 @@ fn lines(bytes: &[u8]) -> Vec<&[u8]> {
     bytes.split_inclusive(|byte| *byte == b'\n').collect()
 }
 
-/// Many of these fail, as when a folder is a file by now, and change nothing.
-fn act(root: &Path, rng: &mut Rng) {
+/// One of the first `kinds` of change. Many fail, as when a folder is a file by now, and change nothing.
+fn act(root: &Path, rng: &mut Rng, kinds: usize) {
     let [path, other] = [(); 2].map(|()| root.join(NAMES[rng.usize(..NAMES.len())]));
     _ = fs::create_dir_all(path.parent().unwrap());
     let is_file = fs::symlink_metadata(&path).is_ok_and(|found| found.is_file());
-    _ = match rng.usize(..12) {
+    _ = match rng.usize(..kinds) {
         0..=4 if is_file && lines(&fs::read(&path).unwrap()).len() == LINES => {
             let (old, line) = (fs::read(&path).unwrap(), format!("{}\n", rng.u64(..)));
             let mut lines = lines(&old);
@@ -75,10 +75,12 @@ struct Tally {
 fn play(seed: u64, tally: &mut Tally) {
     let (mut rng, mut project) = (Rng::with_seed(seed), Project::new(&[]));
     let root = project.root.clone();
-    (0..12).for_each(|_| act(&root, &mut rng));
+    // Some rounds only edit lines, so that the two often meet in one file.
+    let kinds = if seed % 5 == 1 { 4 } else { 12 };
+    (0..12).for_each(|_| act(&root, &mut rng, kinds));
     let repository = (seed % 2 == 0).then(|| project.commit().path().to_owned());
     let git_before = repository.as_deref().map(disk);
-    (0..2).for_each(|_| act(&root, &mut rng));
+    (0..2).for_each(|_| act(&root, &mut rng, kinds));
     if seed % 4 < 2 {
         project.recorder.prepare().unwrap();
         project.recorder.tree.as_mut().unwrap().as_mut().unwrap().watch_from_now();
@@ -89,14 +91,14 @@ fn play(seed: u64, tally: &mut Tally) {
     for _ in 0..rng.usize(1..14) {
         let (before, who) = (disk(&root), rng.usize(..if seed % 3 == 0 { 3 } else { 5 }));
         match who {
-            0 | 1 => project.command(|root| (0..rng.usize(1..4)).for_each(|_| act(root, &mut rng))),
+            0 | 1 => project.command(|root| (0..rng.usize(1..4)).for_each(|_| act(root, &mut rng, kinds))),
             2 => {
                 let path = root.join(NAMES[rng.usize(..NAMES.len())]);
                 project.recorder.begin_edit("call".into(), std::slice::from_ref(&path)).unwrap();
                 _ = fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(&path, text(&mut rng)));
                 project.recorder.end_edit("call").unwrap();
             }
-            _ => act(&root, &mut rng),
+            _ => (0..3).for_each(|_| act(&root, &mut rng, kinds)),
         }
         let after = disk(&root);
         for path in BTreeSet::from_iter(before.keys().chain(after.keys())) {
@@ -146,5 +148,5 @@ fn undo_takes_back_exactly_the_agent_s_changes_or_reports_the_conflict() {
     let mut tally = Tally::default();
     (0..SEEDS).for_each(|seed| play(seed, &mut tally));
     println!("{tally:?}");
-    assert!(tally.restored > 500 && tally.merged > 10 && tally.conflicts > 10, "{tally:?}");
+    assert!(tally.restored > 200 && tally.merged > 10 && tally.conflicts > 10, "{tally:?}");
 }

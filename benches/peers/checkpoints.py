@@ -1,0 +1,79 @@
+"""What checkpoints cost in a large repository: `python3 benches/peers/checkpoints.py target/release/pim`.
+
+The model takes a while over its first reply, then changes one file in each of many commands. The time from a reply to
+the request with its result is compared with that of the same session with `undo` turned off.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shutil
+import statistics
+import sys
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+
+import fixtures
+import headless
+import procs
+from agents import Pi
+from mock_llm import MockLLM, Reply, ToolCall
+
+MOST_HELD_MS = 200
+COMMANDS = 30
+
+
+def session(pim: Path, project: Path, wait: float, is_on: bool, commands: int) -> dict[str, float]:
+    """Starts from an empty store."""
+    calls = [ToolCall("bash", {"command": f"echo {n} >> changed.txt"}) for n in range(commands)]
+    steps = [Reply("" if call else "Done.", [call] if call else []) for call in [*calls, None]]
+    steps[0] = Reply(steps[0].text, steps[0].calls, delay=wait)
+    home = project.with_name("agent")
+    shutil.rmtree(home, ignore_errors=True)
+    home.mkdir()
+    with MockLLM(steps) as model:
+        agent = Pi("pim", "pim", [str(pim)], home)
+        agent.configure(model.base_url, [project])
+        (agent.home / ".pim").mkdir()
+        (agent.home / ".pim/settings.json").write_text(json.dumps({"extensions": {"toggles": {"undo": is_on}}}))
+        done = headless.run(agent.headless("go"), agent.env, project, timeout=300)
+        gaps = [1000 * (after.arrived - (before.answered or 0)) for before, after in pairwise(model.requests)]
+    store = agent.home / ".pim/checkpoints"
+    recorded = sum(record.read_text().count("changed.txt") for record in store.glob("prompts/*"))
+    if done.status != 0 or recorded != commands * is_on:
+        sys.exit(f"pim exited with {done.status}, and recorded {recorded} of {commands} changes: {done.stderr}")
+    figures = {"first tool ms": gaps[0], "later tools ms": statistics.median(gaps[1:])} if gaps else {}
+    copied = sum(copy.stat().st_size for copy in store.glob("objects/*/*")) / 1024
+    return figures | {"cpu ms": 1000 * done.cpu, "peak rss MB": done.peak_rss_mb, "copied KB": copied}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pim", type=Path)
+    parser.add_argument("--files", type=int, default=100_000)
+    parser.add_argument("--wait", type=float, default=1.0, help="seconds before the model's first reply")
+    parser.add_argument("--runs", type=int, default=3)
+    given = parser.parse_args()
+    procs.adopt_orphans()
+    held = []
+    with tempfile.TemporaryDirectory() as scratch:
+        project = Path(scratch, "project")
+        fixtures.write_repository(project, given.files)
+        for wait, commands in [(given.wait, COMMANDS), (0, COMMANDS), (0, 0)]:
+            print(f"{given.files} files, first reply after {wait:g} s, {commands} commands")
+            runs = [
+                [session(given.pim.resolve(), project, wait, is_on, commands) for is_on in (False, True)]
+                for _ in range(given.runs)
+            ]
+            for name in runs[0][0]:
+                off, on = (statistics.median(run[side][name] for run in runs) for side in (0, 1))
+                print(f"  {name:15} off {off:8.1f}   on {on:8.1f}")
+                held += [on - off] if name == "first tool ms" else []
+    print(f"the first tool is held up by {held[0]:.0f} ms; the limit is {MOST_HELD_MS}")
+    sys.exit(held[0] >= MOST_HELD_MS)
+
+
+if __name__ == "__main__":
+    main()
