@@ -21,6 +21,7 @@ use crate::features::session_commands::SessionCommands;
 use crate::features::subagent::Subagents;
 use crate::features::tool_search::ToolSearch;
 use crate::features::tps::Tps;
+use crate::features::undo::Undo;
 use crate::features::web::WebTools;
 use crate::llm::wire::Wire;
 use crate::tools;
@@ -52,6 +53,8 @@ pub fn headless() -> Parts {
         Arc::new(Memory::default()),
         Arc::new(DailyLog::default()),
         Arc::new(Tps::default()),
+        // Last, so that a call that another refuses takes no checkpoint.
+        Arc::new(Undo::default()),
     ];
     Parts {
         tools: tools::all().into_iter().collect(),

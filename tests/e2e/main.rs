@@ -29,5 +29,6 @@ mod telegram;
 mod terminal;
 mod tools;
 mod transcript;
+mod undo;
 mod web;
 mod wire;

@@ -98,11 +98,14 @@ impl Feature for Undo {
 
     async fn run_command(&self, name: &str, arguments: &str, host: &Host) -> Result<Option<String>> {
         let (desk, argument) = (Desk { host, worker: self.0.worker(host) }, arguments.trim());
-        Ok(Some(match name {
+        let said = match name {
             "undo" => desk.undo(argument).await?,
             "redo" => desk.redo().await?,
-            _ => desk.diff(argument).await?,
-        }))
+            _ => return desk.diff(argument).await.map(Some),
+        };
+        // A reply could overtake the news of a move, which clears the transcript. A notice cannot.
+        host.notify(Level::Info, said);
+        Ok(None)
     }
 
     async fn before_run(&self, _prompt: Option<&Input>, host: &Host) {

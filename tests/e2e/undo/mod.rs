@@ -123,9 +123,10 @@ fn the_tree_offers_to_take_the_files_along() {
     prompt(&home, &mut terminal, "second", [write("a", "two\n")]);
     let go_to = |terminal: &mut Pty, words: &str, leaves_some: bool| {
         terminal.submit("/tree");
-        terminal.wait_for("Answered second.");
+        terminal.wait_for("model Answered second.");
         terminal.send(words);
-        terminal.wait_for(" 1/");
+        terminal.wait_for(&format!("› {words}"));
+        terminal.wait_for(&format!("▸ model {words}"));
         terminal.send("\r");
         if leaves_some {
             terminal.wait_for("No summary");
