@@ -220,6 +220,8 @@ pub enum Mode {
 pub enum Sub {
     /// Sign in, or save, remove, check or print a provider's key
     Auth(AuthArgs),
+    /// Measure the agent on graded tasks, or evolve its instructions
+    Bench(crate::features::bench::Request),
     /// Check the set-up, and say how to mend it
     Doctor,
     /// Add, remove, check or sign in to MCP servers

@@ -1,6 +1,7 @@
 //! Parses arguments, wires the parts together and starts a front end.
 
 mod args;
+mod bench;
 pub mod doctor;
 mod launch;
 mod mcp;
@@ -94,6 +95,7 @@ async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
         Some(Sub::View(file)) => return view::run(file, &config),
         Some(Sub::Mcp(command)) => return mcp::run(command, config).await,
         Some(Sub::Memory { words }) => return memory::run(&words, &config).await,
+        Some(Sub::Bench(request)) => return bench::run(request, &config).await,
         Some(Sub::Doctor) => return Ok(doctor::run(config).await),
         Some(Sub::Packages(command)) => return packages::run(command, &config).await,
         None => {}

@@ -7,6 +7,7 @@ use crate::extensions::{Extensions, servers};
 use crate::features::Switch;
 use crate::features::autogoal::Autogoal;
 use crate::features::bench_control::BenchControl;
+use crate::features::bench::Bench;
 use crate::features::daily_log::DailyLog;
 use crate::features::image_pruner::ImagePruner;
 use crate::features::jobs::BackgroundJobs;
@@ -50,6 +51,7 @@ pub fn headless() -> Parts {
         Arc::new(BackgroundJobs),
         mcp,
         Arc::new(Lsp),
+        Arc::new(Bench),
         Arc::new(Memory::default()),
         Arc::new(DailyLog::default()),
         Arc::new(Tps::default()),

@@ -2,6 +2,7 @@
 
 pub mod autogoal;
 pub mod bench_control;
+pub mod bench;
 pub mod daily_log;
 pub mod image_pruner;
 pub mod jobs;

@@ -3,6 +3,7 @@
 
 mod browser;
 mod attach;
+mod bench;
 mod config;
 mod differential;
 mod engine;
