@@ -15,7 +15,9 @@ use super::worker::{Worker, position};
 use crate::config::Mode;
 use crate::engine::{Host, compaction};
 use crate::os::files::real_path;
-use crate::protocol::{Answer, CardBody, Command, Content, CustomMessage, Entry, Form, Input, Level, Message, Question, now_ms, text_of};
+use crate::protocol::{
+    Answer, CardBody, Command, Content, CustomMessage, Entry, Form, Input, Level, Message, Question, now_ms, text_of,
+};
 use crate::render::markdown::{code_span, fenced};
 use crate::render::text::{clip, count, one_line};
 
@@ -41,12 +43,18 @@ struct Offer {
 impl Offer {
     fn of_steps(recorder: &mut Recorder, back: Vec<Step>, forward: Vec<Step>) -> Self {
         let plan = Plan::between(&mut recorder.store, &back, &forward);
-        let marks = back.iter().map(|step| (step.id.clone(), true)).chain(forward.iter().map(|step| (step.id.clone(), false)));
+        let marks =
+            back.iter().map(|step| (step.id.clone(), true)).chain(forward.iter().map(|step| (step.id.clone(), false)));
         let restore = Restore { steps: marks.collect(), ..Restore::default() };
-        let caveats = if back.len() + forward.len() > 0 { recorder.caveats(&[&back[..], &forward].concat()) } else { Vec::new() };
+        let caveats =
+            if back.len() + forward.len() > 0 { recorder.caveats(&[&back[..], &forward].concat()) } else { Vec::new() };
         let careful = back.iter().any(|step| step.is_of_job).then(|| {
             let sure = Vec::from_iter(back.into_iter().filter(|step| !step.is_of_job));
-            Box::new(Self { plan: Plan::between(&mut recorder.store, &sure, &forward), restore: restore.clone(), ..Self::default() })
+            Box::new(Self {
+                plan: Plan::between(&mut recorder.store, &sure, &forward),
+                restore: restore.clone(),
+                ..Self::default()
+            })
         });
         Self { restore, careful: careful.filter(|offer| offer.has_files()), ..Self::of_plan(recorder, plan, caveats) }
     }
@@ -59,8 +67,12 @@ impl Offer {
             bytes += file.hunks.len();
             files.push(file);
         }
-        let rest = changes.peek().is_some().then(|| format!("Restored too: {}", recorder.names(changes.map(|change| &change.path))));
-        let lines = Vec::from_iter(recorder.left_alone(&plan.left, str::to_owned).into_iter().chain(rest).chain(caveats));
+        let rest = changes
+            .peek()
+            .is_some()
+            .then(|| format!("Restored too: {}", recorder.names(changes.map(|change| &change.path))));
+        let lines =
+            Vec::from_iter(recorder.left_alone(&plan.left, str::to_owned).into_iter().chain(rest).chain(caveats));
         let body = if files.is_empty() { CardBody::Empty } else { CardBody::Changes { files } };
         Self { plan, question: Question { detail: lines.join("\n"), body, ..Question::default() }, ..Self::default() }
     }
@@ -109,7 +121,10 @@ impl Desk<'_> {
         if moves {
             let draft = self.travel(&prompts[oldest].id).await?.unwrap_or_default().text;
             self.host.show("set_editor_text", json!({ "text": draft }));
-            said.push(format!("The conversation is back to before:\n\n{}", fenced("", &clip(&draft, MOST_SHOWN_BYTES))));
+            said.push(format!(
+                "The conversation is back to before:\n\n{}",
+                fenced("", &clip(&draft, MOST_SHOWN_BYTES))
+            ));
         }
         Ok(said.join("\n\n") + "\n\n`/redo` takes this back.")
     }
@@ -117,7 +132,9 @@ impl Desk<'_> {
     /// Offers to complete a restore that was cut short, if there is one.
     async fn finish(&self) -> Result<Option<String>> {
         let rest = |recorder: &mut Recorder| {
-            let Some(restore) = recorder.journal.restores().pop().filter(|restore| restore.is_midway) else { return Ok(None) };
+            let Some(restore) = recorder.journal.restores().pop().filter(|restore| restore.is_midway) else {
+                return Ok(None);
+            };
             let plan = Plan::new(&mut recorder.store, restore.changes);
             Ok(Some(Offer::of_plan(recorder, plan, vec!["/redo puts back what it has done so far.".into()])))
         };
@@ -151,7 +168,9 @@ impl Desk<'_> {
             // There is nothing to choose, and it must not hide the restores before it.
             return Ok(self.write(Way::Reverse, offer.plan, false).await?.join("\n\n"));
         }
-        let Some((files, moves)) = self.choose("Redo?".into(), offer, rewind.is_some()).await? else { return Ok(UNCHANGED.into()) };
+        let Some((files, moves)) = self.choose("Redo?".into(), offer, rewind.is_some()).await? else {
+            return Ok(UNCHANGED.into());
+        };
         let mut said = Vec::new();
         if let Some(rewind) = rewind.filter(|_| moves) {
             self.travel(&rewind.from_entry).await?;
@@ -170,15 +189,19 @@ impl Desk<'_> {
             return Ok(true);
         }
         let leaf = self.host.with_tree(|session| compaction::navigate(session, target_id))?.leaf;
-        let passed = leaf.as_ref().map(|leaf| self.host.with_tree(|session| session.ancestors(leaf))).unwrap_or_default();
-        let keys = |leaf: Option<&str>| Vec::from_iter(self.prompts(leaf).iter().rev().map(|prompt| journal::key(prompt)));
+        let passed =
+            leaf.as_ref().map(|leaf| self.host.with_tree(|session| session.ancestors(leaf))).unwrap_or_default();
+        let keys =
+            |leaf: Option<&str>| Vec::from_iter(self.prompts(leaf).iter().rev().map(|prompt| journal::key(prompt)));
         let (here, there) = (keys(self.leaf().as_deref()), keys(leaf.as_deref()));
         let to_prompt = there.last().cloned();
         let gather = move |recorder: &mut Recorder| {
             recorder.catch_up()?;
             let steps = |keys: Vec<String>, belongs: bool| {
                 let all = keys.iter().flat_map(|key| recorder.journal.steps(key));
-                Vec::from_iter(all.filter(|step| step.is_undone == belongs && passed.contains(&step.follows) == belongs))
+                Vec::from_iter(
+                    all.filter(|step| step.is_undone == belongs && passed.contains(&step.follows) == belongs),
+                )
             };
             let (back, forward) = (steps(here, false), steps(there, true));
             Ok(Offer::of_steps(recorder, back, forward))
@@ -187,7 +210,9 @@ impl Desk<'_> {
         if !offer.has_files() {
             return Ok(true);
         }
-        let Some((files, moves)) = self.choose("Put the files as they were there?".into(), offer, true).await? else { return Ok(false) };
+        let Some((files, moves)) = self.choose("Put the files as they were there?".into(), offer, true).await? else {
+            return Ok(false);
+        };
         if files.is_some() {
             let said = self.restore(files, moves.then_some(to_prompt)).await?.join("\n\n");
             // A move clears the transcript, so this waits for it.
@@ -202,12 +227,15 @@ impl Desk<'_> {
 
     pub async fn diff(&self, argument: &str) -> Result<String> {
         let keys = Vec::from_iter(self.prompts(self.leaf().as_deref()).iter().map(|prompt| journal::key(prompt)));
-        let only = (!matches!(argument, "" | "session")).then(|| real_path(&self.host.config().resolve(argument.trim_start_matches('@'))));
+        let only = (!matches!(argument, "" | "session"))
+            .then(|| real_path(&self.host.config().resolve(argument.trim_start_matches('@'))));
         let most = if argument.is_empty() { 1 } else { usize::MAX };
         let report = move |recorder: &mut Recorder| {
             recorder.catch_up()?;
-            let applied = |key: &String| Vec::from_iter(recorder.journal.steps(key).into_iter().filter(|step| !step.is_undone));
-            let turns = Vec::from_iter(keys.iter().map(applied).enumerate().filter(|(_, steps)| !steps.is_empty()).take(most));
+            let applied =
+                |key: &String| Vec::from_iter(recorder.journal.steps(key).into_iter().filter(|step| !step.is_undone));
+            let turns =
+                Vec::from_iter(keys.iter().map(applied).enumerate().filter(|(_, steps)| !steps.is_empty()).take(most));
             let heading = match turns.first() {
                 _ if most > 1 => "Changed in this session",
                 Some((0, _)) => "Changed since the last prompt",
@@ -229,8 +257,8 @@ impl Desk<'_> {
     async fn choose(&self, title: String, mut offer: Offer, may_move: bool) -> Result<Option<(Option<Offer>, bool)>> {
         let (question, careful) = (std::mem::take(&mut offer.question), offer.careful.take());
         let choices = [
-            (offer.has_files() && may_move).then(|| ("Files and conversation", Some(&offer), true)),
-            offer.has_files().then(|| ("Files only", Some(&offer), false)),
+            (offer.has_files() && may_move).then_some(("Files and conversation", Some(&offer), true)),
+            offer.has_files().then_some(("Files only", Some(&offer), false)),
             may_move.then_some(("Conversation only", None, true)),
             careful.as_deref().map(|careful| ("Files, but not those changed during jobs", Some(careful), false)),
         ];
@@ -272,8 +300,13 @@ impl Desk<'_> {
         };
         let (said, names) = self.worker.run(write).await?;
         if tells_model && !names.is_empty() {
-            let content = vec![Content::text(format!("The user ran {verb} on your file changes. Read these again before you rely on them: {names}"))];
-            self.host.inform(CustomMessage { custom_type: ENTRY.into(), content, timestamp: now_ms(), ..CustomMessage::default() }, None)?;
+            let content = vec![Content::text(format!(
+                "The user ran {verb} on your file changes. Read these again before you rely on them: {names}"
+            ))];
+            self.host.inform(
+                CustomMessage { custom_type: ENTRY.into(), content, timestamp: now_ms(), ..CustomMessage::default() },
+                None,
+            )?;
         }
         Ok(said)
     }
@@ -281,7 +314,10 @@ impl Desk<'_> {
     async fn travel(&self, target_id: &str) -> Result<Option<Input>> {
         let is_moving = self.host.local::<IsMoving>();
         is_moving.0.store(true, Ordering::Relaxed);
-        let moved = self.host.command(Command::Navigate { target_id: target_id.into(), summarize: false, instructions: None }).await;
+        let moved = self
+            .host
+            .command(Command::Navigate { target_id: target_id.into(), summarize: false, instructions: None })
+            .await;
         is_moving.0.store(false, Ordering::Relaxed);
         let draft = moved.context("The conversation stays where it was")?.try_into()?;
         // The session's file learns of a move only with the next entry.

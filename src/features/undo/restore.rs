@@ -3,7 +3,7 @@
 //! What is about to be replaced is in the store, and the restore is on record, before the first file is touched. Each
 //! file is then replaced by one rename. So `/undo` can finish a restore that was cut short, and `/redo` can reverse it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fs::{self, OpenOptions, Permissions};
 use std::io::{ErrorKind, Write};
@@ -47,12 +47,34 @@ impl Plan {
             let before = store.capture(&path);
             match chain.iter().try_fold(before, |now, change| carry_over(store, now, change)) {
                 Ok(after) if after == before => {}
-                Ok(after) if after.blob().is_none_or(|blob| store.has(blob)) => plan.changes.push(Change { path, before, after }),
+                Ok(after) if after.blob().is_none_or(|blob| store.has(blob)) => {
+                    plan.changes.push(Change { path, before, after })
+                }
                 Ok(_) => plan.left.push((path, PRUNED.into())),
                 Err(why) => plan.left.push((path, why.into())),
             }
         }
+        plan.add_missing_folders(store);
         plan
+    }
+
+    /// A file that comes back may need folders that the user has removed. As part of the plan, they can be redone too.
+    fn add_missing_folders(&mut self, store: &mut Store) {
+        let kept = self.changes.iter().filter(|change| change.after != State::Absent);
+        let needed = BTreeSet::from_iter(kept.flat_map(|change| change.path.ancestors().skip(1)).map(Path::to_owned));
+        // What each will be. Parents come first.
+        let mut states: HashMap<&Path, State> = HashMap::new();
+        for path in &needed {
+            let (place, before) = (self.changes.binary_search_by(|change| change.path.cmp(path)), store.capture(path));
+            let mut after = place.map_or(before, |at| self.changes[at].after);
+            let parent = path.parent().and_then(|parent| states.get(parent)).filter(|parent| parent.is_folder());
+            if let (State::Absent, Some(&like_parent)) = (after, parent) {
+                after = if before.is_folder() { before } else { like_parent };
+                let replaced = place.map_or_else(|at| at..at, |at| at..at + 1);
+                self.changes.splice(replaced, (before != after).then(|| Change { path: path.clone(), before, after }));
+            }
+            states.insert(path, after);
+        }
     }
 }
 
@@ -77,7 +99,9 @@ fn merge(store: &mut Store, base: Blob, ours: Blob, theirs: Blob) -> Result<Blob
     if base == theirs || base == ours || ours == theirs {
         return Ok(if base == theirs { ours } else { theirs });
     }
-    let [Ok(base), Ok(ours), Ok(theirs)] = [base, ours, theirs].map(|blob| store.read(blob)) else { return Err(PRUNED) };
+    let [Ok(base), Ok(ours), Ok(theirs)] = [base, ours, theirs].map(|blob| store.read(blob)) else {
+        return Err(PRUNED);
+    };
     let [base, ours, theirs] = [&base, &ours, &theirs].map(|bytes| {
         let mut input = MergeFileInput::new();
         input.content(bytes);
@@ -130,7 +154,8 @@ impl Recorder {
 fn apply(store: &mut Store, changes: Vec<Change>) -> Plan {
     let mut outcomes = Vec::from_iter(changes.iter().map(|_| Ok(true)));
     let must_go = |change: &Change| {
-        change.before != State::Absent && (change.after == State::Absent || change.before.is_folder() != change.after.is_folder())
+        change.before != State::Absent
+            && (change.after == State::Absent || change.before.is_folder() != change.after.is_folder())
     };
     for (change, outcome) in changes.iter().zip(&mut outcomes).rev().filter(|(change, _)| must_go(change)) {
         *outcome = remove(store, change);
@@ -144,7 +169,8 @@ fn apply(store: &mut Store, changes: Vec<Change>) -> Plan {
     // Last, since a folder's mode may forbid writing in it.
     for (change, outcome) in changes.iter().zip(&mut outcomes).rev() {
         if let (State::Folder { mode }, Ok(_)) = (change.after, &outcome) {
-            *outcome = fs::set_permissions(&change.path, Permissions::from_mode(mode)).map(|()| true).map_err(Into::into);
+            *outcome =
+                fs::set_permissions(&change.path, Permissions::from_mode(mode)).map(|()| true).map_err(Into::into);
         }
     }
     let mut done = Plan::default();
@@ -172,8 +198,7 @@ fn create(store: &mut Store, path: &Path, expected: State, state: State) -> Resu
     let is_plain = |folder: &Path| fs::symlink_metadata(folder).map_or(true, |found| found.is_dir());
     // The user may have worked on while the preview was open.
     ensure!(folder.ancestors().all(is_plain) && store.capture(path) == expected, CONFLICT);
-    fs::create_dir_all(if state.is_folder() { path } else { folder })?;
-    let Some(blob) = state.blob() else { return Ok(()) };
+    let Some(blob) = state.blob() else { return Ok(fs::create_dir_all(path)?) };
     let (bytes, draft) = (store.read(blob)?, folder.join(DRAFT));
     let write = || {
         if let State::File { mode, .. } = state {

@@ -38,7 +38,9 @@ fn disk(folder: &Path) -> Disk {
             kind if kind.is_symlink() => Item::Link(fs::read_link(&path).unwrap()),
             _ => Item::File(fs::read(&path).unwrap(), found.mode() & 0o7777),
         };
-        all.extend((item == Item::Folder).then(|| disk(&path)).unwrap_or_default());
+        if item == Item::Folder {
+            all.extend(disk(&path));
+        }
         all.insert(path, item);
     }
     all
@@ -56,7 +58,8 @@ impl Project {
         let home = scratch.path().canonicalize().unwrap();
         let root = home.join("project");
         fs::create_dir(&root).unwrap();
-        let site = Site { store: home.join("store"), session_id: "s".into(), cwd: root.clone(), home, private: Vec::new() };
+        let site =
+            Site { store: home.join("store"), session_id: "s".into(), cwd: root.clone(), home, private: Vec::new() };
         let recorder = Recorder::open(site, Box::new(|| Some(("prompt".into(), "entry".into())))).unwrap();
         let project = Self { root, recorder, _home: scratch };
         files.iter().for_each(|(name, text)| write(&project.root, name, text));
@@ -73,7 +76,9 @@ impl Project {
         index.add_all(["*"], IndexAddOption::DEFAULT, None).unwrap();
         index.write().unwrap();
         let tree = index.write_tree().unwrap();
-        repository.commit(Some("HEAD"), &someone, &someone, "First", &repository.find_tree(tree).unwrap(), &[]).unwrap();
+        repository
+            .commit(Some("HEAD"), &someone, &someone, "First", &repository.find_tree(tree).unwrap(), &[])
+            .unwrap();
         repository
     }
 
@@ -158,7 +163,8 @@ fn ignored_and_large_files_are_named_and_left_alone() {
 
 #[test]
 fn a_change_to_the_ignore_rules_neither_creates_nor_deletes_anything() {
-    let mut project = Project::new(&[(".gitignore", "secret\nout/\n"), ("secret", "s"), ("out/a", "a"), ("notes", "n")]);
+    let mut project =
+        Project::new(&[(".gitignore", "secret\nout/\n"), ("secret", "s"), ("out/a", "a"), ("notes", "n")]);
     let before = disk(&project.root);
     project.command(|root| write(root, ".gitignore", "notes\n"));
     project.command(|root| write(root, "notes", "changed"));
@@ -183,7 +189,10 @@ fn in_a_home_folder_only_the_editing_tools_are_recorded() {
     project.edit("b", "by an edit");
     project.edit("new/folder/c", "3");
     project.undo();
-    assert_eq!((project.read("a"), project.read("b"), disk(&project.root).len()), ("by a command".into(), "2".into(), 2));
+    assert_eq!(
+        (project.read("a"), project.read("b"), disk(&project.root).len()),
+        ("by a command".into(), "2".into(), 2)
+    );
     let caveats = project.recorder.caveats(&project.recorder.journal.steps("prompt"));
     assert_eq!(caveats, ["Not covered: anything that commands changed, since this is a home folder, or holds one."]);
 }
@@ -231,7 +240,9 @@ fn names_that_are_not_text_and_bursts_that_overflow_the_watch_are_covered() {
     project.recorder.prepare().unwrap();
     project.recorder.tree.as_mut().unwrap().as_mut().unwrap().watch_from_now();
     project.command(|root| {
-        (0..20_000).for_each(|turn| File::open(root.join(["noisy/a", "noisy/b"][turn % 2])).unwrap().set_modified(SystemTime::now()).unwrap());
+        (0..20_000).for_each(|turn| {
+            File::open(root.join(["noisy/a", "noisy/b"][turn % 2])).unwrap().set_modified(SystemTime::now()).unwrap()
+        });
         write(root, "quiet/c", "2");
         fs::write(root.join(std::ffi::OsStr::from_bytes(b"\xff%41\n")), "odd").unwrap();
     });
@@ -244,10 +255,22 @@ fn the_oldest_copies_go_first_and_a_pruned_one_is_never_restored() {
     project.command(|root| ["a", "b"].into_iter().for_each(|name| write(root, name, "new")));
     let store = project.recorder.site.store.clone();
     let id = git2::Oid::hash_object(git2::ObjectType::Blob, b"old a").unwrap().to_string();
-    File::open(store.join("objects").join(&id[..2]).join(&id[2..])).unwrap().set_modified(SystemTime::now() - DAY).unwrap();
-    let room = |part| disk(&store.join(part)).into_keys().filter(|path| path.is_file()).map(|path| path.metadata().unwrap().blocks() * 512).sum::<u64>();
+    File::open(store.join("objects").join(&id[..2]).join(&id[2..]))
+        .unwrap()
+        .set_modified(SystemTime::now() - DAY)
+        .unwrap();
+    let room = |part| {
+        disk(&store.join(part))
+            .into_keys()
+            .filter(|path| path.is_file())
+            .map(|path| path.metadata().unwrap().blocks() * 512)
+            .sum::<u64>()
+    };
     prune(&store, room("objects") + room("prompts") - 1, SystemTime::now());
-    assert_eq!((project.undo(), project.read("a"), project.read("b")), (vec![project.root.join("a")], "new".into(), "old b".into()));
+    assert_eq!(
+        (project.undo(), project.read("a"), project.read("b")),
+        (vec![project.root.join("a")], "new".into(), "old b".into())
+    );
 
     prune(&store, u64::MAX, SystemTime::now() + 31 * DAY);
     assert_eq!((project.copies(), project.recorder.journal.steps("prompt").len()), (0, 0));

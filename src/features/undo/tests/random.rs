@@ -35,7 +35,9 @@ fn act(root: &Path, rng: &mut Rng, kinds: usize) {
         6 => fs::write(&path, [&[0][..], &rng.u32(..).to_le_bytes()].concat()),
         7 => fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)),
         8 => fs::rename(&path, other),
-        9 if is_file => fs::set_permissions(&path, Permissions::from_mode([0o600, 0o644, 0o755, 0o640][rng.usize(..4)])),
+        9 if is_file => {
+            fs::set_permissions(&path, Permissions::from_mode([0o600, 0o644, 0o755, 0o640][rng.usize(..4)]))
+        }
         9 => fs::create_dir(&path),
         _ => {
             _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
@@ -53,7 +55,8 @@ fn taken_back<'a>(now: Option<Item>, after: &'a Option<Item>, before: &'a Option
     match (&now, after, before) {
         (Some(Item::File(now, mode)), Some(Item::File(from, from_mode)), Some(Item::File(to, to_mode))) => {
             let by_line = || {
-                let [now, from, to] = [now, from, to].map(|bytes| Some(lines(bytes)).filter(|lines| lines.len() == LINES));
+                let [now, from, to] =
+                    [now, from, to].map(|bytes| Some(lines(bytes)).filter(|lines| lines.len() == LINES));
                 let all = now?.into_iter().zip(from?).zip(to?).map(|((now, from), to)| three_way(now, from, to));
                 Some(all.collect::<Option<Vec<_>>>()?.concat())
             };
@@ -78,7 +81,7 @@ fn play(seed: u64, tally: &mut Tally) {
     // Some rounds only edit lines, so that the two often meet in one file.
     let kinds = if seed % 5 == 1 { 4 } else { 12 };
     (0..12).for_each(|_| act(&root, &mut rng, kinds));
-    let repository = (seed % 2 == 0).then(|| project.commit().path().to_owned());
+    let repository = seed.is_multiple_of(2).then(|| project.commit().path().to_owned());
     let git_before = repository.as_deref().map(disk);
     (0..2).for_each(|_| act(&root, &mut rng, kinds));
     if seed % 4 < 2 {
@@ -89,7 +92,7 @@ fn play(seed: u64, tally: &mut Tally) {
     let mut by_agent: BTreeMap<PathBuf, Vec<[Option<Item>; 2]>> = BTreeMap::new();
     let mut by_user = BTreeSet::new();
     for _ in 0..rng.usize(1..14) {
-        let (before, who) = (disk(&root), rng.usize(..if seed % 3 == 0 { 3 } else { 5 }));
+        let (before, who) = (disk(&root), rng.usize(..if seed.is_multiple_of(3) { 3 } else { 5 }));
         match who {
             0 | 1 => project.command(|root| (0..rng.usize(1..4)).for_each(|_| act(root, &mut rng, kinds))),
             2 => {
@@ -115,12 +118,16 @@ fn play(seed: u64, tally: &mut Tally) {
     let before = disk(&root);
     let (reported, after) = (project.undo(), disk(&root));
     for path in BTreeSet::from_iter(by_agent.keys().chain(after.keys())) {
-        let (was, is, chain) = (before.get(path).cloned(), after.get(path).cloned(), by_agent.get(path).map_or(&[][..], Vec::as_slice));
+        let (was, is, chain) =
+            (before.get(path).cloned(), after.get(path).cloned(), by_agent.get(path).map_or(&[][..], Vec::as_slice));
         let expected = chain.iter().rev().try_fold(was.clone(), |now, [old, new]| taken_back(now, new, old));
         let is_shared = |relatives_only: bool| {
-            by_user.iter().any(|other| (other.starts_with(path) || path.starts_with(other)) && !(relatives_only && other == path))
+            by_user
+                .iter()
+                .any(|other| (other.starts_with(path) || path.starts_with(other)) && !(relatives_only && other == path))
         };
-        let context = format!("seed {seed}: {path:?} was {was:?}, is {is:?}, should be {expected:?}; reported {reported:?}");
+        let context =
+            format!("seed {seed}: {path:?} was {was:?}, is {is:?}, should be {expected:?}; reported {reported:?}");
         if reported.contains(path) {
             assert!(is == was && (expected.is_none() || is_shared(true)), "{context}");
             tally.conflicts += 1;
@@ -135,11 +142,7 @@ fn play(seed: u64, tally: &mut Tally) {
     }
 
     assert_eq!(project.redo(), [] as [PathBuf; 0], "seed {seed}");
-    let files = |mut disk: Disk| {
-        disk.retain(|path, item| *item != Item::Folder || before.contains_key(path));
-        disk
-    };
-    assert_eq!(files(disk(&root)), before, "seed {seed}: redo");
+    assert_eq!(disk(&root), before, "seed {seed}: redo");
     assert_eq!(repository.as_deref().map(disk), git_before, "seed {seed}: the repository");
 }
 
