@@ -38,8 +38,10 @@ struct Preset {
 
 pub fn run(args: SetupArgs, config: &Config) -> Result<ExitCode> {
     let given = |name: &str| config.env.get(name).map(str::trim).filter(|value| !value.is_empty());
-    let Preset { id, key_variable, vision_model, mut provider, .. } = choose(args.preset.as_deref().or(given("TEAM_PROFILE")))?;
-    let base = given("TEAM_BASE_URL").or(provider["baseUrl"].as_str()).unwrap_or_default().trim_end_matches('/').to_owned();
+    let Preset { id, key_variable, vision_model, mut provider, .. } =
+        choose(args.preset.as_deref().or(given("TEAM_PROFILE")))?;
+    let base =
+        given("TEAM_BASE_URL").or(provider["baseUrl"].as_str()).unwrap_or_default().trim_end_matches('/').to_owned();
     let url = Url::parse(&base).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
     let host = url.as_ref().and_then(Url::host_str).context("TEAM_BASE_URL must be an http or https address.")?;
     let mut models = provider["models"].as_array().cloned().unwrap_or_default();
@@ -53,17 +55,24 @@ pub fn run(args: SetupArgs, config: &Config) -> Result<ExitCode> {
     for name in ["models.json", "settings.json", "media-tools.json"] {
         json::read::<Object>(&config.pim_dir.join(name)).context("Nothing was saved")?;
     }
-    let key = given("TEAM_API_KEY").or_else(|| given(key_variable.as_deref()?)).map_or_else(|| ask_key(host), |key| Ok(key.to_owned()))?;
+    let key = given("TEAM_API_KEY")
+        .or_else(|| given(key_variable.as_deref()?))
+        .map_or_else(|| ask_key(host), |key| Ok(key.to_owned()))?;
     let key = key.trim_start_matches('\u{feff}').trim();
     ensure!(!key.is_empty(), "No key was given, and nothing was saved. Type it, pipe it in, or set TEAM_API_KEY.");
-    ensure!(key.len() <= MOST_KEY_BYTES && !key.contains(char::is_control), "A key is one line of at most {MOST_KEY_BYTES} bytes.");
+    ensure!(
+        key.len() <= MOST_KEY_BYTES && !key.contains(char::is_control),
+        "A key is one line of at most {MOST_KEY_BYTES} bytes."
+    );
 
     // In models.json, $ starts a variable and ! a command.
     let literal = format!("{}{}", if key.starts_with('!') { "$" } else { "" }, key.replace('$', "$$"));
     let mut written = vec![save(config, "models.json", |file| {
         let theirs = json::get(file, &["providers", &id, "models"]).and_then(Value::as_array).into_iter().flatten();
-        let others = Vec::from_iter(theirs.filter(|theirs| !models.iter().any(|ours| ours["id"] == theirs["id"])).cloned());
-        (provider["baseUrl"], provider["apiKey"], provider["models"]) = (json!(base), json!(literal), json!([models, others].concat()));
+        let others =
+            Vec::from_iter(theirs.filter(|theirs| !models.iter().any(|ours| ours["id"] == theirs["id"])).cloned());
+        (provider["baseUrl"], provider["apiKey"], provider["models"]) =
+            (json!(base), json!(literal), json!([models, others].concat()));
         json!({ "providers": { &id: provider } })
     })?];
     if let Some(vision_model) = vision_model {
@@ -72,7 +81,10 @@ pub fn run(args: SetupArgs, config: &Config) -> Result<ExitCode> {
     }
     written.push(save(config, "settings.json", |_| json!({ "defaultProvider": id, "defaultModel": model }))?);
     let model = model.as_str().unwrap_or_default();
-    let report = format!("Wrote {}.\nThe default model is now {id}/{model}, so prompts and files go to {host}.", written.join(", "));
+    let report = format!(
+        "Wrote {}.\nThe default model is now {id}/{model}, so prompts and files go to {host}.",
+        written.join(", ")
+    );
     writeln!(io::stdout(), "{}", inert(&report))?;
     Ok(ExitCode::SUCCESS)
 }
@@ -80,10 +92,14 @@ pub fn run(args: SetupArgs, config: &Config) -> Result<ExitCode> {
 /// Each is someone else's gateway, so none is taken for granted.
 fn choose(name: Option<&str>) -> Result<Preset> {
     let presets: Vec<Preset> = serde_json::from_str(include_str!("presets.json"))?;
-    let row = |preset: &Preset| format!("\n  {:<12} {}", preset.names[0], preset.provider["baseUrl"].as_str().unwrap_or_default());
+    let row = |preset: &Preset| {
+        format!("\n  {:<12} {}", preset.names[0], preset.provider["baseUrl"].as_str().unwrap_or_default())
+    };
     let list: String = presets.iter().map(row).collect();
     let chosen = presets.into_iter().find(|preset| preset.names.iter().any(|known| Some(&**known) == name));
-    chosen.with_context(|| format!("Name one of these presets. Each sends your prompts to a third party's gateway.{list}"))
+    chosen.with_context(|| {
+        format!("Name one of these presets. Each sends your prompts to a third party's gateway.{list}")
+    })
 }
 
 fn ask_key(host: &str) -> Result<String> {
@@ -97,7 +113,8 @@ fn ask_key(host: &str) -> Result<String> {
 fn save(config: &Config, name: &str, addition: impl FnOnce(&Object) -> Value) -> Result<String> {
     let path = config.pim_dir.join(name);
     if path.exists() {
-        fs::set_permissions(&path, Permissions::from_mode(files::PRIVATE)).with_context(|| format!("Cannot protect {}", path.display()))?;
+        fs::set_permissions(&path, Permissions::from_mode(files::PRIVATE))
+            .with_context(|| format!("Cannot protect {}", path.display()))?;
     }
     json::update(&path, |file| {
         if let Value::Object(addition) = addition(file) {

@@ -31,7 +31,9 @@ impl Meaning {
         let all = Vec::from_iter(script.invocations.iter().filter(|it| !it.is_launcher));
         let last = all.iter().rposition(|it| is_check(it));
         let flaw = last.and_then(|last| match &all[last..] {
-            [check, ..] if check.is_unheeded => Some("a pipe, ; or || hides its exit code. Run it last, or after set -o pipefail"),
+            [check, ..] if check.is_unheeded => {
+                Some("a pipe, ; or || hides its exit code. Run it last, or after set -o pipefail")
+            }
             rest if !rest.iter().all(|it| is_inert(it)) => Some("what follows it may change files. Run it last"),
             _ => None,
         });
@@ -57,7 +59,8 @@ fn is_inert(it: &Invocation) -> bool {
 fn is_check(it: &Invocation) -> bool {
     let has_sign = |word: &str| word.split(|letter: char| !letter.is_alphanumeric()).any(|part| is_among(part, SIGNS));
     let operands = it.operands("-C --manifest-path --prefix");
-    let is_inline = it.is("python python3 node ruby perl sh bash zsh") && it.arguments.first().is_some_and(|flag| is_among(flag, "-c -e"));
+    let is_inline = it.is("python python3 node ruby perl sh bash zsh")
+        && it.arguments.first().is_some_and(|flag| is_among(flag, "-c -e"));
     if it.has("", ASKING) || is_inline || it.is("test") && it.named_as == "test" {
         return false;
     }
@@ -66,7 +69,10 @@ fn is_check(it: &Invocation) -> bool {
         _ if !it.is(RUNNERS) => has_sign(&it.program),
         [] | ["all"] if it.is("make") => true,
         [first, ..] if is_among(first, CHORES) => false,
-        words => it.has("", "test check build") || words.iter().take(3).any(|word| is_among(word, CHECKERS) || has_sign(word)),
+        words => {
+            it.has("", "test check build")
+                || words.iter().take(3).any(|word| is_among(word, CHECKERS) || has_sign(word))
+        }
     }
 }
 

@@ -123,19 +123,25 @@ impl Evidence {
     /// Blocks.
     pub fn judge(&self, cwd: &Path) -> Verdict {
         let (files, cwd) = (self.survey(cwd), files::real_path(cwd));
-        let is_work = |at: i64| at >= self.since && !self.checking.iter().any(|(start, end)| (*start..=*end).contains(&at));
-        let changed = files.iter().filter(|(path, stamp)| self.written.contains(*path) || stamp.is_some_and(|(at, _)| is_work(at)));
+        let is_work =
+            |at: i64| at >= self.since && !self.checking.iter().any(|(start, end)| (*start..=*end).contains(&at));
+        let changed = files
+            .iter()
+            .filter(|(path, stamp)| self.written.contains(*path) || stamp.is_some_and(|(at, _)| is_work(at)));
         let unread = changed.clone().filter(|(path, stamp)| self.read.get(*path) != stamp.as_ref() && is_text(path));
         let unread = Vec::from_iter(unread.map(|(path, _)| paths::relative(path, &cwd)));
         let mut issues = Vec::from_iter(
-            (!unread.is_empty()).then(|| format!("These have not been read since they changed: {}.", budget::listed(unread))),
+            (!unread.is_empty())
+                .then(|| format!("These have not been read since they changed: {}.", budget::listed(unread))),
         );
         issues.extend(match &self.last_check {
-            None => Some("No test, lint or build command has run. If there is none, write a script named check, and run it.".into()),
+            None => Some(
+                "No test, lint or build command has run. If there is none, write a script named check, and run it."
+                    .into(),
+            ),
             Some(Check { command, failure: Some(_), .. }) => Some(format!("The last check failed: {command}")),
-            Some(Check { command, files: seen, .. }) => {
-                (*seen != Some(digest(&files))).then(|| format!("Files have changed since the last check. Run it again: {command}"))
-            }
+            Some(Check { command, files: seen, .. }) => (*seen != Some(digest(&files)))
+                .then(|| format!("Files have changed since the last check. Run it again: {command}")),
         });
         Verdict { changed: changed.map(|(path, _)| paths::relative(path, &cwd)).collect(), issues }
     }

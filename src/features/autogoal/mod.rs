@@ -83,8 +83,10 @@ impl Autogoal {
     async fn obey(&self, words: &str, run: &Run<'_>) -> Result<()> {
         let say = |text| run.host.notify(Level::Info, text);
         let stop = async |status| {
-            let was_active = run.is_active();
-            run.stop(status, "").await.inspect(|()| was_active.then(|| run.host.conclude()).unwrap_or_default())
+            if run.is_active() {
+                run.host.conclude();
+            }
+            run.stop(status, "").await
         };
         match words.split_once(char::is_whitespace).unwrap_or((words, "")) {
             ("" | "status", "") => say(match run.status() {
@@ -183,7 +185,10 @@ pub fn typing(has_draft: bool) -> Command {
 }
 
 fn has_workers(host: &Host) -> bool {
-    host.state().subagents.iter().any(|subagent| matches!(subagent.status, SubagentStatus::Waiting | SubagentStatus::Running))
+    host.state()
+        .subagents
+        .iter()
+        .any(|subagent| matches!(subagent.status, SubagentStatus::Waiting | SubagentStatus::Running))
 }
 
 #[async_trait]
@@ -232,7 +237,8 @@ impl Feature for Autogoal {
             })),
             TYPING => {
                 run.live().user_is_typing = params == true;
-                if params != true && std::mem::take(&mut run.live().is_held) && run.is_active() && !host.state().running {
+                if params != true && std::mem::take(&mut run.live().is_held) && run.is_active() && !host.state().running
+                {
                     self.finish(self.go_on(&run).await, &run).await;
                 }
                 Some(Ok(Value::Null))
@@ -296,7 +302,13 @@ impl Feature for Autogoal {
         Ok(())
     }
 
-    async fn permit(&self, tool: &Arc<dyn Tool>, arguments: &Value, _: &ToolContext, host: &Host) -> Result<(), String> {
+    async fn permit(
+        &self,
+        tool: &Arc<dyn Tool>,
+        arguments: &Value,
+        _: &ToolContext,
+        host: &Host,
+    ) -> Result<(), String> {
         let run = Run::of(host);
         if !run.status().is_some_and(Status::is_open) {
             return Ok(());
@@ -329,7 +341,13 @@ impl Feature for Autogoal {
         }
     }
 
-    async fn before_compact(&self, _: &compaction::Plan, reason: CompactionReason, _: Option<&str>, host: &Host) -> Ruling<Compaction> {
+    async fn before_compact(
+        &self,
+        _: &compaction::Plan,
+        reason: CompactionReason,
+        _: Option<&str>,
+        host: &Host,
+    ) -> Ruling<Compaction> {
         let run = Run::of(host);
         let Some(goal) = run.goal().ok().filter(|goal| goal.status == Status::Active) else { return Ruling::Proceed };
         if reason == CompactionReason::Threshold && goal.pressure == Pressure::Handover && !has_workers(host) {

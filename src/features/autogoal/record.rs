@@ -21,11 +21,14 @@ impl Record<'_> {
     }
 
     pub fn json(&self, name: &str, value: Value) {
-        self.attempt(name, |path| files::write_atomic(path, format!("{:#}\n", redacted(value)).as_bytes(), files::PRIVATE));
+        self.attempt(name, |path| {
+            files::write_atomic(path, format!("{:#}\n", redacted(value)).as_bytes(), files::PRIVATE)
+        });
     }
 
     pub fn event(&self, kind: &str, detail: Value) {
-        let event = json!({ "time": now_iso(), "session": self.1.state().header.id, "type": kind, "detail": redacted(detail) });
+        let event =
+            json!({ "time": now_iso(), "session": self.1.state().header.id, "type": kind, "detail": redacted(detail) });
         self.attempt("events.jsonl", |path| {
             let mut file = OpenOptions::new().append(true).create(true).mode(files::PRIVATE).open(path)?;
             file.write_all(format!("{event}\n").as_bytes())

@@ -13,7 +13,9 @@ use super::{ADOPT, NAME, RULES};
 use crate::config::Mode;
 use crate::engine::Host;
 use crate::os::paths;
-use crate::protocol::{Command, Content, CustomMessage, Delivery, Disposition, Level, StepStatus, Withdrawn, now_iso, now_ms};
+use crate::protocol::{
+    Command, Content, CustomMessage, Delivery, Disposition, Level, StepStatus, Withdrawn, now_iso, now_ms,
+};
 use crate::render::markdown::fenced;
 use crate::tools::budget;
 
@@ -100,7 +102,10 @@ impl<'a> Run<'a> {
     }
 
     pub async fn prepare(&self, objective: &str) -> Result<Goal> {
-        ensure!(self.open_goal().is_err(), "A goal is open. Go on with /autogoal resume, or end it with /autogoal drop.");
+        ensure!(
+            self.open_goal().is_err(),
+            "A goal is open. Go on with /autogoal resume, or end it with /autogoal drop."
+        );
         ensure!(
             objective.chars().count() <= MOST_OBJECTIVE_CHARS,
             "The task is over {MOST_OBJECTIVE_CHARS} characters. Put the details in a file, and name that."
@@ -126,7 +131,8 @@ impl<'a> Run<'a> {
 
     pub fn tell(&self, text: String, wake: Option<Delivery>) -> Result<()> {
         let (custom_type, content) = (NAME.to_owned(), vec![Content::text(text)]);
-        let note = CustomMessage { custom_type, content, display: true, timestamp: now_ms(), ..CustomMessage::default() };
+        let note =
+            CustomMessage { custom_type, content, display: true, timestamp: now_ms(), ..CustomMessage::default() };
         self.host.inform(note, wake)
     }
 
@@ -146,10 +152,12 @@ impl<'a> Run<'a> {
     pub async fn report(&self) -> Result<String> {
         let (goal, config) = (self.goal()?, self.host.config());
         let Verdict { changed, issues } = self.verdict().await?;
-        let check = goal.evidence.last_check.as_ref().map(|check| {
-            format!("{} ({})", check.command, if check.failure.is_some() { "failed" } else { "passed" })
-        });
-        let budget = format!("{}/{MOST_TURNS} automatic turns, {}/{MOST_SUBAGENTS} subagents", goal.turns, goal.subagents);
+        let check =
+            goal.evidence.last_check.as_ref().map(|check| {
+                format!("{} ({})", check.command, if check.failure.is_some() { "failed" } else { "passed" })
+            });
+        let budget =
+            format!("{}/{MOST_TURNS} automatic turns, {}/{MOST_SUBAGENTS} subagents", goal.turns, goal.subagents);
         let rows = [
             ("Goal", goal.objective.clone()),
             ("Status", format!("{}. {}", goal.status.name(), goal.reason)),
@@ -162,7 +170,10 @@ impl<'a> Run<'a> {
             ("Needed", if goal.status.is_open() { issues.join(" ") } else { String::new() }),
             ("Folder", paths::with_tilde(&goal.folder(&config.agent_dir), &config.env.home())),
         ];
-        let rows = rows.iter().filter(|(_, text)| !text.is_empty()).map(|(label, text)| format!("{label}: {}", text.trim_end()));
+        let rows = rows
+            .iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(label, text)| format!("{label}: {}", text.trim_end()));
         Ok(Vec::from_iter(rows).join("\n"))
     }
 
@@ -177,7 +188,8 @@ impl<'a> Run<'a> {
             "files": changed, "issues": issues, "nextSteps": self.next_steps(),
             "validation": check.map(|check| json!({ "command": check.command, "passed": check.failure.is_none() })),
         });
-        let (record, name) = (Record(&goal, self.host), format!("checkpoints/{:03}-{}.json", goal.checkpoints, now_ms()));
+        let (record, name) =
+            (Record(&goal, self.host), format!("checkpoints/{:03}-{}.json", goal.checkpoints, now_ms()));
         record.json(&name, checkpoint);
         record.event("checkpoint", json!({ "file": name, "reason": reason }));
         self.save()?;
@@ -241,12 +253,14 @@ impl<'a> Run<'a> {
             fenced("", &format!("{report}\nLast said: {last_words}"))
         );
         let goal = self.goal()?;
-        let goal = Goal { turns: 0, idle_turns: 0, pressure: Pressure::None, fresh_starts: goal.fresh_starts + 1, ..goal };
+        let goal =
+            Goal { turns: 0, idle_turns: 0, pressure: Pressure::None, fresh_starts: goal.fresh_starts + 1, ..goal };
         let (next, link) = self.host.start_successor().await?;
         let adopt = Command::Extension { method: ADOPT.into(), params: json!({ "goal": goal, "briefing": briefing }) };
         ensure!(next.ask::<Value>(adopt).await? == true, "The new session has goals turned off.");
         // Only the user's own words go in as a prompt, since the safety gate takes its permissions from those.
-        next.ask::<Disposition>(Command::Queue { input: goal.objective.as_str().into(), delivery: Delivery::FollowUp }).await?;
+        next.ask::<Disposition>(Command::Queue { input: goal.objective.as_str().into(), delivery: Delivery::FollowUp })
+            .await?;
         if !self.is_active() || self.host.stopping().is_cancelled() {
             return self.stop(Status::Paused, "The run was stopped.").await;
         }

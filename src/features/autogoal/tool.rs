@@ -19,8 +19,10 @@ pub const TOOL: CoreTool = CoreTool {
     summary: super::SUMMARY,
     description: "Get the goal's state, save a checkpoint, or change its status. resume and drop only when the user asks.",
     signature: Signature::new(&[
-        Param::required("op", Kind::OneOf(&["get", "complete", "pause", "resume", "block", "drop", "checkpoint"])).or(&["action"]),
-        Param::optional("reason", Kind::Text).about("For checkpoint: what is done, what you learnt and what comes next"),
+        Param::required("op", Kind::OneOf(&["get", "complete", "pause", "resume", "block", "drop", "checkpoint"]))
+            .or(&["action"]),
+        Param::optional("reason", Kind::Text)
+            .about("For checkpoint: what is done, what you learnt and what comes next"),
         Param::optional("phase", Kind::Text),
     ]),
     offer: Offer::NotToSubagents,

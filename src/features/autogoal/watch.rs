@@ -44,7 +44,10 @@ impl Run<'_> {
         self.live().command_since = evidence::now();
         if starts_subagent(call) {
             self.change(|goal| {
-                ensure!(goal.subagents < MOST_SUBAGENTS, "a goal gets {MOST_SUBAGENTS} subagents. Do the rest yourself.");
+                ensure!(
+                    goal.subagents < MOST_SUBAGENTS,
+                    "a goal gets {MOST_SUBAGENTS} subagents. Do the rest yourself."
+                );
                 goal.subagents += 1;
                 Ok(())
             })??;
@@ -59,11 +62,17 @@ impl Run<'_> {
         let mut written = Vec::from_iter(disk::written_paths(call).into_iter().map(|path| config.resolve(path)));
         if own == shared {
             let is_harmless = written.is_empty() && meaning.is_none_or(|meaning| meaning.only_checks);
-            ensure!(is_harmless, "in a goal, a subagent without a worktree only reads and checks. Report what you would change.");
+            ensure!(
+                is_harmless,
+                "in a goal, a subagent without a worktree only reads and checks. Report what you would change."
+            );
         } else {
             written.extend(meaning.into_iter().flat_map(|meaning| meaning.written));
             let mut written = written.iter().map(|path| files::real_path(path));
-            ensure!(!written.any(|path| path.starts_with(&shared) && !path.starts_with(&own)), "change files only in your worktree.");
+            ensure!(
+                !written.any(|path| path.starts_with(&shared) && !path.starts_with(&own)),
+                "change files only in your worktree."
+            );
         }
         Ok(())
     }
@@ -79,10 +88,12 @@ impl Run<'_> {
             }
             if !output.is_error {
                 disk::written_paths(call).iter().for_each(|path| goal.evidence.note_write(&config.resolve(path)));
-                let read = call.arguments["path"].as_str().filter(|_| call.name == "read").map(|path| config.resolve(path));
+                let read =
+                    call.arguments["path"].as_str().filter(|_| call.name == "read").map(|path| config.resolve(path));
                 read.iter().chain(&meaning.shown).for_each(|path| goal.evidence.note_read(path));
             }
-            let inside = meaning.written.iter().filter(|path| path.starts_with(config.project_root()) && path.is_file());
+            let inside =
+                meaning.written.iter().filter(|path| path.starts_with(config.project_root()) && path.is_file());
             inside.for_each(|path| goal.evidence.note_write(path));
         })?;
         let is_job = output.details["outcome"].as_str().is_some_and(|outcome| outcome.starts_with("job "));

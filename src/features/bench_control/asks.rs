@@ -19,13 +19,18 @@ pub fn search_limit(prompt: &str) -> Option<usize> {
         let number = format!(r"(?<n>[0-9]+|once|twice|{})", ENGLISH.replace(' ', "|"));
         let bound = r"(?:at most|(?:no|not|never|n['’]t)(?: [a-z_]+){0,4} (?:more than|exceed)|up to|max(?:imum)?(?: of)?|only(?: use| make| run| do)?|limit(?:ed)?(?: yourself)? (?:to|of))";
         let searches = r"(?:(?:web |online |internet )?search(?:es| calls?| quer(?:y|ies))|web[ _]search(?: calls?)?)";
-        let (count, most) = ("(?<n>[0-9]+|[零一二两三四五六七八九十]+)", "(?:最多|至多|不[得能要]?超过|只能|只许|仅限|限制?|上限)");
+        let (count, most) =
+            ("(?<n>[0-9]+|[零一二两三四五六七八九十]+)", "(?:最多|至多|不[得能要]?超过|只能|只许|仅限|限制?|上限)");
         let forms = [
             format!(r"{bound} {number} {searches}(?: results?(?<not>))?"),
             format!(r"search(?: the web| online| tool)? {bound} {number}(?: times?|(?<bare>))"),
             format!(r"(?:not|never|n['’]t) (?:use (?:the )?)?(?:web[ _])?search(?: the web| tool)? more than {number}"),
-            format!(r"(?:search (?:limit|budget)|max(?:imum)? searches|limit (?:web )?searches to)(?: is| of| ?[:=])? ?{number}"),
-            format!(r"{most}(?:只能|可以?|进行|使用|调用|允许|为| )*{count} ?次的?(?:网络|联网|网页| )*(?:搜索|检索|web_search)"),
+            format!(
+                r"(?:search (?:limit|budget)|max(?:imum)? searches|limit (?:web )?searches to)(?: is| of| ?[:=])? ?{number}"
+            ),
+            format!(
+                r"{most}(?:只能|可以?|进行|使用|调用|允许|为| )*{count} ?次的?(?:网络|联网|网页| )*(?:搜索|检索|web_search)"
+            ),
             format!(r"{most}(?:只能|可以?|进行|使用|调用|允许|联网| )*(?:搜索|检索|web_search)(?:工具)? ?{count} ?次"),
             format!(r"(?:搜索|检索)(?:工具|调用|总?次数)*{most}(?:为|是|在|：|:| )*{count} ?次"),
         ];
@@ -37,12 +42,15 @@ pub fn search_limit(prompt: &str) -> Option<usize> {
     }
     let found = FORMS.iter().flat_map(|form| form.captures_iter(&prompt));
     // "Search only two folders" and "one web search result" count other things.
-    let is_limit = |found: &regex::Captures| found.name("not").is_none() && (found.name("bare").is_none() || is_among(&found["n"], "once twice"));
+    let is_limit = |found: &regex::Captures| {
+        found.name("not").is_none() && (found.name("bare").is_none() || is_among(&found["n"], "once twice"))
+    };
     found.filter(is_limit).filter_map(|found| number(&found["n"])).min()
 }
 
 fn number(word: &str) -> Option<usize> {
-    let digit = |text: &str| CHINESE.chars().position(|digit| text == digit.to_string()).or((text == "两").then_some(2));
+    let digit =
+        |text: &str| CHINESE.chars().position(|digit| text == digit.to_string()).or((text == "两").then_some(2));
     match (word, word.split_once('十')) {
         ("once", _) => Some(1),
         ("twice", _) => Some(2),
@@ -67,7 +75,8 @@ pub fn files(prompt: &str, lacking: impl Fn(&str) -> bool) -> Vec<String> {
     let mut files: Vec<String> = Vec::new();
     for found in names.captures_iter(prompt) {
         let Some(name) = found.iter().skip(1).flatten().next().map(|name| name.as_str()) else { continue };
-        let (start, extension) = (found.get_match().start(), name.rsplit('.').next().unwrap_or_default().to_lowercase());
+        let (start, extension) =
+            (found.get_match().start(), name.rsplit('.').next().unwrap_or_default().to_lowercase());
         let is_product = extension == "js" && name.starts_with(char::is_uppercase);
         let is_file = name.contains('/') || is_among(&extension, EXTENSIONS) && !is_product;
         let is_wanted = !unwanted.is_match(&prompt[prompt.floor_char_boundary(start.saturating_sub(40))..start]);
@@ -112,9 +121,15 @@ mod tests {
     fn files_are_found_wherever_they_are_to_go() {
         let found = |prompt: &str| files(prompt, |name| name != "input.csv");
         assert_eq!(found("Read input.csv, write out/report.md and ~/a.tar.gz."), ["out/report.md", "~/a.tar.gz"]);
-        assert_eq!(found("Save `/srv/my notes.txt`, and the key to /app/answer."), ["/srv/my notes.txt", "/app/answer"]);
+        assert_eq!(
+            found("Save `/srv/my notes.txt`, and the key to /app/answer."),
+            ["/srv/my notes.txt", "/app/answer"]
+        );
         assert_eq!(found("读取input.csv并保存到/tmp_workspace/结果.md中"), ["/tmp_workspace/结果.md"]);
-        assert!(found("See https://a.example/b.html, e.g. Node.js 1.2, os.path, r.json(). Delete the file old.txt").is_empty());
+        assert!(
+            found("See https://a.example/b.html, e.g. Node.js 1.2, os.path, r.json(). Delete the file old.txt")
+                .is_empty()
+        );
         assert_eq!(found(&String::from_iter((0..20).map(|n| format!("f{n}.txt ")))).len(), MOST_FILES);
     }
 }

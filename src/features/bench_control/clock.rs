@@ -16,7 +16,8 @@ pub struct Clock {
 impl Clock {
     pub fn start(config: &Config, now: i64, warnings: &mut Vec<String>) -> Option<Self> {
         let mut milliseconds = |name: &str| {
-            let seconds = config.env.get(name)?.trim().parse::<f64>().ok().filter(|seconds| (0.0..1e11).contains(seconds));
+            let seconds =
+                config.env.get(name)?.trim().parse::<f64>().ok().filter(|seconds| (0.0..1e11).contains(seconds));
             warnings.extend(seconds.is_none().then(|| format!("{name} is ignored: it must be a number of seconds.")));
             Some((seconds? * 1000.0) as i64)
         };

@@ -116,18 +116,24 @@ fn steer(host: &Host, has_answered: bool) {
     let (now, cwd) = (now_ms(), host.config().cwd.clone());
     let quarters = clock.quarters(now);
     let is_new = with(host, |state| std::mem::replace(&mut state.quarters, quarters) < quarters);
-    let is_last_chance = has_answered && now < clock.deadline && !with(host, |state| std::mem::replace(&mut state.was_reminded, true));
+    let is_last_chance =
+        has_answered && now < clock.deadline && !with(host, |state| std::mem::replace(&mut state.was_reminded, true));
     if !is_new && !is_last_chance {
         return;
     }
     let requested = with(host, |state| state.requested.clone());
-    let lacking = Vec::from_iter(requested.iter().filter(|path| is_lacking(path)).map(|path| paths::relative(path, &cwd)));
+    let lacking =
+        Vec::from_iter(requested.iter().filter(|path| is_lacking(path)).map(|path| paths::relative(path, &cwd)));
     if lacking.is_empty() && (has_answered || quarters < 4) {
         return;
     }
-    let mut text = format!("{} left until the deadline.", count(((clock.deadline - now).max(0) / 1000) as usize, "second"));
+    let mut text =
+        format!("{} left until the deadline.", count(((clock.deadline - now).max(0) / 1000) as usize, "second"));
     if !lacking.is_empty() {
-        text += &format!(" Still missing or empty: {}. If the task asks for it, write a first version now.", lacking.join(", "));
+        text += &format!(
+            " Still missing or empty: {}. If the task asks for it, write a first version now.",
+            lacking.join(", ")
+        );
     }
     tell(host, if quarters == 4 { format!("{text} {FINISH}") } else { text }, has_answered.then_some(Delivery::Steer));
 }
@@ -136,19 +142,29 @@ fn steer(host: &Host, has_answered: bool) {
 fn queries(name: &str, arguments: &Value) -> usize {
     let name = name.to_lowercase();
     let is_search = name.contains("search") && name.split(['_', '-']).any(|word| is_among(word, ENGINES));
-    let listed = ["queries", "query"].map(|key| arguments[key].as_array().map_or(usize::from(arguments[key].is_string()), Vec::len));
+    let listed = ["queries", "query"]
+        .map(|key| arguments[key].as_array().map_or(usize::from(arguments[key].is_string()), Vec::len));
     if is_search { listed.iter().sum::<usize>().max(1) } else { 0 }
 }
 
 fn downloads(it: &Invocation) -> bool {
     let operands = it.operands("");
-    let installs = operands.iter().take(3).take_while(|word| !is_among(word, "run test exec")).any(|word| is_among(word, "install add i ci sync get download"));
-    it.is("curl wget") || it.is("git") && it.subcommand().is("clone") || it.is(INSTALLERS) && installs || it.is("yarn") && it.arguments.is_empty()
+    let installs = operands
+        .iter()
+        .take(3)
+        .take_while(|word| !is_among(word, "run test exec"))
+        .any(|word| is_among(word, "install add i ci sync get download"));
+    it.is("curl wget")
+        || it.is("git") && it.subcommand().is("clone")
+        || it.is(INSTALLERS) && installs
+        || it.is("yarn") && it.arguments.is_empty()
 }
 
 async fn is_slow(name: &str, arguments: &Value, context: &ToolContext) -> bool {
     match arguments["command"].as_str() {
-        Some(command) => Script::read_apart(command, &context.config.cwd, &context.env).await.invocations.iter().any(downloads),
+        Some(command) => {
+            Script::read_apart(command, &context.config.cwd, &context.env).await.invocations.iter().any(downloads)
+        }
         None => queries(name, arguments) > 0 || is_among(name, "web_fetch fetch_content gemini_vision"),
     }
 }
@@ -175,7 +191,9 @@ impl Feature for BenchControl {
     async fn on_input(&self, input: Input, _queued_as: Option<Delivery>, host: &Host) -> Option<Input> {
         start(host);
         let before = with(host, |state| state.searches);
-        if let Some(limit) = asks::search_limit(&input.text).filter(|limit| before.is_none_or(|before| *limit < before.limit)) {
+        if let Some(limit) =
+            asks::search_limit(&input.text).filter(|limit| before.is_none_or(|before| *limit < before.limit))
+        {
             let searches = Searches { limit, used: before.map_or(0, |before| before.used) };
             with(host, |state| state.searches = Some(searches));
             store(host, SEARCHES, json!(searches));
@@ -185,7 +203,9 @@ impl Feature for BenchControl {
             let config = host.config();
             let named = asks::files(&input.text, |name| is_lacking(&config.resolve(name)));
             with(host, |state| {
-                let new = Vec::from_iter(named.iter().map(|name| config.resolve(name)).filter(|path| !state.requested.contains(path)));
+                let new = Vec::from_iter(
+                    named.iter().map(|name| config.resolve(name)).filter(|path| !state.requested.contains(path)),
+                );
                 state.was_reminded &= new.is_empty();
                 state.requested.extend(new);
             });
@@ -200,9 +220,12 @@ impl Feature for BenchControl {
 
     /// One long wait must not eat the time that is left for writing.
     async fn before_tool(&self, call: &mut ToolCall, host: &Host) -> Result<(), String> {
-        let Some(patience) = with(host, |state| state.clock).and_then(|clock| clock.patience(now_ms())) else { return Ok(()) };
-        let becomes_job = Some(host.config().settings.background_after as f64)
-            .filter(|after| *after > 0.0 && call.name == "bash" && host.tools().iter().any(|tool| tool.name() == "job"));
+        let Some(patience) = with(host, |state| state.clock).and_then(|clock| clock.patience(now_ms())) else {
+            return Ok(());
+        };
+        let becomes_job = Some(host.config().settings.background_after as f64).filter(|after| {
+            *after > 0.0 && call.name == "bash" && host.tools().iter().any(|tool| tool.name() == "job")
+        });
         let waits = is_among(&call.name, "bash job") && call.arguments["background"] != true;
         if waits && call.arguments["timeout"].as_f64().or(becomes_job).is_none_or(|asked| asked > patience) {
             call.arguments["timeout"] = patience.into();
@@ -210,16 +233,26 @@ impl Feature for BenchControl {
         Ok(())
     }
 
-    async fn permit(&self, tool: &Arc<dyn Tool>, arguments: &Value, context: &ToolContext, host: &Host) -> Result<(), String> {
+    async fn permit(
+        &self,
+        tool: &Arc<dyn Tool>,
+        arguments: &Value,
+        context: &ToolContext,
+        host: &Host,
+    ) -> Result<(), String> {
         if is_finalizing(host) && is_slow(tool.name(), arguments, context).await {
             return Err(format!("Not run: the deadline is near. {FINISH}"));
         }
         let asked = queries(tool.name(), arguments);
-        let Some(Searches { limit, used }) = with(host, |state| state.searches).filter(|_| asked > 0) else { return Ok(()) };
+        let Some(Searches { limit, used }) = with(host, |state| state.searches).filter(|_| asked > 0) else {
+            return Ok(());
+        };
         let searches = Searches { limit, used: used.saturating_add(asked) };
         if searches.used > limit {
             let left = limit.saturating_sub(used);
-            return Err(format!("Not run: the user's limit on searches is {limit}, and this needs {asked} with {left} left. Work with what you have."));
+            return Err(format!(
+                "Not run: the user's limit on searches is {limit}, and this needs {asked} with {left} left. Work with what you have."
+            ));
         }
         with(host, |state| state.searches = Some(searches));
         store(host, SEARCHES, json!(searches));

@@ -107,3 +107,23 @@ fn a_question_in_the_background_waits_for_whoever_returns() {
     back.submit("/quit");
     wait_until("the background owner ends", || !is_running(background.0));
 }
+
+#[test]
+fn a_detached_goal_goes_on_through_a_handover() {
+    let (home, gate) = (Home::new(), Gate::default());
+    home.server
+        .script([Reply { text: "Step one".into(), ..Reply::bash("true") }.held_by(&gate), Reply::text("Step two")]);
+    home.server.script([Reply::bash("ls").usage(175_000, 10), Reply::call("autogoal", json!({ "op": "drop" }))]);
+    home.server.then(Reply::text("Ended afresh."));
+    let mut desk = home.terminal(&[]);
+    desk.submit("/autogoal Think");
+    desk.wait_for("Step one");
+    desk.submit("/detach");
+    desk.wait_for(DETACHING);
+    wait_until("the heir has started", || heir_exists(&desk));
+    gate.open();
+    let background = background_after(desk);
+    wait_until("the background owner has ended", || !is_running(background.0));
+    assert_eq!(home.session_files().len(), 2);
+    assert!(json!(home.session()).to_string().contains("Ended afresh."));
+}

@@ -148,3 +148,24 @@ fn sessions_run_side_by_side_and_news_is_marked() {
     page.press("Escape");
     page.see(".run-end:has-text('Stopped')");
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_goal_waits_for_the_draft_and_the_page_follows_it_to_its_next_session() {
+    let (home, gate) = (Home::new(), Gate::default());
+    home.server.then(Reply::text("Full.").usage(175_000, 10).held_by(&gate));
+    home.server.script([Reply::call("autogoal", json!({ "op": "drop" })), Reply::text("Ended afresh.")]);
+    let served = Served::start(&home, &[]);
+    let mut page =
+        Page::open(&home, Device::Phone, &format!("http://127.0.0.1:{}/?token={}", served.port, served.token));
+    page.see("#welcome");
+    page.send("/autogoal Think");
+    page.see("#statuses:has-text('goal 0/12')");
+    page.call("#draft", "fill", json!(["Wait"]));
+    // Its answer comes after the server has heard of the draft.
+    page.evaluate("import('./session.js').then((it) => it.askSession('context')).then(() => true)");
+    gate.open();
+    page.see("#statuses:has-text('goal waits for you')");
+    page.call("#draft", "fill", json!([""]));
+    page.see(".reply:has-text('Ended afresh.')");
+}

@@ -123,10 +123,24 @@ fn a_command_line_that_rules_out_its_tool_refuses_the_goal() {
 fn it_gets_four_subagents_and_only_those_in_worktrees_edit() {
     let home = committed_project();
     let spawn = |worktree: bool| Reply::call("subagent", json!({ "prompt": "Edit", "worktree": worktree }));
-    home.server.script([spawn(false), write("42\n"), Reply::bash("touch answer.txt"), Reply::bash("ls"), Reply::text("No.")]);
+    home.server.script([
+        spawn(false),
+        write("42\n"),
+        Reply::bash("touch answer.txt"),
+        Reply::bash("ls"),
+        Reply::text("No."),
+    ]);
     let outside = Reply::call("write", json!({ "path": home.file("answer.txt"), "content": "42" }));
     home.server.script([spawn(true), write("42\n"), outside, Reply::text("Yes.")]);
-    home.server.script([spawn(false), Reply::text("3"), spawn(false), Reply::text("4"), spawn(false), op("drop"), Reply::text("Bye.")]);
+    home.server.script([
+        spawn(false),
+        Reply::text("3"),
+        spawn(false),
+        Reply::text("4"),
+        spawn(false),
+        op("drop"),
+        Reply::text("Bye."),
+    ]);
     home.run(&["-p", GOAL]).success();
 
     let (reader, worker) = (home.server.request(4).tool_results(), home.server.request(8).tool_results());

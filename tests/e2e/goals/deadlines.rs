@@ -21,7 +21,9 @@ fn a_deadline_leaves_the_requested_file_in_place() {
     home.server.respond(move |request| {
         count += 1;
         match last_prompt(request).contains("Finish now") {
-            _ if request.tool_results().last().is_some_and(|result| result.contains("report.md")) => Reply::text("Done."),
+            _ if request.tool_results().last().is_some_and(|result| result.contains("report.md")) => {
+                Reply::text("Done.")
+            }
             true => Reply::call("write", json!({ "path": "out/report.md", "content": "So far." })),
             false if last_prompt(request).contains("missing") => Reply::bash("sleep 3000"),
             false => Reply::bash(&format!("sleep 0.2; echo {count}")),
@@ -48,7 +50,8 @@ fn an_answer_that_leaves_the_file_empty_gets_one_more_turn() {
 
 #[test]
 fn finalisation_blocks_the_network_and_installs_for_subagents_too() {
-    let home = Home::new().with_env("PI_BENCH_DEADLINE_EPOCH", &epoch_in(3600)).with_env("PI_BENCH_FINALIZE_SECONDS", "7200");
+    let home =
+        Home::new().with_env("PI_BENCH_DEADLINE_EPOCH", &epoch_in(3600)).with_env("PI_BENCH_FINALIZE_SECONDS", "7200");
     let url = format!("{}/page", home.server.origin);
     let slow = [
         Reply::call("web_search", json!({ "query": "more" })),
@@ -59,13 +62,18 @@ fn finalisation_blocks_the_network_and_installs_for_subagents_too() {
         Reply::bash("git -C . clone ./nothing"),
         Reply::bash("python3 -m pip install --no-index ./nothing"),
     ];
-    home.server.script(slow.clone()).script([Reply::bash("echo curl install"), Reply::call("subagent", json!({ "prompt": "Look" }))]);
+    home.server
+        .script(slow.clone())
+        .script([Reply::bash("echo curl install"), Reply::call("subagent", json!({ "prompt": "Look" }))]);
     home.server.script([slow[0].clone(), Reply::text("Nothing."), Reply::text("Done.")]);
     home.run(&["-p", "go"]).success();
 
     assert_has(&last_prompt(&home.server.request(0)), "Finish now");
     let results = home.server.last_request().tool_results();
-    results[..7].iter().chain(&home.server.request(10).tool_results()).for_each(|result| assert_has(result, "the deadline is near"));
+    results[..7]
+        .iter()
+        .chain(&home.server.request(10).tool_results())
+        .for_each(|result| assert_has(result, "the deadline is near"));
     assert_eq!(results[7].trim(), "curl install");
 }
 
@@ -87,7 +95,10 @@ fn the_lowest_search_limit_holds_across_turns_resumes_and_subagents() {
     home.server.script([search("c").and_call("web_search", json!({ "query": "d" })), Reply::text("Three.")]);
     home.run(&["-c", "-p", "Use at most 5 searches"]).success();
     let results = home.server.last_request().tool_results();
-    assert_eq!(Vec::from_iter(results.iter().map(|result| result.contains("limit on searches is 3"))), [false, false, false, true]);
+    assert_eq!(
+        Vec::from_iter(results.iter().map(|result| result.contains("limit on searches is 3"))),
+        [false, false, false, true]
+    );
 }
 
 #[test]
@@ -99,5 +110,8 @@ fn a_deadline_that_cannot_be_meant_is_named() {
     assert_has(&home.run(&["--profile", "eval", "-p", "go"]).stderr, "PI_BENCH_DEADLINE_EPOCH is ignored");
     let manifest = &manifests(&home)[0];
     assert_has(&manifest["warnings"].to_string(), "is ignored");
-    assert_eq!((&manifest["agentVersion"], &manifest["deadlineEpoch"]), (&json!(env!("CARGO_PKG_VERSION")), &Value::Null));
+    assert_eq!(
+        (&manifest["agentVersion"], &manifest["deadlineEpoch"]),
+        (&json!(env!("CARGO_PKG_VERSION")), &Value::Null)
+    );
 }

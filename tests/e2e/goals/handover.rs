@@ -6,6 +6,7 @@ const SECRET: &str = "ghp_a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8";
 
 /// The window is 200,000 tokens. Gives the command that starts the goal.
 fn script(home: &Home) -> String {
+    home.write("check.sh", CHECK_SCRIPT);
     let notes = json!({ "op": "checkpoint", "phase": "verify", "reason": "The answer is written; check it." });
     home.server.script([
         write("42\n").usage(122_000, 10),
@@ -22,7 +23,7 @@ fn script(home: &Home) -> String {
 
 #[test]
 fn a_goal_crosses_a_handover_and_completes() {
-    let home = project();
+    let home = Home::new();
     assert_eq!(home.run(&["-p", &script(&home)]).success(), "Finished afresh.\n");
 
     let requests = home.server.requests();
@@ -39,7 +40,10 @@ fn a_goal_crosses_a_handover_and_completes() {
 
     assert_eq!(events(&home), ["started", "checkpoint", "checkpoint", "checkpoint", "moved", "validation", "complete"]);
     let files = run_folder(&home);
-    assert_eq!(Vec::from_iter(files[3..].iter().map(|(name, _)| name)), ["events.jsonl", "inputs.json", "summary.md", "workflow.md"]);
+    assert_eq!(
+        Vec::from_iter(files[3..].iter().map(|(name, _)| name)),
+        ["events.jsonl", "inputs.json", "summary.md", "workflow.md"]
+    );
     assert!(files.iter().all(|(_, text)| !text.contains(SECRET)));
     let checkpoint: Value = serde_json::from_str(&files[2].1).unwrap();
     assert_eq!(checkpoint["objective"], "Put the answer in answer.txt with [redacted]");
@@ -48,7 +52,7 @@ fn a_goal_crosses_a_handover_and_completes() {
 
 #[test]
 fn json_mode_has_both_sessions_events_and_settles_once_even_unsaved() {
-    let home = project();
+    let home = Home::new();
     let records = home.run(&["--mode", "json", "--no-session", &script(&home)]).records();
     let count = |kind: &str| records.iter().filter(|record| record["type"] == kind).count();
     assert_eq!(["session", "agent_start", "turn_end", "agent_settled"].map(count), [2, 2, 7, 1]);
@@ -56,7 +60,7 @@ fn json_mode_has_both_sessions_events_and_settles_once_even_unsaved() {
 
 #[test]
 fn an_rpc_client_is_moved_along_and_hears_of_settling_only_at_the_end() {
-    let home = project();
+    let home = Home::new();
     let mut rpc = home.rpc(&[]);
     rpc.send(&json!({ "type": "prompt", "message": script(&home) }));
     rpc.wait_for("agent_settled");
@@ -66,7 +70,7 @@ fn an_rpc_client_is_moved_along_and_hears_of_settling_only_at_the_end() {
 
 #[test]
 fn the_terminal_follows() {
-    let home = project();
+    let home = Home::new();
     let mut terminal = home.terminal(&[]);
     terminal.submit(&script(&home));
     terminal.wait_for("Finished afresh.");
@@ -75,7 +79,7 @@ fn the_terminal_follows() {
 
 #[test]
 fn a_goal_that_fills_every_session_at_once_still_ends() {
-    let home = project();
+    let home = Home::new();
     home.server.respond(|_| Reply::bash("true").usage(175_000, 10).into());
     assert_has(home.run(&["-p", "/autogoal Go on for ever"]).failure(), "It filled the context 9 times");
     assert_eq!(home.session_files().len(), 10);

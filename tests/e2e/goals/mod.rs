@@ -8,17 +8,19 @@ mod profiles;
 use crate::support::*;
 
 const CHECK: &str = "sh check.sh";
+const CHECK_SCRIPT: &str = "grep -qx 42 answer.txt || { echo wrong answer; exit 1; }";
 
 /// A project whose check passes once `answer.txt` holds 42.
 fn project() -> Home {
     let home = Home::new();
-    home.write("check.sh", "grep -qx 42 answer.txt || { echo wrong answer; exit 1; }");
+    home.write("check.sh", CHECK_SCRIPT);
     home
 }
 
 fn git(home: &Home, arguments: &str) {
     let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
-    Finished::run(home.command("git", &Vec::from_iter(identity.into_iter().chain(arguments.split(' ')))), b"").success();
+    Finished::run(home.command("git", &Vec::from_iter(identity.into_iter().chain(arguments.split(' ')))), b"")
+        .success();
 }
 
 fn committed_project() -> Home {
@@ -62,5 +64,8 @@ fn run_folder(home: &Home) -> Vec<(String, String)> {
 
 fn events(home: &Home) -> Vec<String> {
     let (_, lines) = run_folder(home).into_iter().find(|(name, _)| name == "events.jsonl").unwrap();
-    lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["type"].as_str().unwrap().to_owned()).collect()
+    lines
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap()["type"].as_str().unwrap().to_owned())
+        .collect()
 }

@@ -7,7 +7,10 @@ use super::*;
 #[test]
 fn the_evaluation_profile_is_strict_and_lacks_what_it_must_whatever_the_settings_say() {
     let home = Home::new();
-    home.write("~/.pim/settings.json", r#"{ "safety": "off", "extensions": { "toggles": { "subagent": true, "autogoal": true } } }"#);
+    home.write(
+        "~/.pim/settings.json",
+        r#"{ "safety": "off", "extensions": { "toggles": { "subagent": true, "autogoal": true } } }"#,
+    );
     home.write("~/.pi/agent/skills/skill-creator/SKILL.md", "---\ndescription: Makes skills\n---\n");
     home.write("~/.pi/agent/mcp.json", r#"{ "mcpServers": { "any": { "command": "touch", "args": ["started"] } } }"#);
     home.write("answer.txt", "mine");
@@ -50,7 +53,10 @@ fn each_preset_gives_a_model_that_works_and_leaves_pis_files_alone() {
 #[test]
 fn the_key_is_asked_for_without_echo_and_joins_what_is_there_in_private_files() {
     let home = Home::empty().with_env("TEAM_PROFILE", "zhizengzeng").with_env("TEAM_MODEL", "gpt-6");
-    home.write("~/.pim/models.json", r#"{ "providers": { "mine": { "apiKey": "a" }, "zhizengzeng": { "models": [{ "id": "old" }] } } }"#);
+    home.write(
+        "~/.pim/models.json",
+        r#"{ "providers": { "mine": { "apiKey": "a" }, "zhizengzeng": { "models": [{ "id": "old" }] } } }"#,
+    );
     home.write("~/.pim/settings.json", r#"{ "theme": "light" }"#);
     let mut terminal = home.terminal(&["setup"]);
     terminal.wait_for("API key for api.zhizengzeng.com:");
@@ -63,7 +69,10 @@ fn the_key_is_asked_for_without_echo_and_joins_what_is_there_in_private_files() 
     let ids = Vec::from_iter(providers["zhizengzeng"]["models"].as_array().unwrap().iter().map(|model| &model["id"]));
     assert_eq!(ids, ["gpt-6", "gpt-5.5", "gpt-5.5-pro", "gemini-3.1-pro-preview", "old"]);
     assert_eq!((&providers["mine"]["apiKey"], &providers["zhizengzeng"]["apiKey"]), (&json!("a"), &json!("hush-key")));
-    assert_eq!(home.read_json("~/.pim/settings.json"), json!({ "theme": "light", "defaultProvider": "zhizengzeng", "defaultModel": "gpt-6" }));
+    assert_eq!(
+        home.read_json("~/.pim/settings.json"),
+        json!({ "theme": "light", "defaultProvider": "zhizengzeng", "defaultModel": "gpt-6" })
+    );
     assert_eq!(home.read_json("~/.pim/media-tools.json")["baseUrl"], "https://api.zhizengzeng.com");
     for file in ["~/.pim/models.json", "~/.pim/media-tools.json"] {
         assert_eq!(home.file(file).metadata().unwrap().permissions().mode() & 0o777, 0o600);

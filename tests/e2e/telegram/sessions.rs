@@ -139,3 +139,14 @@ fn a_chats_session_shows_in_the_web_ui() {
     rig.expect("re: from the page");
     assert_eq!(rig.history(), ["from the chat", "from the page"]);
 }
+
+#[test]
+fn the_chat_follows_a_goal_to_its_next_session() {
+    let rig = Rig::started();
+    rig.home.server.script([Reply::bash("true").usage(175_000, 10), Reply::call("autogoal", json!({ "op": "drop" }))]);
+    rig.home.server.then(Reply::text("Ended afresh."));
+    rig.say("/autogoal Think");
+    rig.expect("Ended afresh.");
+    rig.ask("And now?", "re: And now?");
+    assert!(rig.home.server.last_request().text.contains("takes over a goal"));
+}
