@@ -119,7 +119,7 @@ pub const SETTINGS: &[(&str, Support)] = &[
     ("search1api.apiKey", Added),
     ("shellPath", Same),
     ("shellCommandPrefix", Same),
-    ("packages", Different("pim loads their skills, prompts and themes, but does not install or update them")),
+    ("packages", Different("a missing one is named at start-up, not installed")),
     ("extensions", Same),
     ("extensions.toggles", Added),
     ("skills", Same),

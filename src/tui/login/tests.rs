@@ -69,12 +69,13 @@ fn switched_to(rig: &mut Rig) -> Vec<String> {
 async fn a_newcomer_pastes_a_key_and_has_a_model_from_then_on() {
     let mut rig = first_run(rig(&[], &[])).await;
     rig.snapshot("login_first_run");
+    assert!(rig.press("enter").screen().contains("Sign in with Anthropic"));
     rig.press("enter enter");
     assert!(rig.screen().contains("Type or paste the API key."));
     rig.press("escape");
 
     open(rig.cx());
-    rig.settle().await.press("enter").paste("sk-hunter2\n").snapshot("login_key");
+    rig.settle().await.press("enter enter").paste("sk-hunter2\n").snapshot("login_key");
     rig.press("enter").wait_for("Using anthropic/claude-opus-5-5").await;
     assert!(!rig.screen().contains("hunter2"));
     assert_eq!(file(&rig, AUTH), json!({ "anthropic": { "type": "api_key", "key": "sk-hunter2" } }));
@@ -87,7 +88,7 @@ async fn providers_that_were_found_come_first_and_need_no_key() {
     let saved = [(AUTH, LOGINS), (".pim/settings.json", r#"{"defaultProvider": "ollama", "defaultModel": "down"}"#)];
     let mut rig = first_run(rig(&[("XAI_API_KEY", "x")], &saved)).await;
     rig.wait_for("Your default model cannot be used. Ollama").await.snapshot("login_found");
-    rig.press("down enter").settle().await;
+    rig.press("down down enter").settle().await;
     assert_eq!(switched_to(&mut rig), ["xai/grok-4.7"]);
     assert_eq!(file(&rig, ".pim/settings.json")["defaultModel"], "down");
 }

@@ -68,9 +68,8 @@ fn bad_input_is_refused_with_its_cause_before_any_request() {
         (&["--fork", "x", "-c", "-p", "go"], "--fork"),
         (&["-e", "guard.ts", "-p", "go"], "guard.ts"),
         (&["--mode", "rpc", "@blob.bin"], "RPC"),
-        (&["install", "npm:thing"], "with pi"),
-        (&["--offline", "--agent-dir", "x", "install", "npm:thing"], "with pi"),
-        (&["--agent-dir=x", "list"], "with pi"),
+        (&["--offline", "--agent-dir", "x", "install"], "<SOURCE>"),
+        (&["--agent-dir=x", "config"], "needs a terminal"),
     ] {
         let run = home.run(arguments);
         assert!(run.failure().contains(cause) && run.stdout.is_empty(), "{arguments:?}: {run:?}");

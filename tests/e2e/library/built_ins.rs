@@ -12,12 +12,12 @@ fn a_scripts_calls_pass_the_gate_the_guards_and_the_tool_list() {
     let home = home();
     home.extension("guard.js", "pi.on('tool_call', ({ input }) => ({ block: input.path === 'secret', reason: 'Guarded.' }));");
     home.write("notes.txt", "from the file");
-    let kept = home.write("~/kept/file", "");
+    home.write("~/.ssh/id_rsa", "made-up key");
     let code = "const outcome = (call) => call().catch((error) => `failed: ${error.message}`);
         return [
           await outcome(() => tools.read({ path: 'notes.txt' })),
           await outcome(() => tools.read({ path: 'secret' })),
-          await outcome(() => tools.bash({ command: 'rm -rf ~/kept' })),
+          await outcome(() => tools.bash({ command: 'cat ~/.ssh/id_rsa' })),
           await outcome(async () => tools.write({ path: 'new', content: '' })),
         ];";
     home.server.script([script(code), Reply::text("Done.")]);
@@ -26,7 +26,8 @@ fn a_scripts_calls_pass_the_gate_the_guards_and_the_tool_list() {
     let result = request.tool_results().remove(0);
     assert!(result.contains("from the file") && result.contains("failed: Guarded."), "{result}");
     assert_eq!(result.matches("failed: ").count(), 3, "{result}");
-    assert!(kept.exists() && !home.file("new").exists());
+    assert!(result.contains("failed: Not run. It reads ~/.ssh/id_rsa"), "{result}");
+    assert!(!home.file("new").exists());
 }
 
 #[test]

@@ -27,6 +27,12 @@ fn signed_in(expires: i64) -> Home {
     home
 }
 
+/// A question takes no key until it has been on show for a moment.
+fn wait_for_question(pim: &mut Pty, text: &str) {
+    pim.wait_for(text);
+    pim.wait_for("tab to type");
+}
+
 #[test]
 #[ignore = "needs Pi and Node"]
 fn the_browser_finishes_a_sign_in_that_pi_then_shares() {
@@ -56,9 +62,9 @@ fn login_in_the_terminal_takes_a_pasted_code_and_moves_to_the_subscription() {
     pim.send("\r");
     pim.wait_for("Sign in with Anthropic");
     pim.send("\x1b[B\r");
-    pim.wait_for("Copy code login");
+    wait_for_question(&mut pim, "Copy code login");
     pim.send("\x1b[B\r");
-    pim.wait_for("Paste the code");
+    wait_for_question(&mut pim, "Paste the code");
     pim.wait_for("claude.ai/oauth/authorize");
     pim.send("granted\r");
     pim.wait_for("Using anthropic/");
@@ -81,7 +87,7 @@ fn a_device_code_is_shown_and_the_wait_for_it_can_be_given_up() {
     pim.wait_for("Sign in with SuperGrok");
     pim.send("\x1b[B\r");
     pim.wait_for("Enter the code AB-12");
-    pim.wait_for("Waiting for you");
+    wait_for_question(&mut pim, "finish in the browser");
     pim.send("\x1b");
     pim.wait_for("Login cancelled");
     assert!(home.read_json(AUTH)["xai"].is_null());

@@ -76,7 +76,7 @@ fn with_no_node_such_a_model_says_what_to_get() {
     let home = Home::new().with_env("MISTRAL_API_KEY", "m").with_env("PATH", "");
     redirect(&home, "mistral");
     let run = home.run(&["--model", "mistral/mistral-medium-latest", "-p", "hi"]);
-    assert!(run.failure().contains("needs Pi's library: Neither Node"), "{}", run.stderr);
+    assert!(run.failure().contains("needs Pi's library") && run.stderr.contains("nodejs.org"), "{}", run.stderr);
 }
 
 const MODEL: &str = "{ id: 'one', name: 'One', reasoning: false, input: ['text'], contextWindow: 90000, maxTokens: 900,

@@ -11,7 +11,7 @@ fn fully_set_up() -> Home {
     let words = manual.split(|letter: char| !letter.is_ascii_uppercase() && letter != '_');
     let is_key = |word: &&str| word.ends_with("_API_KEY") || ["HF_TOKEN", "COPILOT_GITHUB_TOKEN"].contains(word);
     let variables = words.filter(is_key).chain(["CLOUDFLARE_ACCOUNT_ID", "CLOUDFLARE_GATEWAY_ID"]);
-    // These are on formats that pim does not speak.
+    // These are left to Pi's library.
     let foreign = ["MISTRAL_API_KEY", "RADIUS_API_KEY", "GOOGLE_CLOUD_API_KEY"];
     home.env.extend(variables.filter(|name| !foreign.contains(name)).map(|name| (name.to_owned(), "k".to_owned())));
     let login = json!({ "type": "oauth", "access": "t", "refresh": "r", "expires": 4_000_000_000_000_i64 });
