@@ -29,7 +29,7 @@ class Pim(Pi):
     """pim's sessions are Pi's, so Harbor's own reader turns them into token counts and trajectories."""
 
     capabilities = AgentCapabilities(base_url=True, reasoning_effort=True, atif=True, skills=True)
-    options_model = PimOptions
+    options_model = PimOptions  # type: ignore[assignment]
     options: PimOptions
 
     @staticmethod

@@ -221,7 +221,7 @@ pub enum Sub {
     /// Sign in, or save, remove, check or print a provider's key
     Auth(AuthArgs),
     /// Measure the agent on graded tasks, or evolve its instructions
-    Bench(crate::features::bench::Request),
+    Bench(super::bench::BenchArgs),
     /// Check the set-up, and say how to mend it
     Doctor,
     /// Add, remove, check or sign in to MCP servers

@@ -51,7 +51,7 @@ pub fn headless() -> Parts {
         Arc::new(BackgroundJobs),
         mcp,
         Arc::new(Lsp),
-        Arc::new(Bench),
+        Arc::new(Bench { read: super::bench::read_line }),
         Arc::new(Memory::default()),
         Arc::new(DailyLog::default()),
         Arc::new(Tps::default()),

@@ -22,6 +22,8 @@ pub struct Agent<'a> {
     pub flags: &'a [&'a str],
     pub prompt: &'a str,
     pub seconds: u64,
+    /// Whether it is reminded of the time, and of the files that its prompt names.
+    pub has_deadline: bool,
     /// Holds the folder that it works in, and its memory.
     pub scratch: &'a Path,
     /// Where its trace goes.
@@ -44,7 +46,7 @@ impl Agent<'_> {
 
         let mut trace = Trace::create(self.traces, provider, id)?;
         let (answered, cancel, started) = (trace.answered.clone(), runner.cancel.child_token(), Instant::now());
-        let patience = runner.order.options.prompt_timeout.min(self.seconds);
+        let patience = runner.order.prompt_timeout.min(self.seconds);
         let silence = async {
             if tokio::time::timeout(Duration::from_secs(patience), answered.cancelled()).await.is_err() {
                 cancel.cancel();
@@ -81,7 +83,10 @@ impl Agent<'_> {
         env.set("PI_MEMORY_DIR", self.scratch.join(MEMORY));
         env.set("PI_SKILL_DRAFTS_DIR", self.scratch.join("skill-drafts"));
         env.set("PI_MEMORY_FINALIZE", "0");
-        env.set("PI_BENCH_DEADLINE_EPOCH", (now_ms() as u64 / 1000 + self.seconds).to_string());
+        match self.has_deadline {
+            true => env.set("PI_BENCH_DEADLINE_EPOCH", (now_ms() as u64 / 1000 + self.seconds).to_string()),
+            false => env.remove("PI_BENCH_DEADLINE_EPOCH"),
+        }
         env.set("PI_BENCH_FINALIZE_SECONDS", (self.seconds / 10).clamp(15, 120).min(self.seconds / 2).to_string());
         ["PI_AGENT_ROOT", "PI_MEMORY_REMOTE_URL", "PI_EVOLUTION_REMOTE"].iter().for_each(|name| env.remove(name));
         env

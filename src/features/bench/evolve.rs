@@ -82,7 +82,7 @@ async fn propose(runner: &mut Runner<'_>, best: &Harness) -> Result<Result<Harne
     show_history(&runner.record, &desk)?;
     let (model, thinking) = (&runner.evolver.model, runner.evolver.thinking);
     let traces = &folder.join("evolver");
-    let agent = Agent { model, thinking, flags: &FLAGS, prompt: PROMPT, seconds: SECONDS, scratch: &scratch, traces };
+    let agent = Agent { model, thinking, flags: &FLAGS, prompt: PROMPT, seconds: SECONDS, has_deadline: false, scratch: &scratch, traces };
     let attempt = agent.run(runner).await?;
 
     let round = runner.record.round();

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::record::{Record, State};
 use super::run::{Runner, Stopped};
-use super::{CHILD_VARIABLE, Order, evolve};
+use super::{CHILD_VARIABLE, Order, Place, evolve};
 use crate::config::Config;
 use crate::os::lock::FileLock;
 use crate::os::{files, process};
@@ -58,7 +58,7 @@ fn claim(config: &Config) -> Result<File> {
 /// Does the job in this process, which must have no other work. `tell` hears of each step.
 pub async fn work(order: &Order, config: &Arc<Config>, cancel: CancellationToken, tell: fn(&str)) -> Result<Outcome> {
     ensure!(!config.env.is_on(CHILD_VARIABLE), "A bench task cannot start a bench job.");
-    if order.is_detached {
+    if order.place == Place::Detached {
         rustix::process::setsid()?;
     }
     let _lock = claim(config)?;

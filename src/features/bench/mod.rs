@@ -14,11 +14,11 @@ mod run;
 mod tasks;
 mod trace;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use async_trait::async_trait;
-use clap::Parser;
 
-pub use self::command::{Action, Order, Request};
+pub use self::command::{Order, Place, Query, Request};
+pub use self::tasks::MOST_SECONDS;
 use crate::config::Config;
 use crate::engine::{Availability, Feature, Host};
 use crate::protocol::{Level, SlashCommand};
@@ -26,13 +26,9 @@ use crate::protocol::{Level, SlashCommand};
 const NAME: &str = "bench";
 const CHILD_VARIABLE: &str = "PI_BENCH_CHILD";
 
-pub struct Bench;
-
-#[derive(Parser)]
-#[command(name = "/bench", bin_name = "/bench", no_binary_name = true)]
-struct Line {
-    #[command(flatten)]
-    request: Request,
+pub struct Bench {
+    /// Reads the words after `/bench`, which are those of `pim bench`.
+    pub read: fn(Vec<String>, &Config) -> Result<Request>,
 }
 
 #[async_trait]
@@ -55,20 +51,13 @@ impl Feature for Bench {
 
     async fn run_command(&self, _: &str, arguments: &str, host: &Host) -> Result<Option<String>> {
         let words = shlex::split(arguments).context("A quote is not closed.")?;
-        let request = match Line::try_parse_from(words) {
-            Ok(line) => line.request,
-            Err(error) if error.use_stderr() => {
-                return Err(anyhow!("{}", error.to_string().trim_start_matches("error: ").trim_end()));
-            }
-            Err(help) => return Ok(Some(crate::render::markdown::fenced("", help.to_string().trim_end()))),
-        };
-        let mut order = match request.settle(&host.config()).await? {
-            Action::Show(text) => return Ok(Some(text)),
-            Action::Start(order) => order,
+        let mut order = match (self.read)(words, &host.config())? {
+            Request::Ask(query) => return query.answer(host.config()).await.map(Some),
+            Request::Start(order) => order,
         };
         let state = host.state();
         let own = state.model.map(|model| format!("{}/{}:{}", model.provider, model.id, state.thinking_level));
-        order.options.model = order.options.model.or(own);
+        order.model = order.model.or(own);
         let job = job::Detached::start(&order, &host.config()).await?;
         host.spawn(follow(job, host.clone()));
         Ok(Some("The job has started, and goes on if you leave. `/bench` shows it, and `/bench stop` ends it.".into()))

@@ -55,7 +55,7 @@ impl<'a> Runner<'a> {
             Sandbox::Off => ensure!(order.rounds == 0, "Evolving needs the sandbox, which keeps the graders out of reach."),
             _ => sandbox::check().context("Tasks run in the sandbox, unless you give `pim bench run --sandbox=off`")?,
         }
-        let suite = Suite::open(order.options.from.as_deref(), &order.names, config)?;
+        let suite = Suite::open(order.from.as_deref(), &order.names, config)?;
         let users = config.env.get("PIM_SANDBOX_HIDDEN").into_iter().flat_map(|list| list.split(':'));
         let users = users.filter(|path| !path.is_empty()).map(|path| config.resolve(path));
         let hidden = std::env::join_paths(users.chain(suite.secrets.clone())).ok().and_then(|list| list.into_string().ok());
@@ -70,7 +70,7 @@ impl<'a> Runner<'a> {
             };
             models.require_credentials(&choice.model.provider).map(|()| choice)
         };
-        let measured = choose(&order.options.model).await?;
+        let measured = choose(&order.model).await?;
         let evolver = if order.evolver.is_some() { choose(&order.evolver).await? } else { measured.clone() };
         let model = format!("{}/{}", measured.model.provider, measured.model.id);
         let record = Record::new(&job::folder(config), model, order.rounds)?;
@@ -130,7 +130,8 @@ impl<'a> Runner<'a> {
             thinking: harness.settings.thinking.or(self.measured.thinking),
             flags: &flags.each_ref().map(String::as_str),
             prompt: &task.prompt,
-            seconds: self.order.options.timeout.unwrap_or(task.seconds),
+            seconds: self.order.timeout.unwrap_or(task.seconds),
+            has_deadline: true,
             scratch: &scratch,
             traces,
         };

@@ -22,9 +22,7 @@ fn the_slash_command_shows_progress_and_then_the_table() {
     home.server.then(Reply::text("Done.").held_by(&gate));
     let mut terminal = home.terminal(&[]);
     terminal.wait_for("mock-model");
-    terminal.send("/bench run --from ~/tasks");
-    terminal.wait_for("--from ~/tasks");
-    terminal.send("\r");
+    terminal.submit("/bench run --from ~/tasks");
     terminal.wait_for("bench: task 1/1 easy");
     gate.open();
     terminal.wait_for("1 of 1 pass");
@@ -33,9 +31,7 @@ fn the_slash_command_shows_progress_and_then_the_table() {
 #[test]
 fn a_task_has_no_bench_of_its_own() {
     let offers = |home: &Home, flags: &[&str]| {
-        let run = Finished::run(home.pim(&[&["--mode", "rpc"], flags].concat()), b"{\"type\":\"get_commands\"}\n");
-        assert!(run.success().contains("\"name\":\"compact\""), "{run:?}");
-        run.stdout.contains("\"name\":\"bench\"")
+        home.run(&[flags, &["-p", "/bench"]].concat()).stderr.contains("No bench job has run")
     };
     let child = Home::new().with_env("PI_BENCH_CHILD", "1");
     assert!(offers(&Home::new(), &[]) && !offers(&Home::new(), &["--profile", "eval"]) && !offers(&child, &[]));

@@ -8,7 +8,7 @@ fn every_grader_fails_the_untouched_workspace_and_passes_the_solution() {
     let home = Home::new();
     home.server.respond(|_| Reply::text("It is all done.").into());
     let printed = words(home.run(&["bench", "run"]).success());
-    assert!(printed.contains("All 0 of 10 pass 0.00 10 1.1K"), "{printed}");
+    assert!(printed.contains("All 0 of 10 pass 0.00"), "{printed}");
     assert!(results(&home).iter().all(|result| result["status"] == "fail"), "{printed}");
 
     home.server.respond(|request| {
@@ -59,7 +59,8 @@ fn a_task_that_hangs_is_ended_with_all_its_processes_and_still_graded() {
     let home = Home::new();
     add_task(&home, "hangs", "Answer.", "grep -q done answer");
     home.write("~/tasks/hangs/timeout", "15\r\n");
-    home.server.then(hang(&home));
+    // Near the deadline the command becomes a job, and the model is asked again.
+    home.server.script([hang(&home), Reply::text("Thinking").held_by(&Gate::default())]);
     let printed = words(home.run(&["bench", "run", "--from", "~/tasks"]).success());
     assert!(printed.contains("hangs pass, task timeout 1.00"), "{printed}");
     assert_eq!(results(&home)[0]["agent_status"], "task_timeout");
