@@ -99,13 +99,26 @@ pub fn command(store: &Store, arguments: &str) -> Result<String> {
             let skill = skill.with_context(|| format!("There is no draft {wanted}. /memory-skill lists them."))?;
             ensure!(!copy.exists(), "{} is there already. Disable it, or move it, first.", copy.display());
             history::mirror(&skill.folder, &copy)?;
-            let marker = json!({ "name": name, "source": format!("{}:{name}", skill.origin), "enabledAt": store::now() });
+            let marker =
+                json!({ "name": name, "source": format!("{}:{name}", skill.origin), "enabledAt": store::now() });
             store::write(&copy.join(MARKER), format!("{marker:#}\n"))?;
         } else {
-            ensure!(store::names_in(&store.enabled).iter().any(|it| it == name) && is_on(name), "{name} is not an enabled draft.");
+            ensure!(
+                store::names_in(&store.enabled).iter().any(|it| it == name) && is_on(name),
+                "{name} is not an enabled draft."
+            );
+            let mut files = history::files_in(&copy)?;
+            files.remove(Path::new(MARKER));
+            // The copy may have been edited since, and then it is the only one.
+            if !skills.iter().any(|it| history::files_in(&it.folder).is_ok_and(|original| original == files)) {
+                let mut free =
+                    (2..u32::MAX).map(|number| store.drafts.join(format!("{name}-{number}"))).filter(|it| !it.exists());
+                history::mirror(&copy, &free.next().context("No name is left for another draft.")?)?;
+            }
             fs::remove_dir_all(&copy)?;
         }
-        let record = json!({ "timestamp": store::now(), "action": action, "name": name, "targetPath": copy.join(SKILL_FILE) });
+        let record =
+            json!({ "timestamp": store::now(), "action": action, "name": name, "targetPath": copy.join(SKILL_FILE) });
         store::append_line(&store.memory.join("audit/skill-lifecycle.jsonl"), &record)?;
         let when = if store.agent.is_some() { "" } else { " after /reload" };
         Ok(format!("`{name}` is {}{when}.", if action == "enable" { "on" } else { "off" }))

@@ -28,7 +28,12 @@ fn day(written: &str) -> Date {
 
 #[test]
 fn the_first_variable_that_is_set_names_the_root() {
-    let all = [("PI_MEMORY_DIR", "~/m"), ("PI_AGENT_ROOT", "~/a"), ("MULTICA_WORKSPACE_ID", "w"), ("MULTICA_AGENT_ID", "../x")];
+    let all = [
+        ("PI_MEMORY_DIR", "~/m"),
+        ("PI_AGENT_ROOT", "~/a"),
+        ("MULTICA_WORKSPACE_ID", "w"),
+        ("MULTICA_AGENT_ID", "../x"),
+    ];
     let expected = ["~/m", "~/a/memory", "~/multica_workspaces/w/.pi/agents/..-x/memory", "~/.pi/agent/memory"];
     for (skipped, expected) in expected.into_iter().enumerate() {
         let store = store_with(&all[skipped..]).1.unwrap();
@@ -47,7 +52,9 @@ fn search_ranks_the_phrase_over_its_terms_and_finds_words_without_spaces() {
         ("daily/2020-01-03.md", "<!-- 2020-01-03 10:00:00 [blue] -->\n我们把数据库迁移到了新的服务器\nÜber Straße"),
         (LONG_TERM, "blue"),
     ]);
-    let found = |query| Vec::from_iter(search::search(&store, query, 5).unwrap().into_iter().map(|hit| (hit.file, hit.line, hit.score)));
+    let found = |query| {
+        Vec::from_iter(search::search(&store, query, 5).unwrap().into_iter().map(|hit| (hit.file, hit.line, hit.score)))
+    };
     let daily = |day: u8, line, score| (format!("daily/2020-01-0{day}.md"), line, score);
     assert_eq!(found("blue  whale"), [daily(1, 4, 122), daily(2, 1, 23), (LONG_TERM.into(), 1, 11)]);
     assert_eq!(search::search(&store, "sang", 1).unwrap()[0].excerpt, "2\n3\nThe Blue Whale sang\n5\n6");
@@ -59,19 +66,23 @@ fn search_ranks_the_phrase_over_its_terms_and_finds_words_without_spaces() {
 
 #[test]
 fn the_prompt_keeps_its_order_and_its_limit_and_leaves_out_what_is_over() {
-    let long = format!("first\n{}last", ("记".repeat(70) + "\n").repeat(900));
+    let long = format!("alpha\n{}omega", ("记".repeat(70) + "\n").repeat(900));
     let (_home, store) = holding(&[
         (SCRATCHPAD, "- [x] shut\n- [ ] open"),
         ("daily/2020-01-02.md", &long),
         (USER, "tabs"),
         (STATE, "[type:event status:past]\ngone\n§\n[type:event status:planned]\nsoon"),
         (LONG_TERM, &long),
-        ("daily/2020-01-01.md", "earlier"),
+        ("daily/2020-01-01.md", "bygone"),
         (REVIEW, "unapproved"),
     ]);
     let section = prompt::section(&store, day("2020-01-02"), &mut Vec::new()).unwrap();
     assert!((15_000..=prompt::MOST_CHARS).contains(&section.chars().count()));
-    assert!(["] open", "first", "last", "tabs", "soon", "Long-term", "earlier"].map(|word| section.find(word).unwrap()).is_sorted());
+    assert!(
+        ["] open", "alpha", "omega", "tabs", "soon", "Long-term", "bygone"]
+            .map(|word| section.find(word).unwrap())
+            .is_sorted()
+    );
     assert!(!["shut", "gone", "unapproved"].iter().any(|word| section.contains(word)));
 }
 
@@ -81,7 +92,8 @@ fn hand_edits_survive_a_change() {
         (USER, "\u{feff}[a link]\r\nprose\r\n § \r\n[type:fact odd:1 word]\r\nold\r\n"),
         (SCRATCHPAD, "# Mine\r\nA note\r\n  * [X] one\r\n- [ ] two\r\n"),
     ]);
-    notes::edit(&store, &json!({ "action": "replace", "target": "user", "oldText": "old", "content": "new\n§\nmore" })).unwrap();
+    notes::edit(&store, &json!({ "action": "replace", "target": "user", "oldText": "old", "content": "new\n§\nmore" }))
+        .unwrap();
     assert_eq!(store.read(USER).unwrap(), "[a link]\nprose\n§\n[type:fact odd:1 word]\nnew\n\\§\nmore\n");
     scratchpad::act(&store, "clear_done", "", "s").unwrap();
     scratchpad::act(&store, "done", "TWO", "s").unwrap();
@@ -112,7 +124,11 @@ fn the_curator_applies_each_rule_once_and_audits_it() {
     let state = "same\n§\nsame\n§\n[type:event status:planned date:2020-02-01]\na\n§\n[type:event status:planned date:2020-02-02]\nb\n§\n\
                  [type:temporary date:2020-02-01]\nc\n§\n[type:quota status:exhausted month:2020-01 used:9]\nd";
     let (_home, store) = holding(&[(STATE, state), (".curator-state.json", "{oops")]);
-    assert!(curator::curate(&store, day("2020-02-02")).unwrap().starts_with("Curated: 4 updates, 1 review item. Memory has 1"));
+    assert!(
+        curator::curate(&store, day("2020-02-02"))
+            .unwrap()
+            .starts_with("Curated: 4 updates, 1 review item. Memory has 1")
+    );
     let after = "same\n§\n[type:event status:past date:2020-02-01]\na\n§\n[type:event status:today date:2020-02-02]\nb\n§\n\
                  [type:temporary date:2020-02-01]\nc\n§\n[type:quota status:active month:2020-02 used:0]\nd\nRenewed on 2020-02-02.\n";
     assert_eq!(store.read(STATE).unwrap(), after);

@@ -44,7 +44,10 @@ fn with_no_memory_nothing_is_added_to_the_prompt_or_the_disk() {
         Reply::call("memory_curate", json!({})),
     ];
     let told = results(&home, "Remember that the sky is blue.", reads);
-    assert!(told[0].starts_with("Nothing") && told[1].contains("YYYY-MM-DD") && told[2].contains("no memory"), "{told:?}");
+    assert!(
+        told[0].starts_with("Nothing") && told[1].contains("YYYY-MM-DD") && told[2].contains("no memory"),
+        "{told:?}"
+    );
     let first = home.server.request(0);
     assert!(!first.system().contains("memory") && !first.tool_names().iter().any(|name| name.contains("memory")));
     assert!(!home.file(MEMORY).exists() && !home.file("~/.pi/agent/evolution").exists());
@@ -56,7 +59,13 @@ fn the_prompt_changes_only_at_a_durable_write_or_a_compaction() {
     home.set("compaction", json!({ "keepRecentTokens": 1 }));
     home.write(&format!("{MEMORY}/MEMORY.md"), "Port 8123.");
     let item = Reply::call("scratchpad", json!({ "action": "add", "text": "Call Ann" }));
-    home.server.script([write("daily", "Logged"), item, Reply::text("One."), write("user", "Likes tabs"), write("daily", "Later")]);
+    home.server.script([
+        write("daily", "Logged"),
+        item,
+        Reply::text("One."),
+        write("user", "Likes tabs"),
+        write("daily", "Later"),
+    ]);
     home.server.script(["Two.", "Summary.", "Summary.", "Three."].map(Reply::text));
     let mut rpc = home.rpc(&[]);
     rpc.prompt("one");
@@ -64,7 +73,10 @@ fn the_prompt_changes_only_at_a_durable_write_or_a_compaction() {
     rpc.prompt("two");
     let systems = Vec::from_iter(home.server.requests().iter().map(Request::system));
     assert!(systems[0].contains("Port 8123.") && systems[..4].iter().all(|system| *system == systems[0]));
-    assert!(["Likes tabs", "Call Ann", "Logged", "9000"].iter().all(|it| systems[4].contains(it)) && systems[5] == systems[4]);
+    assert!(
+        ["Likes tabs", "Call Ann", "Logged", "9000"].iter().all(|it| systems[4].contains(it))
+            && systems[5] == systems[4]
+    );
     rpc.data(json!({ "type": "compact" }));
     rpc.prompt("three");
     assert!(home.server.last_request().system().contains("Later"));
@@ -77,13 +89,16 @@ fn eight_processes_writing_at_once_lose_nothing() {
         let writer = request.texts_of("user").remove(0);
         match request.tool_results().len() {
             6 => Reply::text("Done."),
-            step @ (2 | 5) => Reply::call("scratchpad", json!({ "action": "add", "text": format!("{writer}-{step};") })),
+            step @ (2 | 5) => {
+                Reply::call("scratchpad", json!({ "action": "add", "text": format!("{writer}-{step};") }))
+            }
             step => write(["long_term", "user"][step % 3], &format!("{writer}-{step};")),
         }
         .into()
     });
     let commands = Vec::from_iter((0..8).map(|writer| home.pim(&["-p", &format!("w{writer}")])));
-    let running = Vec::from_iter(commands.into_iter().map(|command| std::thread::spawn(|| Finished::run(command, b""))));
+    let running =
+        Vec::from_iter(commands.into_iter().map(|command| std::thread::spawn(|| Finished::run(command, b""))));
     running.into_iter().for_each(|thread| _ = thread.join().unwrap().success());
     for (writer, step) in (0..8).flat_map(|writer| (0..6).map(move |step| (writer, step))) {
         let text = home.read(&format!("{MEMORY}/{}.md", ["MEMORY", "USER", "SCRATCHPAD"][step % 3]));
@@ -100,7 +115,11 @@ fn slim_memory_can_only_be_read() {
     for (flags, bench) in [(&["--profile", "eval"][..], "0"), (&[], "1")] {
         let home = Home::new().with_env("PI_MEMORY_BENCH", bench);
         home.write(&format!("{MEMORY}/MEMORY.md"), "Port 8123.");
-        home.server.script([write("user", "x"), Reply::call("memory_search", json!({ "query": "port" })), Reply::text("Done.")]);
+        home.server.script([
+            write("user", "x"),
+            Reply::call("memory_search", json!({ "query": "port" })),
+            Reply::text("Done."),
+        ]);
         let mut rpc = home.rpc(flags);
         assert!(!rpc.data(json!({ "type": "get_commands" })).to_string().contains("memory-"));
         rpc.prompt("Remember that the sky is blue.");
@@ -166,8 +185,12 @@ fn a_fix_seen_twice_is_drafted_as_a_skill_that_stays_off_until_enabled() {
         assert!(!is_offered());
         memory(&home, &format!("skill enable {name}"));
         assert!(is_offered());
+        if mode == "propose" {
+            home.write(&format!("~/agent/skills/enabled/{name}/mine.md"), "An edit");
+        }
         memory(&home, &format!("skill disable {name}"));
         assert!(!is_offered());
+        assert_eq!(memory(&home, "skill").contains(&format!("{name}-2")), mode == "propose");
     }
 }
 
@@ -176,13 +199,19 @@ fn the_manager_curates_the_roots_that_changed_and_goes_on_past_a_locked_one() {
     let mut home = Home::new().with_env("MULTICA_WORKSPACE_ID", "w");
     for agent in ["a", "b"] {
         home.env.insert("MULTICA_AGENT_ID".into(), agent.into());
-        home.call("memory_write", json!({ "target": "state", "type": "event", "date": "2020-01-01", "content": agent }));
+        home.call(
+            "memory_write",
+            json!({ "target": "state", "type": "event", "date": "2020-01-01", "content": agent }),
+        );
     }
     let root = |agent| format!("~/multica_workspaces/w/.pi/agents/{agent}");
     let lock = home.write(&format!("{}/.curator.lock", root("a")), "1");
     assert!(home.run(&["memory", "curator-manager-scan"]).failure().contains("another curator holds"));
     let states = ["a", "b"].map(|agent| home.read(&format!("{}/memory/STATE.md", root(agent))));
-    assert_eq!(states, ["[type:event status:planned date:2020-01-01]\na\n", "[type:event status:past date:2020-01-01]\nb\n"]);
+    assert_eq!(
+        states,
+        ["[type:event status:planned date:2020-01-01]\na\n", "[type:event status:past date:2020-01-01]\nb\n"]
+    );
     std::fs::remove_file(lock).unwrap();
     assert!(memory(&home, "curator-manager-scan").starts_with("Curated 1 root "));
     assert!(memory(&home, "curator-manager-scan").starts_with("Curated 0 roots"));

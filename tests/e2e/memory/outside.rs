@@ -21,12 +21,16 @@ fn the_timer_is_a_pair_of_units_that_systemd_accepts() {
     assert!(memory(&home, "curator-enable 4:30").contains("is on: `*-*-* 04:30:00`"));
     assert!(memory(&home, "curator-manager-enable").contains("00/6"));
     assert!(home.read("~/calls").contains("--user enable pim-memory-curator-"));
-    let units = || Vec::from_iter(std::fs::read_dir(home.file("~/.config/systemd/user")).unwrap().map(|it| it.unwrap().path()));
+    let units =
+        || Vec::from_iter(std::fs::read_dir(home.file("~/.config/systemd/user")).unwrap().map(|it| it.unwrap().path()));
     assert_eq!(units().len(), 4);
     let mut verify = home.command("systemd-analyze", &["verify"]);
     verify.args(units());
     Finished::run(verify, b"").success();
-    assert_eq!([memory(&home, "curator-disable"), memory(&home, "curator-manager-disable")], ["The timer is off.\n"; 2]);
+    assert_eq!(
+        [memory(&home, "curator-disable"), memory(&home, "curator-manager-disable")],
+        ["The timer is off.\n"; 2]
+    );
     assert!(units().is_empty());
 }
 
@@ -86,9 +90,13 @@ fn the_history_is_pushed_only_when_asked() {
 fn sync_sends_each_thing_once_withholds_secrets_and_keeps_deliveries_out_of_memory() {
     let (mut home, remote) = (Home::new(), Server::start());
     home.go_online(&remote);
-    let mut home = home.with_env("PI_AGENT_ROOT", "~/a").with_env("MULTICA_WORKSPACE_ID", "w").with_env("MULTICA_AGENT_ID", "me");
+    let mut home =
+        home.with_env("PI_AGENT_ROOT", "~/a").with_env("MULTICA_WORKSPACE_ID", "w").with_env("MULTICA_AGENT_ID", "me");
     home.write("~/a/memory/USER.md", "Likes tabs\n§\npassword: hunter2");
-    home.write("~/a/memory/REVIEW.md", "[type:review id:r1]\nUse pnpm\n§\n[type:review scope:team]\napi_key=hunter2\n§\n[type:review]\nPrivate");
+    home.write(
+        "~/a/memory/REVIEW.md",
+        "[type:review id:r1]\nUse pnpm\n§\n[type:review scope:team]\napi_key=hunter2\n§\n[type:review]\nPrivate",
+    );
     assert!(home.run(&["memory", "sync-upload"]).failure().contains("Sync is off"));
     home = home.with_env("PI_MEMORY_REMOTE_URL", &remote.origin).with_env("PI_MEMORY_REMOTE_TOKEN", "t0");
     results(&home, "hi", []);
@@ -99,13 +107,21 @@ fn sync_sends_each_thing_once_withholds_secrets_and_keeps_deliveries_out_of_memo
     memory(&home, "feedback m1 used");
     remote.script([answer(json!({})), Raw::error(500, "down"), answer(json!({})), answer(json!({}))]);
     assert!(home.run(&["memory", "sync-upload"]).failure().contains("500"));
-    assert_eq!(memory(&home, "sync-upload"), "Sent: candidates 0, profiles 4, feedback 1. Withheld as secret-like: 1.\n");
+    assert_eq!(
+        memory(&home, "sync-upload"),
+        "Sent: candidates 0, profiles 4, feedback 1. Withheld as secret-like: 1.\n"
+    );
     assert!(memory(&home, "sync-upload").starts_with("Sent: candidates 0, profiles 0, feedback 0."));
     let sent = remote.requests();
     let profile = "/api/agents/me/evolution-profile";
-    assert_eq!(Vec::from_iter(sent.iter().map(|it| &it.path)), ["/api/evolution/submissions", profile, profile, "/api/evolution/feedback"]);
+    assert_eq!(
+        Vec::from_iter(sent.iter().map(|it| &it.path)),
+        ["/api/evolution/submissions", profile, profile, "/api/evolution/feedback"]
+    );
     assert!(sent[0].body["candidates"][0]["content"] == "Use pnpm" && sent[1].text.contains("Likes tabs"));
-    assert!(sent.iter().all(|it| it.headers["authorization"] == "Bearer t0" && !it.text.contains("hunter2") && !it.text.contains("Private")));
+    assert!(sent.iter().all(|it| it.headers["authorization"] == "Bearer t0"
+        && !it.text.contains("hunter2")
+        && !it.text.contains("Private")));
 
     let skill = "---\nname: s1\ndescription: Shared skill\n---\nSteps";
     remote.then(answer(json!({ "deliveries": [
@@ -117,7 +133,9 @@ fn sync_sends_each_thing_once_withholds_secrets_and_keeps_deliveries_out_of_memo
     assert!(memory(&home, "sync-pull").starts_with("Deliveries received: 2."));
     assert_eq!(remote.last_request().path, "/api/agents/me/evolution-deliveries?limit=20");
     assert_eq!(home.read("~/a/skills/generated/s1/a/b.sh"), "ls");
-    assert!(memory(&home, "search tuesdays").contains("shared/m1:1") && memory(&home, "skill").contains("(generated, off)"));
+    assert!(
+        memory(&home, "search tuesdays").contains("shared/m1:1") && memory(&home, "skill").contains("(generated, off)")
+    );
     results(&home, "hi", []);
     let system = home.server.last_request().system();
     assert!(system.contains("Likes tabs") && !system.contains("Tuesdays") && !system.contains("Shared skill"));

@@ -15,24 +15,36 @@ fn under_pim(home: &Home, calls: impl IntoIterator<Item = Reply>) -> Vec<String>
     results(home, "go", calls)
 }
 
-fn one_reads_what_the_other_wrote(writer: fn(&Home, Vec<Reply>) -> Vec<String>, reader: fn(&Home, Vec<Reply>) -> Vec<String>) {
+fn one_reads_what_the_other_wrote(
+    writer: fn(&Home, Vec<Reply>) -> Vec<String>,
+    reader: fn(&Home, Vec<Reply>) -> Vec<String>,
+) {
     let home = Home::new();
     let call = Reply::call;
-    writer(&home, vec![
-        write("long_term", "Staging is on port 8123"),
-        write("daily", "迁移了数据库"),
-        write("user", "Likes tabs"),
-        write("user", "Lives in Oslo"),
-        call("memory_write", json!({ "target": "state", "type": "event", "date": "2020-01-01", "content": "Launch party" })),
-        call("scratchpad", json!({ "action": "add", "text": "Call Ann" })),
-    ]);
+    writer(
+        &home,
+        vec![
+            write("long_term", "Staging is on port 8123"),
+            write("daily", "迁移了数据库"),
+            write("user", "Likes tabs"),
+            write("user", "Lives in Oslo"),
+            call(
+                "memory_write",
+                json!({ "target": "state", "type": "event", "date": "2020-01-01", "content": "Launch party" }),
+            ),
+            call("scratchpad", json!({ "action": "add", "text": "Call Ann" })),
+        ],
+    );
     let start = home.server.requests().len();
-    let told = reader(&home, vec![
-        call("memory_search", json!({ "query": "数据库" })),
-        call("memory_edit", json!({ "action": "remove", "target": "user", "oldText": "Oslo" })),
-        call("scratchpad", json!({ "action": "done", "text": "ann" })),
-        call("memory_curate", json!({})),
-    ]);
+    let told = reader(
+        &home,
+        vec![
+            call("memory_search", json!({ "query": "数据库" })),
+            call("memory_edit", json!({ "action": "remove", "target": "user", "oldText": "Oslo" })),
+            call("scratchpad", json!({ "action": "done", "text": "ann" })),
+            call("memory_curate", json!({})),
+        ],
+    );
     let system = home.server.request(start).system();
     for fact in ["port 8123", "迁移了数据库", "Likes tabs", "Lives in Oslo", "Launch party", "- [ ] Call Ann"] {
         assert!(system.contains(fact), "{fact} is not in {system}");
@@ -41,7 +53,10 @@ fn one_reads_what_the_other_wrote(writer: fn(&Home, Vec<Reply>) -> Vec<String>, 
     let read = |target: &str| call("memory_read", json!({ "target": target }));
     let told = writer(&home, vec![read("user"), read("scratchpad"), read("state")]);
     assert!(told[0].contains("[type:fact]\nLikes tabs") && !told[0].contains("Oslo"), "{told:?}");
-    assert!(told[1].contains("- [x] Call Ann") && told[2].contains("[type:event status:past date:2020-01-01]"), "{told:?}");
+    assert!(
+        told[1].contains("- [x] Call Ann") && told[2].contains("[type:event status:past date:2020-01-01]"),
+        "{told:?}"
+    );
 }
 
 #[test]
