@@ -89,7 +89,10 @@ fn open(store: &Store) -> Result<Repository> {
         Repository::open(&store.history)?
     } else {
         store::write(&store.history.join(".gitignore"), "/snapshots/\n")?;
-        Repository::init_opts(&store.history, RepositoryInitOptions::new().initial_head(branch(store))?)?
+        let new = Repository::init_opts(&store.history, RepositoryInitOptions::new().initial_head(branch(store))?)?;
+        // Or each new hard link would have Git read the file again.
+        new.config()?.set_bool("core.trustctime", false)?;
+        new
     };
     parts(store).iter().try_for_each(|(name, folder)| mirror(folder, &store.history.join(name)))?;
     Ok(repository)
@@ -152,7 +155,9 @@ fn snapshot(store: &Store, reason: &str, trigger: &str) -> Result<String> {
         }
         commit(&repository, &format!("Snapshot {id}: {reason}"))
     };
-    take().with_context(|| format!("Nothing was changed, since no snapshot could be saved in {}", store.history.display()))?;
+    take().with_context(|| {
+        format!("Nothing was changed, since no snapshot could be saved in {}", store.history.display())
+    })?;
     Ok(id)
 }
 
@@ -194,7 +199,10 @@ pub fn restore(store: &Store, arguments: &str) -> Result<String> {
         _ => bail!("Give a snapshot's id, and then perhaps memory, skill-drafts or all."),
     };
     store.change(&format!("Restore {id}"), || {
-        ensure!(snapshots(store).iter().any(|known| known.id == id), "There is no snapshot {id}. See /memory-version-list.");
+        ensure!(
+            snapshots(store).iter().any(|known| known.id == id),
+            "There is no snapshot {id}. See /memory-version-list."
+        );
         let undo = snapshot(store, &format!("before restoring {id}"), "restore")?;
         for (part, folder) in parts(store).into_iter().filter(|(part, _)| target == "all" || target == *part) {
             let saved = store.history.join("snapshots").join(id).join(part);
@@ -212,7 +220,8 @@ pub fn restore(store: &Store, arguments: &str) -> Result<String> {
 }
 
 pub fn list(store: &Store) -> String {
-    let lines = Vec::from_iter(snapshots(store).iter().map(|it| format!("- `{}` {}", it.id, text::one_line(&it.reason))));
+    let lines =
+        Vec::from_iter(snapshots(store).iter().map(|it| format!("- `{}` {}", it.id, text::one_line(&it.reason))));
     if lines.is_empty() { "There are no snapshots.".into() } else { lines.join("\n") }
 }
 

@@ -1,11 +1,14 @@
 //! Ranked search with no index: each line is scored for the query's phrase and its terms.
 
 use std::cmp::Reverse;
-use std::fs;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use memchr::memmem::Finder;
 use rayon::prelude::*;
+use rustix::fs::{Mode, OFlags};
 
 use super::{Store, entry, store, sync};
 
@@ -63,7 +66,9 @@ impl Query {
     }
 
     fn fold(&self, text: &str) -> String {
-        if self.needs_full_folding { text.to_lowercase() } else { text.to_ascii_lowercase() }
+        // How the letters that have a case begin in UTF-8. CJK text has none, and is slow to fold.
+        let has_cased = || text.bytes().any(|byte| matches!(byte, 0xC3..=0xD6 | 0xE1 | 0xE2));
+        if self.needs_full_folding && has_cased() { text.to_lowercase() } else { text.to_ascii_lowercase() }
     }
 
     /// The score and index of each line that has one: 100 a phrase, 10 a distinct term, 1 an occurrence.
@@ -91,7 +96,8 @@ impl Query {
         let shown = |line: &str| {
             let folded = self.fold(line);
             let found = [&self.phrase].into_iter().chain(&self.terms).find_map(|term| term.find(folded.as_bytes()));
-            let start = found.filter(|_| line.len() > SHOWN_LINE_BYTES).unwrap_or(0).saturating_sub(SHOWN_LINE_BYTES / 3);
+            let start =
+                found.filter(|_| line.len() > SHOWN_LINE_BYTES).unwrap_or(0).saturating_sub(SHOWN_LINE_BYTES / 3);
             let (start, end) = (line.floor_char_boundary(start), line.floor_char_boundary(start + SHOWN_LINE_BYTES));
             let dots = |is_cut: bool| if is_cut { "…" } else { "" };
             format!("{}{}{}", dots(start > 0), &line[start..end], dots(end < line.len()))
@@ -99,6 +105,14 @@ impl Query {
         let lines = text.lines().take(line + CONTEXT_LINES + 1).skip(line.saturating_sub(CONTEXT_LINES));
         Vec::from_iter(lines.map(shown)).join("\n").trim().to_owned()
     }
+}
+
+/// Thousands of small files make system calls the main cost, so this makes no more than it must.
+fn read_quickly(path: &Path) -> Option<String> {
+    let file = rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).ok()?;
+    let mut bytes = Vec::with_capacity(16 * 1024);
+    File::from(file).take(LARGEST_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 pub fn report(store: &Store, query: &str, limit: usize) -> Result<String> {
@@ -120,9 +134,7 @@ pub fn search(store: &Store, query: &str, limit: usize) -> Result<Vec<Hit>> {
         if file >= own {
             return Some(shared[file - own].clone());
         }
-        let path = store.memory.join(&files[file]);
-        fs::metadata(&path).ok().filter(|found| found.is_file() && found.len() <= LARGEST_FILE_BYTES)?;
-        Some(encoding_rs::UTF_8.decode(&fs::read(path).ok()?).0.into_owned())
+        read_quickly(&store.memory.join(&files[file]))
     };
 
     let scored = |file: usize| {

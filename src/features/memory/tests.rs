@@ -73,13 +73,13 @@ fn the_prompt_keeps_its_order_and_its_limit_and_leaves_out_what_is_over() {
         (USER, "tabs"),
         (STATE, "[type:event status:past]\ngone\n§\n[type:event status:planned]\nsoon"),
         (LONG_TERM, &long),
-        ("daily/2020-01-01.md", "bygone"),
+        ("daily/2020-01-01.md", "the day before"),
         (REVIEW, "unapproved"),
     ]);
     let section = prompt::section(&store, day("2020-01-02"), &mut Vec::new()).unwrap();
     assert!((15_000..=prompt::MOST_CHARS).contains(&section.chars().count()));
     assert!(
-        ["] open", "alpha", "omega", "tabs", "soon", "Long-term", "bygone"]
+        ["] open", "alpha", "omega", "tabs", "soon", "Long-term", "the day before"]
             .map(|word| section.find(word).unwrap())
             .is_sorted()
     );
