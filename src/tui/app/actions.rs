@@ -106,7 +106,16 @@ impl App {
         });
     }
 
+    /// One at a time, or a double click's word could reach the clipboard after the third click's line.
     pub(super) fn copy(&mut self, copied: String) {
+        self.copies.push_back(copied);
+        if self.copies.len() == 1 {
+            self.copy_next();
+        }
+    }
+
+    fn copy_next(&mut self) {
+        let Some(copied) = self.copies.front().cloned() else { return };
         let size = match copied.lines().count() {
             0 | 1 => text::count(copied.chars().count(), "character"),
             lines => text::count(lines, "line"),
@@ -114,14 +123,18 @@ impl App {
         let config = self.cx.config.clone();
         self.on_thread(
             move || clipboard::copy(&copied, &config.env),
-            move |outcome, app| match outcome {
-                Ok(Copied::Desktop) => app.cx.flash(format!("Copied {size}")),
-                Ok(Copied::Tmux) => app.cx.flash(format!("Sent {size} to the terminal's clipboard")),
-                Ok(Copied::Terminal(request)) => {
-                    app.effects.push_back(Effect::Send(request));
-                    app.cx.flash(format!("Sent {size} to the terminal's clipboard (needs OSC 52)"));
+            move |outcome, app| {
+                match outcome {
+                    Ok(Copied::Desktop) => app.cx.flash(format!("Copied {size}")),
+                    Ok(Copied::Tmux) => app.cx.flash(format!("Sent {size} to the terminal's clipboard")),
+                    Ok(Copied::Terminal(request)) => {
+                        app.effects.push_back(Effect::Send(request));
+                        app.cx.flash(format!("Sent {size} to the terminal's clipboard (needs OSC 52)"));
+                    }
+                    Err(error) => app.cx.fail(&error),
                 }
-                Err(error) => app.cx.fail(&error),
+                app.copies.pop_front();
+                app.copy_next();
             },
         );
     }

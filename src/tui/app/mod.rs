@@ -61,6 +61,8 @@ pub enum Happening {
 pub struct App {
     pub cx: Context,
     pub effects: VecDeque<Effect>,
+    /// What is on its way to the clipboard, oldest first.
+    copies: VecDeque<String>,
     pub now: Instant,
     link: Link,
     transcript: TranscriptView,
@@ -89,6 +91,7 @@ impl App {
         let cx = Context::new(hub);
         Self {
             effects: VecDeque::new(),
+ copies: VecDeque::new(),
             now,
             link: Link::default(),
             transcript: TranscriptView::new(&Snapshot::default(), &cx),

@@ -59,7 +59,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
     command("context", "See what fills the window; set when to compact", context::run)
         .takes("[preset]", Argument::Preset),
     command("copy", "Copy the last reply", |_, cx| cx.perform(Action::CopyMessage)).key(Action::CopyMessage),
-    command("detach", "Leave, and let the run go on in the background", |_, cx| sharing::detach(cx)),
+    command("detach", "Let the run go on in the background, and exit", |_, cx| sharing::detach(cx)),
     command("exit", "Another name for /quit", |_, cx| cx.quit()),
     command("fork", "Start a new session from an earlier prompt", |_, cx| tree::pick_fork(cx)).key(Action::ForkSession),
     command("hotkeys", "List the keys", |_, cx| cx.perform(Action::Help)).key(Action::Help),
