@@ -14,7 +14,7 @@ use super::process::Handler;
 use super::{Registered, Shared, literal};
 use crate::config::Mode;
 use crate::engine::{Host, Vetoed};
-use crate::protocol::{Level, Answer, Command, Question, Reply, SlashCommand, SlashSource, ToolCall};
+use crate::protocol::{Level, Answer, Command, Question, Reply, SlashCommand, ToolCall};
 
 pub struct Answers(pub Weak<Shared>);
 
@@ -125,7 +125,7 @@ async fn command(command: Command, host: &Host) -> Result<Value> {
 
 async fn commands(host: &Host) -> Result<Value> {
     let mut all = Vec::<SlashCommand>::try_from(host.command(Command::SlashCommands).await?)?;
-    all.retain(|command| command.source != SlashSource::Feature);
+    all.retain(|command| !command.source_info.is_empty());
     Ok(json!(all))
 }
 
