@@ -222,8 +222,12 @@ pub enum Sub {
     Auth(AuthArgs),
     /// Measure the agent on graded tasks, or evolve its instructions
     Bench(super::bench::BenchArgs),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
     /// Check the set-up, and say how to mend it
     Doctor,
+    /// Print the man page
+    Man,
     /// Add, remove, check or sign in to MCP servers
     #[command(subcommand)]
     Mcp(McpCommand),

@@ -10,6 +10,7 @@ pub mod models;
 mod packages;
 mod parts;
 mod prompts;
+mod reference;
 mod serve;
 mod setup;
 mod signals;
@@ -96,6 +97,8 @@ async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
         Some(Sub::Mcp(command)) => return mcp::run(command, config).await,
         Some(Sub::Memory { words }) => return memory::run(&words, &config).await,
         Some(Sub::Bench(request)) => return bench::run(request, &config).await,
+        Some(Sub::Completions { shell }) => return reference::completions(shell),
+        Some(Sub::Man) => return reference::man_page(),
         Some(Sub::Doctor) => return Ok(doctor::run(config).await),
         Some(Sub::Packages(command)) => return packages::run(command, &config).await,
         None => {}

@@ -1,5 +1,6 @@
 //! The command line, and the front ends for programs.
 
 mod print;
+mod reference;
 mod rpc;
 mod session_flags;

@@ -1,0 +1,19 @@
+use crate::support::{Finished, Home};
+
+#[test]
+fn bash_completes_commands_and_flags() {
+    let home = Home::new();
+    home.write("pim.bash", home.run(&["completions", "bash"]).success());
+    for (typed, expected) in [("doc", "doctor\n"), ("--sandb", "--sandbox\n")] {
+        let script = "source pim.bash; COMP_WORDS=(pim $0) COMP_CWORD=1; _pim pim $0 pim; echo ${COMPREPLY[@]}";
+        assert_eq!(Finished::run(home.command("bash", &["-c", script, typed]), b"").success(), expected);
+    }
+}
+
+#[test]
+fn the_man_page_names_flags_and_commands() {
+    let finished = Home::new().run(&["man"]);
+    for expected in [".TH pim 1", r"\-\-continue", r"pim\-serve"] {
+        assert!(finished.success().contains(expected), "{expected}");
+    }
+}
