@@ -63,8 +63,10 @@ pub fn assert_scripted(run: impl Fn(&[&str]) -> Finished) {
 fn scripts_get_their_output_and_exit_code() {
     let home = logged_in();
     assert_scripted(|arguments| home.run(arguments));
+    // With no Node to be found, nothing can try the real sign-in server.
+    let home = home.with_env("PATH", "");
     let too_short = home.run(&["auth", "print-bearer-token", "--provider", "anthropic", "--min-expiry", "3h"]);
-    assert_has(too_short.failure(), "runs out in 119 min");
+    assert_has(too_short.failure(), "Cannot renew the anthropic login");
 }
 
 #[test]
