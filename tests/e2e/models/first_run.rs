@@ -11,6 +11,8 @@ fn a_pasted_key_leads_straight_to_a_reply() {
     let mut terminal = home.terminal(&[]);
     terminal.wait_for("pim needs a model to work with");
     terminal.send("\r");
+    terminal.wait_for("Use an API key");
+    terminal.send("\r");
     terminal.wait_for("Anthropic API key");
     terminal.send("\x1b[200~sk-pasted\x1b[201~");
     terminal.wait_for("•••••••••");
