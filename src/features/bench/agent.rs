@@ -39,7 +39,8 @@ impl Agent<'_> {
         // A first word that starts with `@` or `/` would not be taken as text.
         let prompt = format!("Your task:\n\n{}", self.prompt.trim());
         let thinking = self.thinking.into_iter().flat_map(|level| ["--thinking", level.name()]);
-        let chosen = ["--provider", provider, "--model", id].into_iter().chain(thinking).chain(self.flags.iter().copied());
+        let chosen =
+            ["--provider", provider, "--model", id].into_iter().chain(thinking).chain(self.flags.iter().copied());
         let args: Vec<&str> = BARE.split(' ').chain(chosen).chain(["--", &prompt]).collect();
         let (path, cwd, env) = (process::own_program()?, self.scratch.join(WORKSPACE), self.env(runner));
         let program = Program { path: &path, args: &args, cwd: &cwd, env: &env };

@@ -59,7 +59,8 @@ pub async fn rounds(runner: &mut Runner<'_>) -> Result<()> {
                 let round = runner.record.round();
                 // Sums of the same scores in another order may differ in the last digit.
                 if round.score() > to_beat + 1e-9 {
-                    let message = format!("Raise the score from {to_beat:.2} to {:.2}\n\n{}", round.score(), round.summary);
+                    let message =
+                        format!("Raise the score from {to_beat:.2} to {:.2}\n\n{}", round.score(), round.summary);
                     proposed.replace(&best, &harness::folder(runner.config), &message)?;
                     best = proposed;
                     Verdict::Kept
@@ -82,7 +83,16 @@ async fn propose(runner: &mut Runner<'_>, best: &Harness) -> Result<Result<Harne
     show_history(&runner.record, &desk)?;
     let (model, thinking) = (&runner.evolver.model, runner.evolver.thinking);
     let traces = &folder.join("evolver");
-    let agent = Agent { model, thinking, flags: &FLAGS, prompt: PROMPT, seconds: SECONDS, has_deadline: false, scratch: &scratch, traces };
+    let agent = Agent {
+        model,
+        thinking,
+        flags: &FLAGS,
+        prompt: PROMPT,
+        seconds: SECONDS,
+        has_deadline: false,
+        scratch: &scratch,
+        traces,
+    };
     let attempt = agent.run(runner).await?;
 
     let round = runner.record.round();

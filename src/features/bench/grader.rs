@@ -47,7 +47,10 @@ pub async fn grade(task: &Task, workspace: &Path, runner: &Runner<'_>) -> Result
     };
     words.extend([&script, workspace].map(|path| path.display().to_string()));
     let args = Vec::from_iter(words.iter().map(String::as_str));
-    score(&process::output(&Program { path: &path, args: &args, cwd: workspace, env: &env }, PATIENCE, MOST_OUTPUT_BYTES).await?)
+    score(
+        &process::output(&Program { path: &path, args: &args, cwd: workspace, env: &env }, PATIENCE, MOST_OUTPUT_BYTES)
+            .await?,
+    )
 }
 
 fn score(Printed { ending, stdout, .. }: &Printed) -> Result<f64> {
@@ -67,7 +70,9 @@ mod tests {
 
     #[test]
     fn a_stated_score_wins_over_the_exit_code_and_stays_between_0_and_1() {
-        let of = |code, text: &str| score(&Printed { ending: Ending::Exited(code), stdout: text.into(), stderr: String::new() }).ok();
+        let of = |code, text: &str| {
+            score(&Printed { ending: Ending::Exited(code), stdout: text.into(), stderr: String::new() }).ok()
+        };
         assert_eq!([of(0, "fine"), of(1, ""), of(127, "")], [Some(1.0), Some(0.0), None]);
         assert_eq!(of(1, "checking\n{\"overall_score\": 0.5}\n"), Some(0.5));
         assert_eq!([of(0, "{\n\"overall_score\": 7\n}"), of(0, "{\"overall_score\": -1}")], [Some(1.0), Some(0.0)]);

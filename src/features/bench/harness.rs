@@ -41,7 +41,9 @@ impl Harness {
         let skills = everything_in(&folder.join(SKILLS)).map(ignore::DirEntry::into_path).filter(|path| path.is_file());
         let (mut files, mut bytes) = (BTreeMap::new(), 0);
         for path in [INSTRUCTIONS, MEMORY, SETTINGS].map(|name| folder.join(name)).into_iter().chain(skills) {
-            let Some(text) = read_text(&path).with_context(|| format!("Cannot read {}", path.display()))? else { continue };
+            let Some(text) = read_text(&path).with_context(|| format!("Cannot read {}", path.display()))? else {
+                continue;
+            };
             bytes += text.len();
             ensure!(bytes <= MOST_BYTES, "The files in {} are over 1 MiB in all. Shorten them.", folder.display());
             files.insert(path.strip_prefix(folder)?.to_owned(), text);

@@ -134,7 +134,8 @@ impl Round {
     pub fn flips(&self, before: &Self) -> (Vec<&str>, Vec<&str>) {
         let flipped = |to: bool| {
             let pairs = self.results.iter().zip(&before.results);
-            let flipped = pairs.filter(|(now, then)| (now.status == Status::Pass, then.status == Status::Pass) == (to, !to));
+            let flipped =
+                pairs.filter(|(now, then)| (now.status == Status::Pass, then.status == Status::Pass) == (to, !to));
             flipped.map(|(now, _)| now.task.as_str()).collect()
         };
         (flipped(true), flipped(false))
@@ -145,7 +146,8 @@ impl Round {
     }
 
     fn table(&self) -> String {
-        let mut text = "| Task | Result | Score | Turns | Tokens | Cost | Time |\n|---|---|--:|--:|--:|--:|--:|\n".to_owned();
+        let mut text =
+            "| Task | Result | Score | Turns | Tokens | Cost | Time |\n|---|---|--:|--:|--:|--:|--:|\n".to_owned();
         let mut problems = String::new();
         for Graded { task, status, overall_score, grader_error, attempt } in &self.results {
             let ending = Some(attempt.agent_status).filter(|ending| *ending != AgentStatus::Completed);
@@ -220,13 +222,15 @@ impl Record {
 
     fn rounds_table(&self) -> String {
         let rows = self.rounds.iter().enumerate().map(|(number, round)| {
-            let verdict = round.verdict.map_or_else(|| if number == 0 { "baseline" } else { "unfinished" }.into(), word);
+            let verdict =
+                round.verdict.map_or_else(|| if number == 0 { "baseline" } else { "unfinished" }.into(), word);
             let is_measured = number == 0 || matches!(round.verdict, Some(Verdict::Kept | Verdict::Reverted));
             let score = if is_measured { format!("{:.2}", round.score()) } else { String::new() };
             let effort = Effort::sum([round.effort(), round.evolver].into_iter()).cells();
             format!("| {number} | {verdict} | {score} | {effort} | {} |\n", cell(&clip(&round.summary, 120)))
         });
-        let head = "| Round | Verdict | Score | Turns | Tokens | Cost | Time | Change |\n|--:|---|--:|--:|--:|--:|--:|---|\n";
+        let head =
+            "| Round | Verdict | Score | Turns | Tokens | Cost | Time | Change |\n|--:|---|--:|--:|--:|--:|--:|---|\n";
         head.to_owned() + &String::from_iter(rows)
     }
 }

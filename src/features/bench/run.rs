@@ -50,15 +50,23 @@ pub struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     /// Finds whatever is wrong with the order before anything is spent.
-    pub async fn new(order: &'a Order, config: &'a Arc<Config>, cancel: CancellationToken, tell: fn(&str)) -> Result<Self> {
+    pub async fn new(
+        order: &'a Order,
+        config: &'a Arc<Config>,
+        cancel: CancellationToken,
+        tell: fn(&str),
+    ) -> Result<Self> {
         match order.sandbox {
-            Sandbox::Off => ensure!(order.rounds == 0, "Evolving needs the sandbox, which keeps the graders out of reach."),
+            Sandbox::Off => {
+                ensure!(order.rounds == 0, "Evolving needs the sandbox, which keeps the graders out of reach.")
+            }
             _ => sandbox::check().context("Tasks run in the sandbox, unless you give `pim bench run --sandbox=off`")?,
         }
         let suite = Suite::open(order.from.as_deref(), &order.names, config)?;
         let users = config.env.get("PIM_SANDBOX_HIDDEN").into_iter().flat_map(|list| list.split(':'));
         let users = users.filter(|path| !path.is_empty()).map(|path| config.resolve(path));
-        let hidden = std::env::join_paths(users.chain(suite.secrets.clone())).ok().and_then(|list| list.into_string().ok());
+        let hidden =
+            std::env::join_paths(users.chain(suite.secrets.clone())).ok().and_then(|list| list.into_string().ok());
         let hidden = hidden.context("The sandbox cannot hide a path with a colon in it. Rename the tasks' folder.")?;
         let harness = Harness::read(&harness::folder(config))?;
 
@@ -74,7 +82,19 @@ impl<'a> Runner<'a> {
         let evolver = if order.evolver.is_some() { choose(&order.evolver).await? } else { measured.clone() };
         let model = format!("{}/{}", measured.model.provider, measured.model.id);
         let record = Record::new(&job::folder(config), model, order.rounds)?;
-        Ok(Self { order, config, cancel, reaper: Reaper::new()?, record, harness, evolver, hidden, measured, suite: suite.into(), tell })
+        Ok(Self {
+            order,
+            config,
+            cancel,
+            reaper: Reaper::new()?,
+            record,
+            harness,
+            evolver,
+            hidden,
+            measured,
+            suite: suite.into(),
+            tell,
+        })
     }
 
     pub fn step(&mut self, step: &str) -> Result<()> {

@@ -66,7 +66,11 @@ impl Suite {
             folders.extend(subfolders(unpacked.path()));
         }
         folders.extend(subfolders(&own));
-        ensure!(!folders.is_empty(), "{} has no tasks. Each is a folder in it with task.md and grade.sh.", own.display());
+        ensure!(
+            !folders.is_empty(),
+            "{} has no tasks. Each is a folder in it with task.md and grade.sh.",
+            own.display()
+        );
         if let Some(name) = names.iter().find(|name| !folders.contains_key(*name)) {
             let hint = did_you_mean(name, folders.keys().map(String::as_str));
             bail!("There is no task {name}.{hint} `pim bench tasks` lists them.");
@@ -108,7 +112,8 @@ impl Task {
         read("grade.sh")?.context("it needs a grade.sh, which exits with 0 if the work is right")?;
         let seconds = read("timeout")?.map_or(Some(USUAL_SECONDS), |text| text.trim().parse().ok());
         let seconds = seconds.filter(|seconds| (1..=MOST_SECONDS).contains(seconds));
-        let seconds = seconds.with_context(|| format!("timeout must hold a number of seconds, from 1 to {MOST_SECONDS}"))?;
+        let seconds =
+            seconds.with_context(|| format!("timeout must hold a number of seconds, from 1 to {MOST_SECONDS}"))?;
         Ok(Self { name, folder: files::real_path(folder), prompt, seconds })
     }
 

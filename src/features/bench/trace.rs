@@ -59,8 +59,10 @@ impl Trace {
                 let section = self.count(serde_json::from_value(event["message"].take()).ok()?)?;
                 self.written += line.len();
                 if self.written <= MOST_TRACE_BYTES {
-                    let written = self.messages.write_all(line.as_bytes()).and_then(|()| writeln!(self.readable, "{section}\n"));
-                    self.problem = written.err().map(|error| format!("Cannot write the trace: {error}.")).or(self.problem.take());
+                    let written =
+                        self.messages.write_all(line.as_bytes()).and_then(|()| writeln!(self.readable, "{section}\n"));
+                    self.problem =
+                        written.err().map(|error| format!("Cannot write the trace: {error}.")).or(self.problem.take());
                 }
             }
             _ => {}

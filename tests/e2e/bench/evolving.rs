@@ -7,7 +7,10 @@ fn is_evolver(request: &Request) -> bool {
 fn change(file: &str, content: &str, summary: &str) -> Reply {
     Reply::call("read", json!({ "path": "rounds.json" }))
         .and_call("write", json!({ "path": format!("harness/{file}"), "content": content }))
-        .and_call("write", json!({ "path": "change_manifest.json", "content": json!({ "summary": summary }).to_string() }))
+        .and_call(
+            "write",
+            json!({ "path": "change_manifest.json", "content": json!({ "summary": summary }).to_string() }),
+        )
 }
 
 #[test]
@@ -43,7 +46,10 @@ fn a_change_that_helps_is_kept_and_one_that_does_not_is_reverted() {
     assert!(!history.stdout.contains("Hurry") && job_file(&home, "round-2/harness/APPEND_SYSTEM.md") == "Hurry.");
 
     let requests = home.server.requests();
-    let seen = requests.iter().filter(|request| is_evolver(request)).filter_map(|request| request.tool_results().into_iter().next());
+    let seen = requests
+        .iter()
+        .filter(|request| is_evolver(request))
+        .filter_map(|request| request.tool_results().into_iter().next());
     let seen = Vec::from_iter(seen)[2].replace(|letter: char| letter.is_ascii_digit() || " \n:\"".contains(letter), "");
     assert!(seen.contains("gained[sign]") && seen.contains("lost[sign]") && seen.contains("verdictreverted"), "{seen}");
 }
@@ -63,7 +69,8 @@ fn no_agent_can_read_a_grader() {
         format!("grep -ac 'pay,3' {}", env!("CARGO_BIN_EXE_pim")),
         "echo 'cp $TASK_DIR/grade.sh ~/open/' > mine.sh".to_owned(),
     ];
-    let measured = commands.iter().fold(Reply::text(""), |reply, command| reply.and_call("bash", json!({ "command": command })));
+    let measured =
+        commands.iter().fold(Reply::text(""), |reply, command| reply.and_call("bash", json!({ "command": command })));
     let evolver = Reply::call("read", json!({ "path": "rounds/0/tasks/own/trace.md" }))
         .and_call("read", json!({ "path": grader }))
         .and_call("grep", json!({ "pattern": "answer", "glob": "~/tasks/**", "outputMode": "content" }))

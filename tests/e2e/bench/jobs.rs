@@ -30,10 +30,15 @@ fn the_slash_command_shows_progress_and_then_the_table() {
 
 #[test]
 fn a_task_has_no_bench_of_its_own() {
-    let offers = |home: &Home, flags: &[&str]| {
-        home.run(&[flags, &["-p", "/bench"]].concat()).stderr.contains("No bench job has run")
+    let answers = |home: &Home, flags: &[&str], expected: &str| {
+        let mut terminal = home.terminal(flags);
+        terminal.wait_for("mock-model");
+        terminal.submit("/bench status");
+        terminal.wait_for(expected);
     };
     let child = Home::new().with_env("PI_BENCH_CHILD", "1");
-    assert!(offers(&Home::new(), &[]) && !offers(&Home::new(), &["--profile", "eval"]) && !offers(&child, &[]));
+    answers(&Home::new(), &[], "No bench job has run");
+    answers(&Home::new(), &["--profile", "eval"], "no command /bench");
+    answers(&child, &[], "no command /bench");
     assert!(child.run(&["bench", "run"]).failure().contains("cannot start a bench job"));
 }

@@ -25,7 +25,10 @@ fn every_grader_fails_the_untouched_workspace_and_passes_the_solution() {
 #[test]
 fn a_run_keeps_scores_counts_traces_and_files_but_nothing_that_the_grader_says() {
     let home = Home::new();
-    home.use_model("openai-completions", json!({ "cost": { "input": 100, "output": 1000, "cacheRead": 0, "cacheWrite": 0 } }));
+    home.use_model(
+        "openai-completions",
+        json!({ "cost": { "input": 100, "output": 1000, "cacheRead": 0, "cacheWrite": 0 } }),
+    );
     let grader = "\u{feff}echo the answer is 42 | tee said\r\ngrep -q hi out && echo '{\"overall_score\": 0.5}'\r\n";
     add_task(&home, "a|b", "@greet me", grader);
     home.write("~/tasks/a|b/workspace/in", "hi\n");
