@@ -18,7 +18,7 @@ mod terms;
 mod wire;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use tokio::task::spawn_blocking;
@@ -67,6 +67,8 @@ pub struct Opened {
     pub tools: Toolbox,
 }
 
+type Patron = Box<dyn Fn(&Path) -> Option<Hub> + Send + Sync>;
+
 #[derive(Clone)]
 pub struct Hub {
     config: Arc<Config>,
@@ -76,11 +78,13 @@ pub struct Hub {
     /// Each session has its own.
     parts: Arc<dyn Fn() -> Parts + Send + Sync>,
     held: Arc<Mutex<Vec<Held>>>,
+    patron: Arc<OnceLock<Patron>>,
 }
 
 impl Hub {
     pub fn new(config: Arc<Config>, launch: Launch, saves: bool, parts: fn() -> Parts) -> Self {
-        Self { config, launch: Arc::new(launch), saves, parts: Arc::new(parts), held: Arc::default() }
+        let (held, patron) = Default::default();
+        Self { config, launch: Arc::new(launch), saves, parts: Arc::new(parts), held, patron }
     }
 
     /// For the starting folder, as it was at the start.
@@ -119,6 +123,12 @@ impl Hub {
             parts
         };
         Self { parts: Arc::new(parts), ..self.clone() }
+    }
+
+    /// A session file for which `patron` gives a hub gets that hub's features, whichever front end of this process
+    /// opens it. Only the first patron counts.
+    pub fn set_patron(&self, patron: impl Fn(&Path) -> Option<Self> + Send + Sync + 'static) {
+        _ = self.patron.set(Box::new(patron));
     }
 
     /// The sessions that it starts get this model and level, as with `--model` and `--thinking`.

@@ -48,7 +48,9 @@ impl Hub {
             let (custom_type, content) = ("pim-cut-short".to_owned(), vec![Content::text(CUT_SHORT)]);
             session.append(EntryKind::CustomMessage { custom_type, content, display: true, details: Default::default() })?;
         }
-        self.start(session, config, Some(ownership), self.parts(), first).await
+        let patron = session.path().and_then(|file| self.patron.get()?(file));
+        let hub = Self { parts: patron.as_ref().unwrap_or(self).parts.clone(), ..self.clone() };
+        hub.start(session, config, Some(ownership), hub.parts(), first).await
     }
 
     pub(super) async fn adopt(&self, session: Session, config: Config) -> Result<Opened> {

@@ -102,7 +102,8 @@ impl Api {
         let path = file["file_path"].as_str().ok_or_else(|| refusal("Telegram no longer has it"))?;
         // A self-hosted server in local mode names a file on this machine.
         if path.starts_with('/') {
-            return tokio::fs::copy(path, destination).await.map(drop).map_err(refusal);
+            let unread = |error| refusal(format!("pim must be able to read the Bot API server's folder: {error}"));
+            return tokio::fs::copy(path, destination).await.map(drop).map_err(unread);
         }
         let mut saved = tokio::fs::File::create(destination).await.map_err(refusal)?;
         let fetch = async {

@@ -20,6 +20,9 @@ use crate::engine::Feature;
 use crate::hub::{Hub, Target};
 use crate::protocol::SessionLink;
 
+const OPEN_ELSEWHERE: &str = "This chat's session is open in another pim. Until that one closes, the agent lacks this \
+    chat's instructions and cannot send files or schedule tasks. /clear starts a new session.";
+
 pub struct Chat {
     pub bot: Arc<Bot>,
     pub key: Key,
@@ -174,10 +177,13 @@ impl Chat {
             opened.context("This chat's session did not open (/clear starts anew, and /model picks a model)")?;
         let link = Link::follow(self, opened, Role::Own).await?;
         self.choose(|choices| choices.session_path = link.state().file.clone())?;
+        if link.state().file.as_ref().is_some_and(|file| self.bot.daemon.hub.is_guest_at(file)) {
+            self.post(Letter::plain(OPEN_ELSEWHERE));
+        }
         Ok(link)
     }
 
-    fn hub(self: &Arc<Self>) -> Result<Hub> {
+    pub fn hub(self: &Arc<Self>) -> Result<Hub> {
         let (chat, cwd) = (self.clone(), self.cwd());
         ensure!(cwd.is_dir(), "This chat's folder, {}, is gone. Choose another with /cd.", cwd.display());
         let features = move || vec![Arc::new(InTelegram::new(chat.clone())) as Arc<dyn Feature>];

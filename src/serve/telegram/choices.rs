@@ -1,7 +1,7 @@
 //! `state.json`: what each chat has chosen, and which session it is in.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -50,6 +50,13 @@ impl AllChoices {
 
     pub fn of(&self, key: Key) -> Choices {
         self.by_key.get(&key.to_string()).cloned().unwrap_or_default()
+    }
+
+    /// The chat whose own session `file` is.
+    pub fn whose(&self, file: &Path) -> Option<Key> {
+        let real = file.canonicalize().ok()?;
+        let is_it = |own: &PathBuf| own.file_name() == real.file_name() && own.canonicalize().is_ok_and(|own| own == real);
+        Key::parse(self.by_key.iter().find(|(_, choices)| choices.session_path.as_ref().is_some_and(is_it))?.0)
     }
 
     pub fn change(&mut self, key: Key, change: impl FnOnce(&mut Choices)) -> Result<()> {

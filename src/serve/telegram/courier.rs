@@ -14,9 +14,11 @@ use super::{locked, picture, warn};
 use crate::render::markdown::fenced;
 
 const BETWEEN_EDITS: Duration = Duration::from_secs(1);
+/// How often an upload may fail while Telegram answers other calls.
+const MOST_FAILED_UPLOADS: u32 = 5;
 
 pub async fn deliver(chat: Arc<Chat>) {
-    let (mut failures, mut edited) = (0, None::<(String, Instant)>);
+    let (mut failures, mut failed_uploads, mut edited) = (0, 0, None::<(String, Instant)>);
     loop {
         let Some(next) = chat.read(|ledger| ledger.outbox.first().map(|letter| letter.place.clone())) else {
             chat.mail.notified().await;
@@ -30,19 +32,24 @@ pub async fn deliver(chat: Arc<Chat>) {
         let Some(letter) = chat.read(|ledger| ledger.outbox.first().cloned()) else { continue };
         let outcome = send(&chat, &letter).await;
         edited = letter.place.slot().map(|slot| (slot.to_owned(), Instant::now())).or(edited);
+        // A proxy that turns a large file away does so every time, and all later letters would wait behind it.
+        let is_upload = matches!(letter.content, Content::File { .. } | Content::Part(Part::Diagram(_)));
+        if is_upload && matches!(outcome, Err(Fault::Unreachable(_))) {
+            failed_uploads += u32::from(chat.bot.api.call("getMe", json!({})).await.is_ok());
+        }
         match outcome {
             Ok(Outcome::Sent(message)) => settle(&chat, &letter, message, Vec::new()),
             Ok(Outcome::Instead(letters)) => settle(&chat, &letter, None, letters),
             Err(Fault::Flood(pause)) => locked(&chat.bot.pace).hold(chat.key.chat, Instant::now() + pause),
             // A token that was withdrawn may be replaced, and the letter sent then.
-            Err(fault @ (Fault::Unreachable(_) | Fault::Refused { code: 401, .. })) => {
+            Err(fault @ (Fault::Unreachable(_) | Fault::Refused { code: 401, .. })) if failed_uploads < MOST_FAILED_UPLOADS => {
                 sleep(fault.pause(failures)).await;
                 failures += 1;
                 continue;
             }
             Err(fault) => settle(&chat, &letter, None, second_best(&chat, &letter, &fault)),
         }
-        failures = 0;
+        (failures, failed_uploads) = (0, 0);
     }
 }
 

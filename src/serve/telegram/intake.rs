@@ -56,7 +56,7 @@ pub async fn introduce(api: &Api) -> Result<String> {
     }
 }
 
-pub async fn poll(bot: &Arc<Bot>) -> Result<()> {
+pub async fn poll(bot: &Arc<Bot>, username: &str) -> Result<()> {
     let (mut offset, mut outage) = (None, Outage::default());
     loop {
         let updates = match bot.api.updates(offset).await {
@@ -70,7 +70,7 @@ pub async fn poll(bot: &Arc<Bot>) -> Result<()> {
         // After a quiet week the ids start anew, and an old offset would discard them.
         offset = None;
         for update in &updates {
-            if let Err(error) = take(bot, update) {
+            if let Err(error) = take(bot, username, update) {
                 warn(format!("{error:#}. Telegram keeps the message until this is mended."));
                 sleep(AFTER_A_FAILED_WRITE).await;
                 break;
@@ -80,10 +80,10 @@ pub async fn poll(bot: &Arc<Bot>) -> Result<()> {
     }
 }
 
-fn take(bot: &Arc<Bot>, update: &Value) -> Result<()> {
+fn take(bot: &Arc<Bot>, username: &str, update: &Value) -> Result<()> {
     let Some(Update { key, sender, arrival }) = Update::read(update) else { return Ok(()) };
     let command = if let Arrival::Message(message) = &arrival { message.command() } else { None };
-    if command.and_then(|(_, to, _)| to).is_some_and(|to| !to.eq_ignore_ascii_case(&bot.username)) {
+    if command.and_then(|(_, to, _)| to).is_some_and(|to| !to.eq_ignore_ascii_case(username)) {
         return Ok(());
     }
     if !bot.settings().admits(key.chat, sender) {

@@ -60,7 +60,6 @@ struct Bot {
     flags: Flags,
     folder: PathBuf,
     api: Api,
-    username: String,
     settings: Mutex<Arc<Settings>>,
     choices: Mutex<AllChoices>,
     chats: Mutex<HashMap<Key, Arc<Chat>>>,
@@ -88,13 +87,7 @@ pub async fn run(daemon: Daemon) -> Result<()> {
     };
     let api = Api::new(&config, &settings.api_url, token)?;
     let _claim = settings::claim(&folder)?;
-    let Some(username) = daemon.stopping.run_until_cancelled(intake::introduce(&api)).await.transpose()? else {
-        return Ok(());
-    };
-    // The list for `/attach` starts to fill when it is first asked for.
-    daemon.live();
     let admits = if settings.allow.is_empty() { ", but \"allow\" is empty, so it admits nobody" } else { "" };
-    warn(format!("@{username} is listening{admits}."));
     let bot = Arc::new(Bot {
         choices: AllChoices::load(folder.join("state.json"))?.into(),
         tasks: Tasks::load(folder.join("tasks")).into(),
@@ -107,18 +100,29 @@ pub async fn run(daemon: Daemon) -> Result<()> {
         flags,
         folder,
         api,
-        username,
     });
+    let _ending = bot.ended.drop_guard_ref();
     for (name, mut ledger) in store::load_all::<Ledger>(&bot.folder.join("queue")) {
         let Some(key) = Key::parse(&name) else { continue };
         ledger.recover();
         let chat = Chat::start(&bot, key, ledger);
-        locked(&bot.chats).insert(key, chat.clone());
-        jobs::start_due(&chat);
+        locked(&bot.chats).insert(key, chat);
     }
+    // A page that was left open comes back sooner than Telegram answers.
+    let patron = bot.clone();
+    bot.daemon.hub.set_patron(move |file| {
+        let key = locked(&patron.choices).whose(file).filter(|_| !patron.ended.is_cancelled())?;
+        patron.chat(key).hub().ok()
+    });
+    let Some(username) = bot.daemon.stopping.run_until_cancelled(intake::introduce(&bot.api)).await.transpose()? else {
+        return Ok(());
+    };
+    // The list for `/attach` starts to fill when it is first asked for.
+    bot.daemon.live();
+    warn(format!("@{username} is listening{admits}."));
+    locked(&bot.chats).values().for_each(jobs::start_due);
     bot.spawn(tasks::keep_time(bot.clone()));
-    let _ending = bot.ended.drop_guard_ref();
-    bot.daemon.stopping.run_until_cancelled(intake::poll(&bot)).await.transpose()?;
+    bot.daemon.stopping.run_until_cancelled(intake::poll(&bot, &username)).await.transpose()?;
     _ = tokio::time::timeout(LAST_WORDS, bot.quiet()).await;
     Ok(())
 }

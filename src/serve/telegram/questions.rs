@@ -134,6 +134,11 @@ pub fn press(chat: &Arc<Chat>, argument: &str) -> Result<(), &'static str> {
     pressed().ok_or("That question is no longer open.")
 }
 
+/// Says no to each of `open`, and whether any still waited.
+pub fn decline(chat: &Arc<Chat>, open: &[Question]) -> bool {
+    open.iter().filter_map(|question| send(chat, &question.id, Answer::NO, "Cancel".into())).count() > 0
+}
+
 /// The question that `message` answers: the one it replies to, or else the oldest that asks for words.
 pub fn answered_by(chat: &Chat, message: &Message) -> Option<(Question, Answer)> {
     let all = locked(&chat.questions);
@@ -144,9 +149,11 @@ pub fn answered_by(chat: &Chat, message: &Message) -> Option<(Question, Answer)>
     let replied_to = open().find(|question| {
         named == Some(&question.id) || target.is_some() && chat.read(|ledger| ledger.slots.get(&question.id) == target)
     });
-    let is_words = message.files.is_empty() && message.command().is_none();
-    let question = replied_to
-        .or_else(|| open().find(|question| matches!(question.form, Form::Input { .. } | Form::Editor { .. })));
+    let wants_words = |question: &&Question| matches!(question.form, Form::Input { .. } | Form::Editor { .. });
+    // An answer such as `/tmp` only looks like a command.
+    let is_an_answer = |name: &str| replied_to.as_ref().is_some_and(wants_words) && !matches!(name, "cancel" | "stop");
+    let is_words = message.files.is_empty() && message.command().is_none_or(|(name, ..)| is_an_answer(name));
+    let question = replied_to.or_else(|| open().find(wants_words));
     let (question, text) = (question.filter(|_| is_words)?, message.text.clone());
     let answer = match question.form {
         Form::Input { .. } | Form::Editor { .. } => Answer::Text { text },

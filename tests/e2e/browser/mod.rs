@@ -4,5 +4,5 @@ mod guards;
 mod live;
 mod page;
 pub mod rig;
-mod socket;
+pub mod socket;
 mod tour;

@@ -63,7 +63,7 @@ impl Socket {
         session.as_str().unwrap().to_owned()
     }
 
-    async fn send(&mut self, session: &str, text: &str) -> Result<Value, String> {
+    pub async fn send(&mut self, session: &str, text: &str) -> Result<Value, String> {
         self.ask(json!({ "type": "send", "session": session, "text": text, "attachments": [], "delivery": "steer" })).await
     }
 
@@ -73,7 +73,7 @@ impl Socket {
         }
     }
 
-    async fn see(&mut self, html: &str) {
+    pub async fn see(&mut self, html: &str) {
         self.until(|socket| socket.blocks.values().any(|block| block.contains(html))).await;
     }
 }

@@ -87,3 +87,16 @@ fn busy_chats_get_every_answer_in_order_through_faults() {
     let (_, tally) = load::converse(Rig::new(), 10, 3);
     assert!(tally.floods > 0 && tally.drops >= tally.repeats.max(1));
 }
+
+#[test]
+fn the_message_after_a_hundred_that_wait_is_refused_and_cancel_is_not() {
+    let rig = Rig::started();
+    rig.home.server.script([(); 2].map(|()| Reply::text("").held_by(&Gate::default())));
+    rig.deliver((1..=101).map(|number| rig.message(ME, ME, json!({ "text": format!("m{number}") }))));
+    rig.expect("100 messages are waiting, so “m101” was not taken");
+    assert_eq!(rig.home.read_json("~/.pim/telegram/queue/7-main.json")["jobs"].as_array().unwrap().len(), 100);
+    rig.home.server.request(0);
+    rig.ask("/cancel", "Stopped.");
+    rig.home.server.request(1);
+    assert_eq!(rig.prompts(), ["m1", "m2"]);
+}

@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use super::rig::{ME, Rig};
-use super::standin::Fault;
+use super::standin::{Fault, TOKEN};
 use crate::support::{Reply, json};
 
 fn png() -> Vec<u8> {
@@ -79,4 +79,29 @@ fn send_file_delivers_the_file_as_it_was() {
     let results = rig.home.server.last_request().tool_results();
     assert!(results[2].contains("50 MB") && results[3].contains("Cannot send"), "{results:?}");
     assert_eq!(std::fs::read_dir(rig.home.file("~/.pim/telegram/outgoing")).unwrap().count(), 0);
+}
+
+#[test]
+fn a_server_in_local_mode_hands_over_large_files_by_their_paths() {
+    let rig = Rig::started();
+    let folder = rig.home.file(&format!("~/server/{TOKEN}"));
+    rig.state().local_folder = Some(folder.clone());
+    rig.send(ME, ME, json!({ "document": rig.file("elsewhere", json!({})) }));
+    assert!(!rig.expect("able to read the Bot API server's folder").text.contains("SECRET"));
+    std::fs::create_dir_all(folder).unwrap();
+    rig.send(ME, ME, json!({ "document": rig.file(vec![7; 21 << 20], json!({ "file_name": "big.iso" })) }));
+    rig.expect("Attached file");
+    let [prompt] = &rig.prompts()[..] else { panic!("{:?}", rig.prompts()) };
+    let path = prompt.trim_start_matches("[Attached file: ").trim_end_matches(']');
+    assert!(!path.contains("SECRET") && std::fs::read(path).unwrap() == vec![7; 21 << 20]);
+}
+
+#[test]
+fn a_file_that_a_proxy_turns_away_does_not_block_the_chat() {
+    let rig = Rig::started();
+    rig.fail("sendDocument", std::iter::repeat_with(|| Fault::Page));
+    rig.home.write("report.csv", "a,b");
+    rig.home.server.then(Reply::call("send_file", json!({ "path": "report.csv" })));
+    rig.ask("go", "re: go");
+    assert!(!rig.expect("report.csv was not sent").text.contains("SECRET"));
 }

@@ -61,3 +61,33 @@ fn an_extensions_dialogs_take_buttons_and_words() {
     rig.expect("Got true b Ann draft");
     assert!(rig.prompts().is_empty());
 }
+
+#[test]
+#[ignore = "needs Pi and Node"]
+fn a_secret_answer_is_deleted_and_written_nowhere() {
+    let mut rig = Rig::new();
+    rig.home.offer_host();
+    rig.home.extension(
+        "corp.js",
+        "pi.registerProvider('corp', { baseUrl: 'http://127.0.0.1:1', api: 'openai-completions', models: [], oauth: {
+            name: 'Corp', refreshToken: async (old) => old, getApiKey: (login) => login.access,
+            login: async ({ onManualCodeInput }) => ({ access: await onManualCodeInput(), refresh: 'r', expires: 4e12 }),
+        } });",
+    );
+    let rig = rig.start();
+    rig.ask("one", "re: one");
+    let mut terminal = rig.home.terminal(&["--continue"]);
+    terminal.wait_for("re: one");
+    terminal.submit("/login corp");
+    let question = rig.expect("It will be deleted");
+    let answer = rig.message(ME, ME, json!({ "text": "/hunter2", "reply_to_message": question.as_json() }));
+    rig.deliver([answer.clone()]);
+    terminal.wait_for("Signed in");
+    rig.until("the deletion", |state| {
+        let mut deletions = state.calls.iter().filter(|call| call.method == "deleteMessage");
+        deletions.any(|call| call.params["message_id"] == answer["message_id"]).then_some(())
+    });
+    assert_eq!(rig.home.read_json("~/.pi/agent/auth.json")["corp"]["access"], "/hunter2");
+    let kept = [rig.home.read("~/.pim/telegram/queue/7-main.json"), rig.log(), json!(rig.home.session()).to_string()];
+    assert!(!(kept.concat() + &format!("{:?}", rig.said_in(ME))).contains("hunter2"));
+}

@@ -1,7 +1,9 @@
 //! Which session a message goes to.
 
 use super::rig::{GROUP, ME, Rig};
+use super::standin::Fault;
 use crate::browser::rig::{Device, Page, Served};
+use crate::browser::socket::Socket;
 use crate::support::{Gate, Reply, json};
 
 #[test]
@@ -149,4 +151,52 @@ fn the_chat_follows_a_goal_to_its_next_session() {
     rig.expect("Ended afresh.");
     rig.ask("And now?", "re: And now?");
     assert!(rig.home.server.last_request().text.contains("takes over a goal"));
+}
+
+/// A stopped bot whose direct chat has a session and instructions.
+fn with_a_past() -> Rig {
+    let mut rig = Rig::started();
+    rig.home.write("~/.pim/telegram/instructions/7-main.md", "Speak Latin.");
+    rig.ask("one", "re: one");
+    rig.stop();
+    rig
+}
+
+#[track_caller]
+fn assert_has_the_chats_parts(rig: &Rig) {
+    let request = rig.home.server.last_request();
+    let own: Vec<String> = request.tool_names().into_iter().filter(|name| name == "send_file" || name == "task").collect();
+    assert_eq!(own, ["send_file", "task"]);
+    assert!(request.system().contains("Speak Latin.") && rig.history()[0] == "one");
+}
+
+#[tokio::test]
+async fn a_session_that_the_web_opens_before_telegram_answers_is_still_the_chats() {
+    let rig = with_a_past();
+    rig.fail("getMe", std::iter::repeat_with(|| Fault::Lost));
+    let served = Served::start(&rig.home, &["--continue"]);
+    let mut socket = Socket::open(&served).await;
+    let session = socket.start().await;
+    rig.inject(|_, _| None);
+    rig.home.write("a.txt", "a");
+    rig.home.server.then(Reply::call("send_file", json!({ "path": "a.txt", "caption": "The file" })));
+    rig.ask("two", "re: two");
+    rig.expect("The file");
+    assert_has_the_chats_parts(&rig);
+    socket.send(&session, "three").await.unwrap();
+    socket.see("re: three").await;
+    rig.expect("re: three");
+}
+
+#[test]
+fn a_chat_is_told_what_a_terminal_s_session_lacks_and_gets_it_back() {
+    let rig = with_a_past();
+    let mut terminal = rig.home.terminal(&["--continue"]);
+    terminal.wait_for("re: one");
+    let rig = rig.start();
+    rig.ask("two", "re: two");
+    rig.expect("open in another pim");
+    drop(terminal);
+    rig.ask("three", "re: three");
+    assert_has_the_chats_parts(&rig);
 }

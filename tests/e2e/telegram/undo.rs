@@ -17,3 +17,14 @@ fn a_command_s_change_is_shown_undone_and_redone() {
     rig.expect("The conversation is where it was.");
     assert_eq!(rig.home.read("a.txt"), "<new>\n");
 }
+
+#[test]
+fn cancel_closes_a_command_s_question() {
+    let rig = Rig::started();
+    rig.home.server.then(Reply::bash("echo new > a.txt"));
+    rig.ask("go", "re: go");
+    rig.ask("/undo", "-new");
+    rig.ask("/cancel", "Stopped.");
+    assert_eq!(rig.expect("-new").labels(), ["✓ Cancel"]);
+    assert_eq!(rig.home.read("a.txt"), "new\n");
+}

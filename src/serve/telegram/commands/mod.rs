@@ -15,7 +15,7 @@ use super::chat::Chat;
 use super::choices::Logs;
 use super::incoming::Key;
 use super::ledger::{Letter, Place, RESTART_SLOT};
-use super::{jobs, markup};
+use super::{jobs, markup, questions};
 use crate::os::spelling::did_you_mean;
 use crate::protocol::{Command, CompactionResult, Message, SlashCommand, SlashSource};
 use crate::render::text::{count, tokens};
@@ -147,9 +147,12 @@ pub fn ids(key: Key, sender: Option<i64>) -> String {
 
 /// Whatever is stopped says so itself.
 async fn cancel(call: &Call<'_>) -> Result<Vec<Letter>> {
-    let link = call.chat.loaded().filter(|link| link.is_busy() || link.state().compacting);
+    let loaded = call.chat.loaded();
+    let link = loaded.as_ref().filter(|link| link.is_busy() || link.state().compacting);
+    // A command's question belongs to no run. Left open, it could take the next message for its answer.
+    let was_asking = link.is_none() && loaded.as_ref().is_some_and(|link| questions::decline(call.chat, &link.state().questions));
     let aborted = link.map(|link| link.session.tell(Command::Abort));
-    match (jobs::cancel(call.chat), aborted) {
+    match (jobs::cancel(call.chat) || was_asking, aborted) {
         (false, None) => Ok(call.say("Nothing is running.")),
         (true, None) => Ok(Vec::new()),
         (_, Some(aborted)) => aborted.await.map(|()| Vec::new()),

@@ -21,6 +21,8 @@ use super::ledger::{Letter, Work};
 use super::{Bot, locked, store, warn};
 
 const TOO_LATE: SignedDuration = SignedDuration::from_hours(24);
+/// A run that is due just before its task expires may start this long after.
+const GRACE: SignedDuration = SignedDuration::from_mins(1);
 const MOST_IN_A_CHAT: usize = 100;
 /// A timer does not count the time that the machine sleeps, so the clock is read again this often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
@@ -56,6 +58,14 @@ impl Task {
         Ok(next.filter(|next| self.expires.is_none_or(|expires| *next <= expires)))
     }
 
+    fn firing(&self, now: Timestamp) -> Firing {
+        match self.expires {
+            Some(expires) if now.duration_since(expires) > GRACE => Firing::Expired,
+            _ if now.duration_since(self.next_run) > TOO_LATE => Firing::Missed,
+            _ => Firing::Run,
+        }
+    }
+
     fn local(&self, time: Timestamp) -> String {
         let zone = schedule::zone(self.timezone.as_deref()).unwrap_or(jiff::tz::TimeZone::UTC);
         time.to_zoned_datetime(zone).strftime("%a %F %T %Z").to_string()
@@ -70,6 +80,7 @@ impl Task {
 enum Firing {
     Run,
     Missed,
+    Expired,
 }
 
 pub struct Tasks {
@@ -118,10 +129,7 @@ impl Tasks {
         for task in due {
             let mut advance = || {
                 if task.status == Status::Active {
-                    hand_over(
-                        &task,
-                        if now.duration_since(task.next_run) > TOO_LATE { Firing::Missed } else { Firing::Run },
-                    )?;
+                    hand_over(&task, task.firing(now))?;
                 }
                 match task.next(now).with_context(|| format!("The task {} cannot be scheduled", task.id))? {
                     Some(next_run) => self.save(Task { next_run, ..task.clone() }),
@@ -162,9 +170,10 @@ fn hand_over(bot: &Arc<Bot>, task: &Task, firing: Firing) -> Result<()> {
         match firing {
             Firing::Run if is_waiting => {}
             Firing::Run => _ = ledger.add(sender, task.work()),
-            Firing::Missed => {
+            Firing::Missed | Firing::Expired => {
+                let why = if firing == Firing::Missed { "more than a day ago" } else { "and has expired since" };
                 let (title, due) = (task.work().title(), task.local(task.next_run));
-                ledger.post(Letter::plain(&format!("Skipped {title}: it was due {due}, more than a day ago.")));
+                ledger.post(Letter::plain(&format!("Skipped {title}: it was due {due}, {why}.")));
             }
         }
     })

@@ -107,6 +107,16 @@ fn spent_and_expired_tasks_are_deleted() {
 }
 
 #[test]
+fn a_late_task_does_not_run_once_it_has_expired() {
+    for (wakes, firing) in [("2027-01-01T02:00:05Z", Firing::Run), ("2027-01-01T09:00Z", Firing::Expired)] {
+        let mut clocked = Clocked::at("2027-01-01T00:00Z");
+        let request = json!({ "action": "create", "prompt": "p", "schedule": every("1h"), "expires": "+2h" });
+        clocked.ask(HERE, request).unwrap();
+        assert_eq!((clocked.wake_at(wakes), clocked.tasks().next_due()), (vec![firing], None));
+    }
+}
+
+#[test]
 fn a_pause_skips_runs_and_another_topic_sees_nothing() {
     let mut clocked = Clocked::at("2027-01-01T00:00Z");
     let (id, elsewhere) = (clocked.create(cron("@daily"), ""), Key { thread: Some(7), ..HERE });

@@ -91,6 +91,10 @@ impl State {
             }
             "getFile" => {
                 let id = params["file_id"].as_str().unwrap();
+                if let Some(folder) = &self.local_folder {
+                    _ = std::fs::write(folder.join(id), &self.files[id]);
+                    return Ok(json!({ "file_id": id, "file_unique_id": id, "file_path": folder.join(id) }));
+                }
                 return match self.files[id].len() > 20 << 20 {
                     true => Err(Refusal::new(400, "Bad Request: file is too big")),
                     false => Ok(json!({ "file_id": id, "file_unique_id": id, "file_path": format!("files/{id}") })),

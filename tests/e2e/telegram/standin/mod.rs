@@ -62,6 +62,8 @@ pub struct State {
     /// Each request that broke one of Telegram's rules.
     pub offences: Vec<String>,
     pub has_webhook: bool,
+    /// Where a server in local mode keeps its files. It has no limit on their size.
+    pub local_folder: Option<std::path::PathBuf>,
     /// Every update there has been, and how many of them the bot has confirmed.
     pub updates: Vec<Value>,
     pub confirmed: usize,
