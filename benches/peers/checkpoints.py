@@ -16,10 +16,11 @@ from itertools import pairwise
 from pathlib import Path
 
 import fixtures
-import headless
 import procs
 from agents import Pi
 from mock_llm import MockLLM, Reply, ToolCall
+
+import headless
 
 MOST_HELD_MS = 200
 COMMANDS = 30
