@@ -245,6 +245,7 @@ impl State {
             system: briefing.system.clone(),
             messages: self.session.context(),
             tools: briefing.tools.clone(),
+            loaded: self.loaded.clone(),
             thinking: self.choice.thinking,
             max_tokens: None,
             tap: None,

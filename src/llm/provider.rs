@@ -18,6 +18,8 @@ pub struct Request {
     /// History as the session has it. The provider repairs it for the model.
     pub messages: Vec<Arc<Message>>,
     pub tools: Vec<Arc<ToolSpec>>,
+    /// The names of those among `tools` that were loaded on demand.
+    pub loaded: Vec<String>,
     pub thinking: ThinkingLevel,
     /// Caps the reply below the model's own limit.
     pub max_tokens: Option<u64>,

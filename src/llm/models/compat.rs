@@ -36,6 +36,10 @@ pub const HONOURED: &[&str] = &[
     "vllmPriority",
     "supportsExplicitPromptCacheMode",
     "supportsMidConvoEffort",
+    "supportsMidConvoSystemMessages",
+    "supportsMidConvoToolAdditions",
+    "supportsMidConvoToolChanges",
+    "supportsAdditionalTools",
     "supportsMaxOutputTokens",
     "supportsEagerToolInputStreaming",
     "supportsCacheControlOnTools",
@@ -47,10 +51,6 @@ pub const HONOURED: &[&str] = &[
 ];
 /// These allow something that pim never sends, so turning one on has no effect.
 pub const UNUSED: &[&str] = &[
-    "supportsMidConvoSystemMessages",
-    "supportsMidConvoToolAdditions",
-    "supportsMidConvoToolChanges",
-    "supportsAdditionalTools",
     "supportsToolSearch",
     "supportsOpenAIGrammarTools",
     "supportsStrictTools",

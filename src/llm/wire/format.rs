@@ -4,6 +4,7 @@ use reqwest::Url;
 use serde_json::Value;
 
 use super::ask::Ask;
+use super::declarations::Declarations;
 use super::fault::Fault;
 use super::history::{IdRule, Turn};
 use super::json::Json;
@@ -65,11 +66,21 @@ impl Format {
         }
     }
 
-    pub fn request<'a>(self, ask: &Ask<'a>, turns: &'a [Turn]) -> Result<Outgoing<'a>, Fault> {
+    pub fn takes_tools_in_history(self, ask: &Ask) -> bool {
+        let switch = match self {
+            Self::Chat => "supportsMidConvoToolAdditions",
+            Self::Anthropic => "supportsMidConvoToolChanges",
+            Self::Responses(_) => "supportsAdditionalTools",
+            Self::Gemini => return false,
+        };
+        ask.switch("supportsMidConvoSystemMessages", false) && ask.switch(switch, false)
+    }
+
+    pub fn request<'a>(self, ask: &Ask<'a>, turns: &'a [Turn], tools: &Declarations<'a>) -> Result<Outgoing<'a>, Fault> {
         match self {
-            Self::Chat => chat::request(ask, turns),
-            Self::Anthropic => anthropic::request(ask, turns),
-            Self::Responses(variant) => responses::request(variant, ask, turns),
+            Self::Chat => chat::request(ask, turns, tools),
+            Self::Anthropic => anthropic::request(ask, turns, tools),
+            Self::Responses(variant) => responses::request(variant, ask, turns, tools),
             Self::Gemini => gemini::request(ask, turns),
         }
     }

@@ -7,6 +7,7 @@ mod anthropic;
 mod ask;
 mod breakpoints;
 mod chat;
+mod declarations;
 mod exchange;
 mod fault;
 mod format;
@@ -32,6 +33,7 @@ use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
 use self::ask::Ask;
+use self::declarations::Declarations;
 use self::exchange::Exchange;
 pub use self::fault::Complaint;
 use self::fault::Fault;
@@ -103,7 +105,8 @@ impl Wire {
             let block_images = self.config.settings.images.block_images;
             let rules = Rules { model, ids: format.id_rule(ask), block_images, refusals: &refusals };
             let turns = history::repair(&request.messages, &rules);
-            let outgoing = format.request(ask, &turns)?;
+            let tools = Declarations::new(request, &turns, format.takes_tools_in_history(ask));
+            let outgoing = format.request(ask, &turns, &tools)?;
             let mut headers = headers::assemble(ask, &turns, &outgoing.headers)?;
             let body = async {
                 let Some(tap) = tap else { return Ok(serde_json::to_vec(&outgoing.body)?) };
@@ -114,6 +117,7 @@ impl Wire {
             let body = body.await.map_err(|error| Fault::fatal(format!("{error:#}"), ""))?;
             drop(outgoing.body);
             reply.message.extra.extend(outgoing.inline_effort.map(|effort| (INLINE_EFFORT.into(), effort.into())));
+            reply.message.extra.extend(tools.record(&turns));
 
             let attempt = async {
                 let response = exchange.send(outgoing.url, headers, body.into()).await?;

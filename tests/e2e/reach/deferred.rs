@@ -35,6 +35,32 @@ fn a_search_adds_a_tool_at_the_end_and_a_resume_sends_the_same_bytes() {
 }
 
 #[test]
+fn a_model_that_takes_tools_in_its_history_keeps_its_cache_across_a_load_and_a_resume() {
+    for (api, switch, history) in [
+        ("openai-completions", "supportsMidConvoToolAdditions", "messages"),
+        ("anthropic-messages", "supportsMidConvoToolChanges", "messages"),
+        ("openai-responses", "supportsAdditionalTools", "input"),
+    ] {
+        let home = home();
+        home.use_model(api, json!({ "compat": { "supportsMidConvoSystemMessages": true, switch: true } }));
+        home.server.script([search("daily_log"), search("job"), Reply::text("One."), Reply::text("Two.")]);
+        home.run(&["-p", "go"]).success();
+        home.run(&["-c", "-p", "again"]).success();
+        let requests = home.server.requests();
+        let told = |request: &Request| {
+            request.body[history].to_string().replace(r#","cache_control":{"type":"ephemeral"}"#, "")
+        };
+        for pair in requests.windows(2) {
+            assert_eq!(pair[0].body["tools"], pair[1].body["tools"], "{api}");
+            assert!(told(&pair[1]).starts_with(told(&pair[0]).trim_end_matches(']')), "{api}");
+        }
+        let declared = |tool| Vec::from_iter(requests.iter().map(|request| told(request).matches(tool).count()));
+        assert_eq!(declared(r#""name":"daily_log""#), [0, 1, 1, 1], "{api}");
+        assert_eq!(declared(r#""name":"job""#), [0, 0, 1, 1], "{api}");
+    }
+}
+
+#[test]
 fn a_call_by_name_runs_the_tool_and_loads_it_even_if_its_arguments_are_wrong() {
     let home = home();
     let told =

@@ -43,6 +43,8 @@ pub const DELIBERATE: &[(&str, TakeOut)] = &[
             ("Tool result image:", "The images from those results:"),
             ("I have processed the tool results.", "I have the results."),
             ("msg_pi_", "msg_pim_"),
+            ("__pi_deferred_placeholder__", "pim_unused"),
+            ("Reserved placeholder. Never available. Never call this.", "Does nothing."),
         ] {
             strings(&mut pair.pi, &|text| *text = text.replace(theirs, ours));
         }
@@ -75,11 +77,12 @@ pub const DELIBERATE: &[(&str, TakeOut)] = &[
         pair.pi["body"].as_object_mut().unwrap().remove("thread");
         without_beta(pair, "message-threads-");
     }),
-    ("tools are always declared at the top of the request", |pair| {
-        without_beta(pair, "inline-tools-");
+    ("the first tools are declared at the top of the request", |pair| {
         let body = &mut pair.pi["body"];
-        if let Some(Value::Array(tools)) = body.get_mut("tools") {
-            tools.retain(|tool| tool["name"] != "__pi_deferred_placeholder__");
+        for item in items(body, "input") {
+            if item["content"].as_str().is_some_and(|text| text.starts_with("This is an incremental tools update")) {
+                item["content"] = json!("The next tools come in addition to those you have.");
+            }
         }
         if body["input"][0]["type"] == "additional_tools" {
             body["tools"] = body["input"].as_array_mut().unwrap().remove(0)["tools"].take();

@@ -197,6 +197,42 @@ fn every_switch_and_known_host_has_the_effect_it_has_in_pi() {
 
 #[test]
 #[ignore = "needs Pi"]
+fn a_loaded_tool_stands_in_the_history_where_pi_puts_it() {
+    let (rig, session, mut comparison) = (Rig::new(), Session::new(), Comparison::default());
+    rig.home.server.respond(|_| Reply::text("ok").into());
+    let compat = json!({
+        "supportsMidConvoSystemMessages": true, "supportsMidConvoToolAdditions": true, "supportsMidConvoToolChanges": true,
+        "supportsAdditionalTools": true, "supportsMidConvoEffort": true,
+    });
+    let (mut models, mut cases) = (Vec::new(), Vec::new());
+    for api in [CHAT, ANTHROPIC, RESPONSES] {
+        let model = rig.model(api, json!({ "compat": compat }));
+        let mut messages = session.for_model(&model);
+        let added = json!({ "role": "system", "content": "", "toolsAdded": [tools()[1]], "timestamp": 99 });
+        let mut theirs = [&messages[..], &[added]].concat();
+        // As it is loaded, and a turn later.
+        for _ in 0..2 {
+            let request = Request { loaded: vec!["clock".into()], ..request(&model, &messages) };
+            let mut case = case(&model, &theirs, &request);
+            case["context"]["tools"] = json!([tools()[0]]);
+            cases.push(case);
+            models.push(model.clone());
+            let more = [rig.ask(&request).stored(), user("and now")];
+            messages.extend(more.clone());
+            theirs.extend(more);
+        }
+    }
+    pi_library(&rig.home, Some(cases));
+    let sent = rig.home.server.requests();
+    for (index, model) in models.iter().enumerate() {
+        assert_eq!(sent[index].body["tools"].to_string().matches("clock").count(), 0);
+        comparison.requests(&format!("request {index}"), model, &sent[models.len() + index], &sent[index]);
+    }
+    comparison.assert_explained();
+}
+
+#[test]
+#[ignore = "needs Pi"]
 fn replies_and_their_deltas_are_what_pi_makes_of_the_same_stream() {
     let (rig, mut comparison) = (Rig::new(), Comparison::default());
     let mut streams: Vec<_> =

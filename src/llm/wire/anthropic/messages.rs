@@ -1,13 +1,21 @@
 //! The history as Anthropic's messages.
 
+use super::declare;
 use crate::llm::wire::ask::{Ask, Cache};
 use crate::llm::wire::breakpoints;
+use crate::llm::wire::declarations::Declarations;
 use crate::llm::wire::format::INLINE_EFFORT;
 use crate::llm::wire::history::{Block, Outcome, Part, Turn, is_blank};
 use crate::llm::wire::json::{Json, Lenient, object};
 use crate::protocol::{Image, Thinking};
 
-pub fn convert<'a>(ask: &Ask, turns: &'a [Turn], cache: Cache, inline_effort: Option<&'a str>) -> Vec<Json<'a>> {
+pub fn convert<'a>(
+    ask: &Ask,
+    turns: &'a [Turn],
+    declared: &Declarations<'a>,
+    cache: Cache,
+    inline_effort: Option<&'a str>,
+) -> Vec<Json<'a>> {
     let effort_message = |effort: &'a str| object! { "role": "system", "content": Json::List(Vec::new()), "output_config": object! { "effort": effort } };
     let allow_unsigned = ask.switch("allowEmptySignature", false);
     let marked = breakpoints::marked_turns(turns);
@@ -27,10 +35,15 @@ pub fn convert<'a>(ask: &Ask, turns: &'a [Turn], cache: Cache, inline_effort: Op
                 outcomes.iter().map(result).chain(outcomes.iter().flat_map(error_images)).collect()
             }
         };
-        if let Some(last) = content.last_mut().filter(|_| marked.contains(&Some(position))) {
+        let addition = |tool| {
+            object! { "type": "tool_addition", "tool": object! { "type": "tool_definition", "definition": declare(ask, tool) } }
+        };
+        let mut added: Vec<_> = declared.after(position).into_iter().map(addition).collect();
+        if let Some(last) = added.last_mut().or(content.last_mut()).filter(|_| marked.contains(&Some(position))) {
             last.set("cache_control", breakpoints::mark(cache));
         }
         messages.push(object! { "role": "user", "content": content });
+        messages.extend((!added.is_empty()).then(|| object! { "role": "system", "content": added }));
     }
     messages.extend(inline_effort.map(effort_message));
     messages

@@ -6,6 +6,7 @@ mod stream;
 use serde_json::{Value, json};
 
 use super::ask::{ANSWER_TOKENS, Ask, Cache};
+use super::declarations::Declarations;
 use super::fault::Fault;
 use super::format::Outgoing;
 use super::history::Turn;
@@ -29,7 +30,7 @@ enum Thinking<'a> {
     Inline(&'a str),
 }
 
-pub fn request<'a>(ask: &Ask<'a>, turns: &'a [Turn]) -> Result<Outgoing<'a>, Fault> {
+pub fn request<'a>(ask: &Ask<'a>, turns: &'a [Turn], declared: &Declarations<'a>) -> Result<Outgoing<'a>, Fault> {
     let cache = ask.cache(true);
     let (thinking, max_tokens) = plan_thinking(ask);
     let inline_effort = if let Thinking::Inline(effort) = thinking { Some(effort) } else { None };
@@ -53,8 +54,8 @@ pub fn request<'a>(ask: &Ask<'a>, turns: &'a [Turn]) -> Result<Outgoing<'a>, Fau
     let body = object! {
         "model": &ask.model.id,
         "system": system,
-        "tools": tools(ask, cache),
-        "messages": messages::convert(ask, turns, cache, inline_effort),
+        "tools": tools(ask, declared, cache),
+        "messages": messages::convert(ask, turns, declared, cache, inline_effort),
         "max_tokens": max_tokens,
         "stream": true,
         "thinking": mode,
@@ -74,7 +75,7 @@ pub fn request<'a>(ask: &Ask<'a>, turns: &'a [Turn]) -> Result<Outgoing<'a>, Fau
     own.extend([
         if as_bearer { headers::bearer(ask) } else { ("x-api-key", ask.key().map(Into::into)) },
         ("anthropic-version", Some("2023-06-01".into())),
-        ("anthropic-beta", Some(betas(ask, thinking, subscription))),
+        ("anthropic-beta", Some(betas(ask, thinking, subscription, declared.may_add))),
     ]);
     let mut url = ask.url("/v1/messages")?;
     url.query_pairs_mut().append_pair("beta", "true");
@@ -100,7 +101,7 @@ fn plan_thinking<'a>(ask: &Ask<'a>) -> (Thinking<'a>, u64) {
     (thinking, limit(0))
 }
 
-fn betas(ask: &Ask, thinking: Thinking, subscription: bool) -> String {
+fn betas(ask: &Ask, thinking: Thinking, subscription: bool, may_add_tools: bool) -> String {
     let inline = ask.switch("supportsMidConvoEffort", false);
     let old_streaming = !ask.request.tools.is_empty() && !ask.switch("supportsEagerToolInputStreaming", true);
     let betas = [
@@ -110,6 +111,7 @@ fn betas(ask: &Ask, thinking: Thinking, subscription: bool) -> String {
         (!fallbacks(ask).is_empty(), "server-side-fallback-2026-07-01"),
         (inline, "mid-conversation-output-config-2026-07-01"),
         (inline, "thinking-binding-controls-2026-08-01"),
+        (may_add_tools, "inline-tools-2026-09-15"),
     ];
     betas.into_iter().filter_map(|(wanted, beta)| wanted.then_some(beta)).collect::<Vec<_>>().join(",")
 }
@@ -119,23 +121,32 @@ fn fallbacks<'a>(ask: &Ask<'a>) -> &'a [Value] {
     ask.compat("allowedFallbackModels").map_or(&[], Lenient::items)
 }
 
-fn tools<'a>(ask: &Ask<'a>, cache: Cache) -> Json<'a> {
+fn declare<'a>(ask: &Ask, tool: &'a ToolSpec) -> Json<'a> {
     let eager = ask.switch("supportsEagerToolInputStreaming", true).then_some(true);
-    let declare = |tool: &'a ToolSpec| {
-        let mut schema = object! { "type": "object", "properties": json!({}), "required": json!([]) };
-        // The API refuses `anyOf` and the like at a schema's root.
-        for name in ["properties", "required", "additionalProperties", "$schema", "$defs", "definitions"] {
-            if let Some(value) = tool.parameters.get(name) {
-                schema.set(name, value);
-            }
+    let mut schema = no_parameters();
+    // The API refuses `anyOf` and the like at a schema's root.
+    for name in ["properties", "required", "additionalProperties", "$schema", "$defs", "definitions"] {
+        if let Some(value) = tool.parameters.get(name) {
+            schema.set(name, value);
         }
-        object! {
-            "name": &tool.name, "description": &tool.description, "eager_input_streaming": eager, "input_schema": schema,
-        }
-    };
-    let mut declared: Vec<_> = ask.request.tools.iter().map(|tool| declare(tool)).collect();
-    if let Some(last) = declared.last_mut().filter(|_| ask.switch("supportsCacheControlOnTools", true)) {
+    }
+    object! {
+        "name": &tool.name, "description": &tool.description, "eager_input_streaming": eager, "input_schema": schema,
+    }
+}
+
+fn no_parameters<'a>() -> Json<'a> {
+    object! { "type": "object", "properties": json!({}), "required": json!([]) }
+}
+
+fn tools<'a>(ask: &Ask<'a>, declared: &Declarations<'a>, cache: Cache) -> Json<'a> {
+    let mut tools: Vec<_> = declared.at_top.iter().map(|tool| declare(ask, tool)).collect();
+    if let Some(last) = tools.last_mut().filter(|_| ask.switch("supportsCacheControlOnTools", true)) {
         last.set("cache_control", breakpoints::mark(cache));
     }
-    Json::unless_empty(declared)
+    // The server starts its prompt differently once tools can be added. A hidden tool has it do so from the first.
+    tools.extend(declared.may_add.then(|| {
+        object! { "name": "pim_unused", "description": "Does nothing.", "input_schema": no_parameters(), "defer_loading": true }
+    }));
+    Json::unless_empty(tools)
 }

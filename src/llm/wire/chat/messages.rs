@@ -5,14 +5,21 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::dialect::Dialect;
-use super::reasoning;
+use super::{declare, reasoning};
 use crate::llm::wire::ask::{Ask, Cache};
 use crate::llm::wire::breakpoints;
+use crate::llm::wire::declarations::Declarations;
 use crate::llm::wire::history::{Block, Part, Turn, calls, is_blank};
 use crate::llm::wire::json::{Json, object};
 use crate::protocol::Image;
 
-pub fn convert<'a>(ask: &Ask<'a>, dialect: &Dialect, turns: &'a [Turn], marks: Cache) -> Vec<Json<'a>> {
+pub fn convert<'a>(
+    ask: &Ask<'a>,
+    dialect: &Dialect,
+    turns: &'a [Turn],
+    declared: &Declarations<'a>,
+    marks: Cache,
+) -> Vec<Json<'a>> {
     let bridge = ask.switch("requiresAssistantAfterToolResult", false);
     let named = ask.switch("requiresToolResultName", false);
     let marked = breakpoints::marked_turns(turns);
@@ -51,6 +58,8 @@ pub fn convert<'a>(ask: &Ask<'a>, dialect: &Dialect, turns: &'a [Turn], marks: C
         if marked.contains(&Some(position)) {
             mark_last(&mut messages, marks);
         }
+        let added = declared.after(position);
+        messages.extend((!added.is_empty()).then(|| object! { "role": "system", "tools": declare(ask, &added) }));
     }
     messages
 }

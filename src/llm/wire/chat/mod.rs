@@ -12,13 +12,15 @@ use serde_json::Value;
 
 use self::dialect::Dialect;
 use super::ask::{Ask, Cache};
+use super::declarations::Declarations;
 use super::fault::Fault;
 use super::format::Outgoing;
 use super::history::Turn;
 use super::json::{Json, object};
 use super::{breakpoints, headers};
+use crate::protocol::ToolSpec;
 
-pub fn request<'a>(ask: &Ask<'a>, turns: &'a [Turn]) -> Result<Outgoing<'a>, Fault> {
+pub fn request<'a>(ask: &Ask<'a>, turns: &'a [Turn], declared: &Declarations<'a>) -> Result<Outgoing<'a>, Fault> {
     let dialect = Dialect::of(ask);
     let cache = ask.cache(dialect.long_cache);
     let marks = if dialect.cache_marks { cache } else { Cache::Off };
@@ -34,13 +36,13 @@ pub fn request<'a>(ask: &Ask<'a>, turns: &'a [Turn]) -> Result<Outgoing<'a>, Fau
 
     let mut body = object! {
         "model": ask.model_name(),
-        "messages": messages::convert(ask, &dialect, turns, marks),
+        "messages": messages::convert(ask, &dialect, turns, declared, marks),
         "stream": true,
         "stream_options": ask.switch("supportsUsageInStreaming", true).then(|| object! { "include_usage": true }),
         "store": dialect.store.then_some(false),
         "prompt_cache_key": ask.cache_key().filter(|_| keyed),
         "prompt_cache_retention": (cache == Cache::Long).then_some("24h"),
-        "tools": tools(ask, turns, marks),
+        "tools": tools(ask, &declared.at_top, turns, marks),
         "tool_stream": (ask.switch("zaiToolStream", false) && !ask.request.tools.is_empty()).then_some(true),
         "priority": ask.compat("vllmPriority"),
         "provider": ask.compat("openRouterRouting"),
@@ -56,15 +58,19 @@ pub fn request<'a>(ask: &Ask<'a>, turns: &'a [Turn]) -> Result<Outgoing<'a>, Fau
     Ok(Outgoing { url: ask.url("/chat/completions")?, headers: own, body, decoder, inline_effort: None })
 }
 
-fn tools<'a>(ask: &Ask<'a>, turns: &[Turn], marks: Cache) -> Json<'a> {
+fn declare<'a>(ask: &Ask, tools: &[&'a ToolSpec]) -> Vec<Json<'a>> {
     let strict = ask.switch("supportsStrictMode", false).then_some(false);
-    let declared = ask.request.tools.iter().map(|tool| {
+    let declared = tools.iter().map(|&tool| {
         let function = object! {
             "name": &tool.name, "description": &tool.description, "parameters": &tool.parameters, "strict": strict,
         };
         object! { "type": "function", "function": function }
     });
-    let mut declared: Vec<_> = declared.collect();
+    declared.collect()
+}
+
+fn tools<'a>(ask: &Ask, tools: &[&'a ToolSpec], turns: &[Turn], marks: Cache) -> Json<'a> {
+    let mut declared = declare(ask, tools);
     let used_tools = || turns.iter().any(|turn| matches!(turn, Turn::Results(_)));
     match declared.last_mut() {
         Some(last) => last.set("cache_control", breakpoints::mark(marks)),

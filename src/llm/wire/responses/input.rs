@@ -4,22 +4,28 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+use super::{Variant, tools};
 use crate::llm::wire::ask::Ask;
+use crate::llm::wire::declarations::Declarations;
 use crate::llm::wire::format::INLINE_EFFORT;
 use crate::llm::wire::history::{Block, Call, Outcome, Part, Turn, is_from};
 use crate::llm::wire::json::{Json, Lenient, object};
 use crate::protocol::Image;
 
 const MAX_ITEM_ID: usize = 64;
+/// Or a model may take the latest list for the whole.
+const MORE_TOOLS: &str = "The next tools come in addition to those you have.";
 
 /// With an `inline_effort`, efforts go among the items so that changing one keeps the cache, and the request's own must
 /// stay fixed: that is the second thing returned. Codex wants it to be the first effort, and only changes after that.
 pub fn convert<'a>(
+    variant: Variant,
     ask: &Ask<'a>,
     turns: &'a [Turn],
+    declared: &Declarations<'a>,
     inline_effort: Option<&'a str>,
-    codex: bool,
 ) -> (Vec<Json<'a>>, Option<&'a str>) {
+    let codex = variant == Variant::Codex;
     let mut items = Vec::with_capacity(turns.len() + 1);
     let mut fixed = inline_effort.filter(|_| !codex).map(|_| "medium");
     let mut current = None;
@@ -29,12 +35,11 @@ pub fn convert<'a>(
         (!codex || previous.is_some_and(|previous| previous != effort))
             .then(|| object! { "type": "configuration_update", "reasoning": object! { "effort": effort } })
     };
+    let role = if ask.model.reasoning && ask.switch("supportsDeveloperRole", true) { "developer" } else { "system" };
     if !ask.request.system.is_empty() {
-        let role =
-            if ask.model.reasoning && ask.switch("supportsDeveloperRole", true) { "developer" } else { "system" };
         items.push(object! { "role": role, "content": &*ask.request.system });
     }
-    for turn in turns {
+    for (position, turn) in turns.iter().enumerate() {
         match turn {
             Turn::User(parts) => {
                 let content = parts.iter().map(|part| match part {
@@ -50,6 +55,11 @@ pub fn convert<'a>(
                 add_reply(blocks, &mut items);
             }
             Turn::Results(outcomes) => items.extend(outcomes.iter().map(result)),
+        }
+        let added = declared.after(position);
+        if !added.is_empty() {
+            items.push(object! { "role": role, "content": MORE_TOOLS });
+            items.push(object! { "type": "additional_tools", "role": "developer", "tools": tools(variant, ask, &added) });
         }
     }
     items.extend(inline_effort.and_then(update));

@@ -9,11 +9,13 @@ use reqwest::Url;
 use serde_json::Value;
 
 use super::ask::{Ask, Cache};
+use super::declarations::Declarations;
 use super::fault::Fault;
 use super::format::Outgoing;
 use super::headers;
 use super::history::Turn;
 use super::json::{Json, Lenient, object};
+use crate::protocol::ToolSpec;
 
 /// The least that the API takes.
 const MIN_OUTPUT_TOKENS: u64 = 16;
@@ -25,7 +27,12 @@ pub enum Variant {
     Codex,
 }
 
-pub fn request<'a>(variant: Variant, ask: &Ask<'a>, turns: &'a [Turn]) -> Result<Outgoing<'a>, Fault> {
+pub fn request<'a>(
+    variant: Variant,
+    ask: &Ask<'a>,
+    turns: &'a [Turn],
+    declared: &Declarations<'a>,
+) -> Result<Outgoing<'a>, Fault> {
     let codex = variant == Variant::Codex;
     // A ChatGPT token on OpenAI's own API, which then refuses several fields.
     let signed_in = ask.model.provider == "openai" && ask.access.is_oauth;
@@ -36,7 +43,7 @@ pub fn request<'a>(variant: Variant, ask: &Ask<'a>, turns: &'a [Turn]) -> Result
         Variant::Codex => true,
     };
     let inline_effort = effort.filter(|_| inline && ask.switch("supportsMidConvoEffort", false));
-    let (items, fixed_effort) = input::convert(ask, turns, inline_effort, codex);
+    let (items, fixed_effort) = input::convert(variant, ask, turns, declared, inline_effort);
     let reasoning = effort
         .filter(|_| ask.thinks() || ask.model.provider != "github-copilot")
         .map(|effort| object! { "effort": fixed_effort.unwrap_or(effort), "summary": (ask.thinks() || codex).then_some("auto") });
@@ -47,7 +54,7 @@ pub fn request<'a>(variant: Variant, ask: &Ask<'a>, turns: &'a [Turn]) -> Result
 
     let mut body = object! {
         "model": ask.model_name(),
-        "tools": tools(variant, ask),
+        "tools": tools(variant, ask, &declared.at_top),
         "input": items,
         "stream": true,
         "store": false,
@@ -77,9 +84,9 @@ pub fn request<'a>(variant: Variant, ask: &Ask<'a>, turns: &'a [Turn]) -> Result
     Ok(Outgoing { url, headers, body, decoder: Box::new(stream::Items::new(limit)), inline_effort })
 }
 
-fn tools<'a>(variant: Variant, ask: &Ask<'a>) -> Json<'a> {
+fn tools<'a>(variant: Variant, ask: &Ask, tools: &[&'a ToolSpec]) -> Json<'a> {
     let strict = ask.switch("supportsStrictMode", variant != Variant::Standard).then_some(false);
-    Json::unless_empty(ask.request.tools.iter().map(|tool| {
+    Json::unless_empty(tools.iter().map(|&tool| {
         object! {
             "type": "function",
             "name": &tool.name,
