@@ -4,6 +4,7 @@ mod errand;
 mod once;
 mod output;
 pub mod rpc;
+mod slash;
 
 pub use once::{Format, run_once};
 pub use output::report;

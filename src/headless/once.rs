@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 
 use super::errand::{Errand, Stage, TAKEN_BACK};
 use super::output::{Records, report};
+use super::slash::{self, Line};
 use crate::engine::{Call, Events, SessionHandle};
 use crate::hub::Hub;
 use crate::protocol::{AssistantMessage, Command, Content, Event, Input, Level, Message, SessionLink, SessionState, StopReason};
@@ -39,7 +40,10 @@ pub async fn run_once(hub: &Hub, session: &SessionHandle, prompts: Vec<Input>, f
     for input in prompts {
         let may_be_command = input.text.starts_with('/');
         if !script.outcome.stopped {
-            is_alone &= script.run(input, format).await? == Stage::Settled;
+            match slash::classify(&input.text, &script.session).await? {
+                Line::OfFeature(command) => script.run_command(command, format).await?,
+                _ => is_alone &= script.run(input, format).await? == Stage::Settled,
+            }
         }
         if is_alone {
             script.await_rest(may_be_command, format).await?;
@@ -60,6 +64,7 @@ pub async fn run_once(hub: &Hub, session: &SessionHandle, prompts: Vec<Input>, f
         Some(reply) if format == Format::Text => print_reply(reply)?,
         _ => ExitCode::SUCCESS,
     };
+    outcome.said.iter().try_for_each(|text| print(text.trim_end()))?;
     hub.wind_down(&session).await;
     Ok(code)
 }
@@ -118,6 +123,26 @@ impl Script {
         Ok(errand.stage)
     }
 
+    async fn run_command(&mut self, command: Command, format: Format) -> Result<()> {
+        match (self.attend(self.session.ask::<Option<String>>(command), format).await?, format) {
+            (Some(text), Format::Json) => report(Level::Info, &text),
+            (text, _) => self.outcome.said.extend(text),
+        }
+        Ok(())
+    }
+
+    /// Passes events on while it waits.
+    async fn attend<T>(&mut self, answer: impl Future<Output = Result<T>>, format: Format) -> Result<T> {
+        let mut answer = std::pin::pin!(answer);
+        loop {
+            tokio::select! {
+                biased;
+                answer = &mut answer => return answer,
+                Some(envelope) = self.events.recv() => self.pass_on(&envelope.event, format)?,
+            }
+        }
+    }
+
     /// Whether `event` is a prompt from one of this run's own extensions, rather than from another person.
     async fn is_from_extension(&self, event: &Event) -> bool {
         let Event::MessageStart { message } = event else { return false };
@@ -142,14 +167,7 @@ impl Script {
     /// Waits until extensions have started and handled every event, and follows any run that they or a command began.
     async fn await_rest(&mut self, may_run: bool, format: Format) -> Result<()> {
         loop {
-            let mut settling = std::pin::pin!(self.session.ask::<Value>(Command::extension("settle")));
-            let has_host = loop {
-                tokio::select! {
-                    biased;
-                    answer = &mut settling => break !answer?.is_null(),
-                    Some(envelope) = self.events.recv() => self.pass_on(&envelope.event, format)?,
-                }
-            };
+            let has_host = !self.attend(self.session.ask::<Value>(Command::extension("settle")), format).await?.is_null();
             let may_run = may_run || has_host;
             let mut is_running = may_run && self.session.ask::<SessionState>(Command::State).await?.running;
             let was_running = is_running;
@@ -194,6 +212,8 @@ impl Script {
 #[derive(Default)]
 struct Outcome {
     last_reply: Option<Arc<Message>>,
+    /// What slash commands answered.
+    said: Vec<String>,
     /// The engine gave up, and has said why.
     stopped: bool,
     /// The last question that was mentioned.
@@ -234,15 +254,17 @@ impl Outcome {
     }
 }
 
+fn print(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    if stdout.is_terminal() { writeln!(stdout, "{}", inert(text)) } else { writeln!(stdout, "{text}") }
+}
+
 fn print_reply(reply: &AssistantMessage) -> Result<ExitCode> {
     if reply.is_broken() {
         report(Level::Error, reply.error_message.as_deref().unwrap_or("The request was stopped."));
         return Ok(ExitCode::FAILURE);
     }
-    let mut stdout = io::stdout().lock();
-    for text in reply.content.iter().filter_map(Content::as_text) {
-        if stdout.is_terminal() { writeln!(stdout, "{}", inert(text))? } else { writeln!(stdout, "{text}")? }
-    }
+    reply.content.iter().filter_map(Content::as_text).try_for_each(print)?;
     if reply.stop_reason == StopReason::Length {
         report(
             Level::Error,

@@ -13,10 +13,11 @@ use super::request::Request;
 use super::tree;
 use crate::engine::{SessionHandle, Vetoed};
 use crate::extensions::moves::{Move, Position};
+use crate::headless::slash::{self, Line};
 use crate::hub::Hub;
 use crate::protocol::{
     BashExecution, Command, CompactionResult, Content, CycledModel, Delivery, Disposition, Input, Message, Model,
-    SessionState, SessionStats, SlashCommand, SlashSource, StoredEntries, ThinkingLevel, Withdrawn, text_of,
+    SessionState, SessionStats, SlashCommand, StoredEntries, ThinkingLevel, Withdrawn, text_of,
 };
 
 pub type Data = Option<Box<RawValue>>;
@@ -41,9 +42,14 @@ pub async fn answer(request: Request, id: Option<&Value>, session: &SessionHandl
     match request {
         Request::Prompt { said, streaming_behavior } => {
             let input = Input::from(said);
-            let is_command = is_extension_command(&input.text, session).await?;
+            let line = slash::classify(&input.text, session).await?;
+            if let Line::OfFeature(command) = line {
+                return later(session.ask(command), |text: Option<String>| {
+                    data(without_nulls(json!({ "disposition": Disposition::Handled, "text": text })))
+                });
+            }
             let sent = session.ask::<Disposition>(Command::Prompt { input, when_busy: streaming_behavior });
-            if is_command {
+            if matches!(line, Line::OfExtension) {
                 return later(sent, |disposition| data(json!({ "disposition": disposition })));
             }
             let disposition = sent.await?;
@@ -124,12 +130,6 @@ pub async fn switch(to: Move, session: &SessionHandle, hub: &Hub) -> Result<Answ
         Err(error) if error.is::<Vetoed>() => now(json!({ "cancelled": true })),
         Err(error) => Err(error),
     }
-}
-
-async fn is_extension_command(text: &str, session: &SessionHandle) -> Result<bool> {
-    let Some(name) = text.strip_prefix('/').and_then(|rest| rest.split(' ').next()) else { return Ok(false) };
-    let commands: Vec<SlashCommand> = session.ask(Command::SlashCommands).await?;
-    Ok(commands.iter().any(|command| command.name == name && command.source == SlashSource::Extension))
 }
 
 fn data<T: Serialize>(value: T) -> Result<Data> {

@@ -20,6 +20,26 @@ fn a_batch_with_a_wrong_op_changes_nothing() {
 }
 
 #[test]
+fn its_commands_and_other_features_work_in_print_and_rpc_modes_without_the_model() {
+    let home = Home::new();
+    results(&home, &[], [update(json!([{ "op": "init", "items": ["Find"] }]))]);
+    assert_eq!(home.run(&["-c", "-p", "/plan-status", "/jobs"]).success(), "```\n[>] Find\n0/1 done\n```\nThere are no jobs.\n");
+    assert!(home.run(&["-p", "/jobs stop 7"]).failure().contains("There is no job 7"));
+    assert!(home.run(&["-p", "/mcp"]).success().contains("MCP"));
+    let mut rpc = home.rpc(&["-c"]);
+    for (message, text) in [("/plan-clear", "The plan is cleared."), ("/plan-status", "There is no plan.")] {
+        let answer = rpc.data(json!({ "type": "prompt", "message": message }));
+        assert_eq!(answer, json!({ "disposition": "handled", "text": text }));
+    }
+    assert_eq!(home.server.requests().len(), 2);
+
+    home.write("~/.pi/agent/prompts/jobs.md", "Find me a job.");
+    home.server.then(Reply::text("No."));
+    home.run(&["-p", "/jobs"]).success();
+    assert_eq!(home.server.last_request().texts_of("user"), ["Find me a job."]);
+}
+
+#[test]
 fn the_panel_follows_the_run_and_returns_on_resume_until_it_is_cleared() {
     let (home, gate) = (Home::new(), Gate::default());
     home.server.script([
