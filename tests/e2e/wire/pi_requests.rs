@@ -202,7 +202,7 @@ fn a_loaded_tool_stands_in_the_history_where_pi_puts_it() {
     rig.home.server.respond(|_| Reply::text("ok").into());
     let compat = json!({
         "supportsMidConvoSystemMessages": true, "supportsMidConvoToolAdditions": true, "supportsMidConvoToolChanges": true,
-        "supportsAdditionalTools": true, "supportsMidConvoEffort": true,
+        "supportsAdditionalTools": true, "supportsMidConvoEffort": true, "forceAdaptiveThinking": true,
     });
     let (mut models, mut cases) = (Vec::new(), Vec::new());
     for api in [CHAT, ANTHROPIC, RESPONSES] {
