@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use async_trait::async_trait;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
@@ -56,6 +56,7 @@ impl Hub {
         if let Some(elsewhere) = self.visit(&file).await {
             return Ok(elsewhere);
         }
+        ensure!(file.exists(), "This transcript is gone. One is kept for 30 days.");
         let session = tokio::task::spawn_blocking(move || Session::open(file)).await??;
         let (handle, calls) = SessionHandle::channel();
         tokio::spawn(serve_stored(session, calls));

@@ -37,7 +37,7 @@ use files::{Entry, Listing, Scope};
 use server::{OnChange, Server, State};
 
 const NAME: &str = "mcp";
-/// How long a prompt waits for the servers whose tools its request must declare.
+/// How long a prompt waits for the servers whose tools its request must declare, and a search for all.
 const PROMPT_PATIENCE: Duration = Duration::from_secs(10);
 const INSTRUCTION_BYTES: usize = 4096;
 const SUMMARY_CHARACTERS: usize = 200;
@@ -224,7 +224,7 @@ impl Feature for Mcp {
 
     async fn before_tool(&self, call: &mut ToolCall, host: &Host) -> Result<(), String> {
         if is_search(call, host) {
-            settle(&self.servers()).await;
+            _ = tokio::time::timeout(PROMPT_PATIENCE, settle(&self.servers())).await;
         }
         Ok(())
     }
@@ -242,6 +242,7 @@ impl Feature for Mcp {
             let is_first = its.peek().is_some() && its.all(|tool| found.iter().any(|name| name == tool));
             let note = match server.state() {
                 State::Failed(fault) => server.explain(&fault).lines().next().map(Into::into),
+                State::Connecting => Some(format!("MCP server {} is still starting. Search again for its tools.", server.name())),
                 _ if is_first && !offer.instructions.trim().is_empty() => {
                     let instructions = &offer.instructions[..offer.instructions.floor_char_boundary(INSTRUCTION_BYTES)];
                     Some(format!("MCP server {} says:\n{instructions}", server.name()))

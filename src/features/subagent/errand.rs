@@ -8,6 +8,7 @@ use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use super::team::{Control, Team};
+use super::transcripts;
 use super::worktree::Worktree;
 use crate::engine::{Host, NewSubagent, SessionHandle, Toolbox};
 use crate::protocol::{
@@ -100,6 +101,9 @@ async fn prepare(host: &Host, task: &Task, subagent: &mut Subagent) -> Result<(S
     let new = NewSubagent { label: format!("Subagent {}", subagent.number), cwd, model: task.model.clone() };
     let started = async {
         let (session, link) = host.start_subagent(new).await?;
+        if let Some(file) = link.file.clone() {
+            spawn_blocking(move || transcripts::sweep_beside(&file)).await?;
+        }
         let state: SessionState = session.ask(Command::State).await?;
         (subagent.session, subagent.model) = (link, state.model.map(|model| model.key()).unwrap_or_default());
         Team::store(subagent, host)?;

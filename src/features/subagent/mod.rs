@@ -5,6 +5,7 @@
 
 mod errand;
 mod team;
+mod transcripts;
 mod worktree;
 
 use std::sync::Arc;

@@ -34,6 +34,14 @@ fn a_server_that_never_answers_holds_up_neither_the_screen_nor_a_prompt_and_ends
 }
 
 #[test]
+fn a_search_goes_on_without_a_server_that_never_answers() {
+    let home = Home::new();
+    configure(&home, json!({ "slow": { "command": "sleep", "args": ["600"], "timeout": 600 } }));
+    let told = &results(&home, &[], &[("tool_search", json!({ "query": "lsp" }))])[0];
+    assert!(told.starts_with("Loaded, and ready to call: lsp") && told.contains("slow is still starting"), "{told}");
+}
+
+#[test]
 fn each_fault_is_named_and_spoils_no_other_server() {
     let home = Home::new();
     let (_good, good) = remote(answer);

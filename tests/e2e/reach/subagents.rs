@@ -78,6 +78,19 @@ fn a_subagent_has_the_instructions_and_tools_but_no_history_and_its_cost_is_the_
 }
 
 #[test]
+fn starting_one_deletes_the_transcripts_that_are_over_a_month_old() {
+    let home = Home::new();
+    let files = [("old.jsonl", 31), ("recent.jsonl", 29), ("notes.txt", 31)].map(|(name, days)| {
+        let path = home.write(&format!("~/.pim/subagents/{name}"), "");
+        let then = std::time::SystemTime::now() - std::time::Duration::from_hours(days * 24);
+        std::fs::File::open(&path).unwrap().set_modified(then).unwrap();
+        path
+    });
+    assert_eq!(results(&home, &[], [ask("Look"), Reply::text("Seen.")]), ["Seen."]);
+    assert_eq!(files.map(|file| file.exists()), [false, true, true]);
+}
+
+#[test]
 fn several_run_at_once_up_to_the_limit_and_answer_in_the_order_asked() {
     let (home, gates) = (Home::new(), [Gate::default(), Gate::default(), Gate::default()]);
     home.set("maxSubagents", json!(2));
