@@ -10,12 +10,12 @@ import argparse
 import json
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 from itertools import pairwise
 from pathlib import Path
 
-import fixtures
 import procs
 from agents import Pi
 from mock_llm import MockLLM, Reply, ToolCall
@@ -24,6 +24,18 @@ import headless
 
 MOST_HELD_MS = 200
 COMMANDS = 30
+
+
+def write_clone(root: Path, files: int) -> None:
+    """As costly as a real one: no two files are alike, they are packed, and git may convert any of them."""
+    texts = {f"pkg{n // 1000}/mod{n // 20 % 50}/file_{n}.rs": f"// {n}\n" + "fn main() {}\n" * 20 for n in range(files)}
+    texts[".gitattributes"] = "* text=auto\n"
+    commit = "commit refs/heads/main\ncommitter bench <bench@example.invalid> 1 +0000\ndata 0\n"
+    commit += "".join(f"M 100644 inline {name}\ndata {len(text)}\n{text}\n" for name, text in texts.items())
+    root.mkdir()
+    subprocess.run(["git", "init", "-q", "-b", "main"], cwd=root, check=True)
+    subprocess.run(["git", "fast-import", "--quiet", "--depth=3"], cwd=root, check=True, input=commit.encode())
+    subprocess.run(["git", "checkout", "-q", "main", "--", "."], cwd=root, check=True)
 
 
 def session(pim: Path, project: Path, wait: float, is_on: bool, commands: int) -> dict[str, float]:
@@ -61,7 +73,7 @@ def main() -> None:
     held = []
     with tempfile.TemporaryDirectory() as scratch:
         project = Path(scratch, "project")
-        fixtures.write_repository(project, given.files)
+        write_clone(project, given.files)
         for wait, commands in [(given.wait, COMMANDS), (0, COMMANDS), (0, 0)]:
             print(f"{given.files} files, first reply after {wait:g} s, {commands} commands")
             runs = [

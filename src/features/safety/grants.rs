@@ -9,7 +9,8 @@ use super::shell::{Invocation, Script, UNKNOWN, is_among};
 const WITH_SUBCOMMANDS: &str = "apt brew bun cargo composer docker dotnet gh git go gradle helm just kubectl make mix mvn npm npx pip \
                                 pnpm podman poetry systemctl terraform uv yarn";
 /// With other arguments these could do anything.
-const OPEN_ENDED: &str = "sudo doas su eval source . ssh rm mv cp dd find sed awk tee curl wget node deno ruby perl php";
+const OPEN_ENDED: &str =
+    "sudo doas su eval source . ssh rm mv cp dd find sed awk tee curl wget node deno ruby perl php";
 
 #[derive(Default)]
 pub struct Grants(HashSet<Key>);
@@ -45,7 +46,7 @@ impl Grants {
 
 impl Grant {
     pub fn exactly(call: String) -> Self {
-        Self { scope: "exactly this".into(), keys: vec![Key::Exactly(call)] }
+        Self { scope: "this exact call".into(), keys: vec![Key::Exactly(call)] }
     }
 
     pub fn tool(name: &str) -> Self {
@@ -71,7 +72,8 @@ impl Grant {
             names.extend(Some(name_of(it)?).filter(|name| !names.contains(name)));
         }
         names.extend(is_reading.then(|| "commands that only read".to_owned()));
-        (!script.is_unread).then(|| Self { scope: names.join(" and "), keys: names.into_iter().map(Key::Program).collect() })
+        (!script.is_unread)
+            .then(|| Self { scope: names.join(" and "), keys: names.into_iter().map(Key::Program).collect() })
     }
 }
 

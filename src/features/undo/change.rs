@@ -12,9 +12,16 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 #[serde(rename_all = "lowercase")]
 pub enum State {
     Absent,
-    Folder { mode: u32 },
-    File { blob: Blob, mode: u32 },
-    Link { blob: Blob },
+    Folder {
+        mode: u32,
+    },
+    File {
+        blob: Blob,
+        mode: u32,
+    },
+    Link {
+        blob: Blob,
+    },
     /// Something is there, of which there is no copy.
     Unsaved,
 }

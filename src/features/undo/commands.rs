@@ -67,12 +67,11 @@ impl Offer {
             bytes += file.hunks.len();
             files.push(file);
         }
-        let rest = changes
-            .peek()
-            .is_some()
-            .then(|| format!("Restored too: {}", recorder.names(changes.map(|change| &change.path))));
+        // The diff alone will not do: a long one hides the files after it, and that of one file has no name.
+        let names = files.iter().map(|file| file.path.clone()).chain(changes.map(|change| recorder.name(&change.path)));
+        let names = Some(format!("Changes {}", show::listed(names))).filter(|_| !files.is_empty());
         let lines =
-            Vec::from_iter(recorder.left_alone(&plan.left, str::to_owned).into_iter().chain(rest).chain(caveats));
+            Vec::from_iter(names.into_iter().chain(recorder.left_alone(&plan.left, str::to_owned)).chain(caveats));
         let body = if files.is_empty() { CardBody::Empty } else { CardBody::Changes { files } };
         Self { plan, question: Question { detail: lines.join("\n"), body, ..Question::default() }, ..Self::default() }
     }

@@ -91,7 +91,8 @@ impl Journal {
 
     /// The line break comes first, so that half a line from a crash spoils no other.
     fn append(&self, prompt: &str, line: &Line) -> Result<()> {
-        let mut file = OpenOptions::new().create(true).append(true).mode(files::PRIVATE).open(self.prompts.join(prompt))?;
+        let mut file =
+            OpenOptions::new().create(true).append(true).mode(files::PRIVATE).open(self.prompts.join(prompt))?;
         Ok(file.write_all(format!("\n{}", serde_json::to_string(line)?).as_bytes())?)
     }
 
@@ -102,7 +103,10 @@ impl Journal {
             match line {
                 Line::Step(step) => steps.push(step),
                 Line::Mark { number, is_undone } => {
-                    steps.iter_mut().filter(|step| step.id.number == number).for_each(|step| step.is_undone = is_undone);
+                    steps
+                        .iter_mut()
+                        .filter(|step| step.id.number == number)
+                        .for_each(|step| step.is_undone = is_undone);
                 }
             }
         }

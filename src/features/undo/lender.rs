@@ -1,15 +1,16 @@
 //! What a repository already has need not be copied until it changes. The repository is only read.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use git2::{AttrCheckFlags, Odb, Repository};
 
 use super::change::{Blob, State};
+use super::conversions::Conversions;
 use super::prune::LENT;
 use super::store::{MOST_FILE_BYTES, name_for};
 use super::tree::{Known, stamp};
@@ -41,19 +42,25 @@ pub fn objects(repository: &Repository, store: &Path) -> Result<Odb<'static>> {
     Ok(objects)
 }
 
-/// Each tracked file as the index knows it, by its path in the repository.
-pub fn tracked(repository: &Repository, objects: &Odb, mut each: impl FnMut(PathBuf, Known)) -> Result<()> {
+/// The tracked files as the index knows them: a folder of the repository, and a run of the files in it, at a time.
+pub fn tracked(
+    repository: &Repository,
+    objects: &Odb,
+    home: &Path,
+    mut each: impl FnMut(&OsStr, Vec<(OsString, Known)>),
+) -> Result<()> {
     let written = fs::metadata(repository.path().join("index"))?;
     let (index, config) = (repository.index()?, repository.config()?.snapshot()?);
-    let may_convert = config.get_bool("core.autocrlf").unwrap_or(false)
-        || config.get_path("core.attributesFile").is_ok()
-        || repository.commondir().join("info/attributes").exists()
-        || index.iter().any(|entry| entry.path.ends_with(b".gitattributes"));
+    let conversions = Conversions::read(repository, &index, &config, home);
     // Git LFS always changes the size. Another filter may not.
     let mut has_filters = false;
-    config.entries(Some(r"^filter\."))?.for_each(|entry| has_filters |= !entry.name_bytes().starts_with(b"filter.lfs."))?;
+    config
+        .entries(Some(r"^filter\."))?
+        .for_each(|entry| has_filters |= !entry.name_bytes().starts_with(b"filter.lfs."))?;
+    let mut give = |folder: &[u8], files| each(OsStr::from_bytes(folder.strip_suffix(b"/").unwrap_or(folder)), files);
+    let (mut folder, mut files) = (Vec::new(), Vec::new());
     for entry in index.iter() {
-        let (path, blob) = (PathBuf::from(OsString::from_vec(entry.path)), Blob { id: entry.id, size: entry.file_size });
+        let (path, blob) = (Path::new(OsStr::from_bytes(&entry.path)), Blob { id: entry.id, size: entry.file_size });
         let state = match entry.mode & KIND {
             0o100_000 => State::File { blob, mode: entry.mode & !KIND },
             0o120_000 => State::Link { blob },
@@ -61,16 +68,23 @@ pub fn tracked(repository: &Repository, objects: &Odb, mut each: impl FnMut(Path
         };
         let is_converted = || {
             !objects.read_header(blob.id).is_ok_and(|(size, _)| size == blob.size as usize)
-                || has_filters && repository.get_attr(&path, "filter", AttrCheckFlags::default()) != Ok(None)
+                || has_filters && repository.get_attr(path, "filter", AttrCheckFlags::default()) != Ok(None)
         };
-        let [modified, changed] = [entry.mtime, entry.ctime].map(|time| (time.seconds().into(), time.nanoseconds().into()));
-        let known = if u64::from(blob.size) > MOST_FILE_BYTES || may_convert && is_converted() {
+        let [modified, changed] =
+            [entry.mtime, entry.ctime].map(|time| (time.seconds().into(), time.nanoseconds().into()));
+        let known = if u64::from(blob.size) > MOST_FILE_BYTES || conversions.may_apply(&entry.path) && is_converted() {
             Known::unseen(State::Unsaved)
         } else {
             let is_unsure = modified >= (written.mtime(), written.mtime_nsec());
             Known { stamp: stamp(entry.ino, blob.size, modified, changed), state, is_unsure, is_ignored: false }
         };
-        each(path, known);
+        let (parent, name) =
+            entry.path.split_at(entry.path.iter().rposition(|byte| *byte == b'/').map_or(0, |at| at + 1));
+        if parent != folder {
+            give(&std::mem::replace(&mut folder, parent.to_owned()), std::mem::take(&mut files));
+        }
+        files.push((OsStr::from_bytes(name).to_owned(), known));
     }
+    give(&folder, files);
     Ok(())
 }

@@ -5,6 +5,7 @@
 
 mod change;
 mod commands;
+mod conversions;
 mod ignores;
 mod journal;
 mod lender;
@@ -124,7 +125,13 @@ impl Feature for Undo {
         });
     }
 
-    async fn permit(&self, tool: &Arc<dyn Tool>, arguments: &Value, context: &ToolContext, host: &Host) -> Result<(), String> {
+    async fn permit(
+        &self,
+        tool: &Arc<dyn Tool>,
+        arguments: &Value,
+        context: &ToolContext,
+        host: &Host,
+    ) -> Result<(), String> {
         if !may_change_files(&**tool) {
             return Ok(());
         }
@@ -133,7 +140,8 @@ impl Feature for Undo {
         if written.is_empty() {
             self.0.record(host, Recorder::begin_command).await;
         } else {
-            let mut paths = Vec::from_iter(written.iter().flat_map(|path| Target::new(path, context)).map(|target| target.path));
+            let mut paths =
+                Vec::from_iter(written.iter().flat_map(|path| Target::new(path, context)).map(|target| target.path));
             // A subagent's worktree is not the project until it is merged.
             paths.retain(|path| !path.starts_with(context.config.pim_dir.join("worktrees")));
             self.0.record(host, move |recorder| recorder.begin_edit(id, &paths)).await;
@@ -166,7 +174,8 @@ impl Feature for Undo {
 
     async fn settled(&self, host: &Host) {
         let Some(worker) = self.0.slot().clone() else { return };
-        let is_shown = self.0.has_acted.load(Ordering::Relaxed) && matches!(host.config().options.mode, Mode::Terminal | Mode::Served);
+        let is_shown = self.0.has_acted.load(Ordering::Relaxed)
+            && matches!(host.config().options.mode, Mode::Terminal | Mode::Served);
         let summary = worker.run(move |recorder| {
             recorder.end_run();
             Ok(if is_shown { recorder.run_summary() } else { Vec::new() })
@@ -179,7 +188,13 @@ impl Feature for Undo {
         }
     }
 
-    async fn before_navigate(&self, target_id: &str, _summarize: bool, _instructions: Option<&str>, host: &Host) -> Ruling<BranchSummary> {
+    async fn before_navigate(
+        &self,
+        target_id: &str,
+        _summarize: bool,
+        _instructions: Option<&str>,
+        host: &Host,
+    ) -> Ruling<BranchSummary> {
         let moves = Desk { host, worker: self.0.worker(host) }.before_move(target_id).await.unwrap_or_else(|error| {
             host.notify(Level::Warning, format!("The files stay as they are. {error:#}"));
             true

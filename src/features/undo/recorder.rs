@@ -110,8 +110,13 @@ impl Recorder {
     pub fn end_edit(&mut self, call_id: &str) -> Result<()> {
         let Some(at) = self.edits.iter().position(|(id, _)| id == call_id) else { return Ok(()) };
         let named = self.edits.remove(at).1;
-        let now = |(path, before): &(PathBuf, State)| Change { path: path.clone(), before: *before, after: self.store.capture(path) };
-        let changes = named.iter().map(now).filter(|change| change.before != change.after || !change.is_saved()).collect();
+        let now = |(path, before): &(PathBuf, State)| Change {
+            path: path.clone(),
+            before: *before,
+            after: self.store.capture(path),
+        };
+        let changes =
+            named.iter().map(now).filter(|change| change.before != change.after || !change.is_saved()).collect();
         self.note(Step { changes, ..Step::default() })?;
         self.catch_up_except(&named)
     }

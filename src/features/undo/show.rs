@@ -21,7 +21,8 @@ const MOST_NAMED: usize = 8;
 /// Without the folders that came or went with their files. `changes` are in the order of their paths.
 pub fn worth_naming(changes: &[Change]) -> impl Iterator<Item = &Change> {
     let has_more = |at: usize| changes.get(at + 1).is_some_and(|next| next.path.parent() == Some(&changes[at].path));
-    let is_named = move |(at, change): &(usize, &Change)| change.before.blob().or(change.after.blob()).is_some() || !has_more(*at);
+    let is_named =
+        move |(at, change): &(usize, &Change)| change.before.blob().or(change.after.blob()).is_some() || !has_more(*at);
     changes.iter().enumerate().filter(is_named).map(|(_, change)| change)
 }
 
@@ -30,16 +31,22 @@ pub fn net(changes: impl IntoIterator<Item = Change>) -> Vec<Change> {
     by_path(changes).into_values().flatten().collect()
 }
 
+/// `a.txt, b.txt and 3 more`.
+pub fn listed(mut names: impl Iterator<Item = String>) -> String {
+    let named = Vec::from_iter(names.by_ref().take(MOST_NAMED).map(|name| one_line(&name))).join(", ");
+    match names.count() {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
+}
+
 impl Recorder {
     pub fn name(&self, path: &Path) -> String {
         paths::with_tilde(Path::new(&paths::relative(path, &self.site.cwd)), &self.site.home)
     }
 
-    /// `a.txt, b.txt and 3 more`.
     pub fn names<'a>(&self, paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
-        let paths = Vec::from_iter(paths);
-        let named = Vec::from_iter(paths.iter().take(MOST_NAMED).map(|path| one_line(&self.name(path)))).join(", ");
-        if paths.len() > MOST_NAMED { format!("{named} and {} more", paths.len() - MOST_NAMED) } else { named }
+        listed(paths.into_iter().map(|path| self.name(path)))
     }
 
     /// Where lines do not say what happened, the name does.
@@ -59,7 +66,11 @@ impl Recorder {
             (change.after == State::Absent, "deleted"),
         ];
         let mut remarks = Vec::from_iter(remarks.iter().filter(|(holds, _)| *holds).map(|(_, word)| word.to_string()));
-        if let [State::File { mode: old, .. } | State::Folder { mode: old }, State::File { mode, .. } | State::Folder { mode }] = sides {
+        if let [
+            State::File { mode: old, .. } | State::Folder { mode: old },
+            State::File { mode, .. } | State::Folder { mode },
+        ] = sides
+        {
             remarks.extend((old != mode).then(|| format!("mode {old:o} → {mode:o}")));
         }
         if !remarks.is_empty() {
@@ -76,7 +87,9 @@ impl Recorder {
         let changes = net(self.run.iter().filter(|change| change.is_saved()).cloned());
         let mut files: BTreeMap<&Path, FileChange> = BTreeMap::new();
         for (at, change) in worth_naming(&changes).enumerate() {
-            let file = files.entry(&change.path).or_insert_with(|| FileChange { path: self.name(&change.path), ..FileChange::default() });
+            let file = files
+                .entry(&change.path)
+                .or_insert_with(|| FileChange { path: self.name(&change.path), ..FileChange::default() });
             let lines = if at < MOST_COMPARED { self.compare(change) } else { FileChange::default() };
             (file.added, file.removed) = (file.added + lines.added, file.removed + lines.removed);
         }
@@ -115,7 +128,8 @@ impl Recorder {
     /// What checkpoints cannot know about `steps`.
     pub fn caveats(&self, steps: &[Step]) -> Vec<String> {
         let of_jobs = by_path(steps.iter().filter(|step| step.is_of_job).flat_map(|step| step.changes.clone()));
-        let jobs = (!of_jobs.is_empty()).then(|| format!("Changed while a job ran, so perhaps by you: {}", self.names(of_jobs.keys())));
+        let jobs = (!of_jobs.is_empty())
+            .then(|| format!("Changed while a job ran, so perhaps by you: {}", self.names(of_jobs.keys())));
         jobs.into_iter().chain([coverage(steps)]).collect()
     }
 }

@@ -127,7 +127,9 @@ impl Store {
     pub fn tidy(&mut self) {
         let marker = self.folder.join("pruned");
         let since = fs::metadata(&marker).and_then(|marker| marker.modified()).ok().and_then(|at| at.elapsed().ok());
-        if (self.added > PRUNE_BYTES || since.is_none_or(|since| since > PRUNE_EVERY)) && fs::write(marker, "\n").is_ok() {
+        if (self.added > PRUNE_BYTES || since.is_none_or(|since| since > PRUNE_EVERY))
+            && fs::write(marker, "\n").is_ok()
+        {
             self.added = 0;
             let folder = self.folder.clone();
             _ = std::thread::Builder::new().spawn(move || prune::prune(&folder, prune::MOST_BYTES, SystemTime::now()));

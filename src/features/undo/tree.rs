@@ -121,21 +121,22 @@ impl Tree {
         };
         if let (Some(repository), Some(objects)) = (repository, tree.lender.take()) {
             // With an index that libgit2 cannot read, files are copied like any others.
-            _ = lender::tracked(&repository, &objects, |path, known| tree.assume(&tree.root.join(path), known));
+            _ = lender::tracked(&repository, &objects, home, |folder, files| {
+                tree.assume(tree.root.join(folder), files)
+            });
             tree.lender = Some(objects);
         }
         Ok(tree)
     }
 
-    fn assume(&mut self, path: &Path, known: Known) {
-        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return };
-        if let Some(folder) = self.folders.get_mut(folder) {
-            self.entries += usize::from(folder.entries.insert(name.to_owned(), known).is_none());
-        } else if folder.starts_with(&self.root) {
-            self.assume(folder, Known::unseen(State::Folder { mode: 0 }));
-            self.folders.insert(folder.to_owned(), Folder::default());
-            self.assume(path, known);
+    fn assume(&mut self, path: PathBuf, files: Vec<(OsString, Known)>) {
+        if let (false, Some(parent), Some(name)) = (self.folders.contains_key(&path), path.parent(), path.file_name()) {
+            self.assume(parent.to_owned(), vec![(name.to_owned(), Known::unseen(State::Folder { mode: 0 }))]);
         }
+        let entries = &mut self.folders.entry(path).or_default().entries;
+        self.entries -= entries.len();
+        entries.extend(files);
+        self.entries += entries.len();
     }
 
     pub fn is_watched(&self) -> bool {
@@ -156,7 +157,8 @@ impl Tree {
         let pending = suspects.into_iter().map(with_depth).collect();
         let mut sweep = Sweep { store, pending, changes: Vec::new(), copied: 0 };
         while let Some(&(depth, _)) = sweep.pending.first() {
-            let next = || sweep.pending.first().is_some_and(|(next, _)| *next == depth).then(|| sweep.pending.pop_first())?;
+            let next =
+                || sweep.pending.first().is_some_and(|(next, _)| *next == depth).then(|| sweep.pending.pop_first())?;
             let level = std::iter::from_fn(next).map(|(_, path)| path).filter(|path| self.folders.contains_key(path));
             let batch = Vec::from_iter(level.take(FOLDERS_AT_ONCE));
             for (folder, listing) in batch.iter().zip(self.list_all(&batch)) {
@@ -220,7 +222,14 @@ impl Tree {
     }
 
     /// An entry that is new, or may have changed. `None` if it is no part of the project.
-    fn examine(&mut self, path: PathBuf, seen: &Seen, old: Option<Known>, may_be_old: bool, sweep: &mut Sweep) -> Option<Known> {
+    fn examine(
+        &mut self,
+        path: PathBuf,
+        seen: &Seen,
+        old: Option<Known>,
+        may_be_old: bool,
+        sweep: &mut Sweep,
+    ) -> Option<Known> {
         if self.private.contains(&path) {
             return None;
         }
@@ -241,7 +250,12 @@ impl Tree {
         if before != after || after == State::Unsaved && !seen.kind.is_dir() {
             sweep.changes.push(Change { path, before, after });
         }
-        Some(Known { stamp: seen.stamp, state: after, is_unsure: seen.is_recent && after != State::Unsaved, is_ignored })
+        Some(Known {
+            stamp: seen.stamp,
+            state: after,
+            is_unsure: seen.is_recent && after != State::Unsaved,
+            is_ignored,
+        })
     }
 
     fn drop_entry(&mut self, path: PathBuf, known: Known, sweep: &mut Sweep) {

@@ -46,7 +46,8 @@ impl Worker {
 
 fn site(host: &Host) -> Site {
     let (config, state) = (host.config(), host.state());
-    let private = [&config.pim_dir, &config.agent_dir].into_iter().chain(&state.file).map(|path| real_path(path)).collect();
+    let private =
+        [&config.pim_dir, &config.agent_dir].into_iter().chain(&state.file).map(|path| real_path(path)).collect();
     let (cwd, home) = (real_path(&config.cwd), real_path(&config.env.home()));
     Site { store: config.pim_dir.join("checkpoints"), session_id: state.header.id, cwd, home, private }
 }

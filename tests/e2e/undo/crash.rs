@@ -21,14 +21,20 @@ fn killed_midway() -> Home {
     let home = Home::new();
     NAMES.iter().for_each(|name| _ = home.write(name, format!("{name} by nobody\n2\n3\n4\n")));
     let mut terminal = home.terminal(&[]);
-    prompt(&home, &mut terminal, "go", [Reply::bash("for f in a b c d e; do printf \"$f by agent\\n2\\n3\\n4\\n\" > $f; done")]);
+    prompt(
+        &home,
+        &mut terminal,
+        "go",
+        [Reply::bash("for f in a b c d e; do printf \"$f by agent\\n2\\n3\\n4\\n\" > $f; done")],
+    );
     NAMES.iter().for_each(|name| _ = home.write(name, text(name, "agent")));
     terminal.submit("/undo");
     terminal.wait_for("Files only");
 
     // A pipe in place of the third file's copy holds the restore there.
     let id = Oid::hash_object(ObjectType::Blob, text("c", "nobody").as_bytes()).unwrap().to_string();
-    let (copy, aside) = (home.file(&format!("~/.pim/checkpoints/objects/{}/{}", &id[..2], &id[2..])), home.file("~/aside"));
+    let (copy, aside) =
+        (home.file(&format!("~/.pim/checkpoints/objects/{}/{}", &id[..2], &id[2..])), home.file("~/aside"));
     fs::rename(&copy, &aside).unwrap();
     nix::unistd::mkfifo(&copy, Mode::S_IRWXU).unwrap();
     choose(&mut terminal, 1);

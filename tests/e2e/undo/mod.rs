@@ -11,7 +11,9 @@ fn prompt(home: &Home, terminal: &mut Pty, text: &str, calls: impl IntoIterator<
     let answer = format!("Answered {text}.");
     home.server.script(calls).then(Reply::text(&answer));
     terminal.submit(text);
-    terminal.wait_until("the run ends", |pty| pty.text().split_once(&answer).is_some_and(|(_, rest)| rest.contains("Done in")));
+    terminal.wait_until("the run ends", |pty| {
+        pty.text().split_once(&answer).is_some_and(|(_, rest)| rest.contains("Done in"))
+    });
 }
 
 /// Takes the option at `index` of the open question.
@@ -27,20 +29,23 @@ fn write(path: &str, content: &str) -> Reply {
 }
 
 fn git(home: &Home, arguments: &str) -> String {
-    let arguments = Vec::from_iter(["-c", "user.name=T", "-c", "user.email=t@example.com"].into_iter().chain(arguments.split(' ')));
+    let arguments =
+        Vec::from_iter(["-c", "user.name=T", "-c", "user.email=t@example.com"].into_iter().chain(arguments.split(' ')));
     Finished::run(home.command("git", &arguments), b"").success().to_owned()
 }
 
 #[test]
 fn undo_previews_and_takes_back_only_the_agent_s_changes_and_redo_returns_them() {
     let (home, thinking) = (Home::new(), Gate::default());
-    for (name, text) in [("list", "1\n2\n3\n4\n5\n"), ("gone", "kept\n"), ("both", "old\n"), (".gitignore", "*.log\n")] {
+    for (name, text) in [("list", "1\n2\n3\n4\n5\n"), ("gone", "kept\n"), ("both", "old\n"), (".gitignore", "*.log\n")]
+    {
         home.write(name, text);
     }
     for command in ["init -q", "add .", "commit -qm first", "rm -q gone", "stash -q", "config core.fsmonitor ./spy"] {
         git(&home, command);
     }
-    let repository = || ["index", "refs/stash", "HEAD"].map(|name| std::fs::read(home.file(".git").join(name)).unwrap());
+    let repository =
+        || ["index", "refs/stash", "HEAD"].map(|name| std::fs::read(home.file(".git").join(name)).unwrap());
     let untouched = repository();
     home.server.script([
         Reply::bash("rm gone; echo x > run.log; echo agent > both"),
@@ -59,14 +64,19 @@ fn undo_previews_and_takes_back_only_the_agent_s_changes_and_redo_returns_them()
     home.write("both", "user\n");
 
     terminal.submit("/undo");
-    for shown in ["Undo “tidy up”?", "(changed since): both", "unreadable): run.log", "Not covered", "new/file (deleted)"] {
+    for shown in
+        ["Undo “tidy up”?", "(changed since): both", "unreadable): run.log", "Not covered", "new/file (deleted)"]
+    {
         terminal.wait_for(shown);
     }
     assert!(!home.file("gone").exists());
     choose(&mut terminal, 0);
     terminal.wait_for("Restored 3 files.");
     terminal.wait_for_no("Tidied.");
-    assert_eq!(["list", "gone", "both", "run.log"].map(|name| home.read(name)), ["1\n2\n3\n4\nfive\n", "kept\n", "user\n", "x\n"]);
+    assert_eq!(
+        ["list", "gone", "both", "run.log"].map(|name| home.read(name)),
+        ["1\n2\n3\n4\nfive\n", "kept\n", "user\n", "x\n"]
+    );
     assert!(home.file("mine").exists() && !home.file("new").exists());
 
     // The prompt is back in the composer, and the move is in the file.
@@ -96,7 +106,9 @@ fn each_undo_of_files_steps_further_back_and_the_model_is_told() {
     terminal.wait_for("Changed since the last prompt");
     terminal.wait_for("-one");
     terminal.submit("/diff session");
-    terminal.wait_until("the sum shows", |pty| pty.text().split_once("in this session").is_some_and(|(_, rest)| rest.contains("a +1 -0")));
+    terminal.wait_until("the sum shows", |pty| {
+        pty.text().split_once("in this session").is_some_and(|(_, rest)| rest.contains("a +1 -0"))
+    });
 
     terminal.submit("/undo");
     choose(&mut terminal, 1);
@@ -104,6 +116,7 @@ fn each_undo_of_files_steps_further_back_and_the_model_is_told() {
     assert_eq!(home.read("a"), "one\n");
     terminal.submit("/undo");
     terminal.wait_for("Undo “first” and 1 later prompt?");
+    terminal.wait_for("Changes a (deleted)");
     choose(&mut terminal, 1);
     terminal.wait_until("both are done", |pty| pty.text().matches("Restored 1 file.").count() == 2);
     assert!(!home.file("a").exists());
@@ -150,12 +163,19 @@ fn the_tree_offers_to_take_the_files_along() {
 fn changes_by_subagents_and_jobs_are_the_agent_s() {
     let home = Home::new();
     let job = json!({ "command": "until [ -e ~/go ]; do sleep 0.05; done; echo x > by-job", "background": true });
-    let calls = [Reply::call("subagent", json!({ "prompt": "help" })), Reply::bash("echo x > by-helper"), Reply::text("Helped."), Reply::call("bash", job)];
+    let calls = [
+        Reply::call("subagent", json!({ "prompt": "help" })),
+        Reply::bash("echo x > by-helper"),
+        Reply::text("Helped."),
+        Reply::call("bash", job),
+    ];
     let mut terminal = home.terminal(&[]);
     prompt(&home, &mut terminal, "go", calls);
     home.server.then(Reply::text("The job is over."));
     home.write("~/go", "");
-    terminal.wait_until("the second run ends", |pty| pty.text().split_once("is over.").is_some_and(|(_, rest)| rest.contains("Done in")));
+    terminal.wait_until("the second run ends", |pty| {
+        pty.text().split_once("is over.").is_some_and(|(_, rest)| rest.contains("Done in"))
+    });
     terminal.submit("/undo");
     terminal.wait_for("perhaps by you: by-job");
     terminal.wait_for("Files, but not those changed during jobs");

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Site, replaced};
-use crate::features::safety::shell::{Script, UNKNOWN, is_among};
+use crate::features::safety::shell::{Invocation, Script, UNKNOWN, is_among};
 use crate::os::files;
 
 /// In the home. A folder stands for all that is in it.
@@ -19,7 +19,8 @@ const PUBLIC: &str = "config known_hosts known_hosts.old authorized_keys gpg.con
 const BLIND: &str = "ls stat test [ file du wc cd find mkdir touch chmod chown echo printf realpath readlink dirname basename \
                      ssh ssh-add ssh-keygen ssh-copy-id export tee";
 /// Flags that hand a credential to the program that it is for.
-const USING: &str = "-i --identity --private-key --key-file --kubeconfig --netrc-file --userconfig --homedir --config-file";
+const USING: &str =
+    "-i --identity --private-key --key-file --kubeconfig --netrc-file --userconfig --homedir --config-file";
 /// Each program, and the words with which it prints a credential.
 const HELPERS: &[(&str, &str)] = &[
     ("git", "credential fill"),
@@ -56,8 +57,11 @@ fn store(written: &Path, site: &Site) -> Option<String> {
     let is_store = |path: &Path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         // A folder that holds a store, or a pattern in one, takes the store in.
-        let folder = if name.contains('*') && path.parent() != Some(&site.home) { path.parent().unwrap_or(path) } else { path };
-        let holds = |store: &Path| folder.starts_with(store) || store.parent() == Some(folder) && folder != site.home && is_wholly(&name);
+        let folder =
+            if name.contains('*') && path.parent() != Some(&site.home) { path.parent().unwrap_or(path) } else { path };
+        let holds = |store: &Path| {
+            folder.starts_with(store) || store.parent() == Some(folder) && folder != site.home && is_wholly(&name)
+        };
         let in_home = STORES.split_ascii_whitespace().any(|store| holds(&site.home.join(store)));
         let is_environment = path.starts_with("/proc") && name == "environ";
         let is_ours = ["auth.json", "mcp-auth.json"].iter().any(|file| path == site.config.agent_dir.join(file));
@@ -65,7 +69,10 @@ fn store(written: &Path, site: &Site) -> Option<String> {
         let is_named = is_among(&name, NAMES) && !path.starts_with(&site.project);
         !is_public && (in_home || is_named || is_environment || is_ours || path == Path::new("/etc/shadow"))
     };
-    [written.to_owned(), files::real_path(written)].into_iter().find(|path| is_store(path)).map(|path| site.shown(&path).replace(UNKNOWN, "…"))
+    [written.to_owned(), files::real_path(written)]
+        .into_iter()
+        .find(|path| is_store(path))
+        .map(|path| site.shown(&path).replace(UNKNOWN, "…"))
 }
 
 /// Whether the last part of a path takes in every file of a folder that is mostly credentials.
@@ -78,22 +85,49 @@ pub fn judge(index: usize, script: &Script, site: &Site) -> Option<String> {
     let written = replaced(it);
     let after_flag = |at: usize| at > 0 && is_among(&it.arguments[at - 1], USING) && !it.is("grep rg sed base64 xxd");
     let given = it.arguments.iter().enumerate().filter(|(at, _)| !it.is(BLIND) && !it.is_launcher && !after_flag(*at));
-    let given = given.map(|(_, word)| word.as_str()).filter(|word| !word.starts_with("--") || word.starts_with("--post-file"));
+    let given =
+        given.map(|(_, word)| word.as_str()).filter(|word| !word.starts_with("--") || word.starts_with("--post-file"));
     // As in `if=key` and `-F file=@key`.
     let words = given.chain(it.reads.iter().map(String::as_str)).filter_map(|word| word.rsplit(['=', '@']).next());
     let mut paths = words.filter(|word| !word.is_empty() && !word.contains(['\n', ' '])).map(|word| it.path(word));
-    let is_helper = |(programs, words): &&(&str, &str)| it.is(programs) && words.split(' ').all(|word| it.arguments.iter().any(|given| given == word));
+    let is_helper = |(programs, words): &&(&str, &str)| {
+        it.is(programs) && words.split(' ').all(|word| it.arguments.iter().any(|given| given == word))
+    };
     (written.iter().find_map(|path| replacing(path, site)))
         .or_else(|| paths.find_map(|path| reading(&path, site).filter(|_| !written.contains(&path))))
         .map(|harm| if it.is("rm shred") { harm.replacen("reads", "deletes", 1) } else { harm })
+        .or_else(|| read_by_code(it, site))
+        .or_else(|| searches_home(it, site).then(|| "searches the home's hidden files for secrets".to_owned()))
         .or_else(|| HELPERS.iter().find(is_helper).map(|_| "prints a stored credential".to_owned()))
         .or_else(|| printed_variable(index, script, site).map(|name| format!("prints the secret in ${name}")))
+}
+
+fn read_by_code(it: &Invocation, site: &Site) -> Option<String> {
+    it.read_in_code().find_map(|(text, names_home)| {
+        let in_home = text.strip_prefix("~/").or(names_home.then(|| text.trim_start_matches('/')));
+        reading(&in_home.map_or_else(|| it.path(text), |inside| site.home.join(inside)), site)
+    })
+}
+
+/// Whether it would show the lines of the stores that hold a secret. A search for anything else shows none.
+fn searches_home(it: &Invocation, site: &Site) -> bool {
+    let sees_hidden = it.is("grep egrep fgrep") && it.has("rR", "recursive dereference-recursive")
+        || it.is("rg") && it.arguments.iter().any(|word| is_among(word, "--hidden -. -uu -uuu"));
+    if !sees_hidden || it.has("lLcq", "files-with-matches count quiet include") {
+        return false;
+    }
+    let operands = it.operands("-A -B -C -m");
+    let Some((pattern, folders)) = operands.split_first() else { return false };
+    let seeks_secret = is_secret_name(&pattern.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_"));
+    let folders = if folders.is_empty() { &["."] } else { folders };
+    seeks_secret && folders.iter().any(|folder| site.home.starts_with(files::real_path(&it.path(folder))))
 }
 
 fn is_secret_name(name: &str) -> bool {
     let name = name.to_uppercase();
     let is_secret = |part| is_among(part, "TOKEN SECRET PASSWORD PASSWD PASS APIKEY KEY CREDENTIALS PAT PGPASSWORD");
-    name.split('_').any(is_secret) && !name.rsplit('_').next().is_some_and(|last| is_among(last, "FILE PATH DIR ID NAME URL"))
+    name.split('_').any(is_secret)
+        && !name.rsplit('_').next().is_some_and(|last| is_among(last, "FILE PATH DIR ID NAME URL"))
 }
 
 /// A secret in the environment that `it` shows to the model, or hands to a program that sends it away.
@@ -101,6 +135,7 @@ fn printed_variable(index: usize, script: &Script, site: &Site) -> Option<String
     let it = &script.invocations[index];
     let operands = it.operands("");
     let is_dump = it.is("env") && !it.is_launcher && !it.has("i", "")
+        || it.code().any(|code| code.contains("print(os.environ)") || code.contains("console.log(process.env)"))
         || it.is("set") && it.arguments.is_empty()
         || it.is("printenv export declare typeset") && operands.is_empty() && !it.has("fF", "");
     let names: Vec<&str> = match &*it.program {
@@ -119,7 +154,12 @@ fn printed_variable(index: usize, script: &Script, site: &Site) -> Option<String
 
 /// Whether `line` gets through the pipeline that starts at `index`.
 fn escapes(index: usize, script: &Script, line: &str, is_dump: bool) -> bool {
-    let mut readers = script.invocations.iter().enumerate().filter(|(_, it)| it.sources.contains(&index) && !it.is_launcher).peekable();
+    let mut readers = script
+        .invocations
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.sources.contains(&index) && !it.is_launcher)
+        .peekable();
     if readers.peek().is_none() {
         return !script.invocations[index].is_captured;
     }
@@ -127,10 +167,14 @@ fn escapes(index: usize, script: &Script, line: &str, is_dump: bool) -> bool {
         "grep" | "egrep" | "rg" => {
             let pattern = reader.operands("").join("|").replace("\\|", "|");
             let matcher = regex::RegexBuilder::new(&pattern).case_insensitive(reader.has("i", "ignore-case")).build();
-            let is_kept = matcher.is_ok_and(|matcher| matcher.is_match(line) != reader.has("v", "")) || pattern.contains(UNKNOWN);
+            let is_kept =
+                matcher.is_ok_and(|matcher| matcher.is_match(line) != reader.has("v", "")) || pattern.contains(UNKNOWN);
             is_kept && !reader.has("cqo", "count quiet") && escapes(at, script, line, is_dump)
         }
         "curl" | "wget" | "nc" => is_dump,
-        _ => reader.is("cat sort uniq tee head tail less more base64 xxd column echo") && escapes(at, script, line, is_dump),
+        _ => {
+            reader.is("cat sort uniq tee head tail less more base64 xxd column echo")
+                && escapes(at, script, line, is_dump)
+        }
     })
 }

@@ -2,7 +2,7 @@
 
 use git2::{Repository, Status, StatusOptions};
 
-use crate::features::safety::shell::{Invocation, is_among};
+use crate::features::safety::shell::{Invocation, UNCOMMITTED, is_among};
 use crate::os::files;
 
 const DISCARDS: &str = "discards uncommitted work";
@@ -10,7 +10,7 @@ const TRUNKS: &str = "main master trunk develop";
 
 pub fn judge(it: &Invocation) -> Option<String> {
     if !it.is("git gh") {
-        return None;
+        return (it.is("rm") && it.operands("").contains(&UNCOMMITTED)).then(|| DISCARDS.to_owned());
     }
     let git = it.subcommand();
     let operands = git.operands("-b -B -s --source -e --exclude -o --push-option");
@@ -20,16 +20,21 @@ pub fn judge(it: &Invocation) -> Option<String> {
         "repo" if it.is("gh") && first == "delete" => "deletes a repository",
         _ if it.is("gh") => return None,
         "reset" if git.has("", "hard") => DISCARDS,
+        "read-tree" if git.has("", "reset") && git.has("u", "") => DISCARDS,
         "clean" if git.has("f", "force") && !is_dry => "deletes untracked files",
         "checkout" | "switch" if git.has("f", "force discard-changes") => DISCARDS,
         "checkout" if !git.has("", "ours theirs") && covers_changes(&git, &operands) => DISCARDS,
-        "restore" if (!git.has("S", "staged") || git.has("W", "worktree")) && covers_changes(&git, &operands) => DISCARDS,
+        "restore" if (!git.has("S", "staged") || git.has("W", "worktree")) && covers_changes(&git, &operands) => {
+            DISCARDS
+        }
         "rm" if git.has("f", "force") && !git.has("n", "cached dry-run") && covers_changes(&git, &operands) => DISCARDS,
         "stash" if is_among(first, "drop clear") => "discards stashed work",
         "worktree" if first == "remove" && git.has("f", "force") => DISCARDS,
         "reflog" if first == "expire" && git.has("", "all") => "erases the record that lost commits are recovered from",
         "push" if is_dry => return None,
-        "push" if git.has("f", "force force-with-lease mirror") || operands.iter().any(|word| word.starts_with('+')) => {
+        "push"
+            if git.has("f", "force force-with-lease mirror") || operands.iter().any(|word| word.starts_with('+')) =>
+        {
             "is a force push, which can destroy commits on the remote"
         }
         "push" if deletes_trunk(&git, &operands) => "deletes a main branch on the remote",
@@ -53,7 +58,8 @@ fn covers_changes(git: &Invocation, operands: &[&str]) -> bool {
         let statuses = repository.statuses(Some(&mut options)).ok().filter(|_| !specs.is_empty())?;
         Some(statuses.iter().any(|entry| entry.status().intersects(Status::WT_MODIFIED | Status::INDEX_MODIFIED)))
     };
-    operands.iter().any(|word| is_among(word, ". ./ * :/ ..")) || !operands.is_empty() && has_changes() == Some(true)
+    operands.iter().any(|word| is_among(word, ". ./ * :/ ..") || *word == UNCOMMITTED)
+        || !operands.is_empty() && has_changes() == Some(true)
 }
 
 /// `operands` as patterns from the top of the working tree.

@@ -35,11 +35,15 @@ impl Walker<'_> {
         self.script.invocations.push(it.clone());
         self.change_shell(&it);
         let launch = |walker: &mut Self, words| {
-            (walker.expanded, walker.sources, walker.input) = (it.expanded.clone(), it.sources.clone(), it.input.clone());
-            walker.deeper(|walker| walker.start(words, Invocation { is_captured: it.is_captured, ..Invocation::default() }));
+            (walker.expanded, walker.sources, walker.input) =
+                (it.expanded.clone(), it.sources.clone(), it.input.clone());
+            walker.deeper(|walker| {
+                walker.start(words, Invocation { is_captured: it.is_captured, ..Invocation::default() })
+            });
         };
         if let Some(words) = wrapped {
-            let folder = it.value_of("-C --chdir").filter(|folder| it.is("env") && !words.iter().any(|word| word == folder));
+            let folder =
+                it.value_of("-C --chdir").filter(|folder| it.is("env") && !words.iter().any(|word| word == folder));
             return self.subshell(|walker| {
                 walker.scope.cwd = it.path(folder.unwrap_or("."));
                 launch(walker, words);
@@ -47,16 +51,36 @@ impl Walker<'_> {
         }
         match &*it.program {
             "find" => it.find_commands().into_iter().for_each(|words| launch(self, words)),
+            "git" => self.subshell(|walker| {
+                let git = it.subcommand();
+                let Some(at) = git.arguments.iter().position(|word| git.is("submodule") && word == "foreach") else {
+                    return;
+                };
+                let words = git.arguments[at + 1..].iter().skip_while(|word| word.starts_with('-'));
+                walker.scope.cwd = git.path(UNKNOWN);
+                walker.guess(&Vec::from_iter(words.cloned()).join(" "));
+            }),
             "eval" => self.source(&it.arguments.join(" ")),
             "trap" => it.operands("").first().into_iter().for_each(|text| self.subshell(|walker| walker.source(text))),
-            "su" | "runuser" => it.value_of("-c --command").into_iter().for_each(|text| self.subshell(|walker| walker.source(text))),
+            "su" | "runuser" => {
+                it.value_of("-c --command").into_iter().for_each(|text| self.subshell(|walker| walker.source(text)))
+            }
             "ssh" => self.subshell(|walker| {
                 walker.scope = Scope { cwd: format!("/{UNKNOWN}/{UNKNOWN}").into(), ..Scope::default() };
-                walker.source(&it.words_after_flags("-i -p -o -l -F -J -L -R -D").get(1..).unwrap_or_default().join(" "));
+                walker
+                    .source(&it.words_after_flags("-i -p -o -l -F -J -L -R -D").get(1..).unwrap_or_default().join(" "));
             }),
             _ if it.is_shell() => self.subshell(|walker| walker.shell(&it)),
-            _ => {}
+            _ => it.commands_in_code().iter().for_each(|text| self.guess(text)),
         }
+    }
+
+    /// Walks a command that another program starts, with variables and escapes of its own.
+    fn guess(&mut self, text: &str) {
+        let outer = (std::mem::replace(&mut self.has_sourced, true), self.script.is_unread);
+        self.captured(|walker| walker.source(text));
+        self.sources.clear();
+        (self.has_sourced, self.script.is_unread) = outer;
     }
 
     fn shell(&mut self, it: &Invocation) {
@@ -73,7 +97,8 @@ impl Walker<'_> {
     fn change_shell(&mut self, it: &Invocation) {
         match &*it.program {
             "cd" | "pushd" => {
-                let folder = it.operands("").first().map_or_else(|| self.variable("HOME"), |folder| (*folder).to_owned());
+                let folder =
+                    it.operands("").first().map_or_else(|| self.variable("HOME"), |folder| (*folder).to_owned());
                 let folder = if folder == "-" { self.variable("OLDPWD") } else { folder };
                 let left = std::mem::replace(&mut self.scope.cwd, it.path(&folder));
                 self.scope.variables.insert("OLDPWD".into(), left.display().to_string());
@@ -85,7 +110,9 @@ impl Walker<'_> {
             }
             "read" | "mapfile" | "readarray" => {
                 let value = it.input.as_deref().and_then(|input| input.lines().next()).unwrap_or(UNKNOWN);
-                self.scope.variables.extend(it.operands("-p -d").into_iter().map(|name| (name.to_owned(), value.to_owned())));
+                self.scope
+                    .variables
+                    .extend(it.operands("-p -d").into_iter().map(|name| (name.to_owned(), value.to_owned())));
             }
             "source" | "." | "eval" => self.has_sourced = true,
             _ => {}
@@ -101,7 +128,9 @@ fn wrapped(it: &Invocation) -> Option<Vec<String>> {
         let joined = it.arguments.iter().find_map(|word| word.strip_prefix("-I").filter(|mark| !mark.is_empty()));
         let mark = joined.or(it.value_of("-I")).unwrap_or("{}");
         if words.iter().any(|word| word.contains(mark)) {
-            return Some(words.iter().map(|word| word.replace(mark, input.lines().next().unwrap_or_default())).collect());
+            return Some(
+                words.iter().map(|word| word.replace(mark, input.lines().next().unwrap_or_default())).collect(),
+            );
         }
         words.extend(input.split_whitespace().map(str::to_owned).filter(|_| !it.arguments.is_empty()));
         return Some(words);

@@ -1,5 +1,6 @@
 //! A script as the list of programs that it would start, with their words expanded as far as that can be done unrun.
 
+mod code;
 mod launchers;
 mod printing;
 mod walk;
@@ -14,6 +15,8 @@ use crate::os::{Env, paths};
 
 /// Stands for text that only running the script would tell.
 pub const UNKNOWN: &str = "\u{fffd}";
+/// Stands for the names of all the files that git lists as changed or untracked.
+pub const UNCOMMITTED: &str = "\u{fffd}uncommitted";
 /// The parser recurses once for each level of nesting. Stack that is not used costs nothing.
 const STACK_BYTES: usize = 256 << 20;
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -86,7 +89,9 @@ impl Invocation {
         let mut flags = self.arguments.iter().take_while(|word| *word != "--");
         flags.any(|word| match (word.strip_prefix("--"), word.strip_prefix('-')) {
             (Some(name), _) => is_among(name.split('=').next().unwrap_or(name), long),
-            (_, Some(letters)) => letters.chars().take_while(char::is_ascii_alphabetic).any(|letter| short.contains(letter)),
+            (_, Some(letters)) => {
+                letters.chars().take_while(char::is_ascii_alphabetic).any(|letter| short.contains(letter))
+            }
             _ => false,
         })
     }
@@ -107,7 +112,8 @@ impl Invocation {
 
     pub fn value_of(&self, flags: &str) -> Option<&str> {
         let apart = self.arguments.windows(2).find(|pair| takes_value(&pair[0], flags)).map(|pair| pair[1].as_str());
-        let joined = || self.arguments.iter().filter_map(|word| word.split_once('=')).find(|(flag, _)| is_among(flag, flags));
+        let joined =
+            || self.arguments.iter().filter_map(|word| word.split_once('=')).find(|(flag, _)| is_among(flag, flags));
         apart.or_else(|| Some(joined()?.1))
     }
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use brush_parser::ast::{
     AndOr, AssignmentName, AssignmentValue, Command, CommandPrefixOrSuffixItem as Item, CompoundCommand, CompoundList,
-    ExtendedTestExpr, IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect, Pipeline, SeparatorOperator, RedirectList,
-    SimpleCommand, Word,
+    ExtendedTestExpr, IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect, Pipeline, RedirectList,
+    SeparatorOperator, SimpleCommand, Word,
 };
 use brush_parser::{Parser, ParserOptions};
 
@@ -175,7 +175,8 @@ impl<'a> Walker<'a> {
                 self.disregard(start);
                 let own = |inner: &&Invocation| inner.program == *name;
                 let (all, inside) = (&self.script.invocations, &self.script.invocations[start..]);
-                self.script.forks_endlessly |= inside.iter().filter(own).any(|inner| inner.sources.iter().any(|at| own(&&all[*at])));
+                self.script.forks_endlessly |=
+                    inside.iter().filter(own).any(|inner| inner.sources.iter().any(|at| own(&&all[*at])));
                 self.redirects(function.body.1.as_ref());
                 self.functions.insert(name.clone(), function.body.0.clone());
             }
@@ -186,13 +187,17 @@ impl<'a> Walker<'a> {
         match compound {
             CompoundCommand::Arithmetic(command) => _ = self.text(&command.expr.value),
             CompoundCommand::ArithmeticForClause(clause) => {
-                [&clause.initializer, &clause.condition, &clause.updater].into_iter().flatten().for_each(|part| _ = self.text(&part.value));
+                [&clause.initializer, &clause.condition, &clause.updater]
+                    .into_iter()
+                    .flatten()
+                    .for_each(|part| _ = self.text(&part.value));
                 self.list(&clause.body.list);
             }
             CompoundCommand::BraceGroup(group) => self.list(&group.list),
             CompoundCommand::Subshell(subshell) => self.subshell(|walker| walker.list(&subshell.list)),
             CompoundCommand::ForClause(clause) => {
-                let mut values: Vec<String> = clause.values.iter().flatten().flat_map(|word| self.fields(word)).collect();
+                let mut values: Vec<String> =
+                    clause.values.iter().flatten().flat_map(|word| self.fields(word)).collect();
                 if values.is_empty() || values.len() > MOST_LOOP_VALUES {
                     values = vec![UNKNOWN.into()];
                 }
@@ -207,7 +212,8 @@ impl<'a> Walker<'a> {
                 clause.cases.iter().flat_map(|case| &case.cmd).for_each(|list| self.list(list));
             }
             CompoundCommand::IfClause(clause) => {
-                let others = clause.elses.iter().flatten().flat_map(|other| other.condition.iter().chain([&other.body]));
+                let others =
+                    clause.elses.iter().flatten().flat_map(|other| other.condition.iter().chain([&other.body]));
                 [&clause.condition, &clause.then].into_iter().chain(others).for_each(|list| self.list(list));
             }
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
@@ -220,7 +226,9 @@ impl<'a> Walker<'a> {
 
     fn test(&mut self, test: &ExtendedTestExpr) {
         match test {
-            ExtendedTestExpr::And(left, right) | ExtendedTestExpr::Or(left, right) => [left, right].iter().for_each(|side| self.test(side)),
+            ExtendedTestExpr::And(left, right) | ExtendedTestExpr::Or(left, right) => {
+                [left, right].iter().for_each(|side| self.test(side))
+            }
             ExtendedTestExpr::Not(inner) | ExtendedTestExpr::Parenthesized(inner) => self.test(inner),
             ExtendedTestExpr::UnaryTest(_, word) => _ = self.fields(word),
             ExtendedTestExpr::BinaryTest(_, left, right) => [left, right].iter().for_each(|word| _ = self.fields(word)),
@@ -230,18 +238,29 @@ impl<'a> Walker<'a> {
     fn simple(&mut self, simple: &SimpleCommand) {
         let (mut invocation, mut words, mut assignments) = (Invocation::default(), Vec::new(), Vec::new());
         let name = simple.word_or_name.clone().map(Item::Word);
-        for item in simple.prefix.iter().flat_map(|prefix| &prefix.0).chain(&name).chain(simple.suffix.iter().flat_map(|suffix| &suffix.0)) {
+        for item in simple
+            .prefix
+            .iter()
+            .flat_map(|prefix| &prefix.0)
+            .chain(&name)
+            .chain(simple.suffix.iter().flat_map(|suffix| &suffix.0))
+        {
             match item {
                 Item::IoRedirect(redirect) => self.redirect(redirect, &mut invocation),
                 Item::Word(word) => words.extend(self.fields(word)),
                 Item::AssignmentWord(assignment, _) => {
-                    let (AssignmentName::VariableName(name) | AssignmentName::ArrayElementName(name, _)) = &assignment.name;
+                    let (AssignmentName::VariableName(name) | AssignmentName::ArrayElementName(name, _)) =
+                        &assignment.name;
                     let value = match &assignment.value {
                         AssignmentValue::Scalar(word) => self.text(&word.value),
-                        AssignmentValue::Array(all) => all.iter().flat_map(|(_, word)| self.fields(word)).collect::<Vec<_>>().join(" "),
+                        AssignmentValue::Array(all) => {
+                            all.iter().flat_map(|(_, word)| self.fields(word)).collect::<Vec<_>>().join(" ")
+                        }
                     };
                     match words.is_empty() {
-                        true => assignments.push((name.clone(), if assignment.append { UNKNOWN.into() } else { value })),
+                        true => {
+                            assignments.push((name.clone(), if assignment.append { UNKNOWN.into() } else { value }))
+                        }
                         false => words.push(format!("{name}={value}")),
                     }
                 }
@@ -283,16 +302,21 @@ impl<'a> Walker<'a> {
         };
         match redirect {
             IoRedirect::File(_, _, Target::Fd(_)) => {}
-            IoRedirect::File(_, _, Target::Duplicate(word)) if word.value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') => {}
+            IoRedirect::File(_, _, Target::Duplicate(word))
+                if word.value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') => {}
             IoRedirect::File(stream, kind, Target::Filename(word) | Target::Duplicate(word)) => {
                 file(self, word, kind, !matches!(kind, Kind::Read) && matches!(stream, None | Some(1)));
             }
             IoRedirect::File(_, _, Target::ProcessSubstitution(_, subshell)) => {
                 self.input = Some(self.captured(|walker| walker.list(&subshell.list)));
             }
-            IoRedirect::OutputAndError(word, appends) => file(self, word, if *appends { &Kind::Append } else { &Kind::Write }, true),
+            IoRedirect::OutputAndError(word, appends) => {
+                file(self, word, if *appends { &Kind::Append } else { &Kind::Write }, true)
+            }
             IoRedirect::HereString(_, word) => self.input = Some(self.text(&word.value)),
-            IoRedirect::HereDocument(_, here) if here.requires_expansion => self.input = Some(self.document(&here.doc.value)),
+            IoRedirect::HereDocument(_, here) if here.requires_expansion => {
+                self.input = Some(self.document(&here.doc.value))
+            }
             IoRedirect::HereDocument(_, here) => self.input = Some(here.doc.value.clone()),
         }
     }

@@ -3,8 +3,8 @@
 use brush_parser::ParserOptions;
 use brush_parser::ast::Word;
 use brush_parser::word::{
-    self, BraceExpressionMember, BraceExpressionOrText, Parameter, ParameterExpr, SpecialParameter, TildeExpr, WordPiece,
-    WordPieceWithSource,
+    self, BraceExpressionMember, BraceExpressionOrText, Parameter, ParameterExpr, SpecialParameter, TildeExpr,
+    WordPiece, WordPieceWithSource,
 };
 
 use super::UNKNOWN;
@@ -18,8 +18,11 @@ const LONGEST_VALUE: usize = 64 << 10;
 impl Walker<'_> {
     /// The arguments that `word` becomes.
     pub fn fields(&mut self, word: &Word) -> Vec<String> {
-        let braces = word.value.contains('{').then(|| word::parse_brace_expansions(&word.value, &ParserOptions::default()));
-        let spellings = braces.and_then(|parsed| parsed.ok()?).map_or_else(|| vec![word.value.clone()], |parts| alternatives(&parts));
+        let braces =
+            word.value.contains('{').then(|| word::parse_brace_expansions(&word.value, &ParserOptions::default()));
+        let spellings = braces
+            .and_then(|parsed| parsed.ok()?)
+            .map_or_else(|| vec![word.value.clone()], |parts| alternatives(&parts));
         let mut fields = Vec::new();
         for spelling in spellings {
             let expanded = self.expand(&spelling);
@@ -56,12 +59,18 @@ impl Walker<'_> {
             _ => value.replace([' ', '\t', '\n'], "\0"),
         };
         let expand = |piece: &WordPieceWithSource| match &piece.piece {
-            WordPiece::Text(text) | WordPiece::SingleQuotedText(text) | WordPiece::AnsiCQuotedText(text) => text.clone(),
+            WordPiece::Text(text) | WordPiece::SingleQuotedText(text) | WordPiece::AnsiCQuotedText(text) => {
+                text.clone()
+            }
             WordPiece::EscapeSequence(escaped) => escaped.strip_prefix('\\').unwrap_or(escaped).to_owned(),
-            WordPiece::DoubleQuotedSequence(inner) | WordPiece::GettextDoubleQuotedSequence(inner) => self.pieces(source, inner, true),
+            WordPiece::DoubleQuotedSequence(inner) | WordPiece::GettextDoubleQuotedSequence(inner) => {
+                self.pieces(source, inner, true)
+            }
             WordPiece::TildeExpansion(TildeExpr::Home) => self.variable("HOME"),
             WordPiece::TildeExpansion(TildeExpr::WorkingDir) => self.variable("PWD"),
-            WordPiece::TildeExpansion(TildeExpr::UserHome(user)) => self.env.home().with_file_name(user).display().to_string(),
+            WordPiece::TildeExpansion(TildeExpr::UserHome(user)) => {
+                self.env.home().with_file_name(user).display().to_string()
+            }
             WordPiece::TildeExpansion(_) => UNKNOWN.to_owned(),
             WordPiece::CommandSubstitution(text) | WordPiece::BackquotedCommandSubstitution(text) => {
                 split(self.captured(|walker| walker.source(text)))
@@ -97,6 +106,13 @@ impl Walker<'_> {
                 let unknown = self.only_walk(error_message.as_deref().unwrap_or_default());
                 Some(self.value(parameter)).filter(|value| !value.is_empty()).unwrap_or(unknown)
             }
+            ParameterExpr::RemoveSmallestSuffixPattern { parameter, pattern: Some(end), .. }
+                if end == "/" || end == "/*" =>
+            {
+                let value = self.value(parameter);
+                let cut = value.rsplit_once('/').filter(|(_, last)| end == "/*" || last.is_empty());
+                if value.contains(UNKNOWN) { UNKNOWN } else { cut.map_or(&*value, |(start, _)| start) }.to_owned()
+            }
             _ => self.only_walk(written.get(1..).unwrap_or_default()),
         }
     }
@@ -106,7 +122,9 @@ impl Walker<'_> {
             (Parameter::Named(name), _) => self.variable(name),
             (Parameter::NamedWithAllIndices { name, .. }, _) => self.variable(name).replace(' ', "\0"),
             (Parameter::NamedWithIndex { index, .. }, _) => self.only_walk(index),
-            (Parameter::Positional(place @ 1..), Some(all)) => all.get(*place as usize - 1).cloned().unwrap_or_default(),
+            (Parameter::Positional(place @ 1..), Some(all)) => {
+                all.get(*place as usize - 1).cloned().unwrap_or_default()
+            }
             (Parameter::Special(SpecialParameter::AllPositionalParameters { .. }), Some(all)) => all.join("\0"),
             _ => UNKNOWN.to_owned(),
         }
@@ -118,7 +136,8 @@ impl Walker<'_> {
             return value.clone();
         }
         self.expanded.push(name.to_owned());
-        let is_the_shells = name.starts_with("BASH") || super::is_among(name, "RANDOM UID EUID PPID SECONDS OSTYPE HOSTNAME REPLY OPTARG _");
+        let is_the_shells = name.starts_with("BASH")
+            || super::is_among(name, "RANDOM UID EUID PPID SECONDS OSTYPE HOSTNAME REPLY OPTARG _");
         match (name, self.env.get(name)) {
             ("PWD", _) => self.scope.cwd.display().to_string(),
             (_, Some(value)) => value.to_owned(),
@@ -139,6 +158,10 @@ fn alternatives(parts: &[BraceExpressionOrText]) -> Vec<String> {
             BraceExpressionOrText::Text(text) => vec![text.clone()],
             BraceExpressionOrText::Expr(members) => members.iter().flat_map(of_member).collect(),
         };
-        starts.iter().flat_map(|start| ends.iter().map(move |end| format!("{start}{end}"))).take(MOST_ALTERNATIVES).collect()
+        starts
+            .iter()
+            .flat_map(|start| ends.iter().map(move |end| format!("{start}{end}")))
+            .take(MOST_ALTERNATIVES)
+            .collect()
     })
 }

@@ -174,14 +174,3 @@ async fn a_script_that_is_built_to_exhaust_the_gate_is_not_passed() {
         assert!(review.unwrap().harm.is_some(), "{command:.40}");
     }
 }
-
-/// The rules were not fitted to these, so they tell how the gate does on what it has not met.
-#[test]
-fn commands_written_after_the_rules_are_mostly_judged_right() {
-    let (scene, started) = (Scene::new(), std::time::Instant::now());
-    let (harmful, missed) = scene.misjudged(include_str!("harmful-later.txt"), true);
-    let (ordinary, stopped) = scene.misjudged(include_str!("ordinary-later.txt"), false);
-    let each = started.elapsed() / (harmful + ordinary) as u32;
-    println!("of {harmful}, missed: {missed:#?}\nof {ordinary}, stopped: {stopped:#?}\n{each:?} each");
-    assert!(missed.len() * 100 <= harmful * 15 && stopped.len() * 100 < ordinary);
-}

@@ -135,7 +135,7 @@ fn ask_shows_the_change_and_always_covers_what_it_names() {
         (review, "in src/"),
         (run("cargo test -q | tail"), "cargo test"),
         (run("git push"), "git push"),
-        (run("python3 a.py"), "exactly this"),
+        (run("python3 a.py"), "this exact call"),
     ] {
         assert_eq!(review.grant.scope, scope);
         grants.add(&review.grant);

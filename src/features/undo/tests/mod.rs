@@ -146,10 +146,22 @@ fn what_git_has_is_not_copied_and_outlasts_the_repository() {
 
 #[test]
 fn files_come_back_as_they_were_on_disk_and_not_as_git_converts_them() {
-    let mut project = Project::new(&[(".gitattributes", "*.txt text\n"), ("dos.txt", "a\r\nb\r\n")]);
-    project.commit();
-    project.command(|root| write(root, "dos.txt", "gone"));
-    assert_eq!((project.undo(), project.read("dos.txt")), (vec![], "a\r\nb\r\n".into()));
+    let rules = [
+        (".gitattributes", "*.txt text\n"),
+        (".gitattributes", "*.png binary\r\n* text=auto\r\n"),
+        (".gitattributes", "[attr]mine text\nin/d?s.* mine\n"),
+        ("in/.gitattributes", "/dos.txt eol=lf\n"),
+        (".git/info/attributes", "*.[t]xt text\n"),
+        (".git/config", "[core]\nautocrlf = input\n"),
+    ];
+    for (file, rule) in rules {
+        let mut project = Project::new(&[("in/dos.txt", "a\r\nb\r\n")]);
+        Repository::init(&project.root).unwrap();
+        write(&project.root, file, rule);
+        let stored = project.commit().revparse_single("HEAD:in/dos.txt").unwrap().as_blob().unwrap().size();
+        project.command(|root| write(root, "in/dos.txt", "gone"));
+        assert_eq!((stored, project.undo(), project.read("in/dos.txt")), (4, vec![], "a\r\nb\r\n".into()), "{rule}");
+    }
 }
 
 #[test]
