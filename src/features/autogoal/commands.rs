@@ -56,12 +56,25 @@ fn is_inert(it: &Invocation) -> bool {
     only_reads(it) || is_check(it) || it.is("set export source .") && it.overwrites.is_empty()
 }
 
+/// A linter that mends what it finds makes an edit, and must be followed by a check like any other.
+fn rewrites(it: &Invocation, operands: &[&str]) -> bool {
+    let is_fixer = |word: &str| {
+        let mut parts = word.rsplit('/').next().unwrap_or(word).split(|letter: char| !letter.is_alphanumeric());
+        parts.next() == Some("fix") || word.ends_with(":fix")
+    };
+    let script = operands.iter().find(|word| **word != "run").filter(|_| it.is(RUNNERS));
+    it.has("", "fix write")
+        || it.is("ruff") && operands.first() == Some(&"format") && !it.has("", "check diff")
+        || is_fixer(&it.program)
+        || script.is_some_and(|script| is_fixer(script))
+}
+
 fn is_check(it: &Invocation) -> bool {
     let has_sign = |word: &str| word.split(|letter: char| !letter.is_alphanumeric()).any(|part| is_among(part, SIGNS));
     let operands = it.operands("-C --manifest-path --prefix");
     let is_inline = it.is("python python3 node ruby perl sh bash zsh")
         && it.arguments.first().is_some_and(|flag| is_among(flag, "-c -e"));
-    if it.has("", ASKING) || is_inline || it.is("test") && it.named_as == "test" {
+    if it.has("", ASKING) || is_inline || rewrites(it, &operands) || it.is("test") && it.named_as == "test" {
         return false;
     }
     match &operands[..] {
@@ -88,12 +101,14 @@ mod tests {
     #[test]
     fn checks_are_told_from_commands_that_only_mention_one() {
         let checks = "cargo test -q|cd /usr && npm run lint|timeout 60 uv run pytest|python3 -m unittest|make|./check.sh|\
-                      sh tests/run.sh|node --test|bash -c 'go vet ./...'|CI=1 npx jest > out.log 2>&1";
+                      sh tests/run.sh|node --test|bash -c 'go vet ./...'|CI=1 npx jest > out.log 2>&1|\
+                      ruff format --check|cargo test fix";
         for command in checks.split('|') {
             assert!(meaning(command).runs_check && meaning(command).flaw.is_none(), "{command}");
         }
         let others = "echo cargo test|cat test.py|test -f a|cargo test --help|npm install eslint|make clean|true|\
-                      python3 -c 'print(\"test\")'|git checkout test";
+                      python3 -c 'print(\"test\")'|git checkout test|ruff format .|npx eslint --fix .|\
+                      npm run lint:fix|python3 tools/fix_tests.py";
         for command in others.split('|') {
             assert!(!meaning(command).runs_check, "{command}");
         }
@@ -111,6 +126,7 @@ mod tests {
             "echo $(cargo test)",
             "if cargo test; then echo ok; fi",
             "bash -c 'cargo test' | tail",
+            "pytest && ruff check --fix",
             "cargo test && sed -i s/a/b/ main.rs",
         ];
         for command in flawed {

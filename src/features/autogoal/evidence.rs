@@ -82,6 +82,17 @@ impl Evidence {
         let path = files::real_path(path);
         self.read.remove(&path);
         self.written.insert(path);
+        self.outdate_check();
+    }
+
+    /// A command that can change files has run. With no commit to compare with, there is no telling that it did not.
+    pub fn note_command(&mut self) {
+        if self.base.is_none() {
+            self.outdate_check();
+        }
+    }
+
+    fn outdate_check(&mut self) {
         self.last_check.iter_mut().for_each(|check| check.files = None);
     }
 
@@ -141,7 +152,7 @@ impl Evidence {
             ),
             Some(Check { command, failure: Some(_), .. }) => Some(format!("The last check failed: {command}")),
             Some(Check { command, files: seen, .. }) => (*seen != Some(digest(&files)))
-                .then(|| format!("Files have changed since the last check. Run it again: {command}")),
+                .then(|| format!("Files have changed since the last check, or may have. Run it again: {command}")),
         });
         Verdict { changed: changed.map(|(path, _)| paths::relative(path, &cwd)).collect(), issues }
     }

@@ -92,6 +92,9 @@ impl Run<'_> {
                     call.arguments["path"].as_str().filter(|_| call.name == "read").map(|path| config.resolve(path));
                 read.iter().chain(&meaning.shown).for_each(|path| goal.evidence.note_read(path));
             }
+            if call.name == "bash" && !meaning.only_checks {
+                goal.evidence.note_command();
+            }
             let inside =
                 meaning.written.iter().filter(|path| path.starts_with(config.project_root()) && path.is_file());
             inside.for_each(|path| goal.evidence.note_write(path));

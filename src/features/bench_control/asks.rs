@@ -18,11 +18,12 @@ pub fn search_limit(prompt: &str) -> Option<usize> {
     static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         let number = format!(r"(?<n>[0-9]+|once|twice|{})", ENGLISH.replace(' ', "|"));
         let bound = r"(?:at most|(?:no|not|never|n['’]t)(?: [a-z_]+){0,4} (?:more than|exceed)|up to|max(?:imum)?(?: of)?|only(?: use| make| run| do)?|limit(?:ed)?(?: yourself)? (?:to|of))";
-        let searches = r"(?:(?:web |online |internet )?search(?:es| calls?| quer(?:y|ies))|web[ _]search(?: calls?)?)";
+        let searches = r"(?:(?:web |online |internet )?search(?:es| calls?| quer(?:y|ies))|web[ _]search(?: calls?)?|search[.,;!]?(?m:$)|search[.,;!] )";
+        let other = r"(?: results?| (?:per|a|an|each) (?:second|minute|hour|day|month|user|client|page)\b)";
         let (count, most) =
             ("(?<n>[0-9]+|[零一二两三四五六七八九十]+)", "(?:最多|至多|不[得能要]?超过|只能|只许|仅限|限制?|上限)");
         let forms = [
-            format!(r"{bound} {number} {searches}(?: results?(?<not>))?"),
+            format!(r"{bound} {number} {searches}(?<not>{other})?"),
             format!(r"search(?: the web| online| tool)? {bound} {number}(?: times?|(?<bare>))"),
             format!(r"(?:not|never|n['’]t) (?:use (?:the )?)?(?:web[ _])?search(?: the web| tool)? more than {number}"),
             format!(
@@ -41,7 +42,7 @@ pub fn search_limit(prompt: &str) -> Option<usize> {
         return None;
     }
     let found = FORMS.iter().flat_map(|form| form.captures_iter(&prompt));
-    // "Search only two folders" and "one web search result" count other things.
+    // "Search only two folders", "one web search result" and "5 searches per minute" count other things.
     let is_limit = |found: &regex::Captures| {
         found.name("not").is_none() && (found.name("bare").is_none() || is_among(&found["n"], "once twice"))
     };
@@ -107,6 +108,11 @@ mod tests {
             ("最多搜索3次", Some(3)),
             ("最多只能进行两次网络搜索", Some(2)),
             ("搜索次数不超过十二次", Some(12)),
+            ("Use at most one search.", Some(1)),
+            ("Only 1 search, please", Some(1)),
+            ("The page needs only one search box", None),
+            ("Keep only one search.py", None),
+            ("The API must allow at most 5 searches per minute", None),
             ("Show at most 3 search results", None),
             ("Show only one web search result", None),
             ("Search only two folders", None),

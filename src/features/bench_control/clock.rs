@@ -8,7 +8,7 @@ const USUAL_FINALIZE: i64 = 90_000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
-    start: i64,
+    pub start: i64,
     pub finalize_at: i64,
     pub deadline: i64,
 }

@@ -4,8 +4,8 @@
 
 mod asks;
 mod clock;
+mod steering;
 
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Once, PoisonError};
 
 use async_trait::async_trait;
@@ -13,12 +13,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::clock::Clock;
+use self::steering::{FINISH, Steering, is_lacking};
 use crate::config::Profile;
 use crate::engine::{Feature, Host, Timing, Tool, ToolContext};
 use crate::features::safety::shell::{Invocation, Script, is_among};
-use crate::os::paths;
 use crate::protocol::{AssistantMessage, Content, CustomMessage, Delivery, Input, Level, ToolCall, ToolOutput, now_ms};
-use crate::render::text::count;
 
 const MANIFEST: &str = "pim-bench-manifest";
 const SEARCHES: &str = "pim-search-limit";
@@ -26,8 +25,7 @@ const EXPECTED_TOOLS: &str = "bash read write edit update_plan web_search web_fe
                               media_probe memory_read memory_search lsp";
 const ENGINES: &str = "web websearch internet google bing brave serper tavily exa jina duckduckgo firecrawl perplexity";
 const INSTALLERS: &str = "apt apt-get apk dnf yum zypper brew pip pip3 pipx uv poetry conda mamba micromamba npm pnpm yarn \
-                          bun cargo go gem bundle composer python python3 playwright npx";
-const FINISH: &str = "Finish now with what you have. Searches, fetches, installs and downloads are blocked.";
+                          bun cargo go gem bundle composer playwright";
 
 pub struct BenchControl;
 
@@ -35,12 +33,7 @@ pub struct BenchControl;
 struct State {
     has_started: bool,
     clock: Option<Clock>,
-    /// The quarters of the budget that have been acted on.
-    quarters: i64,
-    /// The files that prompts have named, and that were not there then.
-    requested: Vec<PathBuf>,
-    /// Of those, as it was about to end its run.
-    was_reminded: bool,
+    steering: Steering,
     searches: Option<Searches>,
 }
 
@@ -66,10 +59,6 @@ fn with<T>(host: &Host, act: impl FnOnce(&mut State) -> T) -> T {
 /// Whether the working budget is spent.
 pub fn is_finalizing(host: &Host) -> bool {
     with(host, |state| state.clock).is_some_and(|clock| now_ms() >= clock.finalize_at)
-}
-
-fn is_lacking(path: &Path) -> bool {
-    !path.metadata().is_ok_and(|file| file.len() > 0 || file.is_dir())
 }
 
 /// With the first prompt, so that a session that gets none stays empty.
@@ -110,32 +99,11 @@ fn tell(host: &Host, text: String, wake: Option<Delivery>) {
     }
 }
 
-/// `has_answered` if the run would end here. Then only a missing file is worth another turn.
 fn steer(host: &Host, has_answered: bool) {
-    let Some(clock) = with(host, |state| state.clock) else { return };
-    let (now, cwd) = (now_ms(), host.config().cwd.clone());
-    let quarters = clock.quarters(now);
-    let is_new = with(host, |state| std::mem::replace(&mut state.quarters, quarters) < quarters);
-    let is_last_chance =
-        has_answered && now < clock.deadline && !with(host, |state| std::mem::replace(&mut state.was_reminded, true));
-    if !is_new && !is_last_chance {
-        return;
+    let cwd = host.config().cwd.clone();
+    if let Some(text) = with(host, |state| state.steering.advice(state.clock?, now_ms(), has_answered, &cwd)) {
+        tell(host, text, has_answered.then_some(Delivery::Steer));
     }
-    let requested = with(host, |state| state.requested.clone());
-    let lacking =
-        Vec::from_iter(requested.iter().filter(|path| is_lacking(path)).map(|path| paths::relative(path, &cwd)));
-    if lacking.is_empty() && (has_answered || quarters < 4) {
-        return;
-    }
-    let mut text =
-        format!("{} left until the deadline.", count(((clock.deadline - now).max(0) / 1000) as usize, "second"));
-    if !lacking.is_empty() {
-        text += &format!(
-            " Still missing or empty: {}. If the task asks for it, write a first version now.",
-            lacking.join(", ")
-        );
-    }
-    tell(host, if quarters == 4 { format!("{text} {FINISH}") } else { text }, has_answered.then_some(Delivery::Steer));
 }
 
 /// Extensions and MCP servers bring searches of their own, some with several queries to a call.
@@ -149,14 +117,16 @@ fn queries(name: &str, arguments: &Value) -> usize {
 
 fn downloads(it: &Invocation) -> bool {
     let operands = it.operands("");
+    // These run any program, and a user's own may well take `add` or `get`.
+    let runs_installer = it.is("python python3 npx") && operands.first().is_some_and(|word| is_among(word, INSTALLERS));
     let installs = operands
         .iter()
         .take(3)
         .take_while(|word| !is_among(word, "run test exec"))
-        .any(|word| is_among(word, "install add i ci sync get download"));
+        .any(|word| is_among(word, "install add i ci sync get download update upgrade"));
     it.is("curl wget")
         || it.is("git") && it.subcommand().is("clone")
-        || it.is(INSTALLERS) && installs
+        || (it.is(INSTALLERS) || runs_installer) && installs
         || it.is("yarn") && it.arguments.is_empty()
 }
 
@@ -202,13 +172,7 @@ impl Feature for BenchControl {
         if with(host, |state| state.clock.is_some()) {
             let config = host.config();
             let named = asks::files(&input.text, |name| is_lacking(&config.resolve(name)));
-            with(host, |state| {
-                let new = Vec::from_iter(
-                    named.iter().map(|name| config.resolve(name)).filter(|path| !state.requested.contains(path)),
-                );
-                state.was_reminded &= new.is_empty();
-                state.requested.extend(new);
-            });
+            with(host, |state| named.iter().for_each(|name| state.steering.request(config.resolve(name))));
         }
         Some(input)
     }

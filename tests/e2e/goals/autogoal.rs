@@ -63,6 +63,19 @@ fn in_a_repository_changes_by_any_program_count_and_a_checks_own_do_not() {
 }
 
 #[test]
+fn outside_a_repository_any_command_that_could_edit_outdates_the_check() {
+    let home = project();
+    home.write("answer.txt", "42\n");
+    home.write("spoil.sh", "echo 41 > answer.txt");
+    home.server.script([Reply::bash(CHECK), Reply::bash("sh spoil.sh"), op("complete")]);
+    home.server.script([write("42\n"), Reply::bash(CHECK), Reply::bash("ls; cat answer.txt"), op("complete")]);
+    home.server.then(Reply::text("Done."));
+    home.run(&["-p", GOAL]).success();
+    assert_has(&results(&home)[2], "Run it again: sh check.sh");
+    assert_has(&results(&home)[6], "The goal is complete");
+}
+
+#[test]
 fn it_blocks_after_twelve_automatic_turns_and_resume_renews_them() {
     let home = project();
     let mut count = 0;
