@@ -5,11 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use git2::{IndexAddOption, Repository, Signature};
+use git2::Repository;
 use serde::Deserialize;
 
 use super::tasks::{everything_in, write};
 use crate::config::{Config, json, read_text};
+use crate::features::memory::commit;
 use crate::protocol::ThinkingLevel;
 
 pub const INSTRUCTIONS: &str = "APPEND_SYSTEM.md";
@@ -67,24 +68,11 @@ impl Harness {
             "{} was edited during the job, so it is left as it is. The better harness is in the last round's folder.",
             folder.display()
         );
-        commit(folder, "Record the harness as it was found")?;
+        let repository = Repository::init(folder)?;
+        commit(&repository, &["*"], "Record the harness as it was found")?;
         let mut dropped = old.files.keys().filter(|name| !self.files.contains_key(*name));
         dropped.try_for_each(|name| fs::remove_file(folder.join(name)))?;
         self.write(folder)?;
-        commit(folder, message)
+        commit(&repository, &["*"], message)
     }
-}
-
-fn commit(folder: &Path, message: &str) -> Result<()> {
-    let repository = Repository::init(folder)?;
-    let mut index = repository.index()?;
-    index.add_all(["*"], IndexAddOption::FORCE, None)?;
-    index.write()?;
-    let tree = repository.find_tree(index.write_tree()?)?;
-    let parent = repository.head().and_then(|head| head.peel_to_commit()).ok();
-    if parent.as_ref().is_none_or(|parent| parent.tree_id() != tree.id()) {
-        let author = Signature::now("pim bench", "pim@localhost")?;
-        repository.commit(Some("HEAD"), &author, &author, message, &tree, &Vec::from_iter(&parent))?;
-    }
-    Ok(())
 }

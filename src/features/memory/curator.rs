@@ -132,7 +132,9 @@ fn advance(entry: &mut Entry, today: Date) -> Option<&'static str> {
 }
 
 fn has_expired(entry: &Entry, today: Date) -> bool {
-    entry.get("type") == "temporary" && entry.get("status") != "archived" && entry.date("date").is_some_and(|last| last < today)
+    entry.get("type") == "temporary"
+        && entry.get("status") != "archived"
+        && entry.date("date").is_some_and(|last| last < today)
 }
 
 fn expiry_notice(source: &str, entry: &Entry) -> Entry {

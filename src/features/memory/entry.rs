@@ -76,7 +76,8 @@ impl Entry {
     }
 
     pub fn set(&mut self, key: &str, value: &str) {
-        let new = format!("{key}:{}", value.trim().replace(|letter: char| letter.is_whitespace() || letter == ']', "-"));
+        let new =
+            format!("{key}:{}", value.trim().replace(|letter: char| letter.is_whitespace() || letter == ']', "-"));
         let mut words: Vec<&str> = self.head().unwrap_or_default().split_whitespace().collect();
         match words.iter().position(|word| word.split(':').next() == Some(key)) {
             Some(at) => words[at] = &new,

@@ -98,10 +98,11 @@ fn open(store: &Store) -> Result<Repository> {
     Ok(repository)
 }
 
-fn commit(repository: &Repository, reason: &str) -> Result<()> {
+/// Commits the files at `paths` as they now are, if that changes anything.
+pub fn commit(repository: &Repository, paths: &[&str], reason: &str) -> Result<()> {
     let mut index = repository.index()?;
-    index.add_all(TRACKED, IndexAddOption::FORCE, None)?;
-    index.update_all(TRACKED, None)?;
+    index.add_all(paths, IndexAddOption::FORCE, None)?;
+    index.update_all(paths, None)?;
     let tree = repository.find_tree(index.write_tree()?)?;
     index.write()?;
     let parent = repository.head().and_then(|head| head.peel_to_commit()).ok();
@@ -117,7 +118,7 @@ pub fn record(store: &Store, reason: &str) -> Result<()> {
     if !is_on(store) || store.flag("PI_EVOLUTION_AUTO_COMMIT") == Some(false) {
         return Ok(());
     }
-    let recorded = open(store).and_then(|repository| commit(&repository, reason));
+    let recorded = open(store).and_then(|repository| commit(&repository, &TRACKED, reason));
     recorded.with_context(|| format!("it could not be committed in {}", store.history.display()))
 }
 
@@ -153,7 +154,7 @@ fn snapshot(store: &Store, reason: &str, trigger: &str) -> Result<String> {
         for file in [folder.join("manifest.json"), store.history.join(format!("manifests/{id}.json"))] {
             store::write(&file, format!("{manifest:#}\n"))?;
         }
-        commit(&repository, &format!("Snapshot {id}: {reason}"))
+        commit(&repository, &TRACKED, &format!("Snapshot {id}: {reason}"))
     };
     take().with_context(|| {
         format!("Nothing was changed, since no snapshot could be saved in {}", store.history.display())

@@ -17,8 +17,18 @@ const MOST_AT_ONCE: usize = 20;
 const CUES: [(&str, &str, bool, &[&str]); 6] = [
     ("project_fact", "high", true, &["remember that ", "remember:", "please remember that ", "记住：", "请记住"]),
     ("preference", "high", false, &["from now on", "以后都", "以后请"]),
-    ("preference", "medium", false, &["always ", "never use ", "i prefer ", "user prefers ", "the user prefers ", "我喜欢", "用户偏好"]),
-    ("project_fact", "medium", true, &["decision:", "lesson:", "learned:", "#decision ", "#lesson ", "决定：", "教训："]),
+    (
+        "preference",
+        "medium",
+        false,
+        &["always ", "never use ", "i prefer ", "user prefers ", "the user prefers ", "我喜欢", "用户偏好"],
+    ),
+    (
+        "project_fact",
+        "medium",
+        true,
+        &["decision:", "lesson:", "learned:", "#decision ", "#lesson ", "决定：", "教训："],
+    ),
     ("bug_fix", "medium", false, &["root cause", "fixed ", "workaround", "根因", "修复"]),
     ("skill_candidate", "medium", false, &["how to ", "to fix ", "procedure:", "步骤："]),
 ];
@@ -44,17 +54,26 @@ pub fn mine(text: &str) -> Vec<Candidate> {
             return None;
         }
         CUES.iter().find_map(|&(kind, confidence, is_label, openings)| {
-            let opens = |opening: &&&str| sentence.get(..opening.len()).is_some_and(|it| it.eq_ignore_ascii_case(opening));
+            let opens =
+                |opening: &&&str| sentence.get(..opening.len()).is_some_and(|it| it.eq_ignore_ascii_case(opening));
             let opening = openings.iter().find(opens)?;
             let summary = sentence[if is_label { opening.len() } else { 0 }..].trim_start_matches([' ', '：', '，']);
-            (!summary.is_empty()).then(|| Candidate { kind, confidence, signature: summary.into(), summary: summary.into() })
+            (!summary.is_empty()).then(|| Candidate {
+                kind,
+                confidence,
+                signature: summary.into(),
+                summary: summary.into(),
+            })
         })
     };
     sentences.filter_map(candidate).take(MOST_AT_ONCE).collect()
 }
 
 pub fn words(text: &str) -> Vec<String> {
-    text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    text.split(|letter: char| !letter.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
 }
 
 /// Adds each candidate, or counts it once more if `source` has not shown it before. Says how many that was.
@@ -62,16 +81,27 @@ pub fn note(store: &Store, candidates: &[Candidate], source: &str, today: Date) 
     let today = today.to_string();
     store.edit(REVIEW, |entries| {
         let mut noted = 0;
-        for Candidate { kind, confidence, signature, summary } in candidates.iter().filter(|it| !sync::is_secret(&it.summary)) {
+        for Candidate { kind, confidence, signature, summary } in
+            candidates.iter().filter(|it| !sync::is_secret(&it.summary))
+        {
             // As pi-suite makes it, so that each program counts the other's sightings.
             let id = format!("rev_{}", short_hash(&format!("{kind}:{}", words(signature).join(" "))));
             match entries.iter_mut().find(|entry| entry.get("id") == id) {
                 None => {
                     let head = [
-                        ("type", "review"), ("status", "candidate"), ("id", &id), ("kind", kind), ("confidence", confidence),
-                        ("seen", "1"), ("first_seen", &today), ("last_seen", &today),
+                        ("type", "review"),
+                        ("status", "candidate"),
+                        ("id", &id),
+                        ("kind", kind),
+                        ("confidence", confidence),
+                        ("seen", "1"),
+                        ("first_seen", &today),
+                        ("last_seen", &today),
                     ];
-                    entries.push(Entry::new(&head, &format!("Signature: {signature}\nSummary: {summary}\nEvidence: {source}")));
+                    entries.push(Entry::new(
+                        &head,
+                        &format!("Signature: {signature}\nSummary: {summary}\nEvidence: {source}"),
+                    ));
                 }
                 Some(known) if known.fields("Evidence").any(|evidence| evidence == source) => continue,
                 Some(known) if matches!(known.get("status"), "candidate" | "needs_review") => {

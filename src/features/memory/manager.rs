@@ -49,12 +49,17 @@ pub fn scan(own: &Store, registry: &Path) -> Result<String> {
     let (mut curated, mut failures) = (0, String::new());
     let records = listed["roots"].as_array().into_iter().flatten();
     for record in records.filter(|record| record["status"] == "dirty" || record["dirty_since"].is_string()) {
-        let root = record["agent_root"].as_str().map(Path::new).context("A record in the registry has no agent_root.")?;
+        let root =
+            record["agent_root"].as_str().map(Path::new).context("A record in the registry has no agent_root.")?;
         match visit(own, registry, root, record) {
             Ok(()) => curated += 1,
             Err(error) => {
                 failures += &format!("\n- {}: {error:#}", root.display());
-                update(registry, root, json!({ "status": "error", "dirty_since": store::now(), "last_error": format!("{error:#}") }))?;
+                update(
+                    registry,
+                    root,
+                    json!({ "status": "error", "dirty_since": store::now(), "last_error": format!("{error:#}") }),
+                )?;
             }
         }
     }
@@ -80,5 +85,9 @@ fn visit(own: &Store, registry: &Path, root: &Path, record: &Value) -> Result<()
     ensure!(!age.is_ok_and(|age| age.unwrap_or_default() < FOREIGN_LOCK_LIFE), "another curator holds {FOREIGN_LOCK}");
     curator::curate(&store, store::today())?;
     history::record(&store, "Curate")?;
-    update(registry, root, json!({ "status": "idle", "dirty_since": null, "last_error": null, "last_curated_at": store::now() }))
+    update(
+        registry,
+        root,
+        json!({ "status": "idle", "dirty_since": null, "last_error": null, "last_curated_at": store::now() }),
+    )
 }

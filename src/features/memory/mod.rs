@@ -37,6 +37,7 @@ use crate::engine::{Feature, Host, Ruling, Timing, Tool, compaction};
 use crate::protocol::{
     AssistantMessage, Compaction, CompactionReason, Input, Level, SlashCommand, ToolCall, ToolOutput, text_of,
 };
+pub use history::commit;
 pub use places::Store;
 use recap::Recap;
 
@@ -60,7 +61,10 @@ pub fn is_slim(config: &Config) -> bool {
     config.options.profile == Profile::Eval || config.env.is_on("PI_MEMORY_BENCH")
 }
 
-async fn blocking<T: Send + 'static>(store: &Store, work: impl FnOnce(&Store) -> Result<T> + Send + 'static) -> Result<T> {
+async fn blocking<T: Send + 'static>(
+    store: &Store,
+    work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
+) -> Result<T> {
     let store = store.clone();
     tokio::task::spawn_blocking(move || work(&store)).await?
 }
@@ -155,7 +159,9 @@ async fn finalize(recap: Recap, host: &Host) -> Result<()> {
         changing(&config, move |store| recap.save(store, &session.header.id, by_model)).await?;
     }
     if sync::is_automatic(&store, ["_UPLOAD", "_UPLOAD_ON_SHUTDOWN"]) {
-        tokio::time::timeout(PARTING_TIME, sync::upload(&store, &config)).await.context("The upload took too long")??;
+        tokio::time::timeout(PARTING_TIME, sync::upload(&store, &config))
+            .await
+            .context("The upload took too long")??;
     }
     Ok(())
 }
@@ -183,7 +189,10 @@ impl Feature for Memory {
         let name = name.trim_start_matches("memory-");
         let report = commands::run(name, arguments, &host.config()).await?;
         let action = arguments.split_whitespace().next().unwrap_or_default();
-        if matches!((name, action), ("curate" | "version-restore", _) | ("review", "approve") | ("skill", "enable" | "disable")) {
+        if matches!(
+            (name, action),
+            ("curate" | "version-restore", _) | ("review", "approve") | ("skill", "enable" | "disable")
+        ) {
             self.reread(host).await;
         }
         Ok(Some(report))
@@ -223,7 +232,13 @@ impl Feature for Memory {
     }
 
     /// The calls that kept the model up to date are about to go, and the cache with them.
-    async fn before_compact(&self, _: &compaction::Plan, _: CompactionReason, _: Option<&str>, host: &Host) -> Ruling<Compaction> {
+    async fn before_compact(
+        &self,
+        _: &compaction::Plan,
+        _: CompactionReason,
+        _: Option<&str>,
+        host: &Host,
+    ) -> Ruling<Compaction> {
         self.reread(host).await;
         Ruling::Proceed
     }

@@ -56,7 +56,8 @@ pub fn read(store: &Store, target: &str, day: &str) -> Result<String> {
             Ok(if days.is_empty() { "There are no daily logs.".into() } else { days.join("\n") })
         }
         "all" => {
-            let section = |file: String| format!("# {file}\n{}", whole(&file).unwrap_or_else(|error| format!("{error:#}")));
+            let section =
+                |file: String| format!("# {file}\n{}", whole(&file).unwrap_or_else(|error| format!("{error:#}")));
             Ok(["long_term", "user", "state", "scratchpad", "daily", "review"].map(file_of).map(section).join("\n\n"))
         }
         _ => whole(&file_of(target)),
@@ -167,11 +168,18 @@ fn replace(entries: &mut [Entry], old: &str, new: &str) -> Result<String> {
         found.extend((0..parts.len()).filter(|at| parts[*at].contains(old)).map(|at| (index, at)));
     }
     let [(index, at)] = found[..] else {
-        bail!("\"oldText\" must be in exactly one entry, and is in {}. Read the file, and copy more of one.", found.len())
+        bail!(
+            "\"oldText\" must be in exactly one entry, and is in {}. Read the file, and copy more of one.",
+            found.len()
+        )
     };
     let parts = entry::stamped_parts(&entries[index].0);
-    let (mut part, was) = (Entry::new(&[], parts[at]), parts[at].trim().to_owned());
-    if new.is_empty() || Entry::new(&[], new).has_head() {
+    let (mut part, mut was) = (Entry::new(&[], parts[at]), parts[at].trim().to_owned());
+    if let Some((before, lines, after)) = lines_meant(&part, old, new)? {
+        let new = if new.is_empty() { String::new() } else { entry::escape(new) + "\n" };
+        was = lines.trim().to_owned();
+        part = Entry(format!("{before}{new}{after}"));
+    } else if new.is_empty() || Entry::new(&[], new).has_head() {
         part = Entry::new(&[], new);
     } else if let Some(stamp) = was.lines().next().filter(|line| entry::is_stamp(line)) {
         part.set_body(&format!("{stamp}\n{new}"));
@@ -181,4 +189,22 @@ fn replace(entries: &mut [Entry], old: &str, new: &str) -> Result<String> {
     let kept = [parts[..at].concat(), part.0, parts[at + 1..].concat()];
     entries[index].0 = Vec::from_iter(kept.iter().map(|text| text.trim()).filter(|text| !text.is_empty())).join("\n\n");
     Ok(was)
+}
+
+/// A page of headings and lists, as people write one, is a single entry, and must not go for the sake of one line.
+/// Gives what is before the lines that hold `old`, those lines, and the rest, unless `new` is the page written afresh.
+fn lines_meant<'a>(page: &'a Entry, old: &str, new: &str) -> Result<Option<(&'a str, &'a str, &'a str)>> {
+    let text = page.0.as_str();
+    let outline = text.lines().filter(|line| ["#", "- ", "* "].iter().any(|mark| line.trim_start().starts_with(mark)));
+    let Some(at) = text.find(old).filter(|_| !page.has_head() && outline.count() > 1) else { return Ok(None) };
+    let start = text[..at].rfind('\n').map_or(0, |found| found + 1);
+    let end = text[at + old.len()..].find('\n').map_or(text.len(), |found| at + old.len() + found + 1);
+    let (before, after) = (&text[..start], &text[end..]);
+    let others = before.lines().chain(after.lines()).filter(|line| !line.trim().is_empty() && !entry::is_stamp(line));
+    let (others, given) = (Vec::from_iter(others), HashSet::<&str>::from_iter(new.lines()));
+    if 2 * others.iter().filter(|line| given.contains(*line)).count() >= others.len() {
+        return Ok(None);
+    }
+    ensure!(!after.contains(old), "\"oldText\" is in several lines. Read the file, and copy more of one.");
+    Ok(Some((before, &text[start..end], after)))
 }

@@ -68,7 +68,11 @@ impl Store {
     }
 
     pub fn require(&self) -> Result<()> {
-        ensure!(self.exists(), "There is no memory yet in {}. The first memory_write makes it.", self.shown(&self.memory));
+        ensure!(
+            self.exists(),
+            "There is no memory yet in {}. The first memory_write makes it.",
+            self.shown(&self.memory)
+        );
         Ok(())
     }
 

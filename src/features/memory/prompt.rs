@@ -15,7 +15,8 @@ const CLOSE: &str = "\n</memory>";
 
 /// `None` if the memory holds nothing. A file that cannot be read is named in `problems`.
 pub fn section(store: &Store, today: Date, problems: &mut Vec<String>) -> Option<String> {
-    let mut read = |file: &str| store.read(file).map_err(|error| problems.push(format!("{error:#}"))).unwrap_or_default();
+    let mut read =
+        |file: &str| store.read(file).map_err(|error| problems.push(format!("{error:#}"))).unwrap_or_default();
     let yesterday = today.saturating_sub(1.day());
     let mut state = entry::parse(&read(STATE));
     state.retain(|entry| !matches!(entry.get("status"), "past" | "archived"));

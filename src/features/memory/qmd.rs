@@ -27,7 +27,14 @@ struct Found {
 }
 
 /// Each result, ready to show.
-pub async fn search(qmd: &Path, store: &Store, indexed: &Indexed, mode: &str, query: &str, limit: usize) -> Result<Vec<String>> {
+pub async fn search(
+    qmd: &Path,
+    store: &Store,
+    indexed: &Indexed,
+    mode: &str,
+    query: &str,
+    limit: usize,
+) -> Result<Vec<String>> {
     let collection = store.scoped("pi-memory");
     if !indexed.0.load(Ordering::Relaxed) {
         if !run(qmd, store, &["collection", "list"]).await?.split_whitespace().any(|word| word == collection) {
@@ -42,20 +49,24 @@ pub async fn search(qmd: &Path, store: &Store, indexed: &Indexed, mode: &str, qu
         "deep" => "query",
         _ => "search",
     };
-    let printed = run(qmd, store, &[command, "--json", "-c", &collection, "-n", &limit.to_string(), "--", query]).await?;
+    let printed =
+        run(qmd, store, &[command, "--json", "-c", &collection, "-n", &limit.to_string(), "--", query]).await?;
     if printed.trim().starts_with("No results") {
         return Ok(Vec::new());
     }
     // Progress lines may come first.
     let mut starts = printed.match_indices('[').map(|(at, _)| &printed[at..]);
-    let found: Vec<Found> = starts.find_map(|rest| serde_json::from_str(rest).ok()).context("qmd printed no results")?;
+    let found: Vec<Found> =
+        starts.find_map(|rest| serde_json::from_str(rest).ok()).context("qmd printed no results")?;
     let prefix = format!("qmd://{collection}/");
-    let shown = |it: Found| format!("{} (score {})\n{}", it.file.trim_start_matches(&prefix), it.score, it.snippet.trim());
+    let shown =
+        |it: Found| format!("{} (score {})\n{}", it.file.trim_start_matches(&prefix), it.score, it.snippet.trim());
     Ok(found.into_iter().take(limit).map(shown).collect())
 }
 
 async fn run(qmd: &Path, store: &Store, args: &[&str]) -> Result<String> {
-    let printed = output(&Program { path: qmd, args, cwd: &store.memory, env: &store.env }, PATIENCE, MOST_BYTES).await?;
+    let printed =
+        output(&Program { path: qmd, args, cwd: &store.memory, env: &store.env }, PATIENCE, MOST_BYTES).await?;
     ensure!(printed.ending != Ending::TimedOut, "qmd took more than {} s", PATIENCE.as_secs());
     ensure!(printed.ending == Ending::Exited(0), "qmd {} failed: {}", args[0], printed.stderr);
     Ok(String::from_utf8_lossy(&printed.stdout).into_owned())

@@ -65,13 +65,17 @@ impl Recap {
         let earlier = self.failing.take_if(|(failed, _)| failed == command);
         if has_failed {
             self.failing = earlier.or(Some((command.to_owned(), IndexSet::new())));
-        } else if let Some((_, files)) = earlier.filter(|(_, files)| !files.is_empty() && self.candidates.len() < MOST_KEPT) {
+        } else if let Some((_, files)) =
+            earlier.filter(|(_, files)| !files.is_empty() && self.candidates.len() < MOST_KEPT)
+        {
             let files = text::one_line(&budget::listed(&files));
             self.candidates.push(Candidate {
                 kind: "skill_candidate",
                 confidence: "medium",
                 signature: format!("Fix a failing `{command}` in {files}"),
-                summary: format!("When `{command}` fails, look at {files} first: changes there made it pass. Then run it again."),
+                summary: format!(
+                    "When `{command}` fails, look at {files} first: changes there made it pass. Then run it again."
+                ),
             });
         }
     }
@@ -88,9 +92,14 @@ impl Recap {
             Some(note) => note.lines().filter(|line| !sync::is_secret(line)).map(Into::into).collect(),
             None => {
                 let changed = budget::listed(&self.changed);
-                let facts = self.asked.iter().map(|asked| ("Asked", asked)).chain([("Changed", &changed), ("Last reply", &self.outcome)]);
+                let facts = self
+                    .asked
+                    .iter()
+                    .map(|asked| ("Asked", asked))
+                    .chain([("Changed", &changed), ("Last reply", &self.outcome)]);
                 let kept = facts.filter(|(_, fact)| !fact.is_empty() && !sync::is_secret(fact));
-                kept.map(|(label, fact)| format!("- {label}: {}", text::clip(&text::one_line(fact), LINE_CELLS))).collect()
+                kept.map(|(label, fact)| format!("- {label}: {}", text::clip(&text::one_line(fact), LINE_CELLS)))
+                    .collect()
             }
         };
         let today = store::today();

@@ -24,7 +24,8 @@ pub fn propose(store: &Store, today: Date) -> Result<()> {
         let sources = entries.iter().flat_map(|entry| entry.get("source_candidate_ids").split(','));
         let proposed: Vec<String> = sources.map(Into::into).collect();
         let mut proposals = Vec::new();
-        for candidate in entries.iter_mut().filter(|it| it.get("status") == "candidate" && !proposed.contains(&it.id())) {
+        for candidate in entries.iter_mut().filter(|it| it.get("status") == "candidate" && !proposed.contains(&it.id()))
+        {
             let is_skill = candidate.get("kind") == "skill_candidate" || candidate.get("target_hints") == "skill";
             if learning::sightings(candidate) < SIGHTINGS_NEEDED && candidate.get("confidence") != "high" {
                 if candidate.date("last_seen").is_some_and(|seen| seen <= today.saturating_sub(STALE_DAYS.days())) {
@@ -50,14 +51,24 @@ fn proposal(store: &Store, candidate: &Entry, is_skill: bool) -> Entry {
     let (prefix, kind, (target, body)) = if is_skill {
         ("skill", SKILL, skills::proposal(store, candidate, summary))
     } else {
-        let (target, kind) = if candidate.get("kind") == "preference" { ("user", "preference") } else { ("memory", "fact") };
-        ("mem", MEMORY, (target.to_owned(), format!("Proposal: Add this to {target}.\nMemory: [type:{kind}]\n{summary}")))
+        let (target, kind) =
+            if candidate.get("kind") == "preference" { ("user", "preference") } else { ("memory", "fact") };
+        (
+            "mem",
+            MEMORY,
+            (target.to_owned(), format!("Proposal: Add this to {target}.\nMemory: [type:{kind}]\n{summary}")),
+        )
     };
     let id = format!("{prefix}_{}", source.trim_start_matches("rev_"));
     let confidence = Some(candidate.get("confidence")).filter(|given| !given.is_empty()).unwrap_or("medium");
     let head = [
-        ("type", "review"), ("status", "proposed"), ("id", &id), ("kind", kind), ("confidence", confidence),
-        ("source_candidate_ids", &source), ("promotes_to", &target),
+        ("type", "review"),
+        ("status", "proposed"),
+        ("id", &id),
+        ("kind", kind),
+        ("confidence", confidence),
+        ("source_candidate_ids", &source),
+        ("promotes_to", &target),
     ];
     Entry::new(&head, &body)
 }
@@ -90,7 +101,10 @@ fn settle(item: &mut Entry, status: &str) {
 }
 
 fn position(items: &[Entry], id: &str) -> Result<usize> {
-    items.iter().position(|item| item.id() == id).with_context(|| format!("There is no item {id}. /memory-review lists them."))
+    items
+        .iter()
+        .position(|item| item.id() == id)
+        .with_context(|| format!("There is no item {id}. /memory-review lists them."))
 }
 
 pub fn command(store: &Store, arguments: &str) -> Result<String> {
@@ -151,7 +165,13 @@ fn approve(store: &Store, item: &Entry) -> Result<String> {
     if item.get("kind") == EXPIRED || item.get("reason") == "expired-temporary" {
         history::safeguard(store, "before forgetting an expired entry")?;
         return store.edit(file("source"), |entries| {
+            let before = entries.len();
             entries.retain(|entry| entry.get("type") != "temporary" || !item.0.ends_with(&entry.0));
+            ensure!(
+                entries.len() < before,
+                "{} no longer has that entry as it was. Archive this item.",
+                file("source")
+            );
             Ok(format!("Removed it from {}.", file("source")))
         });
     }

@@ -120,6 +120,20 @@ fn removing_one_plain_append_leaves_the_others() {
 }
 
 #[test]
+fn an_edit_of_one_line_leaves_the_rest_of_a_page_written_by_hand() {
+    let (_home, store) =
+        holding(&[(LONG_TERM, "# Servers\n- Staging: port 8123\n- Live: port 443\n\n# People\n- Ann")]);
+    let edit = |action, old, new| notes::edit(&store, &json!({ "action": action, "oldText": old, "content": new }));
+    assert!(edit("remove", "port", "").unwrap_err().to_string().contains("several lines"));
+    assert_eq!(edit("remove", "443", "").unwrap(), "Removed this in MEMORY.md:\n- Live: port 443");
+    edit("replace", "8123", "- Staging: port 9000").unwrap();
+    assert_eq!(store.read(LONG_TERM).unwrap(), "# Servers\n- Staging: port 9000\n\n# People\n- Ann\n");
+    let afresh = "# Servers\n- Staging: port 9000\n# People\n- Bo";
+    edit("replace", "Ann", afresh).unwrap();
+    assert_eq!(store.read(LONG_TERM).unwrap().trim(), afresh);
+}
+
+#[test]
 fn the_curator_applies_each_rule_once_and_audits_it() {
     let state = "same\n§\nsame\n§\n[type:event status:planned date:2020-02-01]\na\n§\n[type:event status:planned date:2020-02-02]\nb\n§\n\
                  [type:temporary date:2020-02-01]\nc\n§\n[type:quota status:exhausted month:2020-01 used:9]\nd";
@@ -134,7 +148,11 @@ fn the_curator_applies_each_rule_once_and_audits_it() {
     assert_eq!(store.read(STATE).unwrap(), after);
     assert!(curator::curate(&store, day("2020-02-02")).unwrap().starts_with("Curated: 0 updates, 0 review"));
     assert_eq!(store.read("audit/curator.jsonl").unwrap().lines().count(), 5);
-    review::command(&store, &format!("approve {}", store.entries(REVIEW).unwrap()[0].id())).unwrap();
+    let approve = || review::command(&store, &format!("approve {}", store.entries(REVIEW).unwrap()[0].id()));
+    store.save(STATE, &after.replace("\nc\n", "\nedited\n")).unwrap();
+    assert!(approve().unwrap_err().to_string().contains("no longer has"));
+    store.save(STATE, after).unwrap();
+    approve().unwrap();
     assert!(!store.read(STATE).unwrap().contains("temporary"));
 }
 

@@ -48,7 +48,11 @@ impl Schedule {
 
 impl<'a> Timer<'a> {
     pub fn curator(store: &'a Store) -> Self {
-        let folders = [("PI_MEMORY_DIR", &store.memory), ("PI_SKILL_DRAFTS_DIR", &store.drafts), ("PI_EVOLUTION_DIR", &store.history)];
+        let folders = [
+            ("PI_MEMORY_DIR", &store.memory),
+            ("PI_SKILL_DRAFTS_DIR", &store.drafts),
+            ("PI_EVOLUTION_DIR", &store.history),
+        ];
         let folders = folders.map(|(name, folder)| (name, folder.as_path())).into();
         Self { store, name: store.scoped("pim-memory-curator"), arguments: vec!["curate".into()], folders }
     }
@@ -67,19 +71,32 @@ impl<'a> Timer<'a> {
         let definition = Definition::new(env, arguments, folders.chain(settings).collect())?;
         if self.run("systemctl", &["--user", "show-environment"]).await.is_ok() {
             let about = "[Unit]\nDescription=Curate pim's memory\n";
-            store::write(&self.unit("service"), format!("{about}\n[Service]\nType=oneshot\n{}", definition.unit_lines()?))?;
-            let timer = format!("[Timer]\nOnCalendar={}\nPersistent=true\n\n[Install]\nWantedBy=timers.target\n", schedule.calendar);
+            store::write(
+                &self.unit("service"),
+                format!("{about}\n[Service]\nType=oneshot\n{}", definition.unit_lines()?),
+            )?;
+            let timer = format!(
+                "[Timer]\nOnCalendar={}\nPersistent=true\n\n[Install]\nWantedBy=timers.target\n",
+                schedule.calendar
+            );
             store::write(&self.unit("timer"), format!("{about}\n{timer}"))?;
             let timer = format!("{}.timer", self.name);
-            for command in [&["--user", "daemon-reload"][..], &["--user", "enable", &timer], &["--user", "restart", &timer]] {
+            for command in
+                [&["--user", "daemon-reload"][..], &["--user", "enable", &timer], &["--user", "restart", &timer]]
+            {
                 self.run("systemctl", command).await.context("The timer is written, but did not start")?;
             }
             // Having a timer, one may well have no right to a crontab.
             _ = self.set_cron_line(None).await;
         } else {
-            ensure!(env.which("crontab").is_some(), "A timer needs systemd or cron, and neither is here. Have your own scheduler run: pim memory {}", self.arguments.join(" "));
+            ensure!(
+                env.which("crontab").is_some(),
+                "A timer needs systemd or cron, and neither is here. Have your own scheduler run: pim memory {}",
+                self.arguments.join(" ")
+            );
             let variables = definition.variables.iter().map(|(name, value)| format!("{name}={value}"));
-            let words: Vec<String> = ["env".to_owned()].into_iter().chain(variables).chain(definition.command).collect();
+            let words: Vec<String> =
+                ["env".to_owned()].into_iter().chain(variables).chain(definition.command).collect();
             // cron takes a bare `%` for a line end.
             let command = shlex::try_join(words.iter().map(String::as_str))?.replace('%', r"\%");
             self.set_cron_line(Some(format!("{} {command} >/dev/null # {}", schedule.cron, self.name))).await?;
@@ -102,11 +119,14 @@ impl<'a> Timer<'a> {
         let unit = store::read(&self.unit("timer"))?;
         if let Some(calendar) = unit.lines().find_map(|line| line.strip_prefix("OnCalendar=")) {
             let timer = format!("{}.timer", self.name);
-            let state = if self.run("systemctl", &["--user", "is-active", &timer]).await.is_ok() { "on" } else { "stopped" };
+            let state =
+                if self.run("systemctl", &["--user", "is-active", &timer]).await.is_ok() { "on" } else { "stopped" };
             return Ok(format!("The timer is {state}: `{calendar}`, as systemd's {timer}."));
         }
         Ok(match self.crontab().await?.lines().find(|line| self.owns(line)) {
-            Some(line) => format!("The timer is on: `{}`, in your crontab.", line.split(" env ").next().unwrap_or(line)),
+            Some(line) => {
+                format!("The timer is on: `{}`, in your crontab.", line.split(" env ").next().unwrap_or(line))
+            }
             None => "The timer is off.".into(),
         })
     }
@@ -124,7 +144,12 @@ impl<'a> Timer<'a> {
         let Some(path) = self.store.env.which("crontab") else { return Ok(String::new()) };
         let mut env = self.store.env.clone();
         env.set("LC_ALL", "C");
-        let printed = output(&Program { path: &path, args: &["-l"], cwd: Path::new("/"), env: &env }, PATIENCE, MOST_CRONTAB_BYTES).await?;
+        let printed = output(
+            &Program { path: &path, args: &["-l"], cwd: Path::new("/"), env: &env },
+            PATIENCE,
+            MOST_CRONTAB_BYTES,
+        )
+        .await?;
         let is_read = printed.ending == Ending::Exited(0) && printed.stdout.len() < MOST_CRONTAB_BYTES;
         ensure!(is_read || printed.stderr.contains("no crontab"), "Cannot read your crontab. {}", printed.stderr);
         String::from_utf8(printed.stdout).context("Your crontab is not UTF-8, so pim leaves it alone")
@@ -136,7 +161,11 @@ impl<'a> Timer<'a> {
             return Ok(());
         }
         let mut file = tempfile::NamedTempFile::new()?;
-        before.lines().filter(|line| !self.owns(line)).chain(new.as_deref()).try_for_each(|line| writeln!(file, "{line}"))?;
+        before
+            .lines()
+            .filter(|line| !self.owns(line))
+            .chain(new.as_deref())
+            .try_for_each(|line| writeln!(file, "{line}"))?;
         self.run("crontab", &[&file.path().to_string_lossy()]).await
     }
 

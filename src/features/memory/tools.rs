@@ -21,7 +21,10 @@ const READ: CoreTool = CoreTool {
     summary: "Read the memory",
     description: "Read a file of your memory, which lasts across sessions. list names the daily logs.",
     signature: Signature::new(&[
-        Param::required("target", Kind::OneOf(&["long_term", "daily", "user", "state", "review", "scratchpad", "list", "all"])),
+        Param::required(
+            "target",
+            Kind::OneOf(&["long_term", "daily", "user", "state", "review", "scratchpad", "list", "all"]),
+        ),
         Param::optional("date", Kind::Text).about("daily: YYYY-MM-DD; default today"),
     ]),
     offer: Offer::Deferred,
@@ -73,7 +76,7 @@ const WRITE: CoreTool = CoreTool {
 const EDIT: CoreTool = CoreTool {
     name: "memory_edit",
     summary: "Correct the memory",
-    description: "Change or forget whole entries of a memory file. compact drops duplicates.",
+    description: "Change or forget whole entries of a memory file, or lines of a list in it. compact drops duplicates.",
     signature: Signature::new(&[
         Param::required("action", Kind::OneOf(&["read", "add", "replace", "remove", "replace_all", "compact"])),
         Param::optional("target", Kind::OneOf(&["memory", "user", "state", "review"])).about("Default memory"),
@@ -81,7 +84,9 @@ const EDIT: CoreTool = CoreTool {
         Param::optional("oldText", Kind::Text).about("Text that only the entry to replace or remove has"),
     ]),
     offer: Offer::Deferred,
-    run: Run::Waits(|arguments, context| Box::pin(change(arguments, context, |store, given, _| notes::edit(store, given)))),
+    run: Run::Waits(|arguments, context| {
+        Box::pin(change(arguments, context, |store, given, _| notes::edit(store, given)))
+    }),
     card: |call| card(call, "Memory", &["action", "target", "oldText"]),
 };
 
@@ -136,7 +141,11 @@ fn fitted(report: &str, context: &ToolContext) -> ToolOutput {
     ToolOutput::text(budget::fit(report, &context.config.pim_dir, "memory", "md"))
 }
 
-async fn change(arguments: Value, context: &ToolContext, work: fn(&Store, &Value, &str) -> Result<String>) -> Result<ToolOutput> {
+async fn change(
+    arguments: Value,
+    context: &ToolContext,
+    work: fn(&Store, &Value, &str) -> Result<String>,
+) -> Result<ToolOutput> {
     let host = context.host.upgrade()?;
     let session = host.state().header.id;
     let report = changing(&context.config, move |store| work(store, &arguments, &session)).await?;

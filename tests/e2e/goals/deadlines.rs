@@ -62,9 +62,10 @@ fn finalisation_blocks_the_network_and_installs_for_subagents_too() {
         Reply::bash("git -C . clone ./nothing"),
         Reply::bash("python3 -m pip install --no-index ./nothing"),
     ];
-    home.server
-        .script(slow.clone())
-        .script([Reply::bash("echo curl install; python3 todo.py add milk 2>/dev/null; true"), Reply::call("subagent", json!({ "prompt": "Look" }))]);
+    home.server.script(slow.clone()).script([
+        Reply::bash("echo curl install; python3 todo.py add milk 2>/dev/null; true"),
+        Reply::call("subagent", json!({ "prompt": "Look" })),
+    ]);
     home.server.script([slow[0].clone(), Reply::text("Nothing."), Reply::text("Done.")]);
     home.run(&["-p", "go"]).success();
 

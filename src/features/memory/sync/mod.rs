@@ -57,7 +57,8 @@ struct Identity {
 
 impl Identity {
     fn of(store: &Store) -> Result<Self> {
-        let known = store.agent.clone().and_then(|it| Some(Self { root: it.root, workspace: it.workspace?, agent: it.id? }));
+        let known =
+            store.agent.clone().and_then(|it| Some(Self { root: it.root, workspace: it.workspace?, agent: it.id? }));
         known.context("Sync is for an agent's root. Set MULTICA_WORKSPACE_ID and MULTICA_AGENT_ID.")
     }
 }
@@ -70,7 +71,9 @@ struct Remote {
 
 impl Remote {
     fn of(config: &Config) -> Result<Self> {
-        let (Some(base), Some(token)) = (config.env.get("PI_MEMORY_REMOTE_URL"), config.env.get("PI_MEMORY_REMOTE_TOKEN")) else {
+        let (Some(base), Some(token)) =
+            (config.env.get("PI_MEMORY_REMOTE_URL"), config.env.get("PI_MEMORY_REMOTE_TOKEN"))
+        else {
             bail!("Sync is off. To turn it on, set PI_MEMORY_REMOTE_URL and PI_MEMORY_REMOTE_TOKEN.")
         };
         ensure!(!config.options.offline, "pim is offline, so nothing was synced.");
@@ -82,14 +85,20 @@ impl Remote {
 
     fn url(&self, path: &[&str]) -> Url {
         let mut url = self.base.clone();
-        url.path_segments_mut().into_iter().for_each(|mut segments| _ = segments.pop_if_empty().push("api").extend(path));
+        url.path_segments_mut()
+            .into_iter()
+            .for_each(|mut segments| _ = segments.pop_if_empty().push("api").extend(path));
         url
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Vec<u8>> {
         let sent = request.bearer_auth(&self.token).timeout(PATIENCE).send().await;
         let mut response = sent.map_err(reqwest::Error::without_url).context("Cannot reach PI_MEMORY_REMOTE_URL")?;
-        ensure!(response.status().is_success(), "The sync server answered {}. Check its address and token.", response.status());
+        ensure!(
+            response.status().is_success(),
+            "The sync server answered {}. Check its address and token.",
+            response.status()
+        );
         let mut body = Vec::new();
         let is_whole = read_body(&mut response, &mut body, MOST_REPLY_BYTES).await?;
         ensure!(is_whole, "The sync server sent more than {} MB.", MOST_REPLY_BYTES >> 20);

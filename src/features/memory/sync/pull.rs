@@ -39,7 +39,8 @@ pub async fn pull(store: &Store, config: &Config) -> Result<String> {
     blocking(store, move |_| {
         let deliveries = reply.as_array().or(reply["deliveries"].as_array()).into_iter().flatten();
         let outcomes: Vec<_> = deliveries.take(MOST_DELIVERIES).map(|delivery| receive(&me.root, delivery)).collect();
-        let refused: String = outcomes.iter().filter_map(|it| Some(format!("\n- Refused one: {:#}", it.as_ref().err()?))).collect();
+        let refused: String =
+            outcomes.iter().filter_map(|it| Some(format!("\n- Refused one: {:#}", it.as_ref().err()?))).collect();
         Ok(format!("Deliveries received: {}.{refused}", outcomes.iter().flatten().count()))
     })
     .await

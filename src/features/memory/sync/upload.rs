@@ -48,7 +48,11 @@ pub async fn upload(store: &Store, config: &Config) -> Result<String> {
 /// A line that is not JSON is null, so that it still counts.
 fn records(file: &Path) -> Result<Vec<Value>> {
     let text = store::read(file)?;
-    Ok(text.lines().filter(|line| !line.trim().is_empty()).map(|line| serde_json::from_str(line).unwrap_or_default()).collect())
+    Ok(text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .map(|line| serde_json::from_str(line).unwrap_or_default())
+        .collect())
 }
 
 fn gather(store: &Store, me: &Identity) -> Result<(Vec<Batch>, usize)> {
@@ -58,7 +62,8 @@ fn gather(store: &Store, me: &Identity) -> Result<(Vec<Batch>, usize)> {
     let mut candidates = [records(&queue("memory"))?, records(&queue("skill"))?].concat();
     let mut withheld = 0;
     for item in store.entries(REVIEW)?.iter().filter(|item| is_shared(item)) {
-        let sources = json!([Some(item.get("source_candidate_ids").to_owned()).filter(|id| !id.is_empty()).unwrap_or(item.id())]);
+        let sources =
+            json!([Some(item.get("source_candidate_ids").to_owned()).filter(|id| !id.is_empty()).unwrap_or(item.id())]);
         if candidates.iter().any(|queued| queued["source_candidate_ids"] == sources) {
             continue;
         }
@@ -85,7 +90,12 @@ fn gather(store: &Store, me: &Identity) -> Result<(Vec<Batch>, usize)> {
     let fingerprint = json!(hash(&profiles.to_string()));
     let profiles = if done["profilesHash"] == fingerprint { Value::Null } else { profiles };
 
-    let batch = |path: &[&str], name, items, progress| Batch { path: path.iter().map(|&it| it.into()).collect(), name, items, progress };
+    let batch = |path: &[&str], name, items, progress| Batch {
+        path: path.iter().map(|&it| it.into()).collect(),
+        name,
+        items,
+        progress,
+    };
     let batches = vec![
         batch(&["evolution", "submissions"], "candidates", candidates.into(), ("uploadedCandidateIds", ids.into())),
         batch(&["agents", &me.agent, "evolution-profile"], "profiles", profiles, ("profilesHash", fingerprint)),
@@ -112,9 +122,13 @@ fn candidate(store: &Store, me: &Identity, item: &Entry) -> Result<Option<Value>
         if names.remove(Path::new(SKILL_FILE)).is_none() {
             return Ok(None);
         }
-        let files: Result<Vec<Value>> = names.keys().map(|name| Ok(json!({ "path": name, "content": read(name)? }))).collect();
+        let files: Result<Vec<Value>> =
+            names.keys().map(|name| Ok(json!({ "path": name, "content": read(name)? }))).collect();
         let (name, content) = (folder.file_name().unwrap_or_default().to_string_lossy(), read(Path::new(SKILL_FILE))?);
-        ("skill", json!({ "content": content, "files": files?, "name": name, "description": review::gist(item), "provider": "pi" }))
+        (
+            "skill",
+            json!({ "content": content, "files": files?, "name": name, "description": review::gist(item), "provider": "pi" }),
+        )
     } else {
         let content = review::proposed_memory(item).map_or_else(|| item.body().to_owned(), |entry| entry.0);
         ("memory", json!({ "content": without_home(store, &content) }))
@@ -135,7 +149,10 @@ fn profiles(store: &Store, me: &Identity) -> Result<Object> {
     let excerpt = |file: &str| -> Result<String> {
         let entries = store.entries(file)?;
         let parts = entries.iter().flat_map(|entry| crate::features::memory::entry::stamped_parts(entry.body()));
-        let lines = parts.filter(|part| !is_secret(part)).flat_map(str::lines).filter(|line| !line.is_empty() && !line.starts_with("<!--"));
+        let lines = parts
+            .filter(|part| !is_secret(part))
+            .flat_map(str::lines)
+            .filter(|line| !line.is_empty() && !line.starts_with("<!--"));
         Ok(without_home(store, &Vec::from_iter(lines.take(PROFILE_LINES)).join("\n")))
     };
     let skills = store::names_in(&store.enabled).join(", ");
