@@ -56,6 +56,8 @@ impl Hub {
             Ok(heir) => heir,
             Err(error) => return session.tell(Command::Resume { queued }).await.and(Err(error)),
         };
+        let state: SessionState = session.ask(Command::State).await?;
+        let terms = terms.with_safety(state.safety, self);
         session.tell(Command::Close).await?;
         ownership.pass_on();
         own.guests.see_off().await;
@@ -112,7 +114,7 @@ impl Hub {
         let choose = model_in_use.map(|(provider, id)| Command::SetModel { provider, id });
         let first = choose.into_iter().chain([Command::Resume { queued }]).collect();
         let ownership = Ownership::inherit(&hub.config.pim_dir, &file, lock.into());
-        let resumed = hub.open_owned(&file, Some(hub.config.reload()), ownership, first).await;
+        let resumed = hub.take_over(&file, ownership, first).await;
         _ = writer.send(&resumed.as_ref().map(drop).map_err(|error| format!("{error:#}"))).await;
         lifetime::outlast(resumed?.session).await;
         // The run may have moved on to another session.

@@ -64,6 +64,12 @@ impl Hub {
         }
     }
 
+    /// For a hub that is bound to the last owner's terms.
+    pub(super) async fn take_over(&self, file: &Path, ownership: Ownership, first: Vec<Command>) -> Result<Opened> {
+        self.keep_limits(file)?;
+        self.open_owned(file, Some(self.config.reload()), ownership, first).await
+    }
+
     pub(super) fn attach(&self, file: &Path, visit: Visit) -> Opened {
         let ((session, calls), released) = (SessionHandle::channel(), CancellationToken::new());
         let config = self.config_for(visit.terms.cwd.clone()).into();
@@ -163,7 +169,7 @@ impl Relay {
         match hub.find_place(&self.file).await? {
             Place::Guest(visit) => self.visit = *visit,
             Place::Owner(ownership) => {
-                let opened = hub.open_owned(&self.file, Some(hub.config.reload()), ownership, Vec::new()).await?;
+                let opened = hub.take_over(&self.file, ownership, Vec::new()).await?;
                 (self.visit.session, self.is_guest) = (hub.kept(opened).session, false);
             }
         }

@@ -8,6 +8,7 @@ mod door;
 mod guest;
 mod held;
 mod lifetime;
+mod limits;
 mod live;
 mod moving;
 mod offspring;

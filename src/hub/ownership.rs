@@ -135,8 +135,12 @@ pub fn folder(pim_dir: &Path) -> PathBuf {
 }
 
 fn lock_path(pim_dir: &Path, session: &Path) -> PathBuf {
-    let hash = format!("{:x}", Sha256::digest(canonical(session).as_os_str().as_bytes()));
-    folder(pim_dir).join(&hash[..32])
+    folder(pim_dir).join(name(session))
+}
+
+/// What pim's own files about `session` are called.
+pub fn name(session: &Path) -> String {
+    format!("{:x}", Sha256::digest(canonical(session).as_os_str().as_bytes()))[..32].to_owned()
 }
 
 fn read(lock: &Path) -> Option<Record> {

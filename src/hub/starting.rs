@@ -32,9 +32,15 @@ impl Hub {
     }
 
     /// No guest sees the session before it has taken the `first` commands.
-    pub(super) async fn open_owned(&self, file: &Path, config: Option<Config>, ownership: Ownership, first: Vec<Command>) -> Result<Opened> {
-        let (file, cwd) = (file.to_owned(), self.config.cwd.clone());
-        let mut session = spawn_blocking(move || Session::open_or_create(&file, &cwd)).await??;
+    pub(super) async fn open_owned(
+        &self,
+        file: &Path,
+        config: Option<Config>,
+        ownership: Ownership,
+        first: Vec<Command>,
+    ) -> Result<Opened> {
+        let (path, cwd, kept) = (file.to_owned(), self.config.cwd.clone(), self.kept_limits(file)?);
+        let mut session = spawn_blocking(move || Session::open_or_create(&path, &cwd)).await??;
         let folder = &session.header().cwd;
         let config = match config {
             Some(config) => config,
@@ -46,11 +52,21 @@ impl Hub {
         };
         if ownership.was_abandoned && is_midway(&session) {
             let (custom_type, content) = ("pim-cut-short".to_owned(), vec![Content::text(CUT_SHORT)]);
-            session.append(EntryKind::CustomMessage { custom_type, content, display: true, details: Default::default() })?;
+            session.append(EntryKind::CustomMessage {
+                custom_type,
+                content,
+                display: true,
+                details: Default::default(),
+            })?;
         }
         let patron = session.path().and_then(|file| self.patron.get()?(file));
         let hub = Self { parts: patron.as_ref().unwrap_or(self).parts.clone(), ..self.clone() };
-        hub.start(session, config, Some(ownership), hub.parts(), first).await
+        let (hub, config) = hub.within(kept.as_ref(), config);
+        let opened = hub.start(session, config, Some(ownership), hub.parts(), first).await?;
+        if let Some(kept) = kept {
+            hub.tend_limits(kept, file.to_owned(), opened.session.clone());
+        }
+        Ok(opened)
     }
 
     pub(super) async fn adopt(&self, session: Session, config: Config) -> Result<Opened> {
@@ -87,7 +103,12 @@ impl Hub {
             session.reply_to(command).await?;
         }
         if let Some(listener) = listener {
-            let door = Door { session: session.downgrade(), terms: own.terms.clone(), released: released.clone(), guests: own.guests.clone() };
+            let door = Door {
+                session: session.downgrade(),
+                terms: own.terms.clone(),
+                released: released.clone(),
+                guests: own.guests.clone(),
+            };
             tokio::spawn(door.admit(listener));
         }
         if self.is_served() {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Hub;
 use crate::config::{Config, Mode, Options, Profile, Trust};
 use crate::engine::{Launch, SessionHandle, ToolChoice, Toolbox};
-use crate::protocol::{Command, Sandbox, SessionState};
+use crate::protocol::{Command, Safety, Sandbox, SessionState};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Terms {
@@ -26,6 +26,14 @@ impl Terms {
 
     pub fn is_served(&self) -> bool {
         self.options.mode == Mode::Served
+    }
+
+    /// With the mode that the session has by now, which `/safety` or an accepted plan may have changed.
+    pub fn with_safety(mut self, now: Safety, hub: &Hub) -> Self {
+        if now != self.bind(hub).config.settings.safety {
+            self.options.safety = Some(now);
+        }
+        self
     }
 
     /// The first of these limits that `owner` does not have, in words that follow "it".

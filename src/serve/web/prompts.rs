@@ -27,6 +27,7 @@ const ATTACHED: &str = "\n\nAttached: ";
 pub async fn send(room: Arc<Room>, text: String, attachments: Vec<String>, delivery: Delivery) -> Result<()> {
     ensure!(text.len() <= MOST_BYTES, "The message is over {} MB. Attach it as a file.", MOST_BYTES >> 20);
     ensure!(attachments.len() <= MOST_ATTACHMENTS, "A message takes up to {MOST_ATTACHMENTS} files. Remove some.");
+    room.scene.lock().await.is_used = true;
     let (session, config) = (&room.opened.session, room.opened.config.clone());
     if let Some((command, exclude_from_context)) = shell_command(&text) {
         ensure!(attachments.is_empty(), NO_FILES);

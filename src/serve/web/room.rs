@@ -9,13 +9,17 @@ use tokio_util::sync::CancellationToken;
 
 use super::rooms::key;
 use crate::config::Trust;
-use crate::engine::Events;
+use crate::engine::{Events, Toolbox};
 use crate::hub::Opened;
 use crate::protocol::{Event, Level, Message, Retry, SessionState, Snapshot, now_ms};
 use crate::view::Transcript;
 
 /// How long a session at rest stays loaded after the last page has left it.
 const LINGER: Duration = Duration::from_secs(30 * 60);
+/// The same for one that was only read. Each may have an extension host, so browsing must not pile them up.
+const LINGER_IF_READ: Duration = Duration::from_secs(60);
+/// The statuses that stand for work which would end with the session. An extension's may stay for good.
+const WORK: [&str; 3] = ["jobs", "subagents", "bench"];
 const UNTRUSTED: &str =
     "This folder's own settings, prompts and skills are not loaded. `/trust` in the terminal decides.";
 
@@ -46,11 +50,13 @@ pub struct Scene {
     pub retry: Option<(i64, Retry)>,
     /// The key of the session that the work has moved to.
     pub successor: Option<String>,
+    /// Something has run in it, or a page has sent something.
+    pub is_used: bool,
 }
 
 impl Scene {
-    fn new(snapshot: &Snapshot, opened: &Opened) -> Self {
-        let transcript = Transcript::new(snapshot, opened.tools.clone(), Instant::now());
+    fn new(snapshot: &Snapshot, tools: &Toolbox) -> Self {
+        let transcript = Transcript::new(snapshot, tools.clone(), Instant::now());
         let asked = snapshot.recent.entries.iter().rev().find_map(|entry| match &**entry.message()? {
             Message::User(prompt) => Some(prompt.timestamp),
             _ => None,
@@ -63,12 +69,15 @@ impl Scene {
             since,
             retry: None,
             successor: None,
+            // A blank session has no file to come back from.
+            is_used: snapshot.state.running || asked.is_none(),
         }
     }
 
-    /// A status may stand for a job, which would end with the session.
-    fn is_at_rest(&self) -> bool {
-        !self.state.running && (self.state.statuses.is_empty() || self.transcript.blocks().is_empty())
+    /// How long it stays loaded with no page, or `None` while it is at work.
+    fn linger(&self) -> Option<Duration> {
+        let is_working = self.state.running || WORK.iter().any(|key| self.state.statuses.contains_key(*key));
+        (!is_working).then_some(if self.is_used { LINGER } else { LINGER_IF_READ })
     }
 
     fn apply(&mut self, event: &Event) {
@@ -77,7 +86,7 @@ impl Scene {
             Event::StateChanged { state } => self.state = state.clone(),
             Event::BranchChanged { .. } => self.edition = fastrand::u32(..),
             Event::HandedOver { to } => self.successor = to.file.as_deref().map(key),
-            Event::AgentStart => _ = self.since.get_or_insert_with(now_ms),
+            Event::AgentStart => (self.since, self.is_used) = (self.since.or_else(|| Some(now_ms())), true),
             Event::AgentSettled { .. } => (self.since, self.retry) = (None, None),
             Event::AutoRetryStart(retry) | Event::SummarizationRetryScheduled(retry) => {
                 self.retry = Some((now_ms().saturating_add_unsigned(retry.delay_ms), retry.clone()));
@@ -91,7 +100,7 @@ impl Scene {
 impl Room {
     pub async fn join(opened: Opened, role: Role) -> Result<(Arc<Self>, Events)> {
         let (snapshot, events) = opened.session.subscribe().await?;
-        let mut scene = Scene::new(&snapshot, &opened);
+        let mut scene = Scene::new(&snapshot, &opened.tools);
         let untrusted = (opened.config.trust == Trust::Undecided && role == Role::Main).then_some(UNTRUSTED);
         for warning in snapshot.warnings.iter().map(String::as_str).chain(untrusted) {
             scene.transcript.notice(Level::Warning, warning);
@@ -117,8 +126,9 @@ impl Room {
     async fn deserted(&self) {
         loop {
             self.changed.closed().await;
-            tokio::time::sleep(LINGER).await;
-            if self.changed.is_closed() {
+            let linger = self.scene.lock().await.linger();
+            tokio::time::sleep(linger.unwrap_or(LINGER)).await;
+            if self.changed.is_closed() && self.scene.lock().await.linger() == linger {
                 return;
             }
         }
@@ -127,7 +137,7 @@ impl Room {
     /// Follows the session until it closes or nobody needs it. `listed` hears when its row may have changed.
     pub async fn keep(&self, mut events: Events, listed: &Notify) {
         loop {
-            let (is_at_rest, mut batch) = (self.scene.lock().await.is_at_rest(), Vec::new());
+            let (is_at_rest, mut batch) = (self.scene.lock().await.linger().is_some(), Vec::new());
             tokio::select! {
                 _ = events.recv_many(&mut batch, usize::MAX) => {}
                 () = self.deserted(), if is_at_rest => return,
@@ -138,7 +148,10 @@ impl Room {
                 // The session has a new owner, or has closed.
                 let Ok((snapshot, resumed)) = self.opened.session.subscribe().await else { return };
                 events = resumed;
-                self.change(|scene| *scene = Scene::new(&snapshot, &self.opened)).await;
+                self.change(|scene| {
+                    *scene = Scene { is_used: scene.is_used, ..Scene::new(&snapshot, &self.opened.tools) }
+                })
+                .await;
             }
             self.change(|scene| batch.iter().for_each(|envelope| scene.apply(&envelope.event))).await;
             let is_prompt =
@@ -147,5 +160,24 @@ impl Room {
                 listed.notify_one();
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_work_keeps_a_session_loaded_with_no_page() {
+        let linger = |status: &str, is_used| {
+            let mut snapshot = Snapshot::default();
+            snapshot.state.statuses.insert(status.into(), "shown".into());
+            let mut scene = Scene { is_used, ..Scene::new(&snapshot, &Toolbox::default()) };
+            scene.transcript.notice(Level::Info, "Not empty");
+            scene.linger()
+        };
+        assert_eq!(linger("an-extension", true), Some(LINGER));
+        assert_eq!(linger("an-extension", false), Some(LINGER_IF_READ));
+        assert_eq!(linger("jobs", false), None);
     }
 }

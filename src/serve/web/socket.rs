@@ -14,7 +14,7 @@ use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinSet};
 
 use super::viewer::{self, Place, Wish};
-use super::{Web, files, prompts, requests, routes};
+use super::{Web, assets, files, prompts, requests, routes};
 use crate::os::paths;
 use crate::protocol::now_ms;
 
@@ -61,6 +61,7 @@ async fn converse(mut socket: WebSocket, web: &Arc<Web>) -> Result<()> {
     let hello = json!({
         "type": "hello",
         "version": env!("CARGO_PKG_VERSION"),
+        "edition": *assets::EDITION,
         "now": now_ms(),
         "folder": paths::with_tilde(&config.cwd, &config.env.home()),
         "mostUploadBytes": files::MOST_UPLOAD_BYTES,

@@ -62,6 +62,10 @@ impl App {
             return;
         }
         self.cx.notice(Level::Info, "Detaching as soon as this turn ends.");
+        if let Some(jobs) = self.cx.state.statuses.get("jobs") {
+            let warning = format!("Detaching stops {jobs}. Esc stops the run instead, and stays here.");
+            self.cx.notice(Level::Warning, warning);
+        }
         let (hub, session) = (self.cx.hub.clone(), self.cx.session.clone());
         let handing_over = tokio::spawn(async move { hub.detach(&session).await });
         self.cx.spawn(async { handing_over.await.map_err(Error::from)? }, |outcome, cx| {

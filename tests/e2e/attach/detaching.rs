@@ -127,3 +127,69 @@ fn a_detached_goal_goes_on_through_a_handover() {
     assert_eq!(home.session_files().len(), 2);
     assert!(json!(home.session()).to_string().contains("Ended afresh."));
 }
+
+/// Detaches from a run that is held by `gate`, and waits until the background owner has finished it.
+fn detach_and_finish(mut desk: Pty, gate: &Gate) {
+    desk.wait_for("Step one");
+    desk.submit("/detach");
+    wait_until("the heir has started", || heir_exists(&desk));
+    gate.open();
+    let background = background_after(desk);
+    wait_until("the background owner has ended", || !is_running(background.0));
+}
+
+#[test]
+fn limits_outlast_the_background_owner_until_a_terminal_has_had_them() {
+    let (home, gate) = (Home::new(), Gate::default());
+    home.server.then(Reply { text: "Step one".into(), ..Reply::call("ls", json!({})) }.held_by(&gate));
+    echo(&home);
+    detach_and_finish(home.terminal(&["--tools", "ls,write", "--safety", "ask", "begin"]), &gate);
+    let tools_with = |flags: &[&str]| {
+        home.run(&[&["-c", "-p", "more"], flags].concat()).success();
+        home.server.last_request().tool_names()
+    };
+    assert_eq!(tools_with(&["--tools", "read"]), ["read"]);
+    assert_eq!(tools_with(&[]).len(), 2);
+
+    let mut back = home.terminal(&["-c"]);
+    back.wait_for("left with: tools, safety.");
+    home.server.then(Reply::call("write", json!({ "path": "new.txt", "content": "a" })));
+    back.submit("write it");
+    back.wait_for("y yes");
+    back.send("y");
+    back.wait_for("Re: write it");
+    back.submit("/quit");
+    assert_eq!(back.wait_for_exit(), 0);
+    assert!(tools_with(&[]).contains(&"bash".into()));
+}
+
+#[test]
+fn an_accepted_plan_stays_accepted_in_the_background() {
+    let (home, gate) = (Home::new(), Gate::default());
+    home.server.script([
+        Reply::call("propose_plan", json!({ "plan": "1. Tidy up" })),
+        Reply { text: "Step one".into(), ..Reply::bash("true") }.held_by(&gate),
+        Reply::bash("echo tidy > log"),
+        Reply::text("All tidy."),
+    ]);
+    let mut desk = home.terminal(&["--safety", "plan", "begin"]);
+    desk.wait_for("y yes");
+    desk.send("y");
+    detach_and_finish(desk, &gate);
+    assert_eq!(home.read("log"), "tidy\n");
+}
+
+#[test]
+fn detaching_warns_that_it_stops_a_job() {
+    let (home, gate) = (Home::new(), Gate::default());
+    home.server.then(Reply::call("bash", json!({ "command": "sleep 600", "background": true })));
+    home.server.then(Reply::text("Step one").held_by(&gate));
+    let mut desk = home.terminal(&["begin"]);
+    desk.wait_for("Step one");
+    desk.submit("/detach");
+    desk.wait_for("Detaching stops 1 job.");
+    desk.send("\x1b");
+    desk.wait_for("nothing to hand over");
+    desk.submit("/quit");
+    assert_eq!(desk.wait_for_exit(), 0);
+}

@@ -15,7 +15,7 @@ let socket;
 let [lastId, failures, timer] = [0, 0, 0];
 
 /** What the server said of itself. `ahead` is how far its clock is from ours. */
-export const server = { version: "", folder: "", ahead: 0, mostUploadBytes: 0, mostPromptBytes: 0 };
+export const server = { version: "", edition: "", folder: "", ahead: 0, mostUploadBytes: 0, mostPromptBytes: 0 };
 
 export const nextId = () => ++lastId;
 
@@ -66,12 +66,12 @@ function later(step, delay) {
   timer = setTimeout(step, delay);
 }
 
-/** @param {{type: string, id: number, value: unknown, error?: string, now: number, version: string}} message */
+/** @param {{type: string, id: number, value: unknown, error?: string, now: number, edition: string}} message */
 function receive(message) {
   later(check, PING_EVERY);
   if (message.type === "hello") {
     // A newer pim has a newer page.
-    if (server.version && server.version !== message.version) location.reload();
+    if (server.edition && server.edition !== message.edition) location.reload();
     Object.assign(server, message, { ahead: message.now - Date.now() });
     [failures, byId("offline").hidden] = [0, true];
   }
