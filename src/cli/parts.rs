@@ -84,4 +84,8 @@ impl servers::Client for McpClient {
     fn unregister(&self, name: &str, host: &Host) {
         self.0.unregister(name, host);
     }
+
+    fn stand_aside(&self, does: bool, host: &Host) {
+        self.0.stand_aside(does, host);
+    }
 }

@@ -57,7 +57,12 @@ impl Faults {
 impl Shared {
     /// The extension that was asked for, given one of its files.
     fn owner(&self, path: &Path) -> Option<Extension> {
-        self.inner().wanted.iter().flatten().find(|extension| path.starts_with(&extension.path)).cloned()
+        let inner = self.inner();
+        inner.wanted.iter().flatten().find_map(|extension| {
+            let fetched = inner.fetched.get(&extension.path);
+            let is_its = path.starts_with(&extension.path) || fetched.is_some_and(|folder| path.starts_with(folder));
+            is_its.then(|| Extension { root: fetched.unwrap_or(&extension.root).clone(), ..extension.clone() })
+        })
     }
 
     pub fn name_of(&self, path: &Path) -> String {
@@ -198,6 +203,10 @@ impl Shared {
 
 /// Whether the code at `source` listens for tool calls. For an extension that never ran, only its text can tell.
 fn looks_like_a_guard(source: &Path) -> bool {
+    // A package that could not be fetched may be anything. Pi's own extensions guard nothing.
+    if source.is_relative() {
+        return !source.to_string_lossy().starts_with("builtin:");
+    }
     let Ok(listener) = Regex::new(r#"\bon\(\s*["'`]tool_call["'`]"#) else { return true };
     let mut walk = ignore::WalkBuilder::new(source);
     walk.standard_filters(false).filter_entry(|entry| entry.file_name() != "node_modules" && entry.file_name() != ".git");

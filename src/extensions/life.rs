@@ -108,11 +108,15 @@ impl Shared {
 
     /// Reloads in the background if the settings now name other extensions.
     pub fn follow_settings(self: &Arc<Self>, host: &Host) {
-        let before = {
+        let (is_first, before) = {
             let mut inner = self.inner();
             inner.session = host.downgrade();
-            inner.wanted.clone().filter(|_| inner.is_ready)
+            (inner.wanted.is_none(), inner.wanted.clone().filter(|_| inner.is_ready))
         };
+        if is_first {
+            // Any of them may be an MCP client, and no server should start twice.
+            self.hold_mcp_client(!wanted(&host.config()).is_empty(), host);
+        }
         if before.is_some_and(|before| before != wanted(&host.config())) {
             self.inner().is_ready = false;
             drop(self.ensure());
@@ -167,6 +171,7 @@ impl Shared {
                 }
             }
         }
+        self.choose_mcp_client(host);
         host.set_status(STATUS, None);
         host.refit();
     }
@@ -228,9 +233,9 @@ impl Shared {
             return Ok(());
         }
         self.inner().is_started = true;
-        self.give_way_to_mcp_client(host);
+        self.choose_mcp_client(host);
         add_resources(link.call("start", start).await?, host);
-        // Any command lets other features catch up with those two changes.
+        // Any command lets other features catch up with what was added.
         host.command(Command::State).await?;
         Ok(())
     }

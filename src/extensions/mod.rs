@@ -55,6 +55,8 @@ struct Inner {
     running: Option<Running>,
     /// The extensions of the last start; `None` before the first.
     wanted: Option<Vec<Extension>>,
+    /// The folder that each source such as `npm:name` was fetched into.
+    fetched: HashMap<PathBuf, PathBuf>,
     /// Set while a start is owed, even though `wanted` is up to date.
     due: Option<Start>,
     /// Whether nothing is owed or under way.

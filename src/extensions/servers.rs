@@ -22,6 +22,9 @@ pub trait Client: Send + Sync {
     fn register(&self, server: Server, host: &Host) -> anyhow::Result<()>;
 
     fn unregister(&self, name: &str, host: &Host);
+
+    /// While it does, it runs no server.
+    fn stand_aside(&self, does: bool, host: &Host);
 }
 
 impl Shared {
@@ -38,12 +41,12 @@ impl Shared {
         }
     }
 
+    pub(super) fn hold_mcp_client(&self, is_held: bool, host: &Host) {
+        self.mcp.iter().for_each(|client| client.stand_aside(is_held, host));
+    }
+
     /// As in Pi, an extension that has `/mcp` replaces the built-in client.
-    pub(super) fn give_way_to_mcp_client(&self, host: &Host) {
-        let mut options = host.config().options.clone();
-        let is_replaced = self.registered().commands.iter().any(|command| command.name == "mcp");
-        if is_replaced && !std::mem::replace(&mut options.no_mcp, true) {
-            host.set_options(options);
-        }
+    pub(super) fn choose_mcp_client(&self, host: &Host) {
+        self.hold_mcp_client(self.registered().commands.iter().any(|command| command.name == "mcp"), host);
     }
 }

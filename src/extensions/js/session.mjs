@@ -1,5 +1,7 @@
 // Loads extensions for a session, starts them and stops them.
 
+import { isAbsolute } from "node:path";
+
 import { actions, contextActions, state } from "./actions.mjs";
 import { builtIns } from "./built-ins.mjs";
 import { current } from "./current.mjs";
@@ -40,10 +42,34 @@ async function loadFiles({ cwd, agentDir }, paths) {
     }
     return all;
   };
+  const unfetched = followFetching(inner.packageManager);
   // This makes it read the files again.
   inner.loaded = true;
   await loader.reload();
-  return loader.getExtensions();
+  const { errors, ...loaded } = loader.getExtensions();
+  return { ...loaded, errors: [...unfetched.values(), ...errors] };
+}
+
+/** Tells pim where sources such as `npm:name` end up, and collects those that Pi would just skip. @param {any} packages */
+function followFetching(packages) {
+  /** @type {Map<string, {path: string, error: string}>} */
+  const unfetched = new Map();
+  const resolve = packages.resolveExtensionSources.bind(packages);
+  packages.resolveExtensionSources = async (/** @type {string[]} */ sources, /** @type {unknown} */ options) => {
+    const found = await resolve(sources, options);
+    const resources = [found.extensions, found.skills, found.prompts, found.themes].flat();
+    /** @type {Record<string, string>} */
+    const folders = {};
+    for (const path of sources.filter((source) => !isAbsolute(source) && !source.startsWith("builtin:"))) {
+      const folder = resources.find(({ metadata }) => metadata.source === path)?.metadata.packageRoot;
+      const failure = found.installFailures.find((/** @type {any} */ { source }) => source === path);
+      if (folder) folders[path] = folder;
+      else unfetched.set(path, { path, error: failure?.message ?? "It has nothing to load, or cannot be fetched offline." });
+    }
+    tell("fetched", folders);
+    return found;
+  };
+  return unfetched;
 }
 
 /** Gives the complaints about the command line. @param {[string, string | null][]} flags */

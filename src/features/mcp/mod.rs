@@ -55,6 +55,8 @@ struct Inner {
     /// Whether the session has `tool_search`.
     has_loader: bool,
     has_waited: bool,
+    /// Set while an extension is the client, or may turn out to be.
+    stands_aside: bool,
 }
 
 impl Inner {
@@ -83,6 +85,13 @@ impl Mcp {
         self.reconcile(host);
     }
 
+    /// Leaves the servers to another client, or takes them back.
+    pub fn stand_aside(&self, does: bool, host: &Host) {
+        if std::mem::replace(&mut self.inner().stands_aside, does) != does {
+            self.reconcile(host);
+        }
+    }
+
     fn inner(&self) -> MutexGuard<'_, Inner> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -96,7 +105,7 @@ impl Mcp {
         let has_loader = has_loader(host);
         let mut inner = self.inner();
         let Some(config) = inner.config.clone() else { return };
-        let listing = if is_off(&config) { Listing::default() } else { inner.listing(&config) };
+        let listing = if inner.stands_aside || is_off(&config) { Listing::default() } else { inner.listing(&config) };
         let mut old = std::mem::take(&mut inner.servers);
         let mut has_changed = std::mem::replace(&mut inner.has_loader, has_loader) != has_loader && !old.is_empty();
         for entry in listing.entries {

@@ -202,3 +202,19 @@ fn pims_client_connects_a_server_that_an_extension_registers() {
     assert_eq!((run.success(), run.stderr.as_str()), ("Done.\n", ""));
     assert_eq!(home.server.last_request().tool_results()[1], "Echo: there");
 }
+
+#[test]
+#[ignore = "needs Pi and Node"]
+fn pims_mcp_client_starts_nothing_beside_an_extensions_and_returns_without_it() {
+    let home = home();
+    let server = json!({ "command": "sh", "args": ["-c", "touch ~/started; exec cat >/dev/null"] });
+    home.write("~/.pi/agent/mcp.json", json!({ "mcpServers": { "own": server } }).to_string());
+    home.extension("client.js", "pi.registerCommand('mcp', { handler: async (_, ctx) => ctx.reload() });");
+    home.server.then(Reply::text("OK."));
+    let mut rpc = home.rpc(&[]);
+    rpc.prompt("hi");
+    assert!(!home.file("~/started").exists());
+    home.extension("client.js", "");
+    rpc.handled("/mcp");
+    wait_until("pim starts the server", || home.file("~/started").exists());
+}

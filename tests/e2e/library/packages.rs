@@ -22,13 +22,13 @@ fn run(home: &Home, program: &str, arguments: &[&str]) {
     Finished::run(home.command(program, arguments), b"").success();
 }
 
-#[test]
-#[ignore = "needs Pi and Node"]
-fn a_package_from_npm_is_installed_updated_and_removed() {
+/// A home whose npm registry has `kit`, with these files too, and which version is its latest.
+fn with_registry(files: &[(&str, &str)]) -> (Home, Server, Arc<Mutex<&'static str>>) {
     let registry = Server::start();
     let mut home = home().with_env("npm_config_registry", &registry.origin);
     home.env.remove("PI_OFFLINE");
     home.write("~/.npmrc", "audit=false\nfund=false\nupdate-notifier=false\nprefer-online=true\n");
+    files.iter().for_each(|(name, text)| _ = home.write(&format!("package/{name}"), text));
     for version in ["1.0.0", "1.1.0"] {
         write_package(&home, "package", version);
         run(&home, "tar", &["czf", &format!("kit-{version}.tgz"), "package"]);
@@ -43,6 +43,13 @@ fn a_package_from_npm_is_installed_updated_and_removed() {
         let release = json!({ "name": "kit", "version": version, "dist": { "tarball": format!("{origin}/kit-{version}.tgz") } });
         answer(&json!({ "name": "kit", "dist-tags": { "latest": version }, "versions": { version: release } }))
     });
+    (home, registry, latest)
+}
+
+#[test]
+#[ignore = "needs Pi and Node"]
+fn a_package_from_npm_is_installed_updated_and_removed() {
+    let (home, _registry, latest) = with_registry(&[]);
     home.run(&["install", "npm:kit"]).success();
     assert_eq!(greeting(&home), "Greetings from 1.0.0");
     assert!(home.run_pi(&["list"]).success().contains("npm:kit"));
@@ -101,4 +108,25 @@ fn an_untrusted_project_is_neither_read_nor_changed() {
     assert!(home.run(&["install", "-l", "./kit"]).failure().contains("--approve"));
     home.run(&["install", "-l", "--approve", "./kit"]).success();
     assert_eq!(home.read_json(".pi/settings.json")["packages"], json!(["npm:theirs", "../kit"]));
+}
+
+#[test]
+#[ignore = "needs Pi and Node"]
+fn a_package_for_one_run_is_fetched_and_named_when_it_fails() {
+    let guard = "export default (pi) => pi.on('tool_call', () => process.env.QUIT ? process.exit(3) : { block: true, reason: 'Guarded.' });";
+    let (home, _registry, _) = with_registry(&[("extensions/guard.js", guard)]);
+    let call = |home: &Home, flags: &[&str]| {
+        home.server.script([Reply::bash("echo ran"), Reply::text("Done.")]);
+        let run = home.run(&[flags, &["-e", "npm:kit", "-p", "/greet"]].concat());
+        run.success();
+        (home.server.last_request().tool_results().remove(0), run.stderr)
+    };
+    let (result, warnings) = call(&home, &["--offline"]);
+    assert!(warnings.contains("npm:kit (load): It has nothing to load, or cannot be fetched offline"), "{warnings}");
+    assert!(result.starts_with("Not run: the extension npm:kit"), "{result}");
+
+    assert_eq!(call(&home, &[]).0, "Guarded.");
+    assert_eq!(home.server.last_request().texts_of("user"), ["Greetings from 1.0.0"]);
+    let (_, warnings) = call(&home.with_env("QUIT", "1"), &[]);
+    assert!(warnings.contains("(exit code 3) after running npm:kit. It is starting again."), "{warnings}");
 }

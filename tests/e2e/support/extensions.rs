@@ -4,6 +4,23 @@ use serde_json::{Value, json};
 
 use super::{Home, JsonLines, node, pi_package};
 
+/// Preloaded into Node. It sends `https://HOST/PATH` to `/HOST/PATH` on the mock, and refuses any other way out.
+const FENCE: &str = r#"
+import net from "node:net";
+const real = fetch;
+const redirected = (input, init) =>
+  typeof input === "string" || input instanceof URL
+    ? real(String(input).replace(/^https:\//, process.env.MOCK_ORIGIN), init)
+    : real(input, init);
+Object.defineProperty(globalThis, "fetch", { get: () => redirected, set() {} });
+const connect = net.Socket.prototype.connect;
+net.Socket.prototype.connect = function (...args) {
+  const [options] = args.flat();
+  if (!options.path && options.host !== "127.0.0.1") throw new Error(`refused: ${options.host}`);
+  return connect.apply(this, args);
+};
+"#;
+
 /// The path of one of Pi's example extensions.
 pub fn example(name: &str) -> String {
     pi_package().join("examples/extensions").join(name).display().to_string()
@@ -15,6 +32,20 @@ impl Home {
         let path = format!("{}:{}", node().parent().unwrap().display(), self.env["PATH"]);
         self.env.insert("PATH".into(), path);
         self.env.insert("PIM_PI_DIR".into(), pi_package().display().to_string());
+    }
+
+    /// Keeps Node on this machine: see [`FENCE`].
+    pub fn fence(&mut self) {
+        let fence = self.write("~/fence.mjs", FENCE);
+        self.env.insert("NODE_OPTIONS".into(), format!("--import={}", fence.display()));
+        self.env.insert("MOCK_ORIGIN".into(), self.server.origin.clone());
+    }
+
+    /// Puts a shell script first on `PATH`.
+    pub fn stub(&mut self, name: &str, script: &str) {
+        let path = self.write(&format!("~/bin/{name}"), format!("#!/bin/sh\n{script}\n"));
+        std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        self.env.insert("PATH".into(), format!("{}:{}", self.file("~/bin").display(), self.env["PATH"]));
     }
 
     /// Writes one of the user's extensions, whose `body` has `pi` in scope.

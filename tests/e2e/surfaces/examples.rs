@@ -140,13 +140,12 @@ fn an_editor_takes_the_place_of_the_composer() {
 fn completions_shortcuts_countdowns_and_the_whole_terminal() {
     let names = "commands github-issue-autocomplete plan-mode timed-confirm interactive-shell";
     let prepare = |home: &mut Home| {
-        Run::stub(home, "git", "[ \"$1\" = remote ] && echo 'origin git@github.com:a/b.git (fetch)'");
-        Run::stub(
-            home,
+        home.stub("git", "[ \"$1\" = remote ] && echo 'origin git@github.com:a/b.git (fetch)'");
+        home.stub(
             "gh",
             r#"echo '[{"number":41,"title":"Crash on start","state":"OPEN"},{"number":7,"title":"Typo","state":"OPEN"}]'"#,
         );
-        Run::stub(home, "quiz", "printf 'Name? '; read -r name </dev/tty; echo \"$name at $(stty size)\" >answer.txt");
+        home.stub("quiz", "printf 'Name? '; read -r name </dev/tty; echo \"$name at $(stty size)\" >answer.txt");
     };
     compare(&examples(names), prepare, |run| {
         run.pty.send("/commands ext");
@@ -176,4 +175,29 @@ fn completions_shortcuts_countdowns_and_the_whole_terminal() {
         run.pty.wait_for("interactive command completed successfully");
         run.seen.push(run.home.read("answer.txt"));
     });
+}
+
+#[test]
+#[ignore = "needs Pi and Node"]
+fn a_renderer_for_anothers_tool_and_a_paste_at_the_cursor() {
+    let body = "const line = (text) => ({ render: () => [text], invalidate() {} });
+        pi.registerToolRenderer((name, next) => name !== 'bash' ? next() : {
+            renderCall: ({ command }) => line(`shell <${command}>`),
+            renderResult: ({ content }) => line(`gave <${content[0].text.trim()}>`),
+        });
+        pi.registerShortcut('alt+j', { handler: (ctx) => ctx.ui.pasteToEditor('pasted ') });";
+    compare(
+        &[],
+        |home| _ = home.extension("own.js", body),
+        |run| {
+            run.home.server.script([Reply::bash("echo otter"), Reply::text("All set.")]);
+            run.pty.submit("go");
+            run.pty.wait_for("All set.");
+            run.note("shell <echo otter>", "gave <otter>");
+            run.pty.send("one two\x1b[D\x1b[D\x1b[D");
+            run.pty.wait_for("one two");
+            run.pty.send("\x1bj");
+            run.note_row("one pasted two");
+        },
+    );
 }

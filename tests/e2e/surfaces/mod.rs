@@ -78,13 +78,6 @@ impl Run {
         self.seen.push(format!("at {left},{top}"));
         self.seen.extend(screen.rows(left, right - left + 1).take(usize::from(bottom) + 1).skip(top.into()));
     }
-
-    /// Puts a shell script first on `PATH`.
-    fn stub(home: &mut Home, name: &str, script: &str) {
-        let path = home.write(&format!("~/bin/{name}"), format!("#!/bin/sh\n{script}\n"));
-        std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
-        home.env.insert("PATH".into(), format!("{}:{}", home.file("~/bin").display(), home.env["PATH"]));
-    }
 }
 
 /// Plays `script` under Pi and under pim. Both must get through it, and have noted the same.

@@ -139,7 +139,7 @@ fn a_reload_clears_the_screen_and_a_theme_can_come_from_an_extension() {
 fn a_program_that_has_the_terminal_gets_ctrl_c_and_can_be_left() {
     for (name, runtime) in [("node", node()), ("bun", part("bun/bin/bun"))] {
         let mut run = Run::start(false, &[example("interactive-shell.ts")], |home| {
-            Run::stub(home, "stay", "echo staying >/dev/tty; until [ -e go ]; do sleep 0.02; done");
+            home.stub("stay", "echo staying >/dev/tty; until [ -e go ]; do sleep 0.02; done");
             for (name, program) in
                 [(name, runtime.as_path()), ("sleep", "/bin/sleep".as_ref()), ("bash", "/bin/bash".as_ref())]
             {

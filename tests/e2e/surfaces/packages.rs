@@ -10,7 +10,7 @@ fn packages(names: &[&str]) -> Vec<String> {
 #[ignore = "needs Pi, Node and the third-party packages"]
 fn mermaid_draws_a_diagram_and_system_theme_follows_the_desktop() {
     let prepare = |home: &mut Home| {
-        Run::stub(home, "gsettings", "echo \"'prefer-light'\"");
+        home.stub("gsettings", "echo \"'prefer-light'\"");
         home.set("theme", json!("dark"));
         home.set("markdown", json!({ "mermaid": "off" }));
         home.extension("theme.ts", "pi.on('session_start', (_, ctx) => ctx.ui.setWidget('theme', (_, theme) => ({ render: () => [`theme: ${theme.name}`], invalidate() {} })));");

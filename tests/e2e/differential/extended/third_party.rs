@@ -94,7 +94,8 @@ fn web_access_searches_in_place_of_pims_own_tool() {
 #[ignore = "needs Pi, Node and packages from npm"]
 fn mcp_adapter_calls_a_server_and_takes_over_from_pims_own_client() {
     let prepare = |home: &mut Home| {
-        let server = json!({ "command": node(), "args": [part("mcp/node_modules/.bin/mcp-server-everything")] });
+        let program = part("mcp/node_modules/.bin/mcp-server-everything");
+        let server = json!({ "command": "sh", "args": ["-c", "echo started >> ~/starts; exec node $0", program] });
         home.write("~/.pi/agent/mcp.json", json!({ "mcpServers": { "all": server } }).to_string());
         home.server.script([
             Reply::call("mcp", json!({ "connect": "all" })),
@@ -105,9 +106,9 @@ fn mcp_adapter_calls_a_server_and_takes_over_from_pims_own_client() {
     let drive = |rpc: &mut JsonLines, home: &Home| {
         rpc.prompt("go");
         let request = home.server.last_request();
-        format!("{} {}", request.tool_results()[1], request.text.contains("mcp__all__"))
+        format!("{} {} {}", request.tool_results()[1], request.text.contains("mcp__all__"), home.read("~/starts"))
     };
-    compare(&["pi-mcp-adapter"], prepare, drive, &["Echo: there false"]);
+    compare(&["pi-mcp-adapter"], prepare, drive, &["Echo: there false started"]);
 }
 
 #[test]
@@ -160,4 +161,44 @@ fn suite_remembers_mermaid_draws_and_aliases_clear_and_exit() {
     };
     let expected = ["Hen │", "[\"What do I like?\"]", "The user likes otters."];
     compare(&["@lebronj/pi-suite", "pi-mermaid", "pi-aliases"], prepare, drive, &expected);
+}
+
+#[test]
+#[ignore = "needs Pi, Node and packages from npm"]
+fn agentuity_brings_its_gateways_models_and_changes_region() {
+    let prepare = |home: &mut Home| {
+        home.fence();
+        let cli = r#"case "$*" in
+            "auth apikey --json") echo '{"apiKey": "ag-key"}';;
+            "auth org current") echo org_1;;
+            "cloud region list --json") echo '[{"region": "usw", "description": "West"}]';;
+        esac"#;
+        home.stub("agentuity", cli);
+        let model = json!({ "id": "otter-1", "name": "Otter", "api": "openai-completions", "context_window": 100_000 });
+        let models = json!({ "success": true, "data": { "acme": [model] } }).to_string();
+        home.server.respond(move |request| match request.path.ends_with("/models") {
+            true => Raw::new(200, "application/json", models.clone()).into(),
+            false => Reply::text("From the gateway.").into(),
+        });
+    };
+    let drive = |rpc: &mut JsonLines, home: &Home| {
+        let ask = |rpc: &mut JsonLines| {
+            rpc.prompt("hi");
+            let Request { path, headers, body, .. } = home.server.last_request();
+            let reply = rpc.data(json!({ "type": "get_last_assistant_text" }))["text"].take();
+            format!("{path} {} {} {} {reply}\n", body["model"], headers["x-agentuity-orgid"], headers["authorization"])
+        };
+        rpc.data(json!({ "type": "set_model", "provider": "agentuity/openai-completions", "modelId": "otter-1" }));
+        let before = ask(rpc);
+        rpc.say("/region");
+        rpc.respond("select", json!({ "value": "West (usw)" }));
+        rpc.wait_until(|record| record["message"] == "Agentuity AI Gateway models refreshed.");
+        before + &ask(rpc)
+    };
+    let expected = [
+        "/aigateway-usc.agentuity.cloud/chat/completions \"otter-1\" org_1 Bearer",
+        "/aigateway-usw.agentuity.cloud/chat/completions",
+        "From the gateway.",
+    ];
+    compare(&["@agentuity/pi"], prepare, drive, &expected);
 }
