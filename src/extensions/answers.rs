@@ -14,7 +14,7 @@ use super::process::Handler;
 use super::{Registered, Shared, literal};
 use crate::config::Mode;
 use crate::engine::{Host, Vetoed};
-use crate::protocol::{Level, Answer, Command, Question, Reply, SlashCommand, ToolCall};
+use crate::protocol::{Answer, Command, Level, Question, Reply, SlashCommand, ToolCall};
 
 pub struct Answers(pub Weak<Shared>);
 
@@ -37,7 +37,9 @@ impl Handler for Answers {
                     (field(&params, "extensionPath")?, field(&params, "event")?, field(&params, "error")?);
                 shared.report(&path, &event, &error, host);
             }
-            "printed" => shared.report_print(&field::<PathBuf>(&params, "path")?, &field::<String>(&params, "text")?, host),
+            "printed" => {
+                shared.report_print(&field::<PathBuf>(&params, "path")?, &field::<String>(&params, "text")?, host)
+            }
 
             "state" => return Ok(serde_json::to_value(host.state())?),
             "entries" => return command(Command::Entries { since: field(&params, "since")? }, host).await,
@@ -52,7 +54,11 @@ impl Handler for Answers {
             }
             "save" => host.save()?,
             "inform" => host.inform(field(&params, "message")?, field(&params, "wake")?)?,
-            "prompt" => _ = host.prompt(field(&params, "input")?, field(&params, "whenBusy")?, field(&params, "expands")?).await?,
+            "prompt" => {
+                _ = host
+                    .prompt(field(&params, "input")?, field(&params, "whenBusy")?, field(&params, "expands")?)
+                    .await?
+            }
             "select_tools" => select_tools(&from_value::<Vec<String>>(params)?, &shared, host),
             "call_tool" => return call_tool(from_value(params)?, &shared).await,
             "providers" => {
@@ -103,7 +109,10 @@ impl Handler for Answers {
 fn register(params: Value, shared: &Shared, host: &Host) {
     let now = match Registered::deserialize(params) {
         Ok(now) => Arc::new(now),
-        Err(error) => return host.notify(Level::Warning, format!("An extension registered something that pim cannot read: {error}")),
+        Err(error) => {
+            return host
+                .notify(Level::Warning, format!("An extension registered something that pim cannot read: {error}"));
+        }
     };
     let before = std::mem::replace(&mut shared.inner().registered, now.clone());
     if before.tools != now.tools || before.events != now.events {
@@ -145,14 +154,18 @@ fn tools(shared: &Shared, host: &Host) -> Value {
 /// Tools that turn up later, such as those of an MCP server, are left alone.
 fn select_tools(names: &[String], shared: &Shared, host: &Host) {
     let all = host.every_tool();
-    shared.inner().selection = all.iter().map(|tool| (tool.name().to_owned(), names.iter().any(|name| name == tool.name()))).collect();
+    shared.inner().selection =
+        all.iter().map(|tool| (tool.name().to_owned(), names.iter().any(|name| name == tool.name()))).collect();
     host.refit();
 }
 
 fn prompt_parts(host: &Host) -> Value {
     let config = host.config();
     let resources = config.resources();
-    let files = resources.context_files.iter().map(|file| json!({ "path": file.path.to_string_lossy(), "content": file.content }));
+    let files = resources
+        .context_files
+        .iter()
+        .map(|file| json!({ "path": file.path.to_string_lossy(), "content": file.content }));
     let skills = resources.skills.iter().map(|skill| {
         json!({
             "name": skill.name,

@@ -88,7 +88,10 @@ impl Shared {
         let config = host.config();
         if let Some(log) = process::log_file(&config) {
             let (name, log) = (self.name_of(path), paths::with_tilde(&log, &config.env.home()));
-            host.notify(Level::Info, literal(&format!("{name} printed: {text}\nWhat extensions print is kept in {log}.")));
+            host.notify(
+                Level::Info,
+                literal(&format!("{name} printed: {text}\nWhat extensions print is kept in {log}.")),
+            );
         }
     }
 
@@ -113,7 +116,8 @@ impl Shared {
 
     /// Deals with a host that has ended unasked. It starts again, and after a second time without the culprit.
     pub async fn mourn(&self, host: &Host) {
-        let Some(link) = self.inner().running.take_if(|running| running.link.has_ended()).map(|running| running.link) else {
+        let Some(link) = self.inner().running.take_if(|running| running.link.has_ended()).map(|running| running.link)
+        else {
             return;
         };
         let how = match link.ended().await {
@@ -132,11 +136,17 @@ impl Shared {
         };
         match self.owner(&path).filter(|owner| !self.inner().faults.bars(owner)) {
             Some(Extension { name, .. }) if may_restart => {
-                host.notify(Level::Warning, format!("The extension host ended ({how}) after running {name}. It is starting again."));
+                host.notify(
+                    Level::Warning,
+                    format!("The extension host ended ({how}) after running {name}. It is starting again."),
+                );
             }
             Some(Extension { name, .. }) => {
                 self.mark_down(&path, true).await;
-                host.notify(Level::Warning, format!("The extension host ended ({how}) after running {name}, which is off until /reload."));
+                host.notify(
+                    Level::Warning,
+                    format!("The extension host ended ({how}) after running {name}, which is off until /reload."),
+                );
             }
             None => self.give_up(&wanted, &format!("Their host ended ({how}). /reload starts it again."), host).await,
         }
@@ -152,14 +162,17 @@ impl Shared {
             let Ok(host) = self.inner().session.upgrade() else { return };
             let (name, is_loading) = (self.culprit(), !self.inner().is_started);
             self.inner().faults.is_stalled = true;
-            let status = if is_loading { format!("loading {name}") } else { format!("{name} is blocked; /reload restarts it") };
+            let status =
+                if is_loading { format!("loading {name}") } else { format!("{name} is blocked; /reload restarts it") };
             host.set_status(STATUS, Some(status));
             let offer = async {
                 tokio::time::sleep(if is_loading { PATIENCE_WHILE_LOADING } else { PATIENCE }).await;
                 host.notify(Level::Warning, format!("The extension {} is not responding.", self.culprit()));
                 let title = format!("Restart extensions without {}?", self.culprit());
                 let detail = "It may be busy with a long command. This question goes away if it comes back.".to_owned();
-                if host.ask(Question { title, detail, from_extension: true, ..Question::default() }).await != Answer::Yes {
+                if host.ask(Question { title, detail, from_extension: true, ..Question::default() }).await
+                    != Answer::Yes
+                {
                     // A script has nobody to ask, and must not hang for ever.
                     let is_script = matches!(host.config().options.mode, Mode::Print | Mode::Json);
                     tokio::time::sleep(if is_script { PATIENCE_IN_A_SCRIPT } else { Duration::MAX }).await;
@@ -209,8 +222,11 @@ fn looks_like_a_guard(source: &Path) -> bool {
     }
     let Ok(listener) = Regex::new(r#"\bon\(\s*["'`]tool_call["'`]"#) else { return true };
     let mut walk = ignore::WalkBuilder::new(source);
-    walk.standard_filters(false).filter_entry(|entry| entry.file_name() != "node_modules" && entry.file_name() != ".git");
-    let is_code = |path: &PathBuf| path.extension().is_some_and(|end| ["ts", "js", "mts", "mjs", "cjs"].iter().any(|code| end == *code));
+    walk.standard_filters(false)
+        .filter_entry(|entry| entry.file_name() != "node_modules" && entry.file_name() != ".git");
+    let is_code = |path: &PathBuf| {
+        path.extension().is_some_and(|end| ["ts", "js", "mts", "mjs", "cjs"].iter().any(|code| end == *code))
+    };
     let mut files = walk.build().flatten().map(ignore::DirEntry::into_path).filter(is_code);
     files.any(|file| std::fs::read(file).is_ok_and(|text| listener.is_match(&String::from_utf8_lossy(&text))))
 }

@@ -13,9 +13,9 @@ use super::{Extensions, tap};
 use crate::config::Config;
 use crate::engine::{Availability, Feature, Host, Ruling, Timing, Tool, compaction};
 use crate::llm::{Relay, Request};
-use crate::protocol::{Level, 
-    AssistantMessage, BashExecution, BranchSummary, Compaction, CompactionReason, Delivery, EntryKind, Event, FeatureInfo,
-    Input, Message, SlashCommand, ToolCall, ToolOutput, ToolSpec,
+use crate::protocol::{
+    AssistantMessage, BashExecution, BranchSummary, Compaction, CompactionReason, Delivery, EntryKind, Event,
+    FeatureInfo, Input, Level, Message, SlashCommand, ToolCall, ToolOutput, ToolSpec,
 };
 
 /// For a hook that runs whatever extensions listen to.
@@ -68,7 +68,8 @@ impl Feature for Extensions {
         let mut switches: Vec<FeatureInfo> = Vec::new();
         for extension in config.resources().extensions.iter().filter(|extension| !extension.is_given) {
             if !switches.iter().any(|listed| listed.name == extension.name) {
-                let description = if extension.is_built_in { "Pi extension; pim has it built in" } else { "Pi extension" };
+                let description =
+                    if extension.is_built_in { "Pi extension; pim has it built in" } else { "Pi extension" };
                 let (name, enabled) = (extension.name.clone(), extension.is_on(config));
                 switches.push(FeatureInfo { name, description: description.to_owned(), enabled });
             }
@@ -211,7 +212,8 @@ impl Feature for Extensions {
         let definitions = request.tools.iter().filter_map(|spec| registered.tool(&spec.name));
         let rules: indexmap::IndexSet<&String> = definitions.flat_map(|tool| &tool.guidelines).collect();
         if !rules.is_empty() {
-            request.system = rules.iter().fold(format!("{}\n", request.system), |text, rule| text + "\n- " + rule).into();
+            request.system =
+                rules.iter().fold(format!("{}\n", request.system), |text, rule| text + "\n- " + rule).into();
         }
         if request.tools.iter().any(|spec| registered.tool(&spec.name).is_some_and(|tool| tool.shapes_loadout))
             && let Some(tools) = self.hook(ALWAYS, "loadout", || &request.tools, host).await
@@ -219,7 +221,9 @@ impl Feature for Extensions {
             request.tools = tools;
         }
         let context = || json!({ "system": request.system, "tools": request.tools, "messages": request.messages });
-        if let Some(Changed { system, tools, messages }) = self.hook(&["context", "context_with_system"], "context", context, host).await {
+        if let Some(Changed { system, tools, messages }) =
+            self.hook(&["context", "context_with_system"], "context", context, host).await
+        {
             (request.system, request.tools) = (system, tools);
             request.messages = messages.unwrap_or_else(|| std::mem::take(&mut request.messages));
         }
@@ -234,7 +238,8 @@ impl Feature for Extensions {
             // This mark does not survive JSON, and without it a broken call would run.
             for block in &mut changed.content {
                 if let crate::protocol::Content::ToolCall(call) = block {
-                    call.malformed = reply.tool_calls().find(|old| *old.id == call.id).and_then(|old| old.malformed.clone());
+                    call.malformed =
+                        reply.tool_calls().find(|old| *old.id == call.id).and_then(|old| old.malformed.clone());
                 }
             }
             *reply = changed;
@@ -282,10 +287,18 @@ impl Feature for Extensions {
         host: &Host,
     ) -> Ruling<Compaction> {
         let params = || json!({ "preparation": plan, "reason": reason, "instructions": instructions });
-        self.hook(&["session_before_compact"], "before_compact", params, host).await.map_or(Ruling::Proceed, Said::ruling)
+        self.hook(&["session_before_compact"], "before_compact", params, host)
+            .await
+            .map_or(Ruling::Proceed, Said::ruling)
     }
 
-    async fn before_navigate(&self, target_id: &str, summarize: bool, instructions: Option<&str>, host: &Host) -> Ruling<BranchSummary> {
+    async fn before_navigate(
+        &self,
+        target_id: &str,
+        summarize: bool,
+        instructions: Option<&str>,
+        host: &Host,
+    ) -> Ruling<BranchSummary> {
         let params = || json!({ "targetId": target_id, "summarize": summarize, "instructions": instructions });
         let said = self.hook(&["session_before_tree", "session_tree"], "before_navigate", params, host).await;
         said.map_or(Ruling::Proceed, Said::ruling)

@@ -14,7 +14,7 @@ use super::process::{self, Library, Link};
 use super::{Running, Shared, flags};
 use crate::config::{Config, Extension, Mode, Trust, TrustAnswer};
 use crate::engine::Host;
-use crate::protocol::{Level, Answer, Command, Question};
+use crate::protocol::{Answer, Command, Level, Question};
 use crate::session::store;
 
 /// The key of the host's own status.
@@ -283,11 +283,17 @@ impl Shared {
             return;
         }
         if let Some(link) = self.link() {
-            let stop = link.call::<Value>("stop", json!({ "reason": reason, "targetSessionFile": target.as_ref().map(|file| file.to_string_lossy()) }));
+            let stop = link.call::<Value>(
+                "stop",
+                json!({ "reason": reason, "targetSessionFile": target.as_ref().map(|file| file.to_string_lossy()) }),
+            );
             let limit = if is_stalled { Duration::ZERO } else { FAREWELL };
             if tokio::time::timeout(limit, stop).await.is_err() {
                 let name = self.culprit();
-                host.notify(Level::Warning, format!("The extension {name} did not finish shutting down, and was stopped."));
+                host.notify(
+                    Level::Warning,
+                    format!("The extension {name} did not finish shutting down, and was stopped."),
+                );
                 self.inner().running = None;
             }
         }

@@ -16,10 +16,17 @@ use crate::protocol::Command;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "to", rename_all = "lowercase", rename_all_fields = "camelCase")]
 pub enum Move {
-    New { parent: Option<PathBuf> },
-    Resume { file: PathBuf },
+    New {
+        parent: Option<PathBuf>,
+    },
+    Resume {
+        file: PathBuf,
+    },
     /// With no entry, at the end of the current branch.
-    Fork { entry_id: Option<String>, position: Position },
+    Fork {
+        entry_id: Option<String>,
+        position: Position,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,12 +83,17 @@ impl Shared {
         let mut leaving = LEAVING.lock().unwrap_or_else(PoisonError::into_inner);
         leaving.retain(|(id, shared)| *id != state.header.id && shared.strong_count() > 0);
         leaving.push((state.header.id.clone(), Arc::downgrade(self)));
-        serde_json::to_value(Arrival { from: state.header.id, start: Start { reason: reason.to_owned(), previous_session_file: state.file } }).unwrap_or_default()
+        serde_json::to_value(Arrival {
+            from: state.header.id,
+            start: Start { reason: reason.to_owned(), previous_session_file: state.file },
+        })
+        .unwrap_or_default()
     }
 
     pub(super) async fn arrive(self: &Arc<Self>, arrival: Value, host: &Host) -> Result<()> {
         let Arrival { from, start } = serde_json::from_value(arrival)?;
-        let leaving = LEAVING.lock().unwrap_or_else(PoisonError::into_inner).iter().find(|(id, _)| *id == from).cloned();
+        let leaving =
+            LEAVING.lock().unwrap_or_else(PoisonError::into_inner).iter().find(|(id, _)| *id == from).cloned();
         let old = leaving.and_then(|(_, old)| old.upgrade());
         let _turn = self.turn.lock().await;
         if self.inner().wanted.is_some() {

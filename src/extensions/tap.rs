@@ -59,7 +59,10 @@ impl Tap for Listener {
             && let Ok(data) = serde_json::from_str::<Value>(data)
         {
             let Model { provider, api, id, .. } = &*self.model;
-            self.link.tell("event", json!({ "type": EVENTS[3], "provider": provider, "api": api, "model": id, "data": data }));
+            self.link.tell(
+                "event",
+                json!({ "type": EVENTS[3], "provider": provider, "api": api, "model": id, "data": data }),
+            );
         }
     }
 }

@@ -58,7 +58,11 @@ impl Shared {
             let is_watched = registered.hears(&["tool_call", "tool_result"]) || registered.tool(base).is_some();
             return (is_watched || inner.selection.get(base) == Some(&false)).then_some(false);
         }
-        inner.selection.get(tool.name()).copied().filter(|_| !registered.tool(tool.name()).is_some_and(Definition::is_on_demand))
+        inner
+            .selection
+            .get(tool.name())
+            .copied()
+            .filter(|_| !registered.tool(tool.name()).is_some_and(Definition::is_on_demand))
     }
 }
 

@@ -79,11 +79,13 @@ impl Package {
             return Vec::from_iter((kind == Kind::Extension).then(|| self.root.clone()));
         }
         let Some(entries) = self.declared.of(kind) else {
-            let has_folders = ["extensions", "skills", "prompts", "themes"].iter().any(|name| self.root.join(name).is_dir());
+            let has_folders =
+                ["extensions", "skills", "prompts", "themes"].iter().any(|name| self.root.join(name).is_dir());
             if kind == Kind::Extension && self.declared == PerKind::default() && !has_folders {
                 // Pi imports such a folder as a module, which finds the `main` of its package.json.
                 let is_module = matches!(self.source, Source::Local(_)) && self.root.join("package.json").is_file();
-                return walk::entry_points(&self.root).unwrap_or_else(|| Vec::from_iter(is_module.then(|| self.root.clone())));
+                return walk::entry_points(&self.root)
+                    .unwrap_or_else(|| Vec::from_iter(is_module.then(|| self.root.clone())));
             }
             let by_manifest = self.declared != PerKind::default() && matches!(self.entry, PackageEntry::Whole(_));
             return if by_manifest { Vec::new() } else { walk::files(&self.root.join(kind.key()), kind, Depth::Any) };

@@ -38,7 +38,9 @@ impl Library {
         let (node, bun) = (("node", OLDEST_NODE), ("bun", OLDEST_BUN));
         let found = runtime(config, if needs_bun { [bun, node] } else { [node, bun] }).await;
         let runtime = found.with_context(|| {
-            format!("PATH has neither Node {OLDEST_NODE} nor Bun {OLDEST_BUN}, nor a later one. See nodejs.org or bun.sh.")
+            format!(
+                "PATH has neither Node {OLDEST_NODE} nor Bun {OLDEST_BUN}, nor a later one. See nodejs.org or bun.sh."
+            )
         })?;
         let is_unbundled = needs_bun && runtime.ends_with("bun");
         Ok(Self { runtime, pi: pi_folder(config)?, is_unbundled })
@@ -76,7 +78,12 @@ impl Library {
         let args = ["install", "--ignore-scripts", &format!("{PACKAGE}@{PINNED}")];
         let program = Program { path: &installer, args: &args, cwd: &folder, env: &config.env };
         let printed = process::output(&program, Duration::from_secs(600), 0).await?;
-        ensure!(printed.ending == Ending::Exited(0), "{} could not install Pi: {}", installer.display(), printed.stderr);
+        ensure!(
+            printed.ending == Ending::Exited(0),
+            "{} could not install Pi: {}",
+            installer.display(),
+            printed.stderr
+        );
         Ok(())
     }
 }
@@ -97,7 +104,11 @@ async fn runtime(config: &Config, choices: [(&str, Version); 2]) -> Option<PathB
     for (path, oldest) in Vec::from_iter(candidates) {
         let program = Program { path: &path, args: &["--version"], cwd: Path::new("/"), env: &config.env };
         if let Ok(printed) = process::output(&program, Duration::from_secs(30), 100).await
-            && String::from_utf8_lossy(&printed.stdout).trim().trim_start_matches('v').parse().is_ok_and(|version: Version| version >= *oldest)
+            && String::from_utf8_lossy(&printed.stdout)
+                .trim()
+                .trim_start_matches('v')
+                .parse()
+                .is_ok_and(|version: Version| version >= *oldest)
         {
             return Some(path);
         }
@@ -117,7 +128,8 @@ fn pi_folder(config: &Config) -> Result<PathBuf, NoPi> {
     let mut problem = "Pi's library is not installed".to_owned();
     for folder in named.into_iter().chain(installed).chain([own_copy(config).join("node_modules").join(PACKAGE)]) {
         let Ok(Some(Manifest { name, version })) = json::read(&folder.join("package.json")) else { continue };
-        let is_tested = version.parse().is_ok_and(|found: Version| (found.major, found.minor) == (PINNED.major, PINNED.minor));
+        let is_tested =
+            version.parse().is_ok_and(|found: Version| (found.major, found.minor) == (PINNED.major, PINNED.minor));
         if name == PACKAGE && is_tested && folder.join("dist/bundle").is_dir() {
             return Ok(folder);
         } else if name == PACKAGE {
@@ -125,5 +137,7 @@ fn pi_folder(config: &Config) -> Result<PathBuf, NoPi> {
         }
     }
     let folder = paths::with_tilde(&own_copy(config), &config.env.home());
-    Err(NoPi(format!("{problem}. To give pim its own copy: npm install --ignore-scripts --prefix {folder} {PACKAGE}@{PINNED}")))
+    Err(NoPi(format!(
+        "{problem}. To give pim its own copy: npm install --ignore-scripts --prefix {folder} {PACKAGE}@{PINNED}"
+    )))
 }

@@ -41,7 +41,8 @@ pub fn start(library: &Library, config: &Config, handler: Arc<dyn Handler>) -> R
     let (script, pi) = (folder.join("main.mjs"), library.pi.to_string_lossy());
     let args = [&*script.to_string_lossy(), &pi, if library.is_unbundled { "unbundled" } else { "bundled" }];
     let program = Program { path: &library.runtime, args: &args, cwd: &folder, env: &env };
-    let ((their_input, input), (output, their_output), (their_replies, replies)) = (io::pipe()?, io::pipe()?, io::pipe()?);
+    let ((their_input, input), (output, their_output), (their_replies, replies)) =
+        (io::pipe()?, io::pipe()?, io::pipe()?);
     let log = output_for(config)?;
     let printed = tty.as_ref().unwrap_or(&log);
     let theirs = [printed.as_fd(), printed.as_fd(), their_input.as_fd(), their_output.as_fd(), their_replies.as_fd()];

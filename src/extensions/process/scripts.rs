@@ -48,7 +48,11 @@ const SHIM: &str = "#!/bin/sh\nexec \"$PIM_BINARY\" \"$@\"\n";
 
 /// Gives the folder. It is named for its content, so two versions of pim can run at once.
 pub fn unpack(pim_dir: &Path, pi: &Path) -> io::Result<PathBuf> {
-    let hash = SCRIPTS.iter().fold(Sha256::new_with_prefix(SHIM).chain_update(pi.as_os_str().as_encoded_bytes()), |hash, (_, text)| hash.chain_update(text));
+    let hash = SCRIPTS
+        .iter()
+        .fold(Sha256::new_with_prefix(SHIM).chain_update(pi.as_os_str().as_encoded_bytes()), |hash, (_, text)| {
+            hash.chain_update(text)
+        });
     let folder = pim_dir.join("host").join(&format!("{:x}", hash.finalize())[..16]);
     // Written last, so it marks a folder that is complete.
     let shim = folder.join("bin/pi");

@@ -118,7 +118,13 @@ async fn act(mcp: &Mcp, server: &Arc<Server>, action: &str, rest: &[&str], host:
     Ok(Report::of(&server).headline())
 }
 
-async fn change(mcp: &Mcp, server: &Server, (key, value): (&'static str, Value), here: bool, host: &Host) -> Result<()> {
+async fn change(
+    mcp: &Mcp,
+    server: &Server,
+    (key, value): (&'static str, Value),
+    here: bool,
+    host: &Host,
+) -> Result<()> {
     let (entry, config, name) = (&server.entry, host.config(), server.name().to_owned());
     if entry.scope == Scope::Extension {
         let changed = entry.with(&Object::from_iter([(key.to_owned(), value)]))?;
@@ -140,7 +146,8 @@ async fn sign_in(server: &Server, host: &Host) -> Result<()> {
         host.notify(Level::Info, format!("{title} at <{}>", sign_in.url));
         let question = Question {
             title,
-            detail: "Approve it in the browser. If that is on another machine, paste the address that it ends at.".into(),
+            detail: "Approve it in the browser. If that is on another machine, paste the address that it ends at."
+                .into(),
             form: Form::Input { placeholder: "http://127.0.0.1…".into(), secret: false },
             ..Question::default()
         };

@@ -20,7 +20,8 @@ const MOST_PICTURES: usize = 10;
 /// `result` is a `CallToolResult`.
 pub async fn to_output(server: &str, result: Value, context: &ToolContext) -> Result<ToolOutput> {
     let limits = image::Limits::new(Some(&context.model), context.config.settings.images.auto_resize);
-    let converter = Converter { server: server.into(), pim_dir: context.config.pim_dir.clone(), limits, content: vec![] };
+    let converter =
+        Converter { server: server.into(), pim_dir: context.config.pim_dir.clone(), limits, content: vec![] };
     Ok(tokio::task::spawn_blocking(move || converter.convert(&result)).await?)
 }
 

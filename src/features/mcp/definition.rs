@@ -218,7 +218,10 @@ impl OAuth {
             .filter(|url| url.scheme() == "http" && is_loopback(url) && url.query().or(url.fragment()).is_none())
             .context("oauth.callbackUrl must be http on localhost, 127.0.0.1 or [::1], with no query")?;
         if let Some(port) = self.callback_port.map(NonZeroU16::get) {
-            ensure!(url.port().is_none_or(|own| own == port), "oauth.callbackUrl and callbackPort name different ports");
+            ensure!(
+                url.port().is_none_or(|own| own == port),
+                "oauth.callbackUrl and callbackPort name different ports"
+            );
             _ = url.set_port(Some(port));
         }
         Ok(url)

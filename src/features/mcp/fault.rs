@@ -45,9 +45,10 @@ impl From<DynamicTransportError> for Fault {
             Ok(StreamableHttpError::InsufficientScope(wanted)) => Self::Unauthorized(wanted.www_authenticate_header),
             Ok(StreamableHttpError::HttpStatus(answer)) => Self::Passing(format!("it answered HTTP {}", answer.status)),
             // The address may hold a key.
-            Ok(StreamableHttpError::Client(error)) => {
-                Self::Passing(format!("it cannot be reached: {}", anyhow::Error::from(error.without_url()).root_cause()))
-            }
+            Ok(StreamableHttpError::Client(error)) => Self::Passing(format!(
+                "it cannot be reached: {}",
+                anyhow::Error::from(error.without_url()).root_cause()
+            )),
             Ok(StreamableHttpError::UnexpectedServerResponse(answer)) if answer.starts_with("HTTP 400") => {
                 Self::Refused(brief(answer))
             }

@@ -160,7 +160,8 @@ async fn start(
     let cwd = config.resolve(local.cwd.as_deref().unwrap_or("."));
     ensure!(cwd.is_dir(), "its cwd, {}, is not a folder", cwd.display());
     let path = env.locate(&at_home(&local.command), &cwd).with_context(|| {
-        let advice = if local.command.contains(' ') { "Put its arguments in args" } else { "Install it, or give its path" };
+        let advice =
+            if local.command.contains(' ') { "Put its arguments in args" } else { "Install it, or give its path" };
         format!("there is no program \"{}\". {advice}", local.command)
     })?;
     let args: Vec<String> = local.args.iter().map(at_home).collect();

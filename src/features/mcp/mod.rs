@@ -200,7 +200,8 @@ impl Feature for Mcp {
             format!("\n- {}{about}", server.name())
         });
         let lines: String = lines.collect();
-        (self.inner().has_loader && !lines.is_empty()).then(|| format!("MCP servers, whose tools and resources tool_search finds:{lines}"))
+        (self.inner().has_loader && !lines.is_empty())
+            .then(|| format!("MCP servers, whose tools and resources tool_search finds:{lines}"))
     }
 
     fn refresh(&self, host: &Host) {
@@ -251,7 +252,9 @@ impl Feature for Mcp {
             let is_first = its.peek().is_some() && its.all(|tool| found.iter().any(|name| name == tool));
             let note = match server.state() {
                 State::Failed(fault) => server.explain(&fault).lines().next().map(Into::into),
-                State::Connecting => Some(format!("MCP server {} is still starting. Search again for its tools.", server.name())),
+                State::Connecting => {
+                    Some(format!("MCP server {} is still starting. Search again for its tools.", server.name()))
+                }
                 _ if is_first && !offer.instructions.trim().is_empty() => {
                     let instructions = &offer.instructions[..offer.instructions.floor_char_boundary(INSTRUCTION_BYTES)];
                     Some(format!("MCP server {} says:\n{instructions}", server.name()))

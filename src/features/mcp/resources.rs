@@ -38,9 +38,8 @@ struct ResourceTool {
 }
 
 pub fn tools(all: &[Arc<Server>]) -> Vec<Arc<dyn Tool>> {
-    let offers = |server: &&Arc<Server>| {
-        server.offer().has_resources && server.definition().shared.exposure != Exposure::Hidden
-    };
+    let offers =
+        |server: &&Arc<Server>| server.offer().has_resources && server.definition().shared.exposure != Exposure::Hidden;
     let servers: Vec<Arc<Server>> = all.iter().filter(offers).cloned().collect();
     let jobs = [Job::List, Job::ListTemplates, Job::Read].into_iter().filter(|_| !servers.is_empty());
     jobs.map(|job| Arc::new(ResourceTool { job, servers: servers.clone() }) as Arc<dyn Tool>).collect()

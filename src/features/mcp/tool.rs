@@ -60,7 +60,9 @@ fn has_plain_names(schema: &Value) -> bool {
     match schema {
         Value::Array(schemas) => schemas.iter().all(has_plain_names),
         Value::Object(fields) => fields.iter().all(|(key, value)| match (key.as_str(), value) {
-            ("properties", Value::Object(all)) => all.iter().all(|(name, each)| is_plain(name) && has_plain_names(each)),
+            ("properties", Value::Object(all)) => {
+                all.iter().all(|(name, each)| is_plain(name) && has_plain_names(each))
+            }
             ("const" | "enum" | "default" | "examples", _) => true,
             _ => has_plain_names(value),
         }),
@@ -116,10 +118,12 @@ impl Tool for ServerTool {
     }
 
     async fn run(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
-        let call = &CallToolRequestParams::new(self.own().name.clone()).with_arguments(serde_json::from_value(arguments)?);
+        let call =
+            &CallToolRequestParams::new(self.own().name.clone()).with_arguments(serde_json::from_value(arguments)?);
         let report = &|text| (context.progress)(ToolOutput::text(text));
-        let answer =
-            self.server.ask(false, |link| async move { link.answer(link.service.call_tool(call.clone()), report).await });
+        let answer = self
+            .server
+            .ask(false, |link| async move { link.answer(link.service.call_tool(call.clone()), report).await });
         let Some(result) = context.cancel.run_until_cancelled(answer).await else {
             return Ok(ToolOutput::error("Stopped by the user. The server may have done part of its work."));
         };

@@ -53,7 +53,10 @@ fn bun_stands_in_for_node_and_reads_nothing_of_the_projects() {
     home.server.script([Reply::bash("echo secret"), Reply::text("Done.")]);
     assert_eq!(home.run(&["-p", "go"]).success(), "Done.\n");
     let request = home.server.last_request();
-    assert_eq!((request.texts_of("user"), request.tool_results()), (vec!["object true".into()], vec!["Guarded.".into()]));
+    assert_eq!(
+        (request.texts_of("user"), request.tool_results()),
+        (vec!["object true".into()], vec!["Guarded.".into()])
+    );
     assert!(!home.file("planted").exists());
 }
 
@@ -63,14 +66,18 @@ fn without_a_runtime_extensions_are_named_and_a_guards_tools_do_not_run() {
     let path = path_with(&home, &[]);
     let home = home.with_env("PATH", &path);
     home.extension("plain.ts", "");
-    home.server.respond(|request| if request.tool_results().is_empty() { Reply::bash("echo ran") } else { Reply::text("Done.") }.into());
+    home.server.respond(|request| {
+        if request.tool_results().is_empty() { Reply::bash("echo ran") } else { Reply::text("Done.") }.into()
+    });
     let run = home.run(&["-p", "go"]);
     assert!(run.stderr.contains("not running: plain.ts. PATH has neither Node 22.19.0 nor Bun"), "{run:?}");
     assert_eq!(home.server.last_request().tool_results()[0].trim(), "ran");
 
     home.extension("guard/index.ts", GUARD);
     home.run(&["-p", "go"]).success();
-    assert!(home.server.last_request().tool_results()[0].starts_with("Not run: the extension guard/ checks tool calls"));
+    assert!(
+        home.server.last_request().tool_results()[0].starts_with("Not run: the extension guard/ checks tool calls")
+    );
     assert_eq!(home.run(&["--no-extensions", "-p", "go"]).stderr, "");
 }
 
@@ -84,7 +91,8 @@ fn packages_that_pim_builds_in_are_skipped_with_one_notice_and_start_no_host() {
     }
     home.set("packages", json!(["npm:@lebronj/pi-suite@0.1.42", "npm:@samfp/pi-essentials"]));
     home.server.then(Reply::text("Hello."));
-    let notice = "Warning: Not loaded, since pim has their features built in: pi-suite, pi-essentials. /pim turns them on.\n";
+    let notice =
+        "Warning: Not loaded, since pim has their features built in: pi-suite, pi-essentials. /pim turns them on.\n";
     assert_eq!(home.run(&["-p", "hi"]).stderr, notice);
     assert!(!home.file("~/.pim/host").exists());
 }
@@ -113,7 +121,10 @@ fn a_pi_of_another_version_is_passed_over_and_a_pinned_copy_is_offered() {
     home.extension("hello.js", "pi.on('session_start', (_, ctx) => ctx.ui.notify('Hello from *here*'));");
     home.server.then(Reply::text("Hi."));
     let warning = home.run(&["-p", "hi"]).stderr;
-    assert!(warning.contains("Pi 1.4.0 is installed, and pim works with 1.11") && warning.contains("npm install"), "{warning}");
+    assert!(
+        warning.contains("Pi 1.4.0 is installed, and pim works with 1.11") && warning.contains("npm install"),
+        "{warning}"
+    );
 
     home.env.remove("PI_OFFLINE");
     let mut terminal = home.terminal(&[]);

@@ -10,7 +10,10 @@ fn script(code: &str) -> Reply {
 #[ignore = "needs Pi and Node"]
 fn a_scripts_calls_pass_the_gate_the_guards_and_the_tool_list() {
     let home = home();
-    home.extension("guard.js", "pi.on('tool_call', ({ input }) => ({ block: input.path === 'secret', reason: 'Guarded.' }));");
+    home.extension(
+        "guard.js",
+        "pi.on('tool_call', ({ input }) => ({ block: input.path === 'secret', reason: 'Guarded.' }));",
+    );
     home.write("notes.txt", "from the file");
     home.write("~/.ssh/id_rsa", "made-up key");
     let code = "const outcome = (call) => call().catch((error) => `failed: ${error.message}`);

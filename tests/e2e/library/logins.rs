@@ -45,7 +45,8 @@ fn the_browser_finishes_a_sign_in_that_pi_then_shares() {
     let field = |name| page.query_pairs().find(|(key, _)| key == name).unwrap().1;
     let back: reqwest::Url = field("redirect_uri").parse().unwrap();
     let mut browser = std::net::TcpStream::connect(("127.0.0.1", back.port().unwrap())).unwrap();
-    write!(browser, "GET {}?code=granted&state={} HTTP/1.1\r\nhost: localhost\r\n\r\n", back.path(), field("state")).unwrap();
+    write!(browser, "GET {}?code=granted&state={} HTTP/1.1\r\nhost: localhost\r\n\r\n", back.path(), field("state"))
+        .unwrap();
     assert!(login.wait().unwrap().success());
     assert_eq!(home.server.request(0).body["code"], "granted");
     assert_eq!(home.run_pi(&["auth", "print-bearer-token", "--provider", "anthropic"]).success(), "sk-ant-oat-new\n");
@@ -56,7 +57,10 @@ fn the_browser_finishes_a_sign_in_that_pi_then_shares() {
 fn login_in_the_terminal_takes_a_pasted_code_and_moves_to_the_subscription() {
     let home = anthropic();
     home.write("~/.pi/agent/settings.json", "{}");
-    home.write("~/.pi/agent/models.json", json!({ "providers": { "anthropic": { "baseUrl": home.server.origin } } }).to_string());
+    home.write(
+        "~/.pi/agent/models.json",
+        json!({ "providers": { "anthropic": { "baseUrl": home.server.origin } } }).to_string(),
+    );
     let mut pim = home.terminal(&[]);
     pim.wait_for("Choose a provider");
     pim.send("\r");

@@ -40,7 +40,8 @@ fn with_registry(files: &[(&str, &str)]) -> (Home, Server, Arc<Mutex<&'static st
             return Raw::new(200, "application/gzip", std::fs::read(folder.join(&request.path[1..])).unwrap()).into();
         }
         let version = *served.lock().unwrap();
-        let release = json!({ "name": "kit", "version": version, "dist": { "tarball": format!("{origin}/kit-{version}.tgz") } });
+        let release =
+            json!({ "name": "kit", "version": version, "dist": { "tarball": format!("{origin}/kit-{version}.tgz") } });
         answer(&json!({ "name": "kit", "dist-tags": { "latest": version }, "versions": { version: release } }))
     });
     (home, registry, latest)

@@ -8,10 +8,13 @@ fn frame(kind: &str, payload: &Value) -> Vec<u8> {
         let step = |sum: u32, _| (sum >> 1) ^ (0xEDB8_8320 * (sum & 1));
         (!bytes.iter().fold(!0, |sum, byte| (0..8).fold(sum ^ u32::from(*byte), step))).to_be_bytes()
     };
-    let header = |(name, value): (&str, &str)| [&[name.len() as u8], name.as_bytes(), &[7, 0, value.len() as u8], value.as_bytes()].concat();
+    let header = |(name, value): (&str, &str)| {
+        [&[name.len() as u8], name.as_bytes(), &[7, 0, value.len() as u8], value.as_bytes()].concat()
+    };
     let headers = [(":event-type", kind), (":message-type", "event")].map(header).concat();
     let payload = payload.to_string();
-    let mut bytes = [16 + headers.len() + payload.len(), headers.len()].map(|length| (length as u32).to_be_bytes()).concat();
+    let mut bytes =
+        [16 + headers.len() + payload.len(), headers.len()].map(|length| (length as u32).to_be_bytes()).concat();
     bytes.extend(checksum(&bytes));
     bytes.extend(headers.into_iter().chain(payload.into_bytes()));
     bytes.extend(checksum(&bytes));
@@ -21,7 +24,9 @@ fn frame(kind: &str, payload: &Value) -> Vec<u8> {
 fn converse(start: Option<Value>, deltas: &[Value], stop: &str) -> Raw {
     let mut frames = vec![frame("messageStart", &json!({ "role": "assistant" }))];
     frames.extend(start.map(|start| frame("contentBlockStart", &json!({ "contentBlockIndex": 0, "start": start }))));
-    frames.extend(deltas.iter().map(|delta| frame("contentBlockDelta", &json!({ "contentBlockIndex": 0, "delta": delta }))));
+    frames.extend(
+        deltas.iter().map(|delta| frame("contentBlockDelta", &json!({ "contentBlockIndex": 0, "delta": delta }))),
+    );
     frames.push(frame("contentBlockStop", &json!({ "contentBlockIndex": 0 })));
     frames.push(frame("messageStop", &json!({ "stopReason": stop })));
     frames.push(frame("metadata", &json!({ "usage": { "inputTokens": 11, "outputTokens": 7, "totalTokens": 18 } })));
@@ -33,13 +38,19 @@ fn converse(start: Option<Value>, deltas: &[Value], stop: &str) -> Raw {
 fn bedrock_streams_calls_a_tool_and_is_retried() {
     let mut home = home();
     redirect(&home, "amazon-bedrock");
-    let variables = [("ACCESS_KEY_ID", "AKID"), ("SECRET_ACCESS_KEY", "s"), ("BEDROCK_FORCE_HTTP1", "1"), ("EC2_METADATA_DISABLED", "true")];
+    let variables = [
+        ("ACCESS_KEY_ID", "AKID"),
+        ("SECRET_ACCESS_KEY", "s"),
+        ("BEDROCK_FORCE_HTTP1", "1"),
+        ("EC2_METADATA_DISABLED", "true"),
+    ];
     home.env.extend(variables.map(|(name, value)| (format!("AWS_{name}"), value.to_owned())));
     home.write("notes.txt", "from the file");
     let call = json!({ "toolUse": { "toolUseId": "t1", "name": "read" } });
     home.server.script([
         converse(Some(call), &[json!({ "toolUse": { "input": r#"{"path":"notes.txt"}"# } })], "tool_use"),
-        Raw::new(503, "application/json", r#"{"message":"Busy"}"#).header("x-amzn-errortype", "ServiceUnavailableException"),
+        Raw::new(503, "application/json", r#"{"message":"Busy"}"#)
+            .header("x-amzn-errortype", "ServiceUnavailableException"),
         converse(None, &[json!({ "text": "Hel" }), json!({ "text": "lo." })], "end_turn"),
     ]);
     let run = home.run(&["--mode", "json", "--model", "amazon-bedrock/us.anthropic.claude-opus-5-5", "hi"]);
@@ -109,7 +120,10 @@ fn an_extensions_model_is_chosen_at_the_first_start_listed_and_resumed() {
 #[ignore = "needs Pi and Node"]
 fn an_extension_redirects_a_provider_that_pim_speaks_to_itself() {
     let (home, proxy) = (home(), Server::start());
-    home.extension("proxy.js", &format!("pi.registerProvider('mock', {{ baseUrl: '{}/v1', headers: {{ 'x-team': 'a' }} }});", proxy.origin));
+    home.extension(
+        "proxy.js",
+        &format!("pi.registerProvider('mock', {{ baseUrl: '{}/v1', headers: {{ 'x-team': 'a' }} }});", proxy.origin),
+    );
     proxy.then(Reply::text("Proxied."));
     assert_eq!(home.run(&["-p", "hi"]).success(), "Proxied.\n");
     assert_eq!(proxy.last_request().headers["x-team"], "a");

@@ -50,7 +50,8 @@ impl Home {
 
     /// Writes one of the user's extensions, whose `body` has `pi` in scope.
     pub fn extension(&self, name: &str, body: &str) -> String {
-        let path = self.write(&format!("~/.pi/agent/extensions/{name}"), format!("export default (pi) => {{\n{body}\n}};\n"));
+        let path =
+            self.write(&format!("~/.pi/agent/extensions/{name}"), format!("export default (pi) => {{\n{body}\n}};\n"));
         path.display().to_string()
     }
 }

@@ -36,7 +36,8 @@ impl Authority {
         let config = &store.config;
         let http = Http::new(&config.env, config.settings.http_proxy.as_deref());
         let courier = Arc::new(Courier { http, is_offline: config.options.offline });
-        let mut manager = AuthorizationManager::new_with_oauth_http_client(store.remote.url.clone(), courier.clone()).await?;
+        let mut manager =
+            AuthorizationManager::new_with_oauth_http_client(store.remote.url.clone(), courier.clone()).await?;
         // Pi asks for `iss` only where the server has promised it.
         manager.set_allow_missing_response_issuer(true);
         let metadata = match &store.remote.oauth.auth_server_metadata_url {
@@ -46,7 +47,9 @@ impl Authority {
             }
             None => {
                 let found = manager.resolve_metadata_from_challenge(challenge.filter(|text| !text.is_empty())).await;
-                found.context("Its authorization server was not found. Name it in oauth.authServerMetadataUrl")?.metadata
+                found
+                    .context("Its authorization server was not found. Name it in oauth.authServerMetadataUrl")?
+                    .metadata
             }
         };
         manager.set_metadata(metadata.clone());

@@ -105,11 +105,19 @@ impl StreamableHttpClient for Authorized {
         _: Option<String>,
         headers: Headers,
     ) -> Outcome<StreamableHttpPostResponse> {
-        self.send(|token| self.client.post_message(uri.clone(), message.clone(), session.clone(), token, headers.clone()))
-            .await
+        self.send(|token| {
+            self.client.post_message(uri.clone(), message.clone(), session.clone(), token, headers.clone())
+        })
+        .await
     }
 
-    async fn delete_session(&self, uri: Arc<str>, session: Arc<str>, _: Option<String>, headers: Headers) -> Outcome<()> {
+    async fn delete_session(
+        &self,
+        uri: Arc<str>,
+        session: Arc<str>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Outcome<()> {
         self.send(|token| self.client.delete_session(uri.clone(), session.clone(), token, headers.clone())).await
     }
 
@@ -121,7 +129,9 @@ impl StreamableHttpClient for Authorized {
         _: Option<String>,
         headers: Headers,
     ) -> Outcome<BoxedSseResponse> {
-        self.send(|token| self.client.get_stream(uri.clone(), session.clone(), last_event.clone(), token, headers.clone()))
-            .await
+        self.send(|token| {
+            self.client.get_stream(uri.clone(), session.clone(), last_event.clone(), token, headers.clone())
+        })
+        .await
     }
 }

@@ -91,11 +91,13 @@ impl SignIn {
         let Some(code) = field("code") else {
             bail!("The sign-in was refused: {}", field("error_description").or(field("error")).unwrap_or("no reason"));
         };
-        let mut tokens = json!(self.authority.manager.exchange_code_for_token_with_issuer(code, &state, field("iss")).await?);
+        let mut tokens =
+            json!(self.authority.manager.exchange_code_for_token_with_issuer(code, &state, field("iss")).await?);
         if tokens["scope"].is_null() && !self.scope.is_empty() {
             tokens["scope"] = self.scope.into();
         }
-        let fields = json!({ "clientInformation": self.registered, "issuer": self.authority.issuer(), "discovery": null });
+        let fields =
+            json!({ "clientInformation": self.registered, "issuer": self.authority.issuer(), "discovery": null });
         store.save(tokens, fields).await
     }
 }

@@ -45,7 +45,11 @@ impl Store {
         let remote = definition.remote().filter(|remote| remote.uses_oauth()).with_context(|| {
             format!("{} has no sign-in: only a server with a url and no Authorization or auth has.", definition.name)
         })?;
-        Ok(Self { key: format!("{}|{}", definition.namespace(), remote.url), remote: remote.clone(), config: config.clone() })
+        Ok(Self {
+            key: format!("{}|{}", definition.namespace(), remote.url),
+            remote: remote.clone(),
+            config: config.clone(),
+        })
     }
 
     pub fn path(config: &Config) -> PathBuf {
