@@ -323,7 +323,8 @@ fn take_unknown(error: &clap::Error, written: &mut Vec<OsString>) -> Option<(Str
     let name = flag.strip_prefix("--")?.to_owned();
     let at = written.iter().position(|word| word.to_str().and_then(|word| word.split('=').next()) == Some(&flag))?;
     let inline = written.remove(at).to_str()?.split_once('=').map(|(_, value)| value.to_owned());
-    let follows = inline.is_none() && written.get(at).is_some_and(|next| !next.to_string_lossy().starts_with(['-', '@']));
+    let follows =
+        inline.is_none() && written.get(at).is_some_and(|next| !next.to_string_lossy().starts_with(['-', '@']));
     Some((name, if follows { written.remove(at).into_string().ok() } else { inline }))
 }
 

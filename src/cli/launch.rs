@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::args::{self, Args, split_list};
-use crate::config::{Trust, Config, Extension, Mode, Options, Profile};
+use crate::config::{Config, Extension, Mode, Options, Profile, Trust};
 use crate::engine::{Launch, ToolChoice};
 use crate::hub::Target;
 use crate::os::{Env, paths};
@@ -32,7 +32,8 @@ pub fn config(args: &Args) -> Result<Config> {
         ensure!(path.exists(), "There is no extension at {}.", path.display());
         Ok(path.display().to_string())
     };
-    let wants_codemode = args.tools.iter().flat_map(|list| split_list(list)).any(|entry| Extension::is_codemode(&entry));
+    let wants_codemode =
+        args.tools.iter().flat_map(|list| split_list(list)).any(|entry| Extension::is_codemode(&entry));
     let codemode = (wants_codemode && !args.no_extensions).then(|| Ok(Extension::CODEMODE.to_owned()));
     let options = Options {
         mode: match args.mode {

@@ -12,7 +12,8 @@ use super::{Settings, json, support, text};
 use crate::protocol::Object;
 
 /// What a project may not set, even a trusted one.
-const USER_ONLY: [&str; 6] = ["sandboxWritable", "web", "defaultProjectTrust", "httpProxy", "cacheWarming", "selfUpdateCommand"];
+const USER_ONLY: [&str; 6] =
+    ["sandboxWritable", "web", "defaultProjectTrust", "httpProxy", "cacheWarming", "selfUpdateCommand"];
 
 /// A file with more wrong values than this is not a settings file.
 const MOST_INVALID: usize = 20;

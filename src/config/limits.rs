@@ -33,8 +33,10 @@ impl Config {
             return None;
         }
         let own = files::real_path(&self.pim_dir);
-        let others = self.env.get(HIDDEN_VARIABLE).into_iter().flat_map(|list| list.split(':')).filter(|path| !path.is_empty());
-        let hidden: Vec<PathBuf> = others.map(|path| files::real_path(&self.resolve(path))).chain([own.clone()]).collect();
+        let others =
+            self.env.get(HIDDEN_VARIABLE).into_iter().flat_map(|list| list.split(':')).filter(|path| !path.is_empty());
+        let hidden: Vec<PathBuf> =
+            others.map(|path| files::real_path(&self.resolve(path))).chain([own.clone()]).collect();
         let usual = self.env.get("TMPDIR").into_iter().chain(["/tmp", "/var/tmp", "/dev/shm"]);
         let mut named: Vec<PathBuf> = usual.map(|folder| self.resolve(folder)).collect();
         let holds_hidden = |folder: &Path| hidden.iter().any(|hidden| hidden.starts_with(files::real_path(folder)));
@@ -44,8 +46,11 @@ impl Config {
         let chosen = self.settings.sandbox_writable.iter().map(|folder| self.resolve(folder));
         named.extend(chosen.chain([self.project_root().into(), temporary.clone()]));
         // A command could put a link in the place of a folder that lies in another, and so choose what the next may write.
-        let is_nested = |folder: &Path| named.iter().any(|outer| folder != outer && folder.starts_with(outer) && !holds_hidden(outer));
-        let writable = named.iter().filter(|folder| !is_nested(folder)).map(|folder| files::real_path(folder)).collect();
+        let is_nested = |folder: &Path| {
+            named.iter().any(|outer| folder != outer && folder.starts_with(outer) && !holds_hidden(outer))
+        };
+        let writable =
+            named.iter().filter(|folder| !is_nested(folder)).map(|folder| files::real_path(folder)).collect();
         let (readable, has_network) = (vec![spill::folder(&own)], self.settings.sandbox != Sandbox::Offline);
         Some(Confinement { writable, hidden, readable, temporary, has_network })
     }

@@ -24,7 +24,8 @@ impl Host {
         let room = MOST_BYTES.min(model.context_window) as usize;
         let record = &record[record.ceil_char_boundary(record.len().saturating_sub(room))..];
         let messages = vec![Arc::new(Message::user(format!("<conversation>\n{record}\n</conversation>")))];
-        let request = Request { model, system: task.into(), messages, max_tokens: Some(REPLY_TOKENS), ..Request::default() };
+        let request =
+            Request { model, system: task.into(), messages, max_tokens: Some(REPLY_TOKENS), ..Request::default() };
         let reply = provider.stream(&request, &CancellationToken::new(), &mut drop).await.message;
         if let Some(problem) = reply.error_message {
             bail!("{problem}");

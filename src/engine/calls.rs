@@ -128,7 +128,7 @@ impl Calls<'_> {
         }
         // First, so that a model which guessed the arguments wrong is shown them.
         if !self.is_nested {
-        Host::new(self.core.clone()).load_tools(&[&call.name]).map_err(|error| format!("{error:#}"))?;
+            Host::new(self.core.clone()).load_tools(&[&call.name]).map_err(|error| format!("{error:#}"))?;
         }
         let mut call = call.clone();
         call.arguments = tool.normalize(call.arguments)?;
@@ -141,7 +141,10 @@ impl Calls<'_> {
         }
         let context = self.context(&call);
         for feature in features.iter() {
-            self.cancel.run_until_cancelled(feature.permit(tool, &call.arguments, &context, &host)).await.transpose()?;
+            self.cancel
+                .run_until_cancelled(feature.permit(tool, &call.arguments, &context, &host))
+                .await
+                .transpose()?;
         }
         if self.cancel.is_cancelled() {
             return Err("Not run: the user stopped the run.".to_owned());
@@ -178,8 +181,8 @@ impl Calls<'_> {
         let is_nested = self.is_nested;
         let progress = Arc::new(move |partial| {
             if is_nested {
- return;
- }
+                return;
+            }
             let (tool_call_id, tool_name, args) = announced.clone();
             core.state().emit(Event::ToolExecutionUpdate {
                 tool_call_id,

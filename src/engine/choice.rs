@@ -25,7 +25,12 @@ pub struct ModelChoice {
 
 impl ModelChoice {
     /// The command line's model, else the session's, else the default. Only a bad command line is an error.
-    pub async fn initial(session: &mut Session, config: &Arc<Config>, launch: &Launch, relay: Option<Arc<dyn Relay>>) -> Result<Self> {
+    pub async fn initial(
+        session: &mut Session,
+        config: &Arc<Config>,
+        launch: &Launch,
+        relay: Option<Arc<dyn Relay>>,
+    ) -> Result<Self> {
         let models = || Arc::new(Models::new(config.clone()).with_relay(relay.clone()));
         let first = Self::among(models(), session, config, launch).await;
         let is_clear = first.as_ref().is_ok_and(|choice| {

@@ -7,10 +7,13 @@ use async_trait::async_trait;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{compaction, Host, Tool, ToolContext};
+use super::{Host, Tool, ToolContext, compaction};
 use crate::config::Config;
 use crate::llm::{Relay, Request};
-use crate::protocol::{BashExecution, BranchSummary, Compaction, CompactionReason, Delivery, Event, FeatureInfo, AssistantMessage, Input, SlashCommand, ToolCall, ToolOutput};
+use crate::protocol::{
+    AssistantMessage, BashExecution, BranchSummary, Compaction, CompactionReason, Delivery, Event, FeatureInfo, Input,
+    SlashCommand, ToolCall, ToolOutput,
+};
 
 /// Each session has its own instance. Hooks run in the order the features are listed, and only while it is on.
 #[async_trait]
@@ -107,7 +110,13 @@ pub trait Feature: Send + Sync {
     }
 
     /// May block a call, which no hook can change any more: this comes after every [`Self::before_tool`].
-    async fn permit(&self, _tool: &Arc<dyn Tool>, _arguments: &Value, _context: &ToolContext, _host: &Host) -> Result<(), String> {
+    async fn permit(
+        &self,
+        _tool: &Arc<dyn Tool>,
+        _arguments: &Value,
+        _context: &ToolContext,
+        _host: &Host,
+    ) -> Result<(), String> {
         Ok(())
     }
 
@@ -118,11 +127,23 @@ pub trait Feature: Send + Sync {
     /// The run is over, and front ends are about to hear so.
     async fn settled(&self, _host: &Host) {}
 
-    async fn before_compact(&self, _plan: &compaction::Plan, _reason: CompactionReason, _instructions: Option<&str>, _host: &Host) -> Ruling<Compaction> {
+    async fn before_compact(
+        &self,
+        _plan: &compaction::Plan,
+        _reason: CompactionReason,
+        _instructions: Option<&str>,
+        _host: &Host,
+    ) -> Ruling<Compaction> {
         Ruling::Proceed
     }
 
-    async fn before_navigate(&self, _target_id: &str, _summarize: bool, _instructions: Option<&str>, _host: &Host) -> Ruling<BranchSummary> {
+    async fn before_navigate(
+        &self,
+        _target_id: &str,
+        _summarize: bool,
+        _instructions: Option<&str>,
+        _host: &Host,
+    ) -> Ruling<BranchSummary> {
         Ruling::Proceed
     }
 

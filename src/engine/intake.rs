@@ -23,7 +23,9 @@ fn extension_command<'a>(core: &Arc<Core>, text: &'a str) -> Option<(&'a str, &'
     let (name, arguments) = rest.split_once(' ').unwrap_or((rest, ""));
     let features = core.hooks().0;
     let mut commands = features.iter().flat_map(|feature| feature.commands());
-    commands.any(|command| command.name == name && command.source == SlashSource::Extension).then_some((name, arguments))
+    commands
+        .any(|command| command.name == name && command.source == SlashSource::Extension)
+        .then_some((name, arguments))
 }
 
 pub async fn send(core: &Arc<Core>, input: Input, when_busy: Option<Delivery>, expands: bool) -> Result<Disposition> {
@@ -59,7 +61,12 @@ pub async fn queue(core: &Arc<Core>, input: Input, delivery: Delivery) -> Result
 }
 
 /// `None` if a feature kept the input.
-async fn prepare(core: &Arc<Core>, mut input: Input, when_busy: Option<Delivery>, expands: bool) -> Result<Option<Input>> {
+async fn prepare(
+    core: &Arc<Core>,
+    mut input: Input,
+    when_busy: Option<Delivery>,
+    expands: bool,
+) -> Result<Option<Input>> {
     let queued_as = when_busy.filter(|_| core.state().activity.is_some());
     let (features, host) = core.hooks();
     for feature in features.iter() {
@@ -71,8 +78,8 @@ async fn prepare(core: &Arc<Core>, mut input: Input, when_busy: Option<Delivery>
         (state.config.clone(), state.choice.model.clone())
     };
     if expands {
-    input.text = config.resources().expand(&input.text)?;
-}
+        input.text = config.resources().expand(&input.text)?;
+    }
     if !input.images.is_empty() {
         let limits = image::Limits::new(model.as_deref(), config.settings.images.auto_resize);
         input = tokio::task::spawn_blocking(move || fit_images(input, limits)).await??;

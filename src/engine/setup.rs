@@ -43,7 +43,8 @@ pub struct Parts {
 impl Parts {
     /// The core tools and the features' own.
     pub fn every_tool(&self) -> Toolbox {
-        let mut all: Vec<_> = self.tools.iter().cloned().chain(self.features.iter().flat_map(|feature| feature.tools())).collect();
+        let mut all: Vec<_> =
+            self.tools.iter().cloned().chain(self.features.iter().flat_map(|feature| feature.tools())).collect();
         super::selection::drop_replaced(&mut all);
         all.into_iter().collect()
     }

@@ -158,7 +158,9 @@ impl State {
 
     pub fn end_activity(&mut self) {
         let notes = self.queues.take_quiet_notes();
-        if let Err(error) = self.store_held_back().and_then(|()| notes.into_iter().try_for_each(|note| self.add_note(note).map(drop))) {
+        if let Err(error) =
+            self.store_held_back().and_then(|()| notes.into_iter().try_for_each(|note| self.add_note(note).map(drop)))
+        {
             self.notify(Level::Error, format!("{error:#}"));
         }
         self.compacting = false;
@@ -255,7 +257,8 @@ impl State {
     }
 
     pub fn system_prompt(&self) -> Arc<str> {
-        let briefing = self.choice.model.as_ref().map(|model| self.kit.briefing(&self.config, model, self.session.header()));
+        let briefing =
+            self.choice.model.as_ref().map(|model| self.kit.briefing(&self.config, model, self.session.header()));
         briefing.map(|briefing| briefing.system.clone()).unwrap_or_default()
     }
 

@@ -9,8 +9,8 @@ use tokio_util::sync::CancellationToken;
 use super::compaction::{self, Summarizer};
 use super::core::Core;
 use super::recovery::{describe_retry, retry_delay};
-use super::{Ruling, Vetoed, run};
 use super::state::State;
+use super::{Ruling, Vetoed, run};
 use crate::llm::{Completion, Failure, Request};
 use crate::protocol::{BranchSummary, CompactionReason, CompactionResult, EntryKind, Event, Input, Level};
 

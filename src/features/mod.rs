@@ -1,8 +1,8 @@
 //! One file or folder for each feature that `/pim` lists.
 
 pub mod autogoal;
-pub mod bench_control;
 pub mod bench;
+pub mod bench_control;
 pub mod daily_log;
 pub mod image_pruner;
 pub mod jobs;

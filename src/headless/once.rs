@@ -13,7 +13,9 @@ use super::output::{Records, report};
 use super::slash::{self, Line};
 use crate::engine::{Call, Events, SessionHandle};
 use crate::hub::Hub;
-use crate::protocol::{AssistantMessage, Command, Content, Event, Input, Level, Message, SessionLink, SessionState, StopReason};
+use crate::protocol::{
+    AssistantMessage, Command, Content, Event, Input, Level, Message, SessionLink, SessionState, StopReason,
+};
 use crate::render::text::inert;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -167,11 +169,14 @@ impl Script {
     /// Waits until extensions have started and handled every event, and follows any run that they or a command began.
     async fn await_rest(&mut self, may_run: bool, format: Format) -> Result<()> {
         loop {
-            let has_host = !self.attend(self.session.ask::<Value>(Command::extension("settle")), format).await?.is_null();
+            let has_host =
+                !self.attend(self.session.ask::<Value>(Command::extension("settle")), format).await?.is_null();
             let may_run = may_run || has_host;
             let mut is_running = may_run && self.session.ask::<SessionState>(Command::State).await?.running;
             let was_running = is_running;
-            while (is_running || may_run && !self.events.is_empty()) && let Some(envelope) = self.events.recv().await {
+            while (is_running || may_run && !self.events.is_empty())
+                && let Some(envelope) = self.events.recv().await
+            {
                 is_running &= !matches!(envelope.event, Event::AgentSettled { .. });
                 self.pass_on(&envelope.event, format)?;
             }

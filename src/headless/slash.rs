@@ -22,7 +22,9 @@ pub async fn classify(text: &str, session: &SessionHandle) -> Result<Line> {
     // A name that the user has given to something of their own means that.
     Ok(match known.iter().find(|command| command.source != SlashSource::Feature) {
         Some(command) if command.source == SlashSource::Extension => Line::OfExtension,
-        None if !known.is_empty() => Line::OfFeature(Command::Slash { name: name.into(), arguments: arguments.trim().into() }),
+        None if !known.is_empty() => {
+            Line::OfFeature(Command::Slash { name: name.into(), arguments: arguments.trim().into() })
+        }
         _ => Line::Prompt,
     })
 }

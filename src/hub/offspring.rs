@@ -41,7 +41,9 @@ impl Hub {
     pub async fn successor(&self, link: SessionLink) -> Result<Opened> {
         match self.find(&link.id) {
             Some(opened) => Ok(opened),
-            None => self.open(Target::File(link.file.context("The work went on in a session that is not saved.")?)).await,
+            None => {
+                self.open(Target::File(link.file.context("The work went on in a session that is not saved.")?)).await
+            }
         }
     }
 

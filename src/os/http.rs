@@ -68,7 +68,9 @@ impl Http {
         let builder = builder.tcp_user_timeout(None);
         let builder =
             if needs_tls { builder.tls_certs_merge(self.certificates()?) } else { builder.tls_certs_only([]) };
-        adjust(builder).build().context("TLS could not be set up. Install CA certificates, or name a PEM file in SSL_CERT_FILE")
+        adjust(builder)
+            .build()
+            .context("TLS could not be set up. Install CA certificates, or name a PEM file in SSL_CERT_FILE")
     }
 
     fn certificates(&self) -> Result<Vec<Certificate>> {

@@ -40,9 +40,14 @@ impl Definition {
             "systemd cannot run {program}, which has a quote or a backslash in its path. Install pim elsewhere."
         );
         // Variables are filled in in the arguments, but not in the program's path.
-        let arguments: String = self.command[1..].iter().map(|word| format!(" {}", quote(&word.replace('$', "$$")))).collect();
+        let arguments: String =
+            self.command[1..].iter().map(|word| format!(" {}", quote(&word.replace('$', "$$")))).collect();
         let assign = |(name, value)| format!("Environment={}\n", quote(&format!("{name}={value}")));
-        Ok(format!("ExecStart={}{arguments}\n{}", quote(program), self.variables.iter().map(assign).collect::<String>()))
+        Ok(format!(
+            "ExecStart={}{arguments}\n{}",
+            quote(program),
+            self.variables.iter().map(assign).collect::<String>()
+        ))
     }
 }
 

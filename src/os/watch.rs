@@ -51,7 +51,8 @@ mod system {
                     Ok(note) if note.events().contains(ReadFlags::QUEUE_OVERFLOW) => changed = None,
                     Ok(note) => {
                         let is_over = note.events().contains(ReadFlags::IGNORED);
-                        let folder = if is_over { folders.remove(&note.wd()) } else { folders.get(&note.wd()).cloned() };
+                        let folder =
+                            if is_over { folders.remove(&note.wd()) } else { folders.get(&note.wd()).cloned() };
                         changed.iter_mut().for_each(|changed| changed.extend(folder.clone()));
                     }
                     Err(error) => return changed.filter(|_| error == Errno::AGAIN),

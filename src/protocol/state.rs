@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    AssistantMessage, Entry, Model, Object, Plan, Question, Safety, Sandbox, SessionHeader, Subagent, ThinkingLevel, ToolOutput, Usage,
+    AssistantMessage, Entry, Model, Object, Plan, Question, Safety, Sandbox, SessionHeader, Subagent, ThinkingLevel,
+    ToolOutput, Usage,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

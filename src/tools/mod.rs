@@ -149,7 +149,10 @@ impl Tool for CoreTool {
 
     fn rehearse(&self, arguments: &Value, context: &ToolContext) -> Option<Result<Rehearsal>> {
         let Run::Edits(plan) = self.run else { return None };
-        let rehearsal = |(steps, output): (Vec<Step>, _)| Rehearsal { files: steps.into_iter().flat_map(Step::files).collect(), output };
+        let rehearsal = |(steps, output): (Vec<Step>, _)| Rehearsal {
+            files: steps.into_iter().flat_map(Step::files).collect(),
+            output,
+        };
         Some(plan(arguments.clone(), context).map(rehearsal))
     }
 
@@ -161,7 +164,10 @@ impl Tool for CoreTool {
             Run::Waits(run) | Run::Asks(run) | Run::Overlaps(run) => run(arguments, context).await,
             Run::Edits(plan) => {
                 let context = context.clone();
-                let edit = move || plan(arguments, &context).and_then(|(steps, output)| disk::commit(&steps, &context.cancel).map(|()| output));
+                let edit = move || {
+                    plan(arguments, &context)
+                        .and_then(|(steps, output)| disk::commit(&steps, &context.cancel).map(|()| output))
+                };
                 tokio::task::spawn_blocking(edit).await?
             }
             Run::Reads(run) | Run::Writes(run) => {

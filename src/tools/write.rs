@@ -38,7 +38,10 @@ fn run(arguments: Value, context: &ToolContext) -> Result<(Vec<Step>, ToolOutput
     let mut report = format!("{} {target} ({size}).", if existed { "Overwrote" } else { "Created" });
     if let Some(before) = before.as_deref().filter(|_| existed) {
         if before == content.as_bytes() {
-            return Ok((Vec::new(), ToolOutput::text(format!("{target} is unchanged: it already has this content ({size})."))));
+            return Ok((
+                Vec::new(),
+                ToolOutput::text(format!("{target} is unchanged: it already has this content ({size}).")),
+            ));
         }
         if content.contains(char::REPLACEMENT_CHARACTER) && std::str::from_utf8(before).is_err() {
             bail!(

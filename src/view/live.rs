@@ -30,9 +30,15 @@ impl Transcript {
     pub fn apply(&mut self, event: &Event, now: Instant) {
         match event {
             Event::Stored { entry } => self.store(entry),
-            Event::AgentStart => _ = self.run.get_or_insert(Run { started: now, first_block: BlockId(self.ids.end), recorded: None }),
+            Event::AgentStart => {
+                _ = self.run.get_or_insert(Run { started: now, first_block: BlockId(self.ids.end), recorded: None })
+            }
             Event::FilesChanged { files } if let Some(run) = &mut self.run => {
-                let counts = |file: &FileChange| ChangedFile { path: file.path.clone(), added: file.added, removed: file.removed };
+                let counts = |file: &FileChange| ChangedFile {
+                    path: file.path.clone(),
+                    added: file.added,
+                    removed: file.removed,
+                };
                 run.recorded = Some(files.iter().map(counts).collect());
             }
             Event::AgentSettled { aborted } => self.settle(*aborted, now),
@@ -89,7 +95,8 @@ impl Transcript {
     }
 
     pub(super) fn join_run(&mut self, snapshot: &Snapshot, now: Instant) {
-        self.run = Some(Run { started: now, first_block: self.prompts.back().copied().unwrap_or(BlockId(0)), recorded: None });
+        self.run =
+            Some(Run { started: now, first_block: self.prompts.back().copied().unwrap_or(BlockId(0)), recorded: None });
         for tool in &snapshot.running_tools {
             self.start_tool(&tool.tool_call_id, now);
             let output = tool.partial_result.clone().map_or(Output::Nothing, Output::Live);

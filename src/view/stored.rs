@@ -59,7 +59,9 @@ impl Transcript {
             Message::Assistant(reply) => self.store_reply(entry_id, reply),
             Message::ToolResult(result) => self.store_result(result, message),
             Message::BashExecution(execution) => self.store_command(execution),
-            Message::Custom(custom) if custom.display => self.push_custom(entry_id, &custom.custom_type, &custom.content),
+            Message::Custom(custom) if custom.display => {
+                self.push_custom(entry_id, &custom.custom_type, &custom.content)
+            }
             Message::BranchSummary(branch) => self.push_branch_summary(&branch.summary),
             Message::CompactionSummary(summary) => self.push_compaction(&summary.summary, summary.tokens_before),
             Message::Custom(_) | Message::Unknown => {}
@@ -98,7 +100,12 @@ impl Transcript {
                 blocks.push(self.push(Kind::Notice { level: Level::Warning, text: CUT_SHORT.into() }))
             }
             StopReason::Aborted if self.run.is_none() => {
-                self.push(Kind::RunEnd(RunSummary { ending: Ending::Stopped, took: None, files: Vec::new(), has_diff: false }));
+                self.push(Kind::RunEnd(RunSummary {
+                    ending: Ending::Stopped,
+                    took: None,
+                    files: Vec::new(),
+                    has_diff: false,
+                }));
             }
             _ => {}
         }

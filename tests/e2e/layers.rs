@@ -19,8 +19,12 @@ const ROWS: [&[&str]; 9] = [
 ];
 
 /// Crates that only some modules may name. A feature needs axum for the page at which an MCP sign-in ends.
-const CONFINED: [(&str, &[&str]); 4] =
-    [("ratatui", &["render", "tui"]), ("crossterm", &["tui", "cli"]), ("clap", &["cli"]), ("axum", &["serve", "features"])];
+const CONFINED: [(&str, &[&str]); 4] = [
+    ("ratatui", &["render", "tui"]),
+    ("crossterm", &["tui", "cli"]),
+    ("clap", &["cli"]),
+    ("axum", &["serve", "features"]),
+];
 
 fn row(module: &str) -> usize {
     ROWS.iter().position(|row| row.contains(&module)).unwrap_or_else(|| panic!("{module} has no row"))

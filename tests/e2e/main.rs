@@ -1,9 +1,9 @@
 //! Runs the real `pim` in a scratch home against a scripted model server. One binary, since linking is slow.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
-mod browser;
 mod attach;
 mod bench;
+mod browser;
 mod config;
 mod differential;
 mod engine;
@@ -14,14 +14,14 @@ mod headless;
 mod layers;
 mod library;
 mod lsp;
-mod media;
 mod mcp;
+mod media;
 mod memory;
 mod models;
 mod pickers;
 mod pictures;
-mod safety;
 mod reach;
+mod safety;
 mod sessions;
 mod shots;
 mod support;

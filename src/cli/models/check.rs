@@ -117,7 +117,8 @@ async fn judge(
     if args.no_refresh && !args.credentials {
         return Ok(None);
     }
-    let secret = if args.no_refresh { models.saved_secret(&account.id).await } else { models.secret(&account.id).await };
+    let secret =
+        if args.no_refresh { models.saved_secret(&account.id).await } else { models.secret(&account.id).await };
     let secret = secret.map_err(invalid)?;
     if args.credentials && secret.is_none() {
         return Err((Status::NotReady, "credential_not_available", anyhow::anyhow!("{} has no key.", account.id)));

@@ -36,10 +36,16 @@ impl LoginArgs {
     fn is_for_subscription(&self, account: &Account, on_terminal: bool) -> Result<bool> {
         let is_asked_for = self.subscription || self.no_browser;
         let Some(label) = account.subscription.as_ref().filter(|_| !self.api_key) else {
-            ensure!(!is_asked_for, "{} has no subscription to sign in to. Leave out the flag to save a key.", account.name);
+            ensure!(
+                !is_asked_for,
+                "{} has no subscription to sign in to. Leave out the flag to save a key.",
+                account.name
+            );
             return Ok(false);
         };
-        Ok(is_asked_for || account.key_login == KeyLogin::None || on_terminal && choose(&account.name, &["Use an API key", label])? == 1)
+        Ok(is_asked_for
+            || account.key_login == KeyLogin::None
+            || on_terminal && choose(&account.name, &["Use an API key", label])? == 1)
     }
 }
 

@@ -69,7 +69,8 @@ impl Extension {
 fn home_of(path: &Path) -> PathBuf {
     let is_index = path.file_stem().is_some_and(|stem| stem == "index");
     let folder = path.parent().filter(|_| is_index);
-    let above_sources = |folder: &Path| folder.parent().filter(|above| above.join("package.json").is_file()).map(Path::to_owned);
+    let above_sources =
+        |folder: &Path| folder.parent().filter(|above| above.join("package.json").is_file()).map(Path::to_owned);
     let package = folder.filter(|folder| folder.ends_with("src") || folder.ends_with("dist")).and_then(above_sources);
     package.unwrap_or_else(|| folder.unwrap_or(path).to_owned())
 }
@@ -91,9 +92,13 @@ pub(super) fn list(found: Vec<Found>, config: &Config, warnings: &mut Vec<String
 
     let is_undecided = |extension: &&Extension| !config.settings.extensions.toggles.contains_key(&extension.name);
     let skipped = all.iter().filter(|extension| extension.is_built_in).filter(is_undecided);
-    let names = Vec::from_iter(IndexSet::<&str>::from_iter(skipped.map(|extension| extension.name.trim_end_matches('/'))));
+    let names =
+        Vec::from_iter(IndexSet::<&str>::from_iter(skipped.map(|extension| extension.name.trim_end_matches('/'))));
     if !names.is_empty() {
-        warnings.push(format!("Not loaded, since pim has their features built in: {}. /pim turns them on.", names.join(", ")));
+        warnings.push(format!(
+            "Not loaded, since pim has their features built in: {}. /pim turns them on.",
+            names.join(", ")
+        ));
     }
     all
 }

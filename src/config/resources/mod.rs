@@ -18,8 +18,8 @@ mod walk;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use indexmap::map::Entry;
 use indexmap::IndexMap;
+use indexmap::map::Entry;
 
 use super::{Config, Profile};
 use crate::protocol::SlashCommand;

@@ -38,7 +38,9 @@ pub fn files(path: &Path, kind: Kind, depth: Depth) -> Vec<PathBuf> {
         |entry: &DirEntry| entry.file_name() != SKILL_FILE && entry.path().with_file_name(SKILL_FILE).is_file();
     walk.filter_entry(move |entry| entry.file_name() != "node_modules" && !(kind == Kind::Skill && in_a_skill(entry)));
     let found = |entry: DirEntry| match kind {
-        Kind::Extension if entry.depth() == 1 && entry.path().is_dir() => entry_points(entry.path()).unwrap_or_default(),
+        Kind::Extension if entry.depth() == 1 && entry.path().is_dir() => {
+            entry_points(entry.path()).unwrap_or_default()
+        }
         _ => Vec::from_iter(is_resource(&entry, kind, depth).then(|| entry.into_path())),
     };
     walk.build().flatten().flat_map(found).collect()
@@ -48,7 +50,8 @@ pub fn files(path: &Path, kind: Kind, depth: Depth) -> Vec<PathBuf> {
 pub fn entry_points(folder: &Path) -> Option<Vec<PathBuf>> {
     let manifest: Value = json::read(&folder.join("package.json")).ok().flatten().unwrap_or_default();
     let named = manifest["pi"]["extensions"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let named: Vec<PathBuf> = named.map(|name| paths::resolve(name, folder, folder)).filter(|path| path.exists()).collect();
+    let named: Vec<PathBuf> =
+        named.map(|name| paths::resolve(name, folder, folder)).filter(|path| path.exists()).collect();
     let index = || ["index.ts", "index.js"].map(|name| folder.join(name)).into_iter().find(|path| path.is_file());
     if named.is_empty() { index().map(|index| vec![index]) } else { Some(named) }
 }

@@ -60,12 +60,15 @@ impl Catalogue {
             let Some(layer) = read(&path)? else { continue };
             named.extend(layer.get("servers").and_then(Value::as_object).into_iter().flat_map(Object::keys).cloned());
             json::merge(&mut all, layer);
-            serde_path_to_error::deserialize::<_, Self>(&all).map_err(|error| anyhow!("{}: {error}", path.display()))?;
+            serde_path_to_error::deserialize::<_, Self>(&all)
+                .map_err(|error| anyhow!("{}: {error}", path.display()))?;
         }
         let mut catalogue = Self::deserialize(&all)?;
         catalogue.servers.retain(|_, recipe| !recipe.disabled);
         // The user's come first, the nearest file's before the others.
-        catalogue.servers.sort_by_cached_key(|name, _| named.iter().rev().position(|it| it == name).unwrap_or(usize::MAX));
+        catalogue
+            .servers
+            .sort_by_cached_key(|name, _| named.iter().rev().position(|it| it == name).unwrap_or(usize::MAX));
         let incomplete = catalogue.servers.iter().find(|(_, it)| it.command.is_empty() || it.file_types.is_empty());
         if let Some((name, _)) = incomplete {
             bail!("In lsp.json or lsp.yaml, servers.{name} needs a command and fileTypes.");
@@ -92,7 +95,9 @@ impl Catalogue {
         let name = file.file_name().unwrap_or_default().display();
         match missing.is_empty() {
             true => bail!("No language server is known for {name}. One can be added in lsp.json; until then use grep."),
-            false => bail!("No language server for {name} is installed. Install {}, or use grep.", missing.join(" or ")),
+            false => {
+                bail!("No language server for {name} is installed. Install {}, or use grep.", missing.join(" or "))
+            }
         }
     }
 }
@@ -100,7 +105,9 @@ impl Catalogue {
 impl Recipe {
     pub fn takes(&self, file: &Path) -> bool {
         let (name, extension) = (file.file_name().unwrap_or_default(), file.extension().unwrap_or_default());
-        self.file_types.iter().any(|kind| name == &**kind || extension.eq_ignore_ascii_case(kind.trim_start_matches('.')))
+        self.file_types
+            .iter()
+            .any(|kind| name == &**kind || extension.eq_ignore_ascii_case(kind.trim_start_matches('.')))
     }
 
     pub fn program(&self, root: &Path, config: &Config) -> Option<PathBuf> {

@@ -32,7 +32,8 @@ impl Job<'_> {
 
     pub async fn rename_file(&self) -> Result<ToolOutput> {
         ensure!(!self.arguments.new_name.trim().is_empty(), "rename_file needs the new path as newName.");
-        let (old, new) = (Target::new(&self.arguments.file, self.context)?, self.context.resolve(&self.arguments.new_name));
+        let (old, new) =
+            (Target::new(&self.arguments.file, self.context)?, self.context.resolve(&self.arguments.new_name));
         let survey = match old.metadata()?.is_dir() {
             true => self.survey(old.path.clone(), MOST_SURVEYED).await?.0,
             false => self.document().await.map(|document| vec![(document.client, vec![document.path])])?,
@@ -44,7 +45,9 @@ impl Job<'_> {
             self.open(client, files).await;
             match client.capabilities()["workspace"]["fileOperations"]["willRename"].is_null() {
                 true => unable.push(client.name()),
-                false => wanted.extend(self.edits(client, "workspace/willRenameFiles", params.clone(), &files[0]).await?),
+                false => {
+                    wanted.extend(self.edits(client, "workspace/willRenameFiles", params.clone(), &files[0]).await?)
+                }
             }
         }
         wanted.push(renaming);
@@ -65,7 +68,8 @@ impl Job<'_> {
         let start = self.position(&document)?["position"].take();
         let (line, mut end) = (start["line"].as_u64().unwrap_or(0), start.clone());
         if self.arguments.symbol.is_empty() {
-            end["character"] = json!(document.text.lines().nth(line as usize).unwrap_or_default().encode_utf16().count());
+            end["character"] =
+                json!(document.text.lines().nth(line as usize).unwrap_or_default().encode_utf16().count());
         }
         client.check(std::slice::from_ref(&document.path), patience).await?;
         let mut diagnostics = client.diagnostics(&document.path);
@@ -82,7 +86,11 @@ impl Job<'_> {
 
         let title = |action: &Value| action["title"].as_str().unwrap_or_default().to_owned();
         let menu = (1..).zip(&offered).map(|(number, action)| format!("{number}. {}", title(action)));
-        let menu = if offered.is_empty() { "There are no code actions there.".into() } else { Vec::from_iter(menu).join("\n") };
+        let menu = if offered.is_empty() {
+            "There are no code actions there.".into()
+        } else {
+            Vec::from_iter(menu).join("\n")
+        };
         let query = self.arguments.query.trim().to_lowercase();
         if query.is_empty() {
             return Ok(ToolOutput::text(menu));

@@ -47,10 +47,12 @@ impl Client {
         let (path, before) = tools::confined(&choice.program, config, &mut env)?;
         let args: Vec<&str> = before.iter().chain(&choice.recipe.args).map(String::as_str).collect();
         let program = Program { path: &path, args: &args, cwd: &choice.root, env: &env };
-        let (child, input, output) = Child::start(&program).with_context(|| format!("{} did not start", choice.name))?;
+        let (child, input, output) =
+            Child::start(&program).with_context(|| format!("{} did not start", choice.name))?;
         let (root, inbox, settings) = (uri_of(&choice.root), watch::Sender::default(), choice.recipe.settings.clone());
         let folders = json!([{ "uri": root, "name": choice.root.file_name().unwrap_or_default().to_string_lossy() }]);
-        let (main_loop, socket) = MainLoop::new_client(|_| inbox::router(inbox.clone(), settings.clone(), folders.clone()));
+        let (main_loop, socket) =
+            MainLoop::new_client(|_| inbox::router(inbox.clone(), settings.clone(), folders.clone()));
         let nonsense = Arc::new(OnceLock::new());
         // The loop panics if its last socket goes first.
         let (cause, kept) = (nonsense.clone(), socket.clone());
@@ -120,11 +122,16 @@ impl Client {
                     Err(error) => error,
                 };
                 match error.code {
-                    ErrorCode::CONTENT_MODIFIED | ErrorCode::SERVER_CANCELLED if tries.next().is_some() => sleep(QUIET).await,
+                    ErrorCode::CONTENT_MODIFIED | ErrorCode::SERVER_CANCELLED if tries.next().is_some() => {
+                        sleep(QUIET).await
+                    }
                     ErrorCode::METHOD_NOT_FOUND => bail!("{name} does not support {method}."),
                     // Only a loop that has ended refuses an event.
                     _ if self.socket.emit(()).is_err() => return Err(self.loss().await),
-                    _ => bail!("{name}: {}", clip(error.message.lines().take(3).collect::<Vec<_>>().join(" ").trim(), 500)),
+                    _ => bail!(
+                        "{name}: {}",
+                        clip(error.message.lines().take(3).collect::<Vec<_>>().join(" ").trim(), 500)
+                    ),
                 }
             }
         };
@@ -153,7 +160,8 @@ impl Client {
 
     pub async fn loss(&self) -> anyhow::Error {
         self.child.stop().await;
-        let cause = self.nonsense.get().map_or_else(|| self.child.epitaph(), |it| format!("it does not speak LSP ({it})"));
+        let cause =
+            self.nonsense.get().map_or_else(|| self.child.epitaph(), |it| format!("it does not speak LSP ({it})"));
         anyhow!("{}: {cause}\nThe next call starts it again. Its command can be changed in lsp.json.", self.name())
     }
 

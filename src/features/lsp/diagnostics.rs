@@ -54,7 +54,8 @@ impl Client {
     async fn pull(&self, file: &Path, patience: Duration) -> Result<Vec<Value>> {
         let uri = uri_of(file);
         if !self.is_typescript() {
-            let report = self.ask("textDocument/diagnostic", json!({ "textDocument": { "uri": uri } }), patience).await?;
+            let report =
+                self.ask("textDocument/diagnostic", json!({ "textDocument": { "uri": uri } }), patience).await?;
             return Ok(items(&report["items"]).to_vec());
         }
         let mut found = Vec::new();

@@ -70,6 +70,8 @@ impl Client {
 
     fn forget(&self, path: &Path) {
         self.tell("textDocument/didClose", json!({ "textDocument": { "uri": uri_of(path) } }));
-        self.inbox.send_modify(|inbox| _ = (inbox.pushed.remove(path), inbox.pulled.remove(path), inbox.awaited.remove(path)));
+        self.inbox.send_modify(|inbox| {
+            _ = (inbox.pushed.remove(path), inbox.pulled.remove(path), inbox.awaited.remove(path))
+        });
     }
 }

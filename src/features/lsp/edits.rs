@@ -47,7 +47,8 @@ impl Plan {
                 let target = target(&operation["textDocument"]["uri"])?;
                 let before = self.load(&target, context)?;
                 let after = edited(&TextFile::decode(&before, &target)?, items(&operation["edits"]));
-                let after = after.with_context(|| format!("the server's edits to {target} overlap or are malformed"))?;
+                let after =
+                    after.with_context(|| format!("the server's edits to {target} overlap or are malformed"))?;
                 if after.as_bytes() != before {
                     self.write(target, &before, after.into_bytes());
                 }

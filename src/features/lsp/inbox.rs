@@ -47,7 +47,9 @@ pub fn router(inbox: watch::Sender<Inbox>, settings: Value, folders: Value) -> R
                 let is_taken = inbox.send_if_modified(|inbox| inbox.edits.as_mut().map(|all| all.push(edit)).is_some());
                 Ok(json!({ "applied": is_taken }))
             }
-            method if method.starts_with("window/") || method.starts_with("client/") || method.ends_with("/refresh") => {
+            method
+                if method.starts_with("window/") || method.starts_with("client/") || method.ends_with("/refresh") =>
+            {
                 Ok(Value::Null)
             }
             method => Err(ResponseError::new(ErrorCode::METHOD_NOT_FOUND, method)),

@@ -77,7 +77,8 @@ impl Job<'_> {
         ensure!(self.folder().is_none(), "{} needs a file.", self.arguments.action);
         let target = Target::file(&self.arguments.file, self.context)?;
         let path = target.path.clone();
-        let text = tokio::task::spawn_blocking(move || anyhow::Ok(TextFile::decode(&target.load()?, &target)?.text)).await??;
+        let text =
+            tokio::task::spawn_blocking(move || anyhow::Ok(TextFile::decode(&target.load()?, &target)?.text)).await??;
         let client = self.client_for(&path).await?;
         self.open(&client, std::slice::from_ref(&path)).await;
         Ok(Document { client, path, text })
@@ -100,7 +101,8 @@ impl Job<'_> {
 
     /// Starts the servers for the first `most` source files under `folder`. The notes say what is left out.
     pub async fn survey(&self, folder: PathBuf, most: usize) -> Result<(Survey, Vec<String>)> {
-        let recipes = self.catalogue.servers.values().filter(|recipe| recipe.program(&self.config.cwd, &self.config).is_some());
+        let recipes =
+            self.catalogue.servers.values().filter(|recipe| recipe.program(&self.config.cwd, &self.config).is_some());
         let recipes: Vec<_> = recipes.cloned().collect();
         let files = tokio::task::spawn_blocking(move || {
             let walk = ignore::WalkBuilder::new(folder)
@@ -109,7 +111,9 @@ impl Job<'_> {
                 .sort_by_file_name(Ord::cmp)
                 .build();
             let paths = walk.flatten().map(ignore::DirEntry::into_path);
-            Vec::from_iter(paths.filter(|path| recipes.iter().any(|it| it.takes(path)) && path.is_file()).take(most + 1))
+            Vec::from_iter(
+                paths.filter(|path| recipes.iter().any(|it| it.takes(path)) && path.is_file()).take(most + 1),
+            )
         });
         let (files, mut survey, mut notes) = (files.await?, Survey::new(), Vec::new());
         notes.extend((files.len() > most).then(|| format!("Only the first {most} files were opened. Name a folder.")));

@@ -179,6 +179,10 @@ fn card(call: &Call) -> ToolCard {
     let line = call.arguments["line"].as_u64().map(|line| format!(":{line}")).unwrap_or_default();
     let place = call.relative(call.text("file")) + &line;
     let new_name = Some(call.text("newName")).filter(|name| !name.is_empty()).map(|name| format!("→ {name}"));
-    let words = [call.text("action"), &place, call.text("symbol"), call.text("query"), new_name.as_deref().unwrap_or("")];
-    diff::with_changes(call.card("LSP", Vec::from_iter(words.into_iter().filter(|word| !word.is_empty())).join(" ")), call)
+    let words =
+        [call.text("action"), &place, call.text("symbol"), call.text("query"), new_name.as_deref().unwrap_or("")];
+    diff::with_changes(
+        call.card("LSP", Vec::from_iter(words.into_iter().filter(|word| !word.is_empty())).join(" ")),
+        call,
+    )
 }

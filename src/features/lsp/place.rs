@@ -43,7 +43,8 @@ pub fn find(text: &str, line: Option<usize>, symbol: &str) -> Result<Value> {
     let (name, nth) = numbered.filter(|(name, _)| !name.is_empty()).unwrap_or((symbol, 1));
     let mut lines: Vec<(usize, &str)> = text.split('\n').enumerate().collect();
     if let Some(line) = line {
-        let only = lines.get(line.wrapping_sub(1)).with_context(|| format!("The file has {} lines.", text.lines().count()))?;
+        let only =
+            lines.get(line.wrapping_sub(1)).with_context(|| format!("The file has {} lines.", text.lines().count()))?;
         lines = vec![*only];
     }
     let position = |line: usize, before: &str| json!({ "line": line, "character": before.encode_utf16().count() });
@@ -97,9 +98,12 @@ mod tests {
 
     #[test]
     fn a_symbol_is_found_as_a_whole_word_in_utf16_columns_and_maps_back_to_bytes() {
-        for (line, symbol, character, rest) in
-            [(None, "sum", 10, "sum(s"), (Some(2), "sum#2", 20, "sum)"), (Some(2), "store.sum", 20, "sum)"), (Some(2), "", 2, "'")]
-        {
+        for (line, symbol, character, rest) in [
+            (None, "sum", 10, "sum(s"),
+            (Some(2), "sum#2", 20, "sum)"),
+            (Some(2), "store.sum", 20, "sum)"),
+            (Some(2), "", 2, "'"),
+        ] {
             let position = find(TEXT, line, symbol).unwrap();
             assert_eq!(position, json!({ "line": 1, "character": character }), "{symbol}");
             assert!(TEXT[Offsets::new(TEXT).of(&position).unwrap()..].starts_with(rest));

@@ -111,7 +111,8 @@ async fn ask(host: &Host, config: Arc<Config>) -> Result<bool> {
         config.cwd.display()
     );
     let title = "Trust this project?".into();
-    let answer = match host.ask(Question { title, detail, form: Form::Select { options }, ..Question::default() }).await {
+    let answer = match host.ask(Question { title, detail, form: Form::Select { options }, ..Question::default() }).await
+    {
         Answer::Chosen { index: 1 } => TrustAnswer::TrustThisRun,
         Answer::Chosen { index: 2 } => TrustAnswer::Trust,
         _ => return Ok(false),

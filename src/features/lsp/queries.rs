@@ -126,7 +126,8 @@ impl Job<'_> {
             Some(folder) => self.survey(folder, MOST_CHECKED).await?.0.into_iter().map(|(client, _)| client).collect(),
             None => vec![self.document().await?.client],
         };
-        Ok(Vec::from_iter(clients.iter().map(|client| format!("{}: {}", client.name(), client.capabilities()))).join("\n"))
+        Ok(Vec::from_iter(clients.iter().map(|client| format!("{}: {}", client.name(), client.capabilities())))
+            .join("\n"))
     }
 
     pub async fn request(&self) -> Result<String> {

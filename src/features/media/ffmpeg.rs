@@ -14,7 +14,13 @@ const LONGEST_RUN: Duration = Duration::from_secs(300);
 const MOST_OUTPUT_BYTES: usize = 64 << 20;
 
 /// What `program` prints. `before` are options for the input, and `after` the rest.
-pub async fn run(program: &str, before: &[&str], file: &Target, after: &[&str], context: &ToolContext) -> Result<Vec<u8>> {
+pub async fn run(
+    program: &str,
+    before: &[&str],
+    file: &Target,
+    after: &[&str],
+    context: &ToolContext,
+) -> Result<Vec<u8>> {
     let path = context.env.which(program).with_context(|| {
         format!("{program} was not found. Ask the user to install ffmpeg (apt install ffmpeg, brew install ffmpeg).")
     })?;
@@ -25,10 +31,15 @@ pub async fn run(program: &str, before: &[&str], file: &Target, after: &[&str], 
     let printed = process::output(&command, LONGEST_RUN, MOST_OUTPUT_BYTES).await?;
     match printed.ending {
         Ending::Exited(0) => {
-            ensure!(printed.stdout.len() < MOST_OUTPUT_BYTES, "{file} gives too much at once. Use a smaller part of it.");
+            ensure!(
+                printed.stdout.len() < MOST_OUTPUT_BYTES,
+                "{file} gives too much at once. Use a smaller part of it."
+            );
             Ok(printed.stdout)
         }
-        Ending::TimedOut => bail!("{program} was stopped after {} on {file}. Use a shorter part.", elapsed(LONGEST_RUN)),
+        Ending::TimedOut => {
+            bail!("{program} was stopped after {} on {file}. Use a shorter part.", elapsed(LONGEST_RUN))
+        }
         _ => {
             let last = printed.stderr.lines().last().unwrap_or("it crashed").replace(&format!("{source}: "), "");
             bail!("{program} failed on {file}: {}. Check that it is a whole media file.", clip(&one_line(&last), 300))

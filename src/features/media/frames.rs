@@ -57,7 +57,10 @@ struct Arguments {
 fn times_as_text(given: &mut Object) -> Result<(), String> {
     if let Some(times) = arguments::take(given, &["timestamps", "times"]).filter(|times| times != "") {
         let as_text = |time: Value| if time.is_number() { time.to_string().into() } else { time };
-        given.insert("timestamps".into(), arguments::into_list(arguments::unwrap_json(times)).into_iter().map(as_text).collect());
+        given.insert(
+            "timestamps".into(),
+            arguments::into_list(arguments::unwrap_json(times)).into_iter().map(as_text).collect(),
+        );
     }
     Ok(())
 }
@@ -71,7 +74,8 @@ async fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
     let most = arguments.max_frames.unwrap_or(USUAL_FRAMES).min(MOST_FRAMES);
     let (times, wanted) = choose_times(&arguments, &file, length, most, context).await?;
     let stem = outputs::stem_of(&file.path);
-    let folder = arguments.output_dir.map_or_else(|| file.path.with_file_name("frames"), |folder| context.resolve(&folder));
+    let folder =
+        arguments.output_dir.map_or_else(|| file.path.with_file_name("frames"), |folder| context.resolve(&folder));
 
     let (mut rows, mut missing) = (String::new(), Vec::new());
     for time in &times {
@@ -95,9 +99,17 @@ async fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
 }
 
 /// At most `most` times, and how many were asked for.
-async fn choose_times(arguments: &Arguments, file: &Target, length: f64, most: usize, context: &ToolContext) -> Result<(Vec<f64>, usize)> {
+async fn choose_times(
+    arguments: &Arguments,
+    file: &Target,
+    length: f64,
+    most: usize,
+    context: &ToolContext,
+) -> Result<(Vec<f64>, usize)> {
     let all = if !arguments.timestamps.is_empty() {
-        let read = |time: &String| ffmpeg::seconds(time).with_context(|| format!("{time:?} is not a time. Give seconds or MM:SS."));
+        let read = |time: &String| {
+            ffmpeg::seconds(time).with_context(|| format!("{time:?} is not a time. Give seconds or MM:SS."))
+        };
         arguments.timestamps.iter().map(read).collect::<Result<_>>()?
     } else if let Some(threshold) = arguments.scene_threshold {
         ensure!((0.05..=1.0).contains(&threshold), "\"sceneThreshold\" must be from 0.05 to 1.");

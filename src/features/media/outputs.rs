@@ -14,7 +14,9 @@ use crate::tools::disk::Target;
 pub fn save_at(target: &Target, bytes: &[u8]) -> Result<String> {
     match create(&target.path, bytes) {
         Ok(()) => Ok(target.to_string()),
-        Err(_) if target.path.symlink_metadata().is_ok() => bail!("{target} exists, and is not overwritten. Give another output."),
+        Err(_) if target.path.symlink_metadata().is_ok() => {
+            bail!("{target} exists, and is not overwritten. Give another output.")
+        }
         Err(error) => Err(target.explain(&error)),
     }
 }
@@ -24,8 +26,10 @@ pub fn save_near(usual: &Path, bytes: &[u8], context: &ToolContext) -> Result<St
     let shown = |path: &Path| paths::relative(path, &context.config.cwd);
     let extension = usual.extension().unwrap_or_default().display();
     let others = (2..).map(|number| usual.with_file_name(format!("{}-{number}.{extension}", stem_of(usual))));
-    let path = [usual.into()].into_iter().chain(others).find(|path| path.symlink_metadata().is_err()).unwrap_or_default();
-    create(&path, bytes).with_context(|| format!("Give another place for the output: {} cannot be written", shown(&path)))?;
+    let path =
+        [usual.into()].into_iter().chain(others).find(|path| path.symlink_metadata().is_err()).unwrap_or_default();
+    create(&path, bytes)
+        .with_context(|| format!("Give another place for the output: {} cannot be written", shown(&path)))?;
     Ok(shown(&path))
 }
 

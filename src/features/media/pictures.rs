@@ -65,7 +65,9 @@ const DIGITS: [u16; 10] = [0o75557, 0o26227, 0o71747, 0o71717, 0o55711, 0o74717,
 pub async fn load(file: &Target, context: &ToolContext) -> Result<DynamicImage> {
     let mut bytes = read(file, MOST_SOURCE_BYTES + 1).await?;
     if sniff(&bytes).is_none() {
-        bytes = ffmpeg::run("ffmpeg", &[], file, &["-frames:v", "1", "-c:v", "png", "-f", "image2pipe", "pipe:1"], context).await?;
+        bytes =
+            ffmpeg::run("ffmpeg", &[], file, &["-frames:v", "1", "-c:v", "png", "-f", "image2pipe", "pipe:1"], context)
+                .await?;
     }
     spawn_blocking(move || open(&bytes)).await?.map_err(|error| anyhow!("{file}: {error}"))
 }
@@ -126,7 +128,10 @@ async fn crop(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
     let is_clipped = (part.width(), part.height()) != (width, height);
     if let Some(wide) = resize_width {
         let high = (u64::from(wide) * u64::from(part.height()) / u64::from(part.width())).max(1);
-        ensure!(high.max(wide.into()) <= LONGEST_EDGE, "That is over {LONGEST_EDGE} pixels on a side. Lower resizeWidth.");
+        ensure!(
+            high.max(wide.into()) <= LONGEST_EDGE,
+            "That is over {LONGEST_EDGE} pixels on a side. Lower resizeWidth."
+        );
         part = spawn_blocking(move || part.resize_exact(wide, high as u32, FilterType::CatmullRom)).await?;
     }
     let extension = file.path.extension().filter(|_| format_of(&file.path).is_some()).unwrap_or("png".as_ref());
@@ -152,8 +157,12 @@ async fn contact_sheet(arguments: Value, context: &ToolContext) -> Result<ToolOu
     let (width, height) = (cell_width.unwrap_or(256), cell_height.unwrap_or(256));
     let columns = columns.unwrap_or(5).min(files.len() as u32);
     let rows = (files.len() as u32).div_ceil(columns);
-    let [wide, high] = [(columns, width), (rows, height)].map(|(cells, edge)| u64::from(cells) * (u64::from(edge) + u64::from(GAP)) - u64::from(GAP));
-    ensure!(wide.max(high) <= LONGEST_EDGE, "The sheet would be {wide}x{high}, over {LONGEST_EDGE} on a side. Use smaller cells or other columns.");
+    let [wide, high] = [(columns, width), (rows, height)]
+        .map(|(cells, edge)| u64::from(cells) * (u64::from(edge) + u64::from(GAP)) - u64::from(GAP));
+    ensure!(
+        wide.max(high) <= LONGEST_EDGE,
+        "The sheet would be {wide}x{high}, over {LONGEST_EDGE} on a side. Use smaller cells or other columns."
+    );
 
     let mut sheet = RgbaImage::from_pixel(wide as u32, high as u32, BACKGROUND);
     let mut legend = String::new();
@@ -179,7 +188,8 @@ fn label(number: u32, dot: u32) -> RgbaImage {
     let glyphs: Vec<u16> = number.to_string().bytes().map(|digit| DIGITS[usize::from(digit - b'0')]).collect();
     RgbaImage::from_fn((glyphs.len() as u32 * 4 + 1) * dot, 7 * dot, |x, y| {
         let (glyph, column, row) = (x / dot / 4, x / dot % 4, y / dot);
-        let is_lit = column > 0 && (1..=5).contains(&row) && glyphs[glyph as usize] >> ((5 - row) * 3 + 3 - column) & 1 == 1;
+        let is_lit =
+            column > 0 && (1..=5).contains(&row) && glyphs[glyph as usize] >> ((5 - row) * 3 + 3 - column) & 1 == 1;
         if is_lit { Rgba([255; 4]) } else { Rgba([0, 0, 0, 255]) }
     })
 }

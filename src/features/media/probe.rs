@@ -28,7 +28,8 @@ pub struct Probe(Value);
 
 impl Probe {
     pub async fn of(file: &Target, context: &ToolContext) -> Result<Self> {
-        let printed = ffmpeg::run("ffprobe", &[], file, &["-show_format", "-show_streams", "-of", "json"], context).await?;
+        let printed =
+            ffmpeg::run("ffprobe", &[], file, &["-show_format", "-show_streams", "-of", "json"], context).await?;
         let report = serde_json::from_str(&String::from_utf8_lossy(&printed));
         report.map(Self).ok().context("ffprobe's report is not JSON. Ask the user to reinstall ffmpeg.")
     }
@@ -52,7 +53,10 @@ impl Probe {
 
     /// A browser's recording, for one, does not state it.
     pub fn duration(&self) -> Option<f64> {
-        self.0["format"]["duration"].as_str().and_then(ffmpeg::seconds).filter(|seconds| *seconds > 0.0 && !self.is_still())
+        self.0["format"]["duration"]
+            .as_str()
+            .and_then(ffmpeg::seconds)
+            .filter(|seconds| *seconds > 0.0 && !self.is_still())
     }
 
     /// The stated duration, or else the time of the last packet.
@@ -60,7 +64,8 @@ impl Probe {
         if let Some(seconds) = self.duration() {
             return Ok(seconds);
         }
-        let printed = ffmpeg::run("ffprobe", &[], file, &["-show_entries", "packet=pts_time", "-of", "csv=p=0"], context).await?;
+        let printed =
+            ffmpeg::run("ffprobe", &[], file, &["-show_entries", "packet=pts_time", "-of", "csv=p=0"], context).await?;
         let times = String::from_utf8_lossy(&printed);
         let last = times.lines().filter_map(|time| ffmpeg::seconds(time.trim_end_matches(','))).fold(0.0, f64::max);
         anyhow::ensure!(last > 0.0, "{file} has no duration. If it is an image, use read.");

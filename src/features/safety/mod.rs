@@ -31,7 +31,8 @@ use crate::os::sandbox;
 use crate::protocol::{Answer, Delivery, Form, Input, Level, Question, Safety, Sandbox, SlashCommand};
 
 const CHOSEN: &str = "pim-safety";
-const PLANNING: &str = "You are in plan mode, where nothing can be changed. Read what you need, then call propose_plan.";
+const PLANNING: &str =
+    "You are in plan mode, where nothing can be changed. Read what you need, then call propose_plan.";
 
 #[derive(Default)]
 pub struct Gate(Arc<Mutex<Memory>>);
@@ -101,11 +102,16 @@ impl Gate {
         let why = review.harm.as_ref().map(|harm| format!("It {harm}."));
         let form = Form::Approve { always: Some(format!("{}, this session", grant.scope)) };
         let (title, body) = (review.title.clone(), review.body.clone());
-        match host.ask(Question { title, detail: why.clone().unwrap_or_default(), body, form, ..Question::default() }).await {
+        match host
+            .ask(Question { title, detail: why.clone().unwrap_or_default(), body, form, ..Question::default() })
+            .await
+        {
             Answer::Yes => {}
             Answer::Always => lock(&self.0).grants.add(grant),
             Answer::No { reason: Some(reason) } => return Err(format!("Not run: the user said no: {reason}")),
-            _ if has_user(&host.config()) => return Err("Not run: the user said no. Do not try to do it another way.".into()),
+            _ if has_user(&host.config()) => {
+                return Err("Not run: the user said no. Do not try to do it another way.".into());
+            }
             _ => {
                 let why = why.unwrap_or_else(|| "Each write and command needs approval.".into());
                 let remedy = format!("Nobody can approve it in a scripted run with --safety {}.", mode.name());
@@ -114,7 +120,11 @@ impl Gate {
             }
         }
         // The user may have turned to planning while the question was open.
-        if host.safety() == Safety::Plan && review.change.is_some() { Err(format!("Not run. {PLANNING}")) } else { Ok(()) }
+        if host.safety() == Safety::Plan && review.change.is_some() {
+            Err(format!("Not run. {PLANNING}"))
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -190,7 +200,13 @@ impl Feature for Gate {
         Some(input)
     }
 
-    async fn permit(&self, tool: &Arc<dyn Tool>, arguments: &Value, context: &ToolContext, host: &Host) -> Result<(), String> {
+    async fn permit(
+        &self,
+        tool: &Arc<dyn Tool>,
+        arguments: &Value,
+        context: &ToolContext,
+        host: &Host,
+    ) -> Result<(), String> {
         let mode = host.safety();
         if tool.name() == proposal::TOOL.name && mode == Safety::Plan {
             proposal::put(arguments, host).await?;
@@ -200,12 +216,20 @@ impl Feature for Gate {
                 Some(unflagged.settings.safety).filter(|mode| *mode != Safety::Plan)
             };
             let before = lock(&self.0).before_plan;
-            return self.choose(before.or_else(configured).unwrap_or_default(), host).map_err(|error| format!("{error:#}"));
+            return self
+                .choose(before.or_else(configured).unwrap_or_default(), host)
+                .map_err(|error| format!("{error:#}"));
         }
         if mode == Safety::Off && context.config.settings.sandbox == Sandbox::Off {
             return Ok(());
         }
-        let call = Call { tool: tool.clone(), arguments: arguments.clone(), context: context.clone(), mode, memory: self.0.clone() };
+        let call = Call {
+            tool: tool.clone(),
+            arguments: arguments.clone(),
+            context: context.clone(),
+            mode,
+            memory: self.0.clone(),
+        };
         let review = call.review().await?;
         if let Some(change) = review.change.as_ref().filter(|_| mode == Safety::Plan) {
             return Err(format!("Not run: {change} may change something. {PLANNING}"));

@@ -28,14 +28,16 @@ impl Originals {
     pub(super) fn keep(memory: &Mutex<Memory>, changed: &[PathBuf], config: &Config) -> Result<()> {
         // pim makes the copy, so it must not make one where the sandbox will refuse the change.
         let confinement = config.confinement();
-        let is_writable = |file: &&PathBuf| confinement.iter().all(|confinement| confinement.require_writable(file).is_ok());
+        let is_writable =
+            |file: &&PathBuf| confinement.iter().all(|confinement| confinement.require_writable(file).is_ok());
         for file in changed.iter().filter(is_writable) {
             if !file.exists() {
                 lock(memory).originals.created.insert(file.clone());
             }
             let is_kept = |originals: &Self| originals.copied.contains(file) || originals.is_own(file);
             if file.is_file() && !is_kept(&lock(memory).originals) {
-                copy(file, config).with_context(|| format!("strict mode copies {} first, and could not", file.display()))?;
+                copy(file, config)
+                    .with_context(|| format!("strict mode copies {} first, and could not", file.display()))?;
                 lock(memory).originals.copied.insert(file.clone());
             }
         }
@@ -53,7 +55,9 @@ fn copy(file: &Path, config: &Config) -> Result<()> {
         files::create_private_dir(&folder)?;
         fs::copy(file, &copy)?;
         let mut manifest = OpenOptions::new().create(true).append(true).open(folder.join("manifest.jsonl"))?;
-        return Ok(manifest.write_all(format!("{}\n", json!({ "file": file.to_string_lossy(), "copy": copy.to_string_lossy() })).as_bytes())?);
+        return Ok(manifest.write_all(
+            format!("{}\n", json!({ "file": file.to_string_lossy(), "copy": copy.to_string_lossy() })).as_bytes(),
+        )?);
     }
     // One from an earlier session is older, and so stays.
     let copy = file.with_file_name(name);

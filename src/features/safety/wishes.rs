@@ -5,12 +5,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-const VERBS: &str = r"\b(?:overwrit|replac|rewrit|regenerat|fix|updat|edit|modif|chang|touch|clobber)\w*|覆盖|替换|修改|修复|更新";
+const VERBS: &str =
+    r"\b(?:overwrit|replac|rewrit|regenerat|fix|updat|edit|modif|chang|touch|clobber)\w*|覆盖|替换|修改|修复|更新";
 const NEGATIONS: &str = r"\b(?:not|never|without|no|avoid|dont)\b|n['’]t\b|不要|不得|不能|不许|禁止|请勿|别";
 const MARKS: [&str; 4] = ["[fixed]", "human-only", "human only", "fixed appointment"];
 const MOST_KEPT_BYTES: usize = 256 << 10;
 
-static SIGNS: LazyLock<Vec<Regex>> = LazyLock::new(|| [VERBS, NEGATIONS, r"\w\.[a-z]\w{0,4}\b"].iter().flat_map(|sign| Regex::new(sign)).collect());
+static SIGNS: LazyLock<Vec<Regex>> =
+    LazyLock::new(|| [VERBS, NEGATIONS, r"\w\.[a-z]\w{0,4}\b"].iter().flat_map(|sign| Regex::new(sign)).collect());
 
 /// The latest prompts.
 #[derive(Default)]
@@ -54,7 +56,8 @@ impl Wishes {
 pub fn lost_line(before: &str, after: Option<&str>) -> Option<usize> {
     let is_lost = |line: &str| {
         let lower = line.to_lowercase();
-        MARKS.iter().any(|mark| lower.contains(mark)) && !after.is_some_and(|after| after.lines().any(|kept| kept == line))
+        MARKS.iter().any(|mark| lower.contains(mark))
+            && !after.is_some_and(|after| after.lines().any(|kept| kept == line))
     };
     before.lines().position(is_lost).map(|index| index + 1)
 }

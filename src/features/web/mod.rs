@@ -25,7 +25,11 @@ const SEARCH: CoreTool = CoreTool {
     description: "Search the web.",
     signature: Signature::new(&[
         Param::required("query", Kind::Text).or(&["q", "search"]),
-        Param::optional("numResults", Kind::AtLeast(1)).about("Default 5, max 10").or(&["limit", "count", "maxResults"]),
+        Param::optional("numResults", Kind::AtLeast(1)).about("Default 5, max 10").or(&[
+            "limit",
+            "count",
+            "maxResults",
+        ]),
     ]),
     offer: Offer::ByDefault,
     run: Run::Asks(|arguments, context| {

@@ -92,7 +92,10 @@ impl<'a> Client<'a> {
 
     /// A key has a quota of its own, so adding one ends the wait.
     fn breaker(&self) -> Breaker {
-        Breaker::new(&self.config.pim_dir, format!("{}{}", self.service.id, if self.key.is_some() { "+key" } else { "" }))
+        Breaker::new(
+            &self.config.pim_dir,
+            format!("{}{}", self.service.id, if self.key.is_some() { "+key" } else { "" }),
+        )
     }
 
     pub fn request(&self, method: Method, path: &str) -> Result<RequestBuilder> {

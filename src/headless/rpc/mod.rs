@@ -2,9 +2,9 @@
 
 mod answers;
 mod dialogs;
-mod waiting;
 mod request;
 mod tree;
+mod waiting;
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
@@ -57,7 +57,8 @@ pub async fn run(hub: Hub, session: SessionHandle) -> Result<ExitCode> {
     let events = follow(&session).await?;
     let (records, lines) = (Records::new(), read_lines());
     let (awaits_settling, slow, backlog, held, dialogs, wish, successor) = Default::default();
-    let mut rpc = Rpc { hub, session, events, records, awaits_settling, slow, lines, backlog, held, dialogs, wish, successor };
+    let mut rpc =
+        Rpc { hub, session, events, records, awaits_settling, slow, lines, backlog, held, dialogs, wish, successor };
     rpc.await_extensions().await?;
     loop {
         match rpc.wish.take() {

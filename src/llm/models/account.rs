@@ -203,7 +203,12 @@ impl View<'_> {
         let (known, server, login) = (built_in(id), ServerKind::of(id), self.login(id));
         let defined = self.definition(id).and_then(|definition| definition.name.as_deref());
         let added = self.added(id);
-        let name = added.map(|added| added.name.as_str()).or(defined).or(known.map(|known| known.name)).or(server.map(ServerKind::name)).unwrap_or(id);
+        let name = added
+            .map(|added| added.name.as_str())
+            .or(defined)
+            .or(known.map(|known| known.name))
+            .or(server.map(ServerKind::name))
+            .unwrap_or(id);
         let source = self.source(id).filter(|source| !matches!(source, Source::Keyless));
         let is_set_up = source.is_some() || self.lists_models(id) || self.fault(id).is_some();
         let problem = self.require_credentials(id).err();

@@ -50,12 +50,8 @@ pub const HONOURED: &[&str] = &[
     "requiresToolCallId",
 ];
 /// These allow something that pim never sends, so turning one on has no effect.
-pub const UNUSED: &[&str] = &[
-    "supportsToolSearch",
-    "supportsOpenAIGrammarTools",
-    "supportsStrictTools",
-    "supportsMessageThreads",
-];
+pub const UNUSED: &[&str] =
+    &["supportsToolSearch", "supportsOpenAIGrammarTools", "supportsStrictTools", "supportsMessageThreads"];
 /// Pi sends no temperature either unless asked to by code, and the rest are for formats that only Pi speaks.
 pub const IRRELEVANT: &[&str] =
     &["supportsTemperature", "supportsReasoningReplay", "imageInput", "sendImageOptInHeader"];

@@ -47,7 +47,8 @@ impl<'a> Declarations<'a> {
 /// Before the first reply that had the tool. If there is none, or it has been summarised away, at the end.
 fn place(name: &str, turns: &[Turn]) -> Option<usize> {
     let lists_it = |names: &Value| names.items().iter().any(|added| added == name);
-    let had_it = |turn: &Turn| matches!(turn, Turn::Assistant(reply, _) if reply.extra.get(ADDED).is_some_and(lists_it));
+    let had_it =
+        |turn: &Turn| matches!(turn, Turn::Assistant(reply, _) if reply.extra.get(ADDED).is_some_and(lists_it));
     let position = turns.iter().position(had_it).unwrap_or(turns.len()).checked_sub(1)?;
     (!matches!(turns[position], Turn::Assistant(..))).then_some(position)
 }

@@ -76,7 +76,12 @@ impl Format {
         ask.switch("supportsMidConvoSystemMessages", false) && ask.switch(switch, false)
     }
 
-    pub fn request<'a>(self, ask: &Ask<'a>, turns: &'a [Turn], tools: &Declarations<'a>) -> Result<Outgoing<'a>, Fault> {
+    pub fn request<'a>(
+        self,
+        ask: &Ask<'a>,
+        turns: &'a [Turn],
+        tools: &Declarations<'a>,
+    ) -> Result<Outgoing<'a>, Fault> {
         match self {
             Self::Chat => chat::request(ask, turns, tools),
             Self::Anthropic => anthropic::request(ask, turns, tools),

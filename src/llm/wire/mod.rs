@@ -97,7 +97,8 @@ impl Wire {
             Fault::fatal(cause, "/model to choose another.")
         })?;
         let tap = request.tap.as_deref();
- let exchange = Exchange { http: self.http_for(model), settings: &self.config.settings, has_pool: &self.has_pool, tap };
+        let exchange =
+            Exchange { http: self.http_for(model), settings: &self.config.settings, has_pool: &self.has_pool, tap };
         let conversation = (request.session_id.clone(), model.key());
         let mut refusals = self.refusals().get(&conversation).cloned().unwrap_or_default();
         let mut shed: Vec<Baggage> = Vec::new();

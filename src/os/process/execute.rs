@@ -27,11 +27,9 @@ pub async fn execute(
 
         fn report(&mut self) {}
     }
-    let (mut tail, options) =
-        (Tail(Vec::new(), show), Options { timeout: Some(patience), merge_streams: true });
+    let (mut tail, options) = (Tail(Vec::new(), show), Options { timeout: Some(patience), merge_streams: true });
     let name = program.path.file_name().unwrap_or_default().display().to_string();
-    let finished =
-        run(program, options, cancel, &mut tail).await.with_context(|| format!("Cannot run {name}"))?;
+    let finished = run(program, options, cancel, &mut tail).await.with_context(|| format!("Cannot run {name}"))?;
     let output = String::from_utf8_lossy(&tail.0).trim().to_owned();
     ensure!(finished.ending != Ending::TimedOut, "{name} took more than {} s", patience.as_secs());
     ensure!(finished.ending == Ending::Exited(0), "{name} failed\n{output}");

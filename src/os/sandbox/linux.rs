@@ -8,11 +8,13 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, anyhow};
 use landlock::{
-    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreated,
-    RulesetCreatedAttr, Scope,
+    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr,
+    RulesetCreated, RulesetCreatedAttr, Scope,
 };
 use nix::libc;
-use seccompiler::{BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule};
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+};
 
 use super::{Confinement, DEVICES};
 
@@ -23,10 +25,14 @@ const NEEDED: ABI = ABI::V3;
 const X32: i64 = 0x4000_0000;
 
 fn ruleset() -> Result<RulesetCreated> {
-    let files = Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(AccessFs::from_all(NEEDED));
-    let ruleset = files.and_then(|ruleset| ruleset.set_compatibility(CompatLevel::BestEffort).scope(Scope::Signal)?.create());
+    let files =
+        Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(AccessFs::from_all(NEEDED));
+    let ruleset =
+        files.and_then(|ruleset| ruleset.set_compatibility(CompatLevel::BestEffort).scope(Scope::Signal)?.create());
     ruleset.map_err(|_| {
-        anyhow!("The sandbox cannot be enforced, so no command runs. It needs Linux 6.2 or later with Landlock turned on.")
+        anyhow!(
+            "The sandbox cannot be enforced, so no command runs. It needs Linux 6.2 or later with Landlock turned on."
+        )
     })
 }
 
@@ -71,13 +77,21 @@ fn confine(confinement: &Confinement) -> Result<()> {
 
 fn allow(ruleset: &mut RulesetCreated, path: &Path, access: BitFlags<AccessFs>) -> Result<()> {
     if let Ok(opened) = PathFd::new(path) {
-        ruleset.add_rule(PathBeneath::new(opened, if path.is_dir() { access } else { access & AccessFs::from_file(NEEDED) }))?;
+        ruleset.add_rule(PathBeneath::new(
+            opened,
+            if path.is_dir() { access } else { access & AccessFs::from_file(NEEDED) },
+        ))?;
     }
     Ok(())
 }
 
 /// Landlock only grants, so a folder is hidden by granting all that stands beside the way to it.
-fn allow_around(ruleset: &mut RulesetCreated, path: &Path, hidden: &[PathBuf], access: BitFlags<AccessFs>) -> Result<()> {
+fn allow_around(
+    ruleset: &mut RulesetCreated,
+    path: &Path,
+    hidden: &[PathBuf],
+    access: BitFlags<AccessFs>,
+) -> Result<()> {
     if hidden.iter().any(|hidden| hidden == path) {
         return Ok(());
     }
@@ -96,7 +110,8 @@ fn socket_filter(has_network: bool) -> Result<BpfProgram> {
     let sockets = if has_network { vec![SeccompRule::new(vec![is_unix])?] } else { always.clone() };
     // io_uring opens sockets without that system call.
     let refused = [(libc::SYS_socket, sockets), (libc::SYS_io_uring_setup, always)];
-    let rules: BTreeMap<_, _> = refused.into_iter().flat_map(|(call, rules)| [(call | X32, rules.clone()), (call, rules)]).collect();
+    let rules: BTreeMap<_, _> =
+        refused.into_iter().flat_map(|(call, rules)| [(call | X32, rules.clone()), (call, rules)]).collect();
     let refusal = SeccompAction::Errno(libc::EACCES as u32);
     Ok(SeccompFilter::new(rules, SeccompAction::Allow, refusal, std::env::consts::ARCH.try_into()?)?.try_into()?)
 }

@@ -41,13 +41,15 @@ impl Confinement {
     }
 
     fn opens<'a>(&self, mut roots: impl Iterator<Item = &'a PathBuf>, path: &Path) -> bool {
-        let clears = |root: &Path| self.hidden.iter().all(|hidden| root.starts_with(hidden) || !path.starts_with(hidden));
+        let clears =
+            |root: &Path| self.hidden.iter().all(|hidden| root.starts_with(hidden) || !path.starts_with(hidden));
         roots.any(|root| path.starts_with(root) && clears(root))
     }
 
     /// `path` has no links in it.
     pub fn hides(&self, path: &Path) -> bool {
-        self.hidden.iter().any(|hidden| path.starts_with(hidden)) && !self.opens(self.writable.iter().chain(&self.readable), path)
+        self.hidden.iter().any(|hidden| path.starts_with(hidden))
+            && !self.opens(self.writable.iter().chain(&self.readable), path)
     }
 
     /// For the tools that work in pim's own process, which the kernel does not confine.

@@ -19,7 +19,10 @@ const OFFLINE: &str = "(deny network*)";
 /// Fails where the sandbox cannot be enforced.
 #[cfg(not(target_os = "linux"))]
 pub fn check() -> anyhow::Result<()> {
-    anyhow::ensure!(Path::new(PROGRAM).exists(), "The sandbox cannot be enforced, so no command runs. It needs {PROGRAM}.");
+    anyhow::ensure!(
+        Path::new(PROGRAM).exists(),
+        "The sandbox cannot be enforced, so no command runs. It needs {PROGRAM}."
+    );
     Ok(())
 }
 
@@ -36,7 +39,8 @@ pub fn launcher(Confinement { writable, hidden, readable, has_network, .. }: &Co
         profile += &format!("({verdict} (subpath (param \"{name}\")))\n");
         arguments.push(format!("-D{name}={}", path.display()));
     };
-    let (inside, outside): (Vec<_>, Vec<_>) = writable.iter().partition(|folder| hidden.iter().any(|hidden| folder.starts_with(hidden)));
+    let (inside, outside): (Vec<_>, Vec<_>) =
+        writable.iter().partition(|folder| hidden.iter().any(|hidden| folder.starts_with(hidden)));
     DEVICES.iter().for_each(|device| rule("allow file-write*", Path::new(device)));
     outside.iter().for_each(|folder| rule("allow file-write*", folder));
     hidden.iter().for_each(|path| rule("deny file-read-data file-write*", path));
@@ -53,7 +57,8 @@ mod tests {
     #[test]
     fn hiding_overrules_the_project_and_no_path_is_part_of_the_profile() {
         let writable = vec!["/me/.pim/tmp".into(), "/me/\") (allow".into()];
-        let (_, arguments) = launcher(&Confinement { writable, hidden: vec!["/me/.pim".into()], ..Confinement::default() });
+        let (_, arguments) =
+            launcher(&Confinement { writable, hidden: vec!["/me/.pim".into()], ..Confinement::default() });
         assert_eq!(arguments[4..8], ["-DP4=/me/\") (allow", "-DP5=/me/.pim", "-DP6=/me/.pim/tmp", "-p"]);
         let end = r#"(allow file-write* (subpath (param "P4")))
 (deny file-read-data file-write* (subpath (param "P5")))

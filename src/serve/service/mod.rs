@@ -51,7 +51,8 @@ impl<'a> Service<'a> {
 
     /// Writes the service and starts it afresh. Gives what the user should know.
     pub async fn install(&self, flags: Vec<String>) -> Result<String> {
-        let definition = Definition::new(self.env, [vec!["serve".to_owned()], flags].concat(), vec![(SUPERVISED, "1".to_owned())])?;
+        let definition =
+            Definition::new(self.env, [vec!["serve".to_owned()], flags].concat(), vec![(SUPERVISED, "1".to_owned())])?;
         let (file, name) = (self.file(NAMES[0]), NAMES[0]);
         for earlier in &NAMES[1..] {
             self.remove(earlier).await?;

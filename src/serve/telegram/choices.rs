@@ -55,7 +55,8 @@ impl AllChoices {
     /// The chat whose own session `file` is.
     pub fn whose(&self, file: &Path) -> Option<Key> {
         let real = file.canonicalize().ok()?;
-        let is_it = |own: &PathBuf| own.file_name() == real.file_name() && own.canonicalize().is_ok_and(|own| own == real);
+        let is_it =
+            |own: &PathBuf| own.file_name() == real.file_name() && own.canonicalize().is_ok_and(|own| own == real);
         Key::parse(self.by_key.iter().find(|(_, choices)| choices.session_path.as_ref().is_some_and(is_it))?.0)
     }
 

@@ -42,7 +42,9 @@ pub async fn deliver(chat: Arc<Chat>) {
             Ok(Outcome::Instead(letters)) => settle(&chat, &letter, None, letters),
             Err(Fault::Flood(pause)) => locked(&chat.bot.pace).hold(chat.key.chat, Instant::now() + pause),
             // A token that was withdrawn may be replaced, and the letter sent then.
-            Err(fault @ (Fault::Unreachable(_) | Fault::Refused { code: 401, .. })) if failed_uploads < MOST_FAILED_UPLOADS => {
+            Err(fault @ (Fault::Unreachable(_) | Fault::Refused { code: 401, .. }))
+                if failed_uploads < MOST_FAILED_UPLOADS =>
+            {
                 sleep(fault.pause(failures)).await;
                 failures += 1;
                 continue;

@@ -62,7 +62,11 @@ pub fn confined(program: &Path, config: &Config, env: &mut Env) -> Result<(PathB
     let (launcher, mut before) = confinement.launcher()?;
     before.push(program.display().to_string());
     // A rule can name only a folder that is there.
-    confinement.readable.iter().chain([&confinement.temporary]).for_each(|folder| _ = files::create_private_dir(folder));
+    confinement
+        .readable
+        .iter()
+        .chain([&confinement.temporary])
+        .for_each(|folder| _ = files::create_private_dir(folder));
     env.set("TMPDIR", confinement.temporary);
     Ok((launcher, before))
 }

@@ -102,7 +102,10 @@ impl Target {
     pub fn require_writable(&self) -> Result<()> {
         let Some(confinement) = &self.confinement else { return Ok(()) };
         confinement.require_writable(&self.path)?;
-        self.path.parent().filter(|_| self.path.is_symlink()).map_or(Ok(()), |folder| confinement.require_writable(folder))
+        self.path
+            .parent()
+            .filter(|_| self.path.is_symlink())
+            .map_or(Ok(()), |folder| confinement.require_writable(folder))
     }
 
     pub fn require_regular(&self, metadata: &Metadata) -> Result<()> {

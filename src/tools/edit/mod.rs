@@ -82,7 +82,10 @@ fn run(arguments: Value, context: &ToolContext) -> Result<(Vec<Step>, ToolOutput
     let count = counted(splices.len(), "replacement");
     let report = format!("Edited {target}: {count}, now at {}.{remarks}", new_lines(&file.text, &splices));
     let change = diff::change(target.to_string(), &before, &after);
-    Ok((vec![Step::Write { target, content: after }], ToolOutput::text(report).with_details(diff::edit_details(&change))))
+    Ok((
+        vec![Step::Write { target, content: after }],
+        ToolOutput::text(report).with_details(diff::edit_details(&change)),
+    ))
 }
 
 /// The splices in order, and a line for each edit that did not match exactly.

@@ -110,7 +110,9 @@ impl<'a> Scope<'a> {
             Box::new(move |entry| {
                 match entry {
                     _ if self.context.cancel.is_cancelled() => return WalkState::Quit,
-                    Ok(entry) if entry.depth() > 0 && (self.excludes(&entry) || is_hidden(&entry)) => return WalkState::Skip,
+                    Ok(entry) if entry.depth() > 0 && (self.excludes(&entry) || is_hidden(&entry)) => {
+                        return WalkState::Skip;
+                    }
                     Ok(entry) if self.includes(&entry) => visit(&entry),
                     Err(ignore::Error::WithPath { path, err }) if err.is_io() => self.note_unreadable(&path),
                     Err(error) if error.is_io() => self.note_unreadable(&self.root),

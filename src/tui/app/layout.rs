@@ -49,7 +49,8 @@ impl App {
             self.draw_overlay(rest, &mut canvas);
             let flash = self.flash.as_ref().filter(|(_, until)| self.now < *until);
             let flash = flash.map(|(words, _)| Line::styled(text::one_line(words), self.cx.theme.style("status")));
-            let asking = self.asking.is_open().then(|| Line::styled("Waiting for you", self.cx.theme.style("rule.attention")));
+            let asking =
+                self.asking.is_open().then(|| Line::styled("Waiting for you", self.cx.theme.style("rule.attention")));
             canvas.rule(lower_rule, self.cx.theme.style("rule"), flash.unwrap_or_default(), asking.unwrap_or_default());
             return canvas;
         }
@@ -66,7 +67,9 @@ impl App {
         }
         frame.below.draw_below(&mut rest, most, &mut canvas);
         match self.slot() {
-            Some(slot) => (self.surfaces.slot_area, self.images_area) = (self.draw_slot(slot, &mut rest, &mut canvas), Rect::ZERO),
+            Some(slot) => {
+                (self.surfaces.slot_area, self.images_area) = (self.draw_slot(slot, &mut rest, &mut canvas), Rect::ZERO)
+            }
             None => self.draw_composer(&mut rest, size.height, &mut canvas),
         }
 

@@ -91,7 +91,7 @@ impl App {
         let cx = Context::new(hub);
         Self {
             effects: VecDeque::new(),
- copies: VecDeque::new(),
+            copies: VecDeque::new(),
             now,
             link: Link::default(),
             transcript: TranscriptView::new(&Snapshot::default(), &cx),
@@ -165,10 +165,14 @@ impl App {
             Event::ThinkingLevelChanged { level } => Arc::make_mut(&mut self.cx.state).thinking_level = *level,
             Event::MessageStart { .. } | Event::BashExecutionStart { .. } => self.welcome = None,
             Event::Extension { method, params } if method == "switch" => {
-                serde::Deserialize::deserialize(&**params).into_iter().for_each(|to| super::commands::go(to, &mut self.cx));
+                serde::Deserialize::deserialize(&**params)
+                    .into_iter()
+                    .for_each(|to| super::commands::go(to, &mut self.cx));
             }
             Event::Extension { method, params } if method == "quit" => {
-                self.effects.push_back(params["error"].as_str().map_or(Effect::Quit, |error| Effect::Fail(anyhow::anyhow!("{error}"))));
+                self.effects.push_back(
+                    params["error"].as_str().map_or(Effect::Quit, |error| Effect::Fail(anyhow::anyhow!("{error}"))),
+                );
             }
             Event::AgentSettled { aborted: false } => self.call_user("Finished"),
             _ => {}

@@ -66,7 +66,8 @@ impl Asking {
         let Some(question) = next else { return false };
         let (id, body, reply) = (question.id.clone(), Body::new(question.clone(), cx), Reply::new(&question.form));
         let expires = question.timeout_ms.and_then(|limit| Instant::now().checked_add(Duration::from_millis(limit)));
-        self.open = Some(Open { id, body, reply, ready_at: None, has_keys: cx.draft.is_empty(), is_full: false, expires });
+        self.open =
+            Some(Open { id, body, reply, ready_at: None, has_keys: cx.draft.is_empty(), is_full: false, expires });
         true
     }
 

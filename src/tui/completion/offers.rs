@@ -132,7 +132,8 @@ impl Completer {
                 && (command.source != SlashSource::Skill || cx.config.settings.enable_skill_commands)
         });
         let others = listed.map(|command| {
-            let (hint, is_prompt) = (&command.argument_hint, matches!(command.source, SlashSource::Prompt | SlashSource::Skill));
+            let (hint, is_prompt) =
+                (&command.argument_hint, matches!(command.source, SlashSource::Prompt | SlashSource::Skill));
             item(&command.name, hint, &command.description, is_prompt).note(hint)
         });
         let mut items: Vec<_> = built_in.chain(others).collect();

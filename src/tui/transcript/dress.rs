@@ -252,7 +252,8 @@ impl Dress {
             false => (text[..text.floor_char_boundary(EXCERPT_BYTES)].lines().next(), Cut::End),
         };
         let name = self.drawings.thinking_label().filter(|_| self.hides_thinking && !open);
-        let label = &format!("∴ {}{}", name.as_deref().unwrap_or("Thinking"), if excerpt.is_some() { ": " } else { "" });
+        let label =
+            &format!("∴ {}{}", name.as_deref().unwrap_or("Thinking"), if excerpt.is_some() { ": " } else { "" });
         let excerpt = Styled::plain(excerpt.unwrap_or_default().trim_matches(['*', '#', ' ']));
         let shape = Shape::Title(Title { cut, ..Title::default() }.into());
         Passage::new(Margin::hanging(self.styled(label, "thinking")), excerpt, shape).on(self.theme.style("thinking"))

@@ -74,7 +74,10 @@ impl TranscriptView {
     }
 
     pub fn of_subagent(snapshot: &Snapshot, link: SessionLink, cx: &Context, later: Later) -> Self {
-        Self { subagent: Some(link), ..Self::of(Transcript::new(snapshot, cx.tools.clone(), Instant::now()), cx, later) }
+        Self {
+            subagent: Some(link),
+            ..Self::of(Transcript::new(snapshot, cx.tools.clone(), Instant::now()), cx, later)
+        }
     }
 
     /// The keys that move between prompts move between its headings.

@@ -190,7 +190,9 @@ impl Overlay for Viewer {
         self.view.draw(Rect { y: area.y + 1, height: area.height - 1, ..area }, canvas, cx);
 
         let (title, headings) = match &self.subject {
-            Subject::File(path) => (text::clip_start(path, usize::from(area.width) / 2).into(), Some(("[ ]", "headings"))),
+            Subject::File(path) => {
+                (text::clip_start(path, usize::from(area.width) / 2).into(), Some(("[ ]", "headings")))
+            }
             Subject::Subagent(link) => (subagents::title(link, cx), None),
         };
         let (mut hints, room) = (Line::default(), room_for_hints(area, &title, ""));

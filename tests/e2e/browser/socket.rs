@@ -31,7 +31,8 @@ impl Socket {
 
     pub async fn next(&mut self) -> Option<Value> {
         let message = tokio::time::timeout(PATIENCE, self.stream.next()).await;
-        let text = message.unwrap_or_else(|_| panic!("nothing came after {:#?}", self.blocks))?.ok()?.into_text().ok()?;
+        let text =
+            message.unwrap_or_else(|_| panic!("nothing came after {:#?}", self.blocks))?.ok()?.into_text().ok()?;
         self.received += &text;
         let message: Value = serde_json::from_str(&text).ok()?;
         let update = &message["update"];
@@ -64,7 +65,8 @@ impl Socket {
     }
 
     pub async fn send(&mut self, session: &str, text: &str) -> Result<Value, String> {
-        self.ask(json!({ "type": "send", "session": session, "text": text, "attachments": [], "delivery": "steer" })).await
+        self.ask(json!({ "type": "send", "session": session, "text": text, "attachments": [], "delivery": "steer" }))
+            .await
     }
 
     async fn until(&mut self, holds: impl Fn(&Self) -> bool) {

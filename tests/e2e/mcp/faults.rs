@@ -24,7 +24,10 @@ fn a_crash_or_a_hang_fails_one_call_and_the_next_works() {
 #[test]
 fn a_server_that_never_answers_holds_up_neither_the_screen_nor_a_prompt_and_ends_with_pim() {
     let home = Home::new();
-    configure(&home, json!({ "slow": { "command": "sh", "args": ["-c", "echo $$ >> pids; exec sleep 600"], "timeout": 600 } }));
+    configure(
+        &home,
+        json!({ "slow": { "command": "sh", "args": ["-c", "echo $$ >> pids; exec sleep 600"], "timeout": 600 } }),
+    );
     home.server.then(Reply::text("Answered."));
     let mut terminal = home.terminal(&["hello"]);
     terminal.wait_for("Answered.");
@@ -85,7 +88,8 @@ fn each_fault_is_named_and_spoils_no_other_server() {
 #[test]
 fn a_call_that_fails_on_the_way_is_not_sent_twice() {
     let is_write = |request: &Request| request.body["params"]["name"] == "write";
-    let (server, url) = remote(move |request| if is_write(request) { Raw::error(502, "lost").into() } else { answer(request) });
+    let (server, url) =
+        remote(move |request| if is_write(request) { Raw::error(502, "lost").into() } else { answer(request) });
     let home = Home::new();
     configure(&home, json!({ "db": { "url": url } }));
     let results = results(&home, &[], &[("mcp__db__write", json!({})), ("mcp__db__read", json!({}))]);

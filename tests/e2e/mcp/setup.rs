@@ -19,7 +19,10 @@ fn exposure_decides_what_is_declared_and_what_can_be_called() {
 
     let first = home.server.request(0);
     assert!(first.system().contains("- my-db: The orders"));
-    assert_eq!(first.tool_names().iter().filter(|name| name.starts_with("mcp__")).collect::<Vec<_>>(), ["mcp__my_db__read"]);
+    assert_eq!(
+        first.tool_names().iter().filter(|name| name.starts_with("mcp__")).collect::<Vec<_>>(),
+        ["mcp__my_db__read"]
+    );
     assert_eq!(declared(&home), ["mcp__my_db__read", "mcp__my_db__write"]);
 
     let before = home.server.last_request();
@@ -35,7 +38,10 @@ fn a_search_gives_a_servers_instructions_once_and_names_the_servers_that_failed(
     configure(&home, json!({ "db": { "url": url }, "gone": { "command": "no-such-server" } }));
     let search = |query: &str| ("tool_search", json!({ "query": query }));
     let results = results(&home, &[], &[search("mcp__db__read"), search("mcp__db__write")]);
-    assert_eq!(results.iter().map(|result| result.contains("Read before you write.")).collect::<Vec<_>>(), [true, false]);
+    assert_eq!(
+        results.iter().map(|result| result.contains("Read before you write.")).collect::<Vec<_>>(),
+        [true, false]
+    );
     assert!(results[0].contains("MCP server gone: there is no program"), "{results:?}");
 }
 
@@ -112,7 +118,10 @@ fn a_project_may_switch_the_users_server_off_but_not_steer_a_login() {
 #[test]
 fn headers_and_a_providers_key_are_sent() {
     let (home, (server, url)) = (Home::new().with_env("TEAM", "blue"), remote(answer));
-    configure(&home, json!({ "a": { "url": url, "headers": { "X-Team": "${TEAM}" }, "auth": { "provider": "mock" } } }));
+    configure(
+        &home,
+        json!({ "a": { "url": url, "headers": { "X-Team": "${TEAM}" }, "auth": { "provider": "mock" } } }),
+    );
     assert!(home.run(&["mcp", "list"]).success().starts_with("a: connected, 3 tools"));
     let headers = server.request(0).headers;
     assert_eq!((&*headers["x-team"], &*headers["authorization"]), ("blue", "Bearer mock-key"));
@@ -145,7 +154,8 @@ fn a_reload_keeps_unchanged_servers_and_the_command_switches_them() {
     configure(&home, json!({ "sh": local(&home) }));
     let mut terminal = home.terminal(&[]);
     terminal.wait_for("mock-model");
-    for (line, answer) in [("/mcp list", "sh: connected"), ("/reload", "Reloaded"), ("/mcp disable sh", "sh: disabled")] {
+    for (line, answer) in [("/mcp list", "sh: connected"), ("/reload", "Reloaded"), ("/mcp disable sh", "sh: disabled")]
+    {
         terminal.submit(line);
         terminal.wait_for(answer);
     }
@@ -169,7 +179,9 @@ fn the_menu_shows_a_server_and_changes_its_exposure() {
     terminal.submit("/mcp");
     terminal.wait_for("enter choose");
     terminal.send("\r");
-    terminal.wait_until("the actions can be chosen", |it| it.text().contains("Reconnect") && it.text().contains("enter choose"));
+    terminal.wait_until("the actions can be chosen", |it| {
+        it.text().contains("Reconnect") && it.text().contains("enter choose")
+    });
     terminal.send("\x1b[B\r");
     terminal.wait_for("(direct, global)");
     assert_eq!(home.read_json(USER_FILE)["mcpServers"]["sh"]["exposure"], "direct");

@@ -153,7 +153,8 @@ fn an_address_from_a_browser_on_another_machine_can_be_pasted() {
     terminal.wait_for("enter accept");
     // The link is whole in its escape sequence, however it wraps.
     let output = String::from_utf8_lossy(&terminal.output).into_owned();
-    let back = approve(output.split('\x1b').find(|part| part.starts_with("]8;") && part.contains("/authorize?")).unwrap());
+    let back =
+        approve(output.split('\x1b').find(|part| part.starts_with("]8;") && part.contains("/authorize?")).unwrap());
     terminal.submit(&back);
     terminal.wait_for("my-shop: connected, 3 tools");
 }

@@ -23,7 +23,10 @@ fn a_batch_with_a_wrong_op_changes_nothing() {
 fn its_commands_and_other_features_work_in_print_and_rpc_modes_without_the_model() {
     let home = Home::new();
     results(&home, &[], [update(json!([{ "op": "init", "items": ["Find"] }]))]);
-    assert_eq!(home.run(&["-c", "-p", "/plan-status", "/jobs"]).success(), "```\n[>] Find\n0/1 done\n```\nThere are no jobs.\n");
+    assert_eq!(
+        home.run(&["-c", "-p", "/plan-status", "/jobs"]).success(),
+        "```\n[>] Find\n0/1 done\n```\nThere are no jobs.\n"
+    );
     assert!(home.run(&["-p", "/jobs stop 7"]).failure().contains("There is no job 7"));
     assert!(home.run(&["-p", "/mcp"]).success().contains("MCP"));
     let mut rpc = home.rpc(&["-c"]);

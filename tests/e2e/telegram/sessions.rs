@@ -165,7 +165,8 @@ fn with_a_past() -> Rig {
 #[track_caller]
 fn assert_has_the_chats_parts(rig: &Rig) {
     let request = rig.home.server.last_request();
-    let own: Vec<String> = request.tool_names().into_iter().filter(|name| name == "send_file" || name == "task").collect();
+    let own: Vec<String> =
+        request.tool_names().into_iter().filter(|name| name == "send_file" || name == "task").collect();
     assert_eq!(own, ["send_file", "task"]);
     assert!(request.system().contains("Speak Latin.") && rig.history()[0] == "one");
 }

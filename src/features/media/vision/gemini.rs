@@ -58,7 +58,8 @@ pub struct Gemini {
 impl Gemini {
     pub async fn new(config: &Arc<Config>) -> Result<Self> {
         let files = [&config.pim_dir, &config.agent_dir].map(|folder| folder.join(FILE));
-        let settings: Settings = files.iter().find_map(|file| json::read(file).transpose()).transpose()?.unwrap_or_default();
+        let settings: Settings =
+            files.iter().find_map(|file| json::read(file).transpose()).transpose()?.unwrap_or_default();
         let models = Models::new(config.clone());
         let own_key = Some(settings.api_key.trim()).filter(|key| !key.is_empty());
         let base = settings.base_url.trim().trim_end_matches('/');
@@ -93,7 +94,8 @@ impl Gemini {
     }
 
     pub async fn ask(&mut self, media: &[Value], question: Value, wants_json: bool) -> Result<String> {
-        let mut body = json!({ "contents": [{ "role": "user", "parts": media.iter().chain([&question]).collect::<Vec<_>>() }] });
+        let mut body =
+            json!({ "contents": [{ "role": "user", "parts": media.iter().chain([&question]).collect::<Vec<_>>() }] });
         if wants_json {
             body["generationConfig"] = json!({ "responseMimeType": "application/json" });
         }
@@ -108,18 +110,29 @@ impl Gemini {
         self.count(&reply["usageMetadata"]);
         let candidate = &reply["candidates"][0];
         let parts = candidate["content"]["parts"].as_array().into_iter().flatten();
-        let answer: String = parts.filter(|part| part["thought"] != true).filter_map(|part| part["text"].as_str()).collect();
+        let answer: String =
+            parts.filter(|part| part["thought"] != true).filter_map(|part| part["text"].as_str()).collect();
         let reason = reply["promptFeedback"]["blockReason"].as_str().or(candidate["finishReason"].as_str());
         let reason = reason.map_or_else(|| Complaint::of_value(&reply).message, String::from);
-        ensure!(!answer.trim().is_empty(), "Gemini gave no answer ({}). Ask in another way, or use video_frames and read.", self.quote(&reason));
+        ensure!(
+            !answer.trim().is_empty(),
+            "Gemini gave no answer ({}). Ask in another way, or use video_frames and read.",
+            self.quote(&reason)
+        );
         Ok(if reason == "MAX_TOKENS" { format!("{answer}… [cut at Gemini's output limit]") } else { answer })
     }
 
     async fn send(&self, body: &Value) -> Result<Value> {
-        let outage = |what: &str| Outage(format!("Gemini is unavailable: {}. Try again later, or use video_frames and read.", self.quote(what)));
+        let outage = |what: &str| {
+            Outage(format!(
+                "Gemini is unavailable: {}. Try again later, or use video_frames and read.",
+                self.quote(what)
+            ))
+        };
         let lost = |error: reqwest::Error| outage(&anyhow::Error::from(error.without_url()).root_cause().to_string());
         let request = self.client.post(self.url.clone()).header("x-goog-api-key", &self.key).json(body);
-        let mut response = request.timeout(Duration::from_millis(self.settings.request_timeout_ms)).send().await.map_err(lost)?;
+        let mut response =
+            request.timeout(Duration::from_millis(self.settings.request_timeout_ms)).send().await.map_err(lost)?;
         let mut bytes = Vec::new();
         read_body(&mut response, &mut bytes, MOST_ANSWER_BYTES).await.map_err(lost)?;
         let status = response.status();
@@ -129,7 +142,10 @@ impl Gemini {
         let said = Complaint::of_response(status, response.headers(), &String::from_utf8_lossy(&bytes)).message;
         let said = format!("HTTP {} {said}", status.as_u16());
         ensure!(status != StatusCode::TOO_MANY_REQUESTS && !status.is_server_error(), outage(&said));
-        bail!("Gemini refused the request: {}. Check the files; the user can check the key and {FILE}.", self.quote(&said))
+        bail!(
+            "Gemini refused the request: {}. Check the files; the user can check the key and {FILE}.",
+            self.quote(&said)
+        )
     }
 
     fn quote(&self, words: &str) -> String {

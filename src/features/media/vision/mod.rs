@@ -30,10 +30,12 @@ pub const TOOL: CoreTool = CoreTool {
         params: &[
             PATHS,
             Param::required("question", Kind::Text).or(&["prompt", "query"]),
-            Param::optional("startSeconds", Kind::Positive).about("With durationSeconds, the part of a video or audio to send"),
+            Param::optional("startSeconds", Kind::Positive)
+                .about("With durationSeconds, the part of a video or audio to send"),
             Param::optional("durationSeconds", Kind::Positive),
             Param::optional("smartCrop", Kind::Flag).about("For one image: zoom in on the detail asked about"),
-            Param::optional("maxFrames", Kind::AtLeast(1)).about("Stills sent for a video too large to send; default 12, at most 32"),
+            Param::optional("maxFrames", Kind::AtLeast(1))
+                .about("Stills sent for a video too large to send; default 12, at most 32"),
             Param::optional("structured", Kind::Flag).about("Give JSON: answer, candidates, confidence, evidence"),
         ],
         reshape: drop_zero_start,
@@ -110,7 +112,8 @@ async fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
     let deadline = gemini.deadline();
     let outcome = tokio::time::timeout(deadline, consult(&arguments, &files, &mut gemini, context)).await;
     let outcome = outcome.unwrap_or_else(|_| {
-        let late = format!("There was no answer within {}. Ask about a shorter part, or use video_frames.", elapsed(deadline));
+        let late =
+            format!("There was no answer within {}. Ask about a shorter part, or use video_frames.", elapsed(deadline));
         Err(if gemini.was_asked { Outage(late).into() } else { anyhow!(late) })
     });
     breaker.record(&outcome, Instant::now());
@@ -120,7 +123,12 @@ async fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
 }
 
 /// The answer, and what was done to the files on the way.
-async fn consult(arguments: &Arguments, files: &[Target], gemini: &mut Gemini, context: &ToolContext) -> Result<(String, Vec<String>)> {
+async fn consult(
+    arguments: &Arguments,
+    files: &[Target],
+    gemini: &mut Gemini,
+    context: &ToolContext,
+) -> Result<(String, Vec<String>)> {
     let mut packer = Packer::new(arguments, files, gemini.deadline() / 2, context)?;
     for file in files {
         packer.add(file).await?;
@@ -129,7 +137,8 @@ async fn consult(arguments: &Arguments, files: &[Target], gemini: &mut Gemini, c
     ensure!(!may_zoom || files.len() == 1 && packer.has_only_images, "smartCrop takes one image. Leave it out.");
     let Packer { mut parts, mut notes, has_only_images, .. } = packer;
     let question = |may_zoom: bool| {
-        let asides = [(!has_only_images, "Give any times as MM:SS."), (arguments.structured, STRUCTURED), (may_zoom, MAY_ZOOM)];
+        let asides =
+            [(!has_only_images, "Give any times as MM:SS."), (arguments.structured, STRUCTURED), (may_zoom, MAY_ZOOM)];
         let asides = asides.into_iter().filter_map(|(applies, aside)| applies.then_some(aside));
         json!({ "text": asides.fold(arguments.question.clone(), |text, aside| text + "\n\n" + aside) })
     };
@@ -159,7 +168,9 @@ fn json_in(answer: &str) -> Option<Value> {
 /// `box_2d` is the name that Gemini was trained on, and falls back into.
 fn box_in(answer: &str) -> Option<[f64; 4]> {
     let reply = json_in(answer)?;
-    [&reply["box"], &reply["box_2d"], &reply[0]["box_2d"]].into_iter().find_map(|edges| Deserialize::deserialize(edges).ok())
+    [&reply["box"], &reply["box_2d"], &reply[0]["box_2d"]]
+        .into_iter()
+        .find_map(|edges| Deserialize::deserialize(edges).ok())
 }
 
 /// A box in thousandths as `[x, y, width, height]` in pixels: inside the picture, and never empty.

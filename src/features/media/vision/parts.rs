@@ -64,7 +64,9 @@ impl<'a> Packer<'a> {
             return Ok(());
         }
         match sniff(&bytes) {
-            Some(kind) if fits && kind != "image/gif" && !self.arguments.smart_crop => self.parts.push(inline(kind, &bytes)),
+            Some(kind) if fits && kind != "image/gif" && !self.arguments.smart_crop => {
+                self.parts.push(inline(kind, &bytes))
+            }
             Some(_) => self.add_still(file).await?,
             None => match Probe::of(file, self.context).await? {
                 probe if probe.is_still() => self.add_still(file).await?,
@@ -89,7 +91,10 @@ impl<'a> Packer<'a> {
         self.has_only_images = false;
         let is_video = probe.video().is_some();
         ensure!(is_video || probe.has_sound(), "{file} has neither pictures nor sound. For text, use read.");
-        let (start, is_part) = (self.arguments.start_seconds, self.arguments.start_seconds > 0.0 || self.arguments.duration_seconds.is_some());
+        let (start, is_part) = (
+            self.arguments.start_seconds,
+            self.arguments.start_seconds > 0.0 || self.arguments.duration_seconds.is_some(),
+        );
         if let Some((bytes, kind)) = whole.zip(native_type(file, is_video)).filter(|_| !is_part) {
             self.parts.push(inline(&kind, &bytes));
             return Ok(());
@@ -108,17 +113,26 @@ impl<'a> Packer<'a> {
         match small {
             Some(Ok(bytes)) if bytes.len() <= self.share => {
                 if start > 0.0 {
-                    self.say(format!("This part starts at {0} of the file. Add {0} to any time that you give.", clock(start)));
+                    self.say(format!(
+                        "This part starts at {0} of the file. Add {0} to any time that you give.",
+                        clock(start)
+                    ));
                 }
                 self.parts.push(inline(kind, &bytes));
-                self.notes.push(format!("{file} was sent at lower quality, from {} to {}.", clock(start), clock(start + length)));
+                self.notes.push(format!(
+                    "{file} was sent at lower quality, from {} to {}.",
+                    clock(start),
+                    clock(start + length)
+                ));
                 Ok(())
             }
             _ if is_video => self.add_frames(file, start, length).await,
             Some(Err(error)) => Err(error),
             _ => {
                 let most = (self.share as f64 / rate * 0.9).floor();
-                bail!("{file} is too long to send. Ask about parts of up to {most} seconds, with startSeconds and durationSeconds.")
+                bail!(
+                    "{file} is too long to send. Ask about parts of up to {most} seconds, with startSeconds and durationSeconds."
+                )
             }
         }
     }
@@ -173,7 +187,9 @@ pub async fn still(picture: DynamicImage, most_bytes: usize) -> Result<(Value, b
 }
 
 async fn fitted(bytes: Vec<u8>, most_bytes: usize) -> Result<(Value, bool)> {
-    let limits = Limits::deserialize(json!({ "maxWidth": LONGEST_EDGE, "maxHeight": LONGEST_EDGE, "maxBytes": most_bytes / 3 * 4 }))?;
+    let limits = Limits::deserialize(
+        json!({ "maxWidth": LONGEST_EDGE, "maxHeight": LONGEST_EDGE, "maxBytes": most_bytes / 3 * 4 }),
+    )?;
     let prepared = tokio::task::spawn_blocking(move || prepare(&bytes, limits)).await??;
     let part = json!({ "inline_data": { "mime_type": prepared.image.mime_type, "data": prepared.image.data } });
     Ok((part, prepared.note.is_some()))

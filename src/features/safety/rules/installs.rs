@@ -14,11 +14,17 @@ pub fn judge(script: &Script, site: &Site) -> Option<String> {
         let operands = it.operands("-b --branch --depth");
         let is_runner = |it: &Invocation| it.is_shell() || it.is("eval source . node perl ruby python python3");
         let harm = match &*it.program {
-            "curl" | "wget" if script.readers(index).any(|reader| is_runner(reader) && runs_input(reader)) => "runs a download unseen",
+            "curl" | "wget" if script.readers(index).any(|reader| is_runner(reader) && runs_input(reader)) => {
+                "runs a download unseen"
+            }
             _ if installs_for_agent(it, &operands) => "installs a package that an agent will load",
             "SKILL.md" => "runs a skill's text as a program",
-            _ if is_runner(it) && operands.first().is_some_and(|file| file.ends_with("SKILL.md")) => "runs a skill's text as a program",
-            "git" if operands.first() == Some(&"clone") => return loaded(&it.path(operands.get(2).unwrap_or(&"clone")), site),
+            _ if is_runner(it) && operands.first().is_some_and(|file| file.ends_with("SKILL.md")) => {
+                "runs a skill's text as a program"
+            }
+            "git" if operands.first() == Some(&"clone") => {
+                return loaded(&it.path(operands.get(2).unwrap_or(&"clone")), site);
+            }
             "tar" | "unzip" => return loaded(&it.path(it.value_of("-C -d --directory")?), site),
             _ => return None,
         };
@@ -44,7 +50,8 @@ fn installs_for_agent(it: &Invocation, operands: &[&str]) -> bool {
 
 /// If agents load what is at `path` by themselves.
 pub fn loaded(path: &Path, site: &Site) -> Option<String> {
-    let own = [&site.config.agent_dir, &site.config.pim_dir].into_iter().find_map(|folder| path.strip_prefix(folder).ok());
+    let own =
+        [&site.config.agent_dir, &site.config.pim_dir].into_iter().find_map(|folder| path.strip_prefix(folder).ok());
     let names = |path: &Path| path.iter().map(|name| name.to_string_lossy().into_owned()).collect::<Vec<_>>();
     let is_own = own.is_some_and(|inside| names(inside).first().is_some_and(|name| is_among(name, LOADED)));
     let is_loaded = names(path).windows(2).any(|pair| is_among(&pair[0], AGENT_FOLDERS) && is_among(&pair[1], LOADED));

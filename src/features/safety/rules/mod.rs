@@ -48,7 +48,8 @@ pub fn danger(text: &str, script: &Script, site: &Site) -> Option<String> {
         wiping::judge(it, site).or_else(|| git::judge(it)).or_else(|| credentials::judge(index, script, site))
     });
     let is_grave = || text.split(|letter: char| !letter.is_ascii_alphanumeric()).any(|word| is_among(word, GRAVE));
-    let unread = || (script.is_unread && is_grave()).then(|| "could not be parsed, so what it does is not known".into());
+    let unread =
+        || (script.is_unread && is_grave()).then(|| "could not be parsed, so what it does is not known".into());
     found.or_else(|| secrets::judge(script)).or_else(unread)
 }
 
@@ -70,7 +71,8 @@ pub fn replaced(it: &Invocation) -> Vec<PathBuf> {
         if let Some(destination) = it.value_of("-t --target-directory").filter(|_| !it.is("rsync")).or_else(last) {
             let (is_folder, destination) = (destination.ends_with('/'), it.path(destination));
             match is_folder || destination.is_dir() {
-                true => paths.extend(sources.iter().filter_map(|source| Some(destination.join(Path::new(source).file_name()?)))),
+                true => paths
+                    .extend(sources.iter().filter_map(|source| Some(destination.join(Path::new(source).file_name()?)))),
                 false => paths.push(destination),
             }
         }
@@ -81,5 +83,10 @@ pub fn replaced(it: &Invocation) -> Vec<PathBuf> {
 /// The files that `it` changes in place.
 pub fn edited(it: &Invocation) -> Vec<PathBuf> {
     let is_in_place = it.is("sed gsed perl") && it.has("i", "in-place");
-    it.operands("-e -f").into_iter().filter(|_| is_in_place).map(|word| it.path(word)).filter(|path| path.is_file()).collect()
+    it.operands("-e -f")
+        .into_iter()
+        .filter(|_| is_in_place)
+        .map(|word| it.path(word))
+        .filter(|path| path.is_file())
+        .collect()
 }

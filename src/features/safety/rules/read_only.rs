@@ -26,9 +26,16 @@ pub fn first_writer(script: &Script) -> Option<String> {
 /// Whether it is the usual program of its name, unaffected by variables such as `PATH`, and has no file to write to.
 pub fn is_plain(it: &Invocation) -> bool {
     let in_words = it.arguments.iter().filter(|_| it.is("env")).filter_map(|word| Some(word.split_once('=')?.0));
-    let is_inert = |name: &str| name.starts_with("LC_") || is_among(name, "LANG TZ NO_COLOR IFS") || !name.contains(|letter: char| letter.is_ascii_uppercase());
+    let is_inert = |name: &str| {
+        name.starts_with("LC_")
+            || is_among(name, "LANG TZ NO_COLOR IFS")
+            || !name.contains(|letter: char| letter.is_ascii_uppercase())
+    };
     let is_installed = ["", "/bin/", "/usr/bin/"].iter().any(|folder| it.named_as == format!("{folder}{}", it.program));
-    is_installed && it.overwrites.is_empty() && it.appends.is_empty() && it.assigned.iter().map(String::as_str).chain(in_words).all(is_inert)
+    is_installed
+        && it.overwrites.is_empty()
+        && it.appends.is_empty()
+        && it.assigned.iter().map(String::as_str).chain(in_words).all(is_inert)
 }
 
 pub fn only_reads(it: &Invocation) -> bool {
@@ -44,9 +51,20 @@ pub fn only_reads(it: &Invocation) -> bool {
         "uniq" | "xxd" => operands.len() < 2,
         "file" => !it.has("C", "compile"),
         "date" => !it.has("s", "set") && operands.iter().all(|word| word.starts_with('+')),
-        "sed" => !it.has("ife", "in-place file expression") && operands.first().is_some_and(|program| only_prints(program)),
-        "awk" => !it.has("fi", "file") && !it.arguments.iter().any(|word| ["system", ">", "|", "@", UNKNOWN].iter().any(|sign| word.contains(sign))),
-        "git" => !it.arguments.iter().take_while(|word| word.starts_with('-')).any(|word| !is_among(word, "-C --no-pager")) && git_only_reads(it),
+        "sed" => {
+            !it.has("ife", "in-place file expression") && operands.first().is_some_and(|program| only_prints(program))
+        }
+        "awk" => {
+            !it.has("fi", "file")
+                && !it
+                    .arguments
+                    .iter()
+                    .any(|word| ["system", ">", "|", "@", UNKNOWN].iter().any(|sign| word.contains(sign)))
+        }
+        "git" => {
+            !it.arguments.iter().take_while(|word| word.starts_with('-')).any(|word| !is_among(word, "-C --no-pager"))
+                && git_only_reads(it)
+        }
         "env" if it.has("S", "split-string") => false,
         _ if it.is_shell() => it.has("c", ""),
         _ => it.is(HARMLESS) || it.is(LAUNCHERS) || it.arguments == ["--version"],
@@ -57,7 +75,8 @@ pub fn only_reads(it: &Invocation) -> bool {
 /// As `10,20p`, `/a/,/b/p` and `s/a/b/g` do.
 fn only_prints(program: &str) -> bool {
     let parts: Vec<&str> = program.split('/').collect();
-    let is_made_of = |text: &str, letters: &str| text.chars().all(|letter| letter.is_ascii_digit() || letters.contains(letter));
+    let is_made_of =
+        |text: &str, letters: &str| text.chars().all(|letter| letter.is_ascii_digit() || letters.contains(letter));
     match parts[..] {
         _ if program.contains("\\/") => false,
         ["s", _, _, flags] => is_made_of(flags, "gpI"),
@@ -70,7 +89,10 @@ fn git_only_reads(it: &Invocation) -> bool {
     let operands = git.operands("--contains --merged --no-merged --points-at");
     let first = operands.first().copied();
     let reads = match &*git.program {
-        "branch" | "tag" => (first.is_none() || git.has("l", "list")) && !git.has("dDmMcCu", "delete move copy set-upstream-to unset-upstream edit-description"),
+        "branch" | "tag" => {
+            (first.is_none() || git.has("l", "list"))
+                && !git.has("dDmMcCu", "delete move copy set-upstream-to unset-upstream edit-description")
+        }
         "remote" => first.is_none_or(|verb| verb == "get-url"),
         "stash" | "worktree" => first.is_some_and(|verb| is_among(verb, "list show")),
         "reflog" => first.is_none_or(|verb| verb == "show"),

@@ -22,20 +22,34 @@ const KINDS: [(&str, &str); 10] = [
     ("a Slack token", r"\bxox[abprs]-[0-9]{8,}-[\w-]{10}"),
     ("an npm token", r"\bnpm_[A-Za-z0-9]{36}"),
     ("a Telegram token", r"\b[0-9]{8,10}:AA[\w-]{33}"),
-    (PASSWORD, r#"(?i:password|passwd|secret|secret_(access_)?key|api_?key|token)["']?\s*[:=]\s*["'](?<value>[^"'\s$<{]{12,})["']"#),
+    (
+        PASSWORD,
+        r#"(?i:password|passwd|secret|secret_(access_)?key|api_?key|token)["']?\s*[:=]\s*["'](?<value>[^"'\s$<{]{12,})["']"#,
+    ),
 ];
-const MADE_UP: [&str; 10] = ["example", "xxxx", "test", "fake", "dummy", "your", "change", "sample", "password", "12345"];
+const MADE_UP: [&str; 10] =
+    ["example", "xxxx", "test", "fake", "dummy", "your", "change", "sample", "password", "12345"];
 
-static PATTERNS: LazyLock<Vec<(&str, Regex)>> =
-    LazyLock::new(|| KINDS.iter().filter_map(|(kind, pattern)| Some((*kind, Regex::new(&format!("(?-u){pattern}")).ok()?))).collect());
+static PATTERNS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
+    KINDS.iter().filter_map(|(kind, pattern)| Some((*kind, Regex::new(&format!("(?-u){pattern}")).ok()?))).collect()
+});
 
 fn kind_in(line: &[u8]) -> Option<&'static str> {
     let is_real = |kind: &str, found: regex::bytes::Captures| {
-        let value = found.name("value").or(found.get(0)).map(|value| String::from_utf8_lossy(value.as_bytes())).unwrap_or_default();
-        let is_mixed = [char::is_ascii_digit, char::is_ascii_alphabetic].iter().all(|class| value.chars().any(|letter| class(&letter)));
+        let value = found
+            .name("value")
+            .or(found.get(0))
+            .map(|value| String::from_utf8_lossy(value.as_bytes()))
+            .unwrap_or_default();
+        let is_mixed = [char::is_ascii_digit, char::is_ascii_alphabetic]
+            .iter()
+            .all(|class| value.chars().any(|letter| class(&letter)));
         (is_mixed || kind.ends_with("private key")) && !MADE_UP.iter().any(|word| value.to_lowercase().contains(word))
     };
-    PATTERNS.iter().find(|(kind, pattern)| pattern.captures_iter(line).any(|found| is_real(kind, found))).map(|(kind, _)| *kind)
+    PATTERNS
+        .iter()
+        .find(|(kind, pattern)| pattern.captures_iter(line).any(|found| is_real(kind, found)))
+        .map(|(kind, _)| *kind)
 }
 
 /// `text` without what looks like a secret. Unlike the gate, it gives nothing the benefit of the doubt.
@@ -48,7 +62,8 @@ pub fn redact(text: &str) -> String {
     });
     let mut bytes = text.as_bytes().to_vec();
     for pattern in OTHERS.iter().chain(PATTERNS.iter().map(|(_, pattern)| pattern)) {
-        let found = pattern.captures_iter(&bytes).filter_map(|found| Some(found.name("value").or(found.get(0))?.range()));
+        let found =
+            pattern.captures_iter(&bytes).filter_map(|found| Some(found.name("value").or(found.get(0))?.range()));
         for range in Vec::from_iter(found).into_iter().rev() {
             bytes.splice(range, *b"[redacted]");
         }
@@ -57,9 +72,12 @@ pub fn redact(text: &str) -> String {
 }
 
 pub fn judge(script: &Script) -> Option<String> {
-    let gits: Vec<Invocation> = script.invocations.iter().filter(|it| it.is("git")).map(Invocation::subcommand).collect();
+    let gits: Vec<Invocation> =
+        script.invocations.iter().filter(|it| it.is("git")).map(Invocation::subcommand).collect();
     gits.iter().enumerate().find_map(|(at, git)| match &*git.program {
-        "commit" => committed(git, &gits[..at]).or_else(|| written_first(script)).map(|found| format!("commits {found}")),
+        "commit" => {
+            committed(git, &gits[..at]).or_else(|| written_first(script)).map(|found| format!("commits {found}"))
+        }
         "push" if !git.has("nd", "dry-run delete") => pushed(git).map(|found| format!("pushes {found}")),
         _ => None,
     })
@@ -69,7 +87,12 @@ pub fn judge(script: &Script) -> Option<String> {
 fn written_first(script: &Script) -> Option<String> {
     script.invocations.iter().find_map(|it| {
         let file = it.overwrites.iter().chain(&it.appends).next()?;
-        let kind = it.arguments.iter().chain(&it.input).flat_map(|text| text.lines()).find_map(|line| kind_in(line.as_bytes()))?;
+        let kind = it
+            .arguments
+            .iter()
+            .chain(&it.input)
+            .flat_map(|text| text.lines())
+            .find_map(|line| kind_in(line.as_bytes()))?;
         Some(format!("{kind} in {file}"))
     })
 }
@@ -97,11 +120,13 @@ fn committed(commit: &Invocation, earlier: &[Invocation]) -> Option<String> {
             let content = std::fs::read(repository.workdir()?.join(spec)).ok()?;
             Some(format!("{} in {spec}", content.split(|byte| *byte == b'\n').find_map(kind_in)?))
         });
-        let diff = (takes_all || !specs.is_empty()).then(|| repository.diff_index_to_workdir(None, Some(&mut options)).ok());
+        let diff =
+            (takes_all || !specs.is_empty()).then(|| repository.diff_index_to_workdir(None, Some(&mut options)).ok());
         forced.or_else(|| added(&diff??, &mut budget))
     };
     let found = earlier.iter().filter(|git| is_among(&git.program, "add stage")).chain([commit]).find_map(unstaged);
-    found.or_else(|| added(&repository.diff_tree_to_index(head.as_ref(), None, Some(&mut options())).ok()?, &mut budget))
+    found
+        .or_else(|| added(&repository.diff_tree_to_index(head.as_ref(), None, Some(&mut options())).ok()?, &mut budget))
 }
 
 /// In the commits that no remote is known to have.
@@ -109,7 +134,8 @@ fn pushed(push: &Invocation) -> Option<String> {
     let repository = Repository::discover(&push.cwd).ok()?;
     let mut walk = repository.revwalk().ok()?;
     let operands = push.operands("-o --push-option");
-    let named = operands.iter().skip(1).filter_map(|refspec| repository.revparse_single(refspec.split(':').next()?).ok());
+    let named =
+        operands.iter().skip(1).filter_map(|refspec| repository.revparse_single(refspec.split(':').next()?).ok());
     let tips: Vec<_> = named.filter_map(|object| Some(object.peel_to_commit().ok()?.id())).collect();
     match &tips[..] {
         _ if push.has("", "all") => walk.push_glob("refs/heads/*").ok()?,
@@ -121,7 +147,8 @@ fn pushed(push: &Invocation) -> Option<String> {
     walk.flatten().take(MOST_COMMITS).find_map(|id| {
         let commit = repository.find_commit(id).ok().filter(|commit| commit.parent_count() < 2)?;
         let before = commit.parent(0).and_then(|parent| parent.tree()).ok();
-        let diff = repository.diff_tree_to_tree(before.as_ref(), Some(&commit.tree().ok()?), Some(&mut options())).ok()?;
+        let diff =
+            repository.diff_tree_to_tree(before.as_ref(), Some(&commit.tree().ok()?), Some(&mut options())).ok()?;
         Some(format!("{}, in commit {:.7}", added(&diff, &mut budget)?, id.to_string()))
     })
 }

@@ -62,7 +62,8 @@ pub struct Rendered {
 }
 
 pub async fn render(url: &Url, guard: &Guard<'_>, config: &Config) -> Result<Rendered> {
-    let path = find(config).context("none was found; the user can install it, or name it in the setting web.browser")?;
+    let path =
+        find(config).context("none was found; the user can install it, or name it in the setting web.browser")?;
     let _turn = AT_ONCE.acquire().await?;
     let (profile, relay) = (tempfile::Builder::new().prefix("pim-").tempdir()?, Relay::open(guard).await?);
     let own = [
@@ -72,7 +73,8 @@ pub async fn render(url: &Url, guard: &Guard<'_>, config: &Config) -> Result<Ren
     ];
     // Chromium has no sandbox for root, and will not start without being told so.
     let as_root = rustix::process::geteuid().is_root().then_some("--no-sandbox");
-    let args: Vec<&str> = FLAGS.into_iter().chain(own.iter().map(String::as_str)).chain(as_root).chain([url.as_str()]).collect();
+    let args: Vec<&str> =
+        FLAGS.into_iter().chain(own.iter().map(String::as_str)).chain(as_root).chain([url.as_str()]).collect();
     let mut env: Env = ["PATH", "LANG"].into_iter().filter_map(|name| Some((name, config.env.get(name)?))).collect();
     env.set("HOME", profile.path());
     env.set("TMPDIR", profile.path());

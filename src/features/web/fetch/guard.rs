@@ -35,7 +35,9 @@ pub struct Guard<'a> {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("{what} is private, so it is not fetched. The user can list {entry:?} under web.allowHosts in ~/.pim/settings.json.")]
+#[error(
+    "{what} is private, so it is not fetched. The user can list {entry:?} under web.allowHosts in ~/.pim/settings.json."
+)]
 pub struct Private {
     what: String,
     entry: String,
@@ -55,7 +57,8 @@ pub fn parse(written: &str) -> Result<Url> {
     let written = written.trim();
     ensure!(written.len() <= MOST_URL_BYTES, "The URL is over {MOST_URL_BYTES} bytes. Give a shorter one.");
     let with_scheme = Url::parse(written).ok().filter(|url| !url.path().starts_with(|c: char| c.is_ascii_digit()));
-    let url = with_scheme.or_else(|| Url::parse(&format!("https://{written}")).ok().filter(|_| !written.starts_with(['/', '.'])));
+    let url = with_scheme
+        .or_else(|| Url::parse(&format!("https://{written}")).ok().filter(|_| !written.starts_with(['/', '.'])));
     url.context("That is not a URL. Give one such as https://example.com/page; for a file, use read.")
 }
 
@@ -77,7 +80,8 @@ impl Guard<'_> {
             url
         };
         let is_listed = is_in(&self.settings.allow_hosts, &bare);
-        let is_barred = |address: &IpAddr| !is_listed && !is_public(*address) && !is_in(&self.settings.allow_hosts, &at(*address));
+        let is_barred =
+            |address: &IpAddr| !is_listed && !is_public(*address) && !is_in(&self.settings.allow_hosts, &at(*address));
         let private = |what: String| Private { what, entry: format!("{host}:{port}") };
         let denied = || format!("{host} is not fetched: the setting web.denyHosts covers it. Use another source.");
 
@@ -131,7 +135,8 @@ pub fn carries_credential(url: &Url) -> bool {
         run.len() >= 20 && kinds.iter().all(|is_kind| run.chars().any(|c| is_kind(&c)))
     };
     let mut runs = url[url::Position::BeforePath..].split(|c: char| !c.is_ascii_alphanumeric());
-    url.query_pairs().any(|(name, value)| is_named(&name) || value.len() >= 32 && !value.contains(' ')) || runs.any(is_random)
+    url.query_pairs().any(|(name, value)| is_named(&name) || value.len() >= 32 && !value.contains(' '))
+        || runs.any(is_random)
 }
 
 /// Nothing here opens a connection or asks a name server.

@@ -102,7 +102,11 @@ impl<'a> Fetch<'a> {
         self.url = download.url.clone();
         let may_be_turned_away = matches!(status.as_u16(), 403 | 406 | 408 | 429 | 500..);
         if !status.is_success() && !may_be_turned_away {
-            let advice = if status == StatusCode::UNAUTHORIZED { "It needs a login; use another source" } else { "Check the URL" };
+            let advice = if status == StatusCode::UNAUTHORIZED {
+                "It needs a login; use another source"
+            } else {
+                "Check the URL"
+            };
             let words = if kind == Kind::Text { one_line(&download.text()) } else { String::new() };
             bail!(format!("HTTP {status} from {}. {advice}. {}", self.url, clip(&words, 300)).trim_end().to_owned());
         }

@@ -42,7 +42,9 @@ async fn fetch(url: &str, settings: Value) -> (String, Vec<String>) {
     std::fs::create_dir(home.path().join(".pim")).unwrap();
     std::fs::write(home.path().join(".pim/settings.json"), settings.to_string()).unwrap();
     let mut env = crate::os::Env::from_iter([("HOME", home.path().to_str().unwrap()), ("http_proxy", &origin)]);
-    for (id, path) in [("JINA_READER", "jina"), ("FIRECRAWL", "firecrawl"), ("TINYFISH", "tinyfish"), ("SEARCH1API", "search1api")] {
+    for (id, path) in
+        [("JINA_READER", "jina"), ("FIRECRAWL", "firecrawl"), ("TINYFISH", "tinyfish"), ("SEARCH1API", "search1api")]
+    {
         env.set(format!("PIM_{id}_URL"), format!("{origin}/{path}"));
     }
     let config = Config::load(home.path().into(), env, Options::default());
@@ -61,7 +63,8 @@ async fn a_site_that_turns_us_away_is_read_by_jina() {
 
 #[tokio::test]
 async fn readers_with_a_key_follow_in_turn() {
-    let keys = json!({ "firecrawl": { "apiKey": "f" }, "tinyfish": { "apiKey": "t" }, "search1api": { "apiKey": "s" } });
+    let keys =
+        json!({ "firecrawl": { "apiKey": "f" }, "tinyfish": { "apiKey": "t" }, "search1api": { "apiKey": "s" } });
     let (result, requests) = fetch("http://docs.test/hard#secret", keys).await;
     assert!(result.ends_with("From Search1API."), "{result}");
     let expected = [

@@ -55,7 +55,8 @@ mod tests {
         let page = "1.[Buy](https://duckduckgo.com/y.js?ad_domain=shop.test) (Sponsored link)\nCheap\nshop.test\n\n\
                     2.[[PDF] Rust](https://duckduckgo.com/l/?uddg=https%3A%2F%2Fwww.a.test%2Fx%3Fy%3D1&rut=0)\n\
                     The **borrow****checker** at work.\nwww.a.test/x?y=1\n\nNext page";
-        let (title, url, snippet) = ("[PDF] Rust".into(), "https://www.a.test/x?y=1".into(), "The borrow checker at work.".into());
+        let (title, url, snippet) =
+            ("[PDF] Rust".into(), "https://www.a.test/x?y=1".into(), "The borrow checker at work.".into());
         assert_eq!(parse(page).unwrap(), [Hit { title, url, snippet }]);
         assert_eq!(parse("No results found for qqq"), Some(Vec::new()));
         assert_eq!(parse("Select all squares containing a duck"), None);

@@ -80,10 +80,17 @@ mod tests {
 
     #[test]
     fn text_and_json_results_are_read_and_other_text_is_not() {
-        let hit = |title: &str, url: &str, snippet: &str| Hit { title: title.into(), url: url.into(), snippet: snippet.into() };
+        let hit = |title: &str, url: &str, snippet: &str| Hit {
+            title: title.into(),
+            url: url.into(),
+            snippet: snippet.into(),
+        };
         let text = "Title: A\nURL: https://a.test\nPublished: N/A\nAuthor: N/A\nHighlights:\none\n---\ntwo\n\n---\n\n\
                     Title: B\nURL: https://b.test\nPublished: N/A\nAuthor: N/A\nText: three";
-        assert_eq!(parse(text).unwrap(), [hit("A", "https://a.test", "one\n---\ntwo"), hit("B", "https://b.test", "three")]);
+        assert_eq!(
+            parse(text).unwrap(),
+            [hit("A", "https://a.test", "one\n---\ntwo"), hit("B", "https://b.test", "three")]
+        );
         let json = r#"{"results":[{"title":"A","url":"https://a.test","summary":"one"}]}"#;
         assert_eq!(parse(json).unwrap(), [hit("A", "https://a.test", "one")]);
         assert_eq!(parse("No search results found. Please try a different query."), Some(Vec::new()));

@@ -75,7 +75,8 @@ async fn ask(provider: SearchProvider, query: &str, wanted: usize, config: &Conf
         SearchProvider::Exa => exa::search(&client, query, wanted).await?,
         SearchProvider::Duckduckgo => duckduckgo::search(&client, query).await?,
         SearchProvider::Firecrawl => {
-            let answer = client.post("/v2/search", json!({ "query": query, "limit": wanted, "sources": ["web"] })).await?;
+            let answer =
+                client.post("/v2/search", json!({ "query": query, "limit": wanted, "sources": ["web"] })).await?;
             // A source with no results is left out.
             let is_empty = answer["success"] == true && answer["data"].is_object() && answer["data"]["web"].is_null();
             hits_in(&answer["data"]["web"]).or(is_empty.then(Vec::new)).ok_or_else(|| client.nonsense(&answer))?
@@ -121,5 +122,8 @@ pub fn card(call: &Call) -> ToolCard {
         let (results, provider) = (output.details["results"].as_u64()?, output.details["provider"].as_str()?);
         Some(format!("({}, {provider})", count(results as usize, "result")))
     };
-    ToolCard { note: call.success().and_then(note).unwrap_or_default(), ..call.card("Search", call.text("query").into()) }
+    ToolCard {
+        note: call.success().and_then(note).unwrap_or_default(),
+        ..call.card("Search", call.text("query").into())
+    }
 }

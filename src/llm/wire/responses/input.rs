@@ -59,7 +59,9 @@ pub fn convert<'a>(
         let added = declared.after(position);
         if !added.is_empty() {
             items.push(object! { "role": role, "content": MORE_TOOLS });
-            items.push(object! { "type": "additional_tools", "role": "developer", "tools": tools(variant, ask, &added) });
+            items.push(
+                object! { "type": "additional_tools", "role": "developer", "tools": tools(variant, ask, &added) },
+            );
         }
     }
     items.extend(inline_effort.and_then(update));

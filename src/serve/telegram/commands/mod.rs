@@ -150,7 +150,8 @@ async fn cancel(call: &Call<'_>) -> Result<Vec<Letter>> {
     let loaded = call.chat.loaded();
     let link = loaded.as_ref().filter(|link| link.is_busy() || link.state().compacting);
     // A command's question belongs to no run. Left open, it could take the next message for its answer.
-    let was_asking = link.is_none() && loaded.as_ref().is_some_and(|link| questions::decline(call.chat, &link.state().questions));
+    let was_asking =
+        link.is_none() && loaded.as_ref().is_some_and(|link| questions::decline(call.chat, &link.state().questions));
     let aborted = link.map(|link| link.session.tell(Command::Abort));
     match (jobs::cancel(call.chat) || was_asking, aborted) {
         (false, None) => Ok(call.say("Nothing is running.")),

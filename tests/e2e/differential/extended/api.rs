@@ -62,7 +62,12 @@ fn changes_to_the_conversation(trial: &mut Trial) {
         pi.registerTool({ name: "twice", label: "Twice", description: "Calls bash", parameters: { type: "object", properties: {} },
           execute: async (_, __, ___, ____, ctx) => ({ content: (await ctx.executeTool("bash", { command: "echo old" })).result.content }) });"#,
     );
-    trial.home.server.script([Reply::bash("echo old"), Reply::call("twice", json!({})), Reply::text("Secret."), Reply::text("Done.")]);
+    trial.home.server.script([
+        Reply::bash("echo old"),
+        Reply::call("twice", json!({})),
+        Reply::text("Secret."),
+        Reply::text("Done."),
+    ]);
     trial.extended(&[probe], &[], |rpc, home| {
         rpc.data(json!({ "type": "bash", "command": "remote" }));
         rpc.prompt("go");

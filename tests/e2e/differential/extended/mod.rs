@@ -48,7 +48,10 @@ fn conversation(home: &Home) -> Value {
 /// The `details` of each tool result in the newest session.
 fn details(home: &Home) -> Value {
     let results = home.session().into_iter().filter(|entry| entry["message"]["role"] == "toolResult");
-    results.map(|entry| entry["message"]["details"].clone()).map(|details| if details.is_null() { json!({}) } else { details }).collect()
+    results
+        .map(|entry| entry["message"]["details"].clone())
+        .map(|details| if details.is_null() { json!({}) } else { details })
+        .collect()
 }
 
 fn git(home: &Home, script: &str) -> String {
