@@ -12,6 +12,8 @@ use super::state::State;
 use super::{Feature, Host, Parts, WeakHandle};
 use crate::llm::models::Models;
 
+type Features = Arc<[Arc<dyn Feature>]>;
+
 pub struct Core {
     state: Mutex<State>,
     pub parts: Parts,
@@ -58,12 +60,12 @@ impl Core {
     }
 
     /// The features that are on, and the host that their hooks get.
-    pub fn hooks(self: &Arc<Self>) -> (Arc<[Arc<dyn Feature>]>, Host) {
+    pub fn hooks(self: &Arc<Self>) -> (Features, Host) {
         (self.state().kit.features.clone(), Host::new(self.clone()))
     }
 
     /// The features that see this session's tool calls: for a subagent, its parent's.
-    pub fn guards(self: &Arc<Self>) -> Result<(Arc<[Arc<dyn Feature>]>, Host)> {
+    pub fn guards(self: &Arc<Self>) -> Result<(Features, Host)> {
         let Some(parent) = &self.parts.parent else { return Ok(self.hooks()) };
         let (features, host) = parent.host.upgrade()?.0.hooks();
         Ok((features, Host(host.0, Some(self.clone()))))

@@ -81,12 +81,14 @@ pub enum Offer {
     InsteadOf(&'static str, fn(&Model) -> bool),
 }
 
+type Planned = (Vec<Step>, ToolOutput);
+
 /// How the tool runs. Work on files blocks, so it gets a thread of its own.
 pub enum Run {
     Reads(fn(Value, &ToolContext) -> Result<ToolOutput>),
     Writes(fn(Value, &ToolContext) -> Result<ToolOutput>),
     /// Works out the steps and their report, and leaves the disk as it is.
-    Edits(fn(Value, &ToolContext) -> Result<(Vec<Step>, ToolOutput)>),
+    Edits(fn(Value, &ToolContext) -> Result<Planned>),
     Waits(fn(Value, &ToolContext) -> BoxFuture<'_, Result<ToolOutput>>),
     /// Waits, and only reads.
     Asks(fn(Value, &ToolContext) -> BoxFuture<'_, Result<ToolOutput>>),
