@@ -1,6 +1,7 @@
 //! Runs the real `pim` in a scratch home against a scripted model server. One binary, since linking is slow.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod agent;
 mod attach;
 mod bench;
 mod browser;
@@ -20,7 +21,6 @@ mod memory;
 mod models;
 mod pickers;
 mod pictures;
-mod reach;
 mod safety;
 mod sessions;
 mod shots;
