@@ -254,7 +254,8 @@ fn settings_that_pim_lacks_are_named_once_and_typos_are_pointed_out() {
 fn the_support_table_and_the_settings_agree() {
     let defaults: Object = serde_json::from_value(serde_json::to_value(Settings::default()).unwrap()).unwrap();
     let elsewhere = ["packages", "skills", "prompts", "themes", "queueMode", "retry.maxDelayMs"];
-    for (key, support) in SETTINGS.iter().filter(|(key, _)| !elsewhere.contains(key)) {
+    let read_by_pi = ["npmCommand", "codemode.mode", "codemode.inlineBudget"];
+    for (key, support) in SETTINGS.iter().filter(|(key, _)| !elsewhere.contains(key) && !read_by_pi.contains(key)) {
         let is_read = json::get(&defaults, &Vec::from_iter(key.split('.'))).is_some();
         assert_eq!(is_read, !matches!(support, Support::Absent(..) | Support::PiOnly), "{key}");
     }

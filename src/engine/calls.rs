@@ -8,6 +8,7 @@ use anyhow::Result;
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use serde_json::Value;
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::core::Core;
@@ -30,6 +31,8 @@ struct Calls<'a> {
     /// The last call, if the reply ended at the token limit and so perhaps in the middle of it.
     cut_short: Option<&'a ToolCall>,
     is_nested: bool,
+    /// Hooks see calls one at a time and in the order asked, also those that then run side by side.
+    admitting: Mutex<()>,
 }
 
 /// A call that runs alone sees all that came before it. Other neighbours run side by side.
@@ -41,7 +44,15 @@ pub async fn run_all(
 ) -> Result<Vec<Arc<Message>>> {
     let all: Vec<&ToolCall> = reply.tool_calls().collect();
     let cut_short = all.last().copied().filter(|_| reply.stop_reason == StopReason::Length);
-    let calls = Calls { core, tools: core.state().kit.reachable.clone(), model, cancel, cut_short, is_nested: false };
+    let calls = Calls {
+        core,
+        tools: core.state().kit.reachable.clone(),
+        model,
+        cancel,
+        cut_short,
+        is_nested: false,
+        admitting: Mutex::default(),
+    };
     let shares = |call: &ToolCall| calls.tool(&call.name).is_ok_and(|tool| !tool.runs_alone());
     let groups: Vec<&[&ToolCall]> =
         all.chunk_by(|a, b| shares(a) && shares(b)).flat_map(|group| group.chunks(MOST_AT_ONCE)).collect();
@@ -61,7 +72,10 @@ pub async fn run_nested(core: &Arc<Core>, call: &ToolCall, cancel: &Cancellation
         let state = core.state();
         (state.kit.reachable.clone(), state.model()?)
     };
-    Ok(Calls { core, tools, model: &model, cancel, cut_short: None, is_nested: true }.outcome(call).await.0)
+    Ok(Calls { core, tools, model: &model, cancel, cut_short: None, is_nested: true, admitting: Mutex::default() }
+        .outcome(call)
+        .await
+        .0)
 }
 
 impl Calls<'_> {
@@ -112,6 +126,7 @@ impl Calls<'_> {
 
     /// The tool and the call as it will run, or why it will not.
     async fn admit(&self, call: &ToolCall) -> Result<(&dyn Tool, ToolCall), String> {
+        let _turn = self.admitting.lock().await;
         if self.cut_short.is_some_and(|last| std::ptr::eq(last, call)) {
             return Err("Not run: the reply reached the output token limit, so the arguments may be cut short. \
                         Send the call again, in smaller pieces if it is long."

@@ -2,6 +2,7 @@
 
 use super::{Finding, Verdict};
 use crate::config::Config;
+use crate::extensions::process::pi_folder;
 use crate::features::web::find_browser;
 use crate::llm::models::llama_program;
 use crate::os::paths::with_tilde;
@@ -28,7 +29,7 @@ pub fn examine(config: &Config) -> Vec<Finding> {
         ("Chromium", (find_browser(config), Verdict::Absent, "Install Chromium to fetch pages that need scripts.")),
         ("ffmpeg", (locate("ffmpeg"), Verdict::Absent, "Install ffmpeg to let the agent work with video and audio.")),
         ("llama.cpp", (llama_program(config), Verdict::Absent, "Install llama.cpp to start local models from /login.")),
-        ("Pi", (locate("pi"), Verdict::Absent, "Install Pi to sign in to a subscription, and to renew that login.")),
+        ("Pi", (pi_folder(config).ok(), Verdict::Absent, "pim offers to install it for extensions and subscriptions.")),
     ];
     let finding = |(name, (path, lack, remedy)): (&str, (Option<std::path::PathBuf>, Verdict, &str))| match path {
         Some(path) => Verdict::Good.says(format!("{name}: {}", with_tilde(&path, &env.home()))),

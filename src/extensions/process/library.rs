@@ -116,7 +116,7 @@ async fn runtime(config: &Config, choices: [(&str, Version); 2]) -> Option<PathB
     None
 }
 
-fn pi_folder(config: &Config) -> Result<PathBuf, NoPi> {
+pub fn pi_folder(config: &Config) -> Result<PathBuf, NoPi> {
     #[derive(Deserialize)]
     struct Manifest {
         name: String,

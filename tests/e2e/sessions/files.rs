@@ -69,9 +69,11 @@ fn an_export_shows_the_real_tool_cards() {
     home.run(&["-p", "fix it"]).success();
     home.run(&["--export", home.session_files()[0].to_str().unwrap(), "out.html"]).success();
     let page = home.read("out.html");
-    for part in ["fix it", "cart.py", "+total = 2", "<strong>fixed</strong>"] {
-        assert!(page.contains(part), "{part} is missing from {page}");
+    let text = regex::Regex::new("<[^>]*>").unwrap().replace_all(&page, "");
+    for part in ["fix it", "cart.py", "+total = 2"] {
+        assert!(text.contains(part), "{part} is missing from {page}");
     }
+    assert!(page.contains("<strong>fixed</strong>"), "{page}");
 }
 
 #[test]

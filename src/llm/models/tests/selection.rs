@@ -56,12 +56,17 @@ async fn a_name_that_cannot_be_used_says_why_and_what_was_probably_meant() {
         (None, "sonet", "claude-sonnet"),
         (None, "twin", "ambiguous across providers: acme/twin, gate/twin. Several have a key."),
         (None, "  ", "name is empty"),
-        (None, "us.anthropic.claude-opus-5-5", "uses the bedrock-converse-stream format"),
         (None, "ollama/qwen", "Ollama was not looked for"),
         (Some("acem"), "wren", "Unknown provider \"acem\". Did you mean \"acme\"?"),
     ] {
         assert_has(&scratch.models().resolve(provider, pattern).await.unwrap_err().to_string(), expected);
     }
+}
+
+#[tokio::test]
+async fn a_model_on_another_wire_format_can_be_chosen() {
+    let choice = scratch().models().resolve(None, "us.anthropic.claude-opus-5-5").await.unwrap();
+    assert_eq!(choice.model.api, "bedrock-converse-stream");
 }
 
 #[tokio::test]
