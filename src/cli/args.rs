@@ -226,6 +226,8 @@ pub enum Sub {
     Completions { shell: clap_complete::Shell },
     /// Check the set-up, and say how to mend it
     Doctor,
+    /// Print the licences of pim and of all that it is built from
+    Licenses,
     /// Print the man page
     Man,
     /// Add, remove, check or sign in to MCP servers

@@ -98,6 +98,7 @@ async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
         Some(Sub::Memory { words }) => return memory::run(&words, &config).await,
         Some(Sub::Bench(request)) => return bench::run(request, &config).await,
         Some(Sub::Completions { shell }) => return reference::completions(shell),
+        Some(Sub::Licenses) => return reference::licences(),
         Some(Sub::Man) => return reference::man_page(),
         Some(Sub::Doctor) => return Ok(doctor::run(config).await),
         Some(Sub::Packages(command)) => return packages::run(command, &config).await,

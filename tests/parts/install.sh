@@ -30,6 +30,8 @@ debian tmux procps debootstrap fonts-dejavu-core chromium ffmpeg systemd
 from_npm pi "@earendil-works/pi-coding-agent@$pi_version"
 from_npm lint eslint @eslint/js globals typescript @types/node@22
 
+[ -x "$parts/deny/bin/cargo-deny" ] || micromamba create -qy -p "$parts/deny" -c conda-forge cargo-deny
+
 [ -x "$parts/python/bin/pip" ] || python3 -m venv "$parts/python"
 "$parts/python/bin/pip" install -q "ruff==0.17.*" "mypy==2.5.*" gguf huggingface_hub
 

@@ -17,3 +17,11 @@ fn the_man_page_names_flags_and_commands() {
         assert!(finished.success().contains(expected), "{expected}");
     }
 }
+
+#[test]
+fn the_licences_cover_data_libraries_vendored_code_and_grammars() {
+    let finished = Home::new().run(&["licenses"]);
+    for expected in ["models.dev", "\nratatui 0.", "the libgit2 contributors", "Oniguruma", "syntaxes/"] {
+        assert!(finished.success().contains(expected), "{expected}");
+    }
+}
