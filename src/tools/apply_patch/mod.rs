@@ -77,7 +77,7 @@ fn run(arguments: Value, context: &ToolContext) -> Result<(Vec<Step>, ToolOutput
 }
 
 fn card(call: &Call) -> ToolCard {
-    let paths: Vec<String> = parse::paths(call.text("input")).map(|path| call.relative(path)).collect();
+    let paths: Vec<String> = parse::subjects(call.text("input")).map(|path| call.relative(path)).collect();
     let card = ToolCard { subject_is_path: paths.len() == 1, ..call.card("Patch", paths.join(", ")) };
     diff::with_changes(card, call)
 }

@@ -58,9 +58,18 @@ pub fn parse(patch: &str) -> Result<Vec<Operation<'_>>> {
     Ok(operations)
 }
 
-/// The files that a patch names, even a broken or unfinished one.
+/// The files that a patch has an operation on, even a broken or unfinished one.
+pub fn subjects(patch: &str) -> impl Iterator<Item = &str> {
+    paths_after(&[ADD, DELETE, UPDATE], patch)
+}
+
+/// Its [`subjects`], and where it moves them to.
 pub fn paths(patch: &str) -> impl Iterator<Item = &str> {
-    patch.lines().filter_map(|line| [ADD, DELETE, UPDATE].iter().find_map(|marker| path_after(marker, line)))
+    paths_after(&[ADD, DELETE, UPDATE, MOVE], patch)
+}
+
+fn paths_after<'a>(markers: &'static [&str], patch: &'a str) -> impl Iterator<Item = &'a str> {
+    patch.lines().filter_map(move |line| markers.iter().find_map(|marker| path_after(marker, line)))
 }
 
 fn path_after<'a>(marker: &str, line: &'a str) -> Option<&'a str> {

@@ -5,7 +5,8 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::parse::parse;
-use crate::protocol::Model;
+use crate::protocol::{Model, ToolCall};
+use crate::tools::disk::written_paths;
 use crate::tools::testing::{Project, seeded, tool};
 
 fn patch(body: &str) -> Value {
@@ -236,4 +237,12 @@ proptest! {
         prop_assert!(!output.to_text().contains("panicked"), "{}", output.to_text());
         prop_assert_eq!(output.is_error, project.tree() == before);
     }
+}
+
+#[test]
+fn a_move_writes_both_of_its_paths() {
+    let arguments = update("*** Move to: g");
+    let call = ToolCall { name: "apply_patch".into(), arguments: arguments.clone(), ..ToolCall::default() };
+    assert_eq!(written_paths(&call), ["f", "g"]);
+    assert_eq!(Project::with(&[("f", "a\n")]).card("apply_patch", arguments).subject, "f");
 }
