@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::json;
 
-use super::selection::Kit;
+use super::kit::Kit;
 use super::{Host, Tool};
 use crate::protocol::EntryKind;
 use crate::session::Session;

@@ -45,7 +45,7 @@ impl Parts {
     pub fn every_tool(&self) -> Toolbox {
         let mut all: Vec<_> =
             self.tools.iter().cloned().chain(self.features.iter().flat_map(|feature| feature.tools())).collect();
-        super::selection::drop_replaced(&mut all);
+        super::kit::drop_replaced(&mut all);
         all.into_iter().collect()
     }
 }
