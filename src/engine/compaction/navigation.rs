@@ -8,7 +8,7 @@ use super::files::Files;
 use super::pieces::{Summarizer, Writer};
 use super::tokens::BYTES_PER_TOKEN;
 use super::{Limits, prompts, transcript};
-use crate::protocol::{BranchSummary, Content, EntryKind, Input, Message, text_of};
+use crate::protocol::{BranchSummary, EntryKind, Input, Message};
 use crate::session::{self, Session};
 
 #[derive(Debug)]
@@ -32,8 +32,8 @@ pub struct BranchPlan {
 pub fn navigate(session: &mut Session, target_id: &str) -> Result<Landing> {
     let target = session.entry(target_id).with_context(|| format!("Entry {target_id} not found"))?;
     let draft = match (&target.kind, target.message().map(Arc::as_ref)) {
-        (EntryKind::CustomMessage { content, .. }, _) => Some(as_input(content)),
-        (_, Some(Message::User(prompt))) => Some(as_input(&prompt.content)),
+        (EntryKind::CustomMessage { content, .. }, _) => Some(content.as_slice().into()),
+        (_, Some(Message::User(prompt))) => Some(prompt.content.as_slice().into()),
         _ => None,
     };
     let leaf = if draft.is_some() { target.parent_id.clone() } else { Some(target.id.clone()) };
@@ -44,11 +44,6 @@ pub fn navigate(session: &mut Session, target_id: &str) -> Result<Landing> {
     files.gather(&items);
     let from_id = session.leaf_id().map(str::to_owned);
     Ok(Landing { leaf, draft, left_behind: (!record.is_empty()).then_some(BranchPlan { from_id, record, files }) })
-}
-
-fn as_input(content: &[Content]) -> Input {
-    let image = |block: &Content| if let Content::Image(image) = block { Some(image.clone()) } else { None };
-    Input { text: text_of(content), images: content.iter().filter_map(image).collect() }
 }
 
 /// Summarises as much of the end of the branch as the window holds. The result belongs after [`Landing::leaf`].

@@ -41,16 +41,6 @@ use logins::Logins;
 pub use matching::alphabetical;
 pub use secret::{Secret, Variables};
 
-/// The wire formats that pim speaks, by Pi's names for them.
-const NATIVE_FORMATS: [&str; 6] = [
-    "openai-completions",
-    "openai-responses",
-    "azure-openai-responses",
-    "openai-codex-responses",
-    "anthropic-messages",
-    "google-generative-ai",
-];
-
 /// A model, and the thinking level that was asked for with it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Choice {
@@ -220,8 +210,4 @@ impl View<'_> {
         models.retain(|model| in_plan.is_none_or(|ids| ids.contains(&model.id)));
         models
     }
-}
-
-fn is_native(model: &Model) -> bool {
-    NATIVE_FORMATS.contains(&model.api.as_str())
 }

@@ -8,7 +8,8 @@ use indexmap::IndexSet;
 
 use super::catalog::built_in;
 use super::matching::{Matcher, split_provider, split_thinking};
-use super::{Choice, ServerKind, View, is_native};
+use super::{Choice, ServerKind, View};
+use crate::llm::wire::is_native;
 use crate::os::spelling::{did_you_mean, nearest};
 use crate::protocol::{Model, ThinkingLevel};
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::access::Source;
-use super::{Models, View, is_native};
+use super::{Models, View};
+use crate::llm::wire::is_native;
 use crate::llm::{Added, Relay};
 use crate::protocol::{Model, now_ms};
 

@@ -42,7 +42,6 @@ use self::history::Rules;
 pub use self::json::parse as parse_model_json;
 use self::refusals::{Baggage, Refusals};
 use self::reply::Reply;
-pub use self::retell::as_user_content;
 pub use self::size::{message_bytes, overhead_bytes};
 use super::models::{ServerKind, is_on_this_machine};
 use super::{Access, Completion, Credentials, Failure, Progress, Provider, Request};
@@ -185,4 +184,9 @@ impl Provider for Wire {
         };
         reply.complete(failure)
     }
+}
+
+/// Whether pim speaks the model's format itself.
+pub fn is_native(model: &Model) -> bool {
+    Format::of(&model.api).is_some()
 }

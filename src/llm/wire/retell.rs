@@ -5,10 +5,6 @@ use std::borrow::Cow;
 use crate::protocol::{BashExecution, Content, Message};
 
 /// What the model is shown, as coming from the user. `None` for replies, tool results and what it must not see.
-pub fn as_user_content(message: &Message) -> Option<Vec<Content>> {
-    retell(message).map(Cow::into_owned)
-}
-
 pub(super) fn retell(message: &Message) -> Option<Cow<'_, [Content]>> {
     let summary = |about: &str, summary: &str| format!("{about}\n\n<summary>\n{summary}\n</summary>");
     let text = match message {

@@ -8,9 +8,10 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::history::{Block, IdRule, Part, Rules, Turn, calls, repair};
+use super::json;
 use super::refusals::Refusals;
+use super::retell::retell;
 use super::sse::Events;
-use super::{as_user_content, json};
 use crate::protocol::{Message, Model, text_of};
 
 fn message(value: Value) -> Arc<Message> {
@@ -128,7 +129,7 @@ fn results_follow_their_calls_and_a_missing_one_warns_of_effects() {
 
 #[test]
 fn the_users_commands_and_summaries_are_retold() {
-    let retold = |value| as_user_content(&message(value)).map(|content| text_of(&content));
+    let retold = |value| retell(&message(value)).map(|content| text_of(&content));
     let failed = json!({
         "role": "bashExecution", "command": "make", "output": "no\n", "exitCode": 2, "truncated": true, "fullOutputPath": "/log",
     });

@@ -1,8 +1,8 @@
 //! The built-in models, and saved lists over them.
 
 use super::super::catalog::PROVIDERS;
-use super::super::is_native;
 use super::*;
+use crate::llm::wire::is_native;
 use crate::protocol::now_ms;
 
 const PI_STORE: &str = ".pi/agent/models-store.json";
