@@ -1,5 +1,6 @@
 //! Model servers on the user's own machine: which are running, and what they serve.
 
+mod kind;
 mod launch;
 mod llama;
 mod lm_studio;
@@ -8,16 +9,16 @@ mod probe;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use futures_util::future::join_all;
-use reqwest::Url;
 use serde_json::json;
 
 use super::matching::split_provider;
 use super::secret::Secret;
 use super::{Models, View};
 use crate::llm::Access;
-use crate::protocol::{Model, Object};
+use crate::protocol::{Model, Object, ThinkingLevel};
+pub use kind::ServerKind;
 pub use launch::{Launcher, Progress, Starting, Weights, llama_program};
 pub use probe::is_on_this_machine;
 use probe::{Probe, ProbeError};
@@ -26,80 +27,6 @@ use probe::{Probe, ProbeError};
 const NO_SCAN: &str = "PIM_NO_LOCAL_SCAN";
 /// Stands for a context size that the server will only tell once the model is loaded.
 const ASSUMED_CONTEXT: u64 = 4096;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ServerKind {
-    Llama,
-    Ollama,
-    LmStudio,
-}
-
-impl ServerKind {
-    pub const ALL: [Self; 3] = [Self::Llama, Self::Ollama, Self::LmStudio];
-
-    pub fn of(provider: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.id() == provider)
-    }
-
-    pub fn id(self) -> &'static str {
-        ["llama.cpp", "ollama", "lmstudio"][self as usize]
-    }
-
-    pub fn name(self) -> &'static str {
-        ["llama.cpp", "Ollama", "LM Studio"][self as usize]
-    }
-
-    pub fn address_variable(self) -> &'static str {
-        ["LLAMA_BASE_URL", "OLLAMA_HOST", "LMSTUDIO_BASE_URL"][self as usize]
-    }
-
-    pub(super) fn key_variables(self) -> &'static [&'static str] {
-        match self {
-            Self::Llama => &["LLAMA_API_KEY"],
-            // OLLAMA_API_KEY is for ollama.com, not for this server.
-            Self::Ollama => &[],
-            Self::LmStudio => &["LM_API_TOKEN"],
-        }
-    }
-
-    fn default_ports(self) -> &'static [u16] {
-        match self {
-            Self::Llama => &[9931, 8080],
-            Self::Ollama => &[11434],
-            Self::LmStudio => &[1234],
-        }
-    }
-
-    pub fn default_address(self) -> String {
-        format!("http://127.0.0.1:{}", self.default_ports()[0])
-    }
-
-    async fn list(self, probe: &Probe) -> Result<Vec<Listed>, ProbeError> {
-        match self {
-            Self::Llama => llama::list(probe).await,
-            Self::Ollama => ollama::list(probe).await,
-            Self::LmStudio => lm_studio::list(probe).await,
-        }
-    }
-
-    /// The server's root, from an address as people write it: `box`, `:8080`, `0.0.0.0`, `http://box:1234/v1/`.
-    pub(super) fn root(self, written: &str) -> Result<String> {
-        let written = written.trim().trim_end_matches('/').trim_end_matches("/v1");
-        let host = if written.starts_with(':') { "127.0.0.1" } else { "" };
-        let has_scheme = written.contains("://");
-        let url = Url::parse(&if has_scheme { written.to_owned() } else { format!("http://{host}{written}") });
-        let mut url = url.ok().filter(|url| ["http", "https"].contains(&url.scheme())).with_context(|| {
-            format!("The address of {} is not a URL. Write it like {}.", self.name(), self.default_address())
-        })?;
-        if !has_scheme && url.port().is_none() && !written.ends_with(":80") {
-            _ = url.set_port(Some(self.default_ports()[0]));
-        }
-        if matches!(url.host_str(), Some("0.0.0.0" | "[::]")) {
-            url.set_host(Some("127.0.0.1"))?;
-        }
-        Ok(url.as_str().trim_end_matches('/').to_owned())
-    }
-}
 
 /// What came of asking one kind of server.
 #[derive(Clone)]
@@ -148,7 +75,6 @@ impl Listed {
 
     /// Offers exactly the thinking levels in `words`, each under its own name. `none` stands for off.
     fn offer_efforts(&mut self, words: &[&str]) {
-        use crate::protocol::ThinkingLevel;
         self.model.reasoning = true;
         for level in ThinkingLevel::ALL {
             let word = if level == ThinkingLevel::Off { "none" } else { level.name() };
