@@ -99,6 +99,14 @@ impl Context {
         self.requests.push_back(Request::Update(TypeId::of::<T>(), Box::new(update)));
     }
 
+    /// [`Self::update`] that leaves it open.
+    pub fn change<T: Any>(&mut self, change: impl FnOnce(&mut T, &mut Self) + 'static) {
+        self.update(|it: &mut T, cx| {
+            change(it, cx);
+            Flow::Stay
+        });
+    }
+
     /// Adds Markdown to the transcript of this terminal only.
     pub fn notice(&mut self, level: Level, text: impl Into<String>) {
         self.requests.push_back(Request::Notice(level, text.into()));

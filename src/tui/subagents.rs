@@ -36,7 +36,7 @@ pub fn run(arguments: &str, cx: &mut Context) {
 
 /// Keeps the list true while it is open.
 pub fn refresh(cx: &mut Context) {
-    List::change(cx, |list, cx| {
+    cx.change(|list: &mut List, cx| {
         let selected = list.selected().map(|subagent| subagent.number);
         list.set_items(items(cx));
         list.select(|subagent| Some(subagent.number) == selected);
@@ -91,10 +91,9 @@ fn follow(session: SessionHandle, mut events: Events, link: Weak<SessionLink>, c
     };
     cx.spawn(next, |(session, events, batch), cx| {
         if link.strong_count() > 0 && !batch.is_empty() {
-            cx.update(move |viewer: &mut Viewer, cx| {
+            cx.change(move |viewer: &mut Viewer, cx| {
                 batch.iter().for_each(|envelope| viewer.view.apply(&envelope.event));
                 follow(session, events, link, cx);
-                Flow::Stay
             });
         }
     });

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use ratatui::text::{Line, Span};
 
-use super::{Context, Flow};
+use super::Context;
 use crate::config::{Config, QuietStartup};
 use crate::os::paths;
 use crate::render::text;
@@ -32,12 +32,7 @@ impl Welcome {
             sessions.retain(|session| session.message_count > 0 && Some(&session.path) != own.as_ref());
             Self { loaded: loaded(&config), recent: sessions.iter().take(MOST_RECENT).map(title_and_age).collect() }
         };
-        cx.spawn_blocking(look, |found, cx| {
-            cx.update(|welcome: &mut Self, _| {
-                *welcome = found;
-                Flow::Stay
-            });
-        });
+        cx.spawn_blocking(look, |found, cx| cx.change(|welcome: &mut Self, _| *welcome = found));
     }
 
     pub fn lines(&self, width: usize, cx: &Context) -> Vec<Line<'static>> {

@@ -16,7 +16,7 @@ use self::body::Body;
 use self::reply::{Reply, Step};
 use super::picker::Selection;
 use super::picker::rows::{hint_line, inset, room_for_hints, take_rows};
-use super::{Action, Canvas, Context, Flow, Key, Mouse, MouseKind};
+use super::{Action, Canvas, Context, Key, Mouse, MouseKind};
 use crate::protocol::{Answer, Command};
 use crate::render::text;
 
@@ -160,10 +160,9 @@ impl Asking {
         cx.spawn(cx.session.tell(Command::Answer { id: id.clone(), answer }), move |sent, cx| {
             let Err(error) = sent else { return };
             cx.flash(error.to_string());
-            cx.update(move |asking: &mut Self, cx| {
+            cx.change(move |asking: &mut Self, cx| {
                 asking.answered.retain(|answered| *answered != id);
                 asking.follow(cx);
-                Flow::Stay
             });
         });
         self.follow(cx);

@@ -10,7 +10,7 @@ use crate::tui::composer::{View, external};
 use crate::tui::editing::{self, Editor};
 use crate::tui::picker::rows::{Columns, Highlighter, Row, draw_lines, hint_line, inset, take_rows};
 use crate::tui::picker::{Label, Selection};
-use crate::tui::{Action, Canvas, Context, Field, Flow, Group, Key};
+use crate::tui::{Action, Canvas, Context, Field, Group, Key};
 
 const MOST_ROWS: u16 = 12;
 const KEY_GAP: &str = "   ";
@@ -201,11 +201,10 @@ fn edit(key: Key, editor: &mut Editor, view: &mut View, cx: &mut Context) {
         (_, Some(Action::NewLine)) => editor.type_character('\n'),
         (_, Some(Action::ExternalEditor)) => external::edit(editor.text().to_owned(), cx, |text, cx| {
             let text = editing::clean(text);
-            cx.update(move |asking: &mut Asking, _| {
+            cx.change(move |asking: &mut Asking, _| {
                 if let Some(Reply::Lines { editor, .. }) = asking.open.as_mut().map(|open| &mut open.reply) {
                     editor.set_text(&text);
                 }
-                Flow::Stay
             });
         }),
         (_, Some(action @ (Action::CursorUp | Action::CursorDown))) => {

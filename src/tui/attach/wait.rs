@@ -55,10 +55,7 @@ impl Wait {
             _stop_on_close: stop.clone().drop_guard(),
         });
         cx.spawn(stop.clone().run_until_cancelled_owned(tokio::time::sleep(SHOWN_AFTER)), |slept, cx| {
-            cx.update(move |wait: &mut Self, _| {
-                wait.is_shown |= slept.is_some();
-                Flow::Stay
-            });
+            cx.change(move |wait: &mut Self, _| wait.is_shown |= slept.is_some());
         });
         cx.spawn(stop.run_until_cancelled_owned(work), |outcome, cx| {
             let Some(outcome) = outcome else { return };
@@ -78,10 +75,7 @@ impl Wait {
 
     /// A packet that nobody waits for is dropped.
     pub fn deliver(packet: Packet, cx: &mut Context) {
-        cx.update(|wait: &mut Self, _| {
-            _ = wait.packets.send(packet);
-            Flow::Stay
-        });
+        cx.change(|wait: &mut Self, _| _ = wait.packets.send(packet));
     }
 
     /// An Enter that waited must not send the prompt without its image.

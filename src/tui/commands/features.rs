@@ -29,7 +29,7 @@ fn toggle(list: &mut List, cx: &mut Context) -> Flow {
     cx.tell(Command::SetFeature { name: feature.name.clone(), enabled: feature.enabled });
     list.set_items(items(&list.state));
     cx.attempt(cx.session.ask(Command::State), |state: SessionState, cx| {
-        List::change(cx, |list, _| {
+        cx.change(|list: &mut List, _| {
             list.set_items(items(&state.features));
             list.state = state.features;
         });

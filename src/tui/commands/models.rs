@@ -69,7 +69,7 @@ pub fn choose_model(written: &str, cx: &mut Context) {
         if !written.is_empty() {
             cx.push(empty_list(&written));
         }
-        List::change(cx, move |list, cx| {
+        cx.change(move |list: &mut List, cx| {
             list.when_empty = NO_MODELS.into();
             list.set_items(model_items(&models, cx));
             if list.query().is_empty() {

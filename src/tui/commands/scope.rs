@@ -35,7 +35,7 @@ pub fn open(cx: &mut Context) {
         .on(Action::ModelsMoveDown, "later", |list, cx| shift(list, 1, cx));
     cx.push(list);
     cx.attempt(fetch(cx), |(models, scoped), cx| {
-        List::change(cx, move |list, _| {
+        cx.change(move |list: &mut List, _| {
             (list.state, list.when_empty) = (Scope { models, chosen: keys(&scoped) }, NO_MODELS.into());
             fill(list);
         });

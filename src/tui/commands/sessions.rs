@@ -99,7 +99,7 @@ fn load(all_folders: bool, cx: &mut Context) {
     let config = cx.config.clone();
     let read = move || if all_folders { store::list_all(&config) } else { store::list(&config, &config.cwd) };
     cx.spawn_blocking(read, move |sessions, cx| {
-        List::change(cx, move |list, cx| {
+        cx.change(move |list: &mut List, cx| {
             if list.state.all_folders == all_folders {
                 list.state.sessions = sessions;
                 fill(list, cx);
@@ -109,7 +109,7 @@ fn load(all_folders: bool, cx: &mut Context) {
 }
 
 fn reload(cx: &mut Context) {
-    List::change(cx, |list, cx| load(list.state.all_folders, cx));
+    cx.change(|list: &mut List, cx| load(list.state.all_folders, cx));
 }
 
 fn fill(list: &mut List, cx: &Context) {

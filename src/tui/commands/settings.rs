@@ -86,7 +86,7 @@ pub fn open(cx: &mut Context) {
 
 /// Shows the values as they are now, if the list is open.
 pub fn refresh(cx: &mut Context) {
-    List::change(cx, |list, cx| list.set_items(items(cx)));
+    cx.change(|list: &mut List, cx| list.set_items(items(cx)));
 }
 
 fn items(cx: &Context) -> Vec<Item<Setting>> {

@@ -60,13 +60,15 @@ impl Files {
             let first_look = |index: &FileIndex| {
                 if let Some(waker) = waker {
                     let (root, index) = (root.clone(), index.clone());
-                    waker.run(|cx| Completer::later(cx, |completer, cx| completer.take_index(root, index, false, cx)));
+                    waker.run(|cx| {
+                        cx.change(|completer: &mut Completer, cx| completer.take_index(root, index, false, cx))
+                    });
                 }
             };
             (FileIndex::scan(&root, &home, first_look), root)
         };
         cx.spawn_blocking(scan, |(index, root), cx| {
-            Completer::later(cx, |completer, cx| completer.take_index(root, index, true, cx));
+            cx.change(|completer: &mut Completer, cx| completer.take_index(root, index, true, cx));
         });
     }
 
@@ -75,7 +77,7 @@ impl Files {
         self.rank_again = true;
         if !self.is_ranking {
             self.is_ranking = true;
-            cx.spawn(async {}, |(), cx| Completer::later(cx, Completer::rank));
+            cx.spawn(async {}, |(), cx| cx.change(Completer::rank));
         }
     }
 
@@ -119,7 +121,7 @@ impl Completer {
         self.files.rank_again = false;
         let ranking = self.files.ranking(token.clone(), cx);
         cx.spawn_blocking(ranking, |offers, cx| {
-            Self::later(cx, move |this, cx| {
+            cx.change(move |this: &mut Self, cx| {
                 // An answer to an earlier query beats an empty list, but not the answer to this one.
                 let is_useful = |now: &Token| *now == token || token.is_continued_by(now) && !this.offers.answer(now);
                 if this.token.as_ref().is_some_and(is_useful) {

@@ -21,7 +21,7 @@ use self::preview::Preview;
 use self::token::{Kind, Token};
 use super::commands::Argument;
 use super::picker::{Mark, Selection};
-use super::{Action, Context, Flow, Key};
+use super::{Action, Context, Key};
 use crate::protocol::{Command, Event, Model, SlashCommand};
 
 pub const FILE_PICKER: &str = "file-picker";
@@ -144,17 +144,10 @@ impl Completer {
         cx: &mut Context,
     ) {
         cx.attempt(answer, move |answer, cx| {
-            Self::later(cx, move |this, cx| {
+            cx.change(move |this: &mut Self, cx| {
                 store(this, answer);
                 this.list(cx);
             });
-        });
-    }
-
-    fn later(cx: &mut Context, change: impl FnOnce(&mut Self, &mut Context) + 'static) {
-        cx.update(|this: &mut Self, cx| {
-            change(this, cx);
-            Flow::Stay
         });
     }
 

@@ -36,7 +36,7 @@ impl Preview {
         cx.spawn_blocking(
             move || lines_of(&path, &theme),
             |lines, cx| {
-                Completer::later(cx, |completer, cx| {
+                cx.change(|completer: &mut Completer, cx| {
                     (completer.preview.lines, completer.preview.is_reading) = (lines, false);
                     completer.preview.read_next(cx);
                 });

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use ratatui::layout::Rect;
 
-use super::{Canvas, Context, Flow};
+use super::{Canvas, Context};
 use crate::config::Config;
 use crate::engine::Toolbox;
 use crate::protocol::{Event, Message};
@@ -48,7 +48,7 @@ impl Footer {
         if self.folder.as_ref() != Some(&cx.state.cwd) {
             *self = Self { folder: Some(cx.state.cwd.clone()), ..Self::default() };
             // Git starts once this frame is on the screen.
-            cx.waker().run(|cx| cx.update(Self::watch));
+            cx.waker().run(|cx| cx.change(Self::watch));
         }
         let nerd_font = has_nerd_font(&cx.config);
         let segments = segments::all(&cx.state, self.git.as_ref(), &cx.config.env.home(), nerd_font);
@@ -56,21 +56,19 @@ impl Footer {
         canvas.line(area, &row::line(segments, name, &cx.theme, nerd_font, area.width.into()));
     }
 
-    fn watch(&mut self, cx: &mut Context) -> Flow {
+    fn watch(&mut self, cx: &mut Context) {
         let (waker, folder) = (cx.waker(), cx.state.cwd.clone());
         let monitor = Monitor::start(folder.clone(), move |status| {
             let folder = folder.clone();
-            waker.run(|cx| cx.update(move |footer: &mut Self, _| footer.show(folder, status)));
+            waker.run(|cx| cx.change(move |footer: &mut Self, _| footer.show(folder, status)));
         });
         self.monitor = Some((monitor, cx.tools.clone()));
-        Flow::Stay
     }
 
-    fn show(&mut self, folder: PathBuf, status: Option<Status>) -> Flow {
+    fn show(&mut self, folder: PathBuf, status: Option<Status>) {
         if self.folder == Some(folder) {
             self.git = status;
         }
-        Flow::Stay
     }
 }
 

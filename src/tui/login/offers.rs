@@ -10,9 +10,9 @@ use super::{adopt, guided, launch};
 use crate::llm::models::{Account, Launcher, LoginKind, Models, Server, ServerKind};
 use crate::protocol::Model;
 use crate::render::text::{count, tokens};
+use crate::tui::Context;
 use crate::tui::picker::rows::paragraph;
 use crate::tui::picker::{Item, Picker};
-use crate::tui::{Context, Flow};
 
 /// The providers that most newcomers have a key for.
 const COMMON: [&str; 4] = ["anthropic", "openai", "google", "openrouter"];
@@ -56,12 +56,11 @@ pub fn open(models: Arc<Models>, cx: &mut Context) {
         if let Some(error) = hindrance {
             reason.replace(format!("Your default model cannot be used. {error:#}"));
         }
-        cx.update(move |picker: &mut Picker<Offer>, _| {
+        cx.change(move |picker: &mut Picker<Offer>, _| {
             // Rows arrive above the one that the user has moved to.
             let moved_to = picker.selected().filter(|_| picker.position() > 0).map(|offer| offer.provider().to_owned());
             picker.set_items(items(&models, needs_model));
             picker.select(|offer| Some(offer.provider()) == moved_to.as_deref());
-            Flow::Stay
         });
     });
 }

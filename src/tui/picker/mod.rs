@@ -172,14 +172,6 @@ impl<T: 'static, S: 'static> Picker<T, S> {
         Self { preview: Some(Box::new(preview)), ..self }
     }
 
-    /// Reaches the topmost open picker of this type, as from the end of some work.
-    pub fn change(cx: &mut Context, change: impl FnOnce(&mut Self, &mut Context) + 'static) {
-        cx.update(|picker: &mut Self, cx| {
-            change(picker, cx);
-            Flow::Stay
-        });
-    }
-
     pub fn query(&self) -> &str {
         self.field.text()
     }

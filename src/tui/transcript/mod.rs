@@ -27,7 +27,7 @@ use self::layouts::{Layouts, Point, Spot};
 use self::mouse::Pointer;
 use self::scroll::Scroll;
 use self::search::Search;
-use super::{Action, Context, Flow, Key, subagents};
+use super::{Action, Context, Key, subagents};
 use crate::features::markdown_viewer::Viewed;
 use crate::protocol::{BashExecution, Command, Event, Level, Page, SessionLink, Snapshot};
 use crate::render::highlight::Highlighter;
@@ -65,12 +65,7 @@ type Later = fn(&mut Context, Step);
 
 impl TranscriptView {
     pub fn new(snapshot: &Snapshot, cx: &Context) -> Self {
-        Self::of(Transcript::new(snapshot, cx.tools.clone(), Instant::now()), cx, |cx, step| {
-            cx.update(|view, cx| {
-                step(view, cx);
-                Flow::Stay
-            });
-        })
+        Self::of(Transcript::new(snapshot, cx.tools.clone(), Instant::now()), cx, |cx, step| cx.change(step))
     }
 
     pub fn of_subagent(snapshot: &Snapshot, link: SessionLink, cx: &Context, later: Later) -> Self {

@@ -133,10 +133,7 @@ impl Viewer {
     }
 
     pub fn later(cx: &mut Context, step: Step) {
-        cx.update(|viewer: &mut Self, cx| {
-            step(&mut viewer.view, cx);
-            Flow::Stay
-        });
+        cx.change(|viewer: &mut Self, cx| step(&mut viewer.view, cx));
     }
 }
 

@@ -84,7 +84,7 @@ pub fn open(cx: &mut Context) {
     fill(&mut list);
     cx.push(list);
     load(cx, |nodes, cx| {
-        List::change(cx, |list, _| {
+        cx.change(|list: &mut List, _| {
             // A list that was closed and opened again gets two answers.
             if list.state.nodes.all.is_empty() {
                 (list.state.nodes, list.when_empty) = (nodes, "Nothing matches.".into());
@@ -202,7 +202,7 @@ fn edit_label(list: &mut List, cx: &mut Context) -> Flow {
         let label = Some(name.to_owned()).filter(|name| !name.is_empty());
         let stored = cx.session.tell(Command::SetLabel { target_id: id.clone(), label: label.clone() });
         cx.attempt(stored, move |(), cx| {
-            List::change(cx, move |list, _| {
+            cx.change(move |list: &mut List, _| {
                 if let Some(node) = list.state.nodes.all.get_mut(place) {
                     node.label = label.map(|name| Bookmark { name, time: now_iso() });
                 }

@@ -72,7 +72,7 @@ pub fn pick_fork(cx: &mut Context) {
             Item::new(prompt, text)
         };
         let items = nodes.all.into_iter().rev().filter(|node| node.kind == Kind::Prompt).map(item).collect();
-        Prompts::change(cx, |picker, _| {
+        cx.change(|picker: &mut Prompts, _| {
             picker.when_empty = "There is no prompt to fork from yet.".into();
             picker.set_items(items);
         });
