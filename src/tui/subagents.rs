@@ -5,10 +5,10 @@ use std::rc::{Rc, Weak};
 use super::picker::{Item, Picker};
 use super::transcript::TranscriptView;
 use super::viewer::Viewer;
-use super::{Action, Context, Flow};
+use super::{Action, Context, Flow, commands};
 use crate::engine::{Events, SessionHandle};
 use crate::features::subagent::spent;
-use crate::protocol::{Command, Level, SessionLink, Subagent};
+use crate::protocol::{SessionLink, Subagent};
 
 /// How many events are taken in for one frame.
 const BATCH: usize = 1024;
@@ -44,9 +44,7 @@ pub fn refresh(cx: &mut Context) {
 }
 
 fn command(arguments: String, cx: &mut Context) {
-    cx.attempt(cx.session.ask(Command::Slash { name: "subagents".into(), arguments }), |said: Option<String>, cx| {
-        said.into_iter().for_each(|markdown| cx.notice(Level::Info, markdown));
-    });
+    commands::run_feature_command("subagents".into(), arguments, cx);
 }
 
 fn items(cx: &Context) -> Vec<Item<Subagent>> {

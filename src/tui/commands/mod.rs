@@ -26,6 +26,7 @@ use self::table::{BuiltIn, ONLY_IN_PI};
 use super::Context;
 use crate::os::spelling::nearest;
 use crate::protocol::{Command, Delivery, Level, SlashCommand, SlashSource};
+use crate::view::typed::slash_command;
 
 /// What a line turned out to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,9 +43,7 @@ pub fn built_in(name: &str) -> Option<&'static BuiltIn> {
 }
 
 pub fn run(line: &str, cx: &mut Context) -> Outcome {
-    let Some(rest) = line.trim().strip_prefix('/') else { return Outcome::Prompt };
-    let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
-    let arguments = arguments.trim_start();
+    let Some((name, arguments)) = slash_command(line) else { return Outcome::Prompt };
     if let Some(command) = built_in(name) {
         let usage = match command.hint.chars().next() {
             _ if !command.is_on(cx) => format!("/{name} is off. Turn on `{}` in /pim.", command.feature),
@@ -58,8 +57,7 @@ pub fn run(line: &str, cx: &mut Context) -> Outcome {
         cx.notice(Level::Warning, usage);
         return Outcome::KeepDraft;
     }
-    let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
-    if !is_name || cx.config.resources().slash_commands().iter().any(|command| command.name == name) {
+    if cx.config.resources().slash_commands().iter().any(|command| command.name == name) {
         return Outcome::Prompt;
     }
     run_in_session(line.to_owned(), name.to_owned(), arguments.to_owned(), cx);
@@ -71,15 +69,20 @@ fn run_in_session(line: String, name: String, arguments: String, cx: &mut Contex
     cx.attempt(cx.session.ask(Command::SlashCommands), move |known: Vec<SlashCommand>, cx| {
         let source = known.iter().find(|command| command.name == name).map(|command| command.source);
         if let Some(SlashSource::Feature | SlashSource::Extension) = source {
-            return cx.attempt(cx.session.ask(Command::Slash { name, arguments }), |answer: Option<String>, cx| {
-                answer.into_iter().for_each(|markdown| cx.notice(Level::Info, markdown));
-            });
+            return run_feature_command(name, arguments, cx);
         }
         if source.is_some() || std::path::Path::new("/").join(&name).exists() {
             return cx.send(line, Delivery::Steer);
         }
         cx.notice(Level::Warning, why_unknown(&name, &known));
         cx.draft.give_back(line.as_str().into());
+    });
+}
+
+/// Shows what the command answers.
+pub fn run_feature_command(name: String, arguments: String, cx: &mut Context) {
+    cx.attempt(cx.session.ask(Command::Slash { name, arguments }), |answer: Option<String>, cx| {
+        answer.into_iter().for_each(|markdown| cx.notice(Level::Info, markdown));
     });
 }
 

@@ -145,5 +145,5 @@ fn set_level(level: &ThinkingLevel, cx: &mut Context) {
 
 /// `/llama`
 pub fn llama(_: &str, cx: &mut Context) {
-    cx.tell(Command::Extension { method: "llama".to_owned(), params: serde_json::Value::Null });
+    cx.tell(Command::extension("llama"));
 }

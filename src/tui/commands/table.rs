@@ -32,10 +32,6 @@ impl BuiltIn {
         Self { hint, ..self }
     }
 
-    const fn hints(self, hint: &'static str) -> Self {
-        Self { hint, ..self }
-    }
-
     const fn prompts(self, hint: &'static str) -> Self {
         Self { hint, is_prompt: true, ..self }
     }
@@ -96,7 +92,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
         .key(Action::CycleThinking),
     command("tree", "Go back to any point in this session", |_, cx| tree::open(cx)).key(Action::SessionTree),
     command("trust", "Decide whether this folder's own files may load", |_, cx| trust::ask(cx, Context::reload)),
-    command("web", "Show the link to this session in the browser", web::run).hints("[address]"),
+    command("web", "Show the link to this session in the browser", web::run).accepts("[address]"),
 ];
 
 /// Pi's commands that pim lacks, and what to do instead.
