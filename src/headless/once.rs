@@ -34,21 +34,21 @@ pub async fn run_once(hub: &Hub, session: &SessionHandle, prompts: Vec<Input>, f
         records.write(&snapshot.state.header)?;
         records.flush()?;
     }
-    let mut script = Script { session: session.clone(), events, records, outcome: Outcome::default() };
+    let mut script = Script { session: session.clone(), events, format, records, outcome: Outcome::default() };
     let mut is_alone = !snapshot.state.running;
     if is_alone {
-        script.await_rest(false, format).await?;
+        script.await_rest(false).await?;
     }
     for input in prompts {
         let may_be_command = input.text.starts_with('/');
         if !script.outcome.stopped {
             match slash::classify(&input.text, &script.session).await? {
-                Line::OfFeature(command) => script.run_command(command, format).await?,
-                _ => is_alone &= script.run(input, format).await? == Stage::Settled,
+                Line::OfFeature(command) => script.run_command(command).await?,
+                _ => is_alone &= script.run(input).await? == Stage::Settled,
             }
         }
         if is_alone {
-            script.await_rest(may_be_command, format).await?;
+            script.await_rest(may_be_command).await?;
         }
         while may_be_command && let Ok(envelope) = script.events.try_recv() {
             if let Event::Notice { level, text } = envelope.event {
@@ -56,7 +56,7 @@ pub async fn run_once(hub: &Hub, session: &SessionHandle, prompts: Vec<Input>, f
             }
         }
         while let Some(link) = script.outcome.successor.take() {
-            script.move_to(hub.successor(link).await?.session, format).await?;
+            script.move_to(hub.successor(link).await?.session).await?;
         }
     }
     let Script { outcome, events, session, .. } = script;
@@ -74,13 +74,14 @@ pub async fn run_once(hub: &Hub, session: &SessionHandle, prompts: Vec<Input>, f
 struct Script {
     session: SessionHandle,
     events: Events,
+    format: Format,
     records: Option<Records>,
     outcome: Outcome,
 }
 
 impl Script {
     /// Sends one prompt, behind whatever is running, and follows it to its answer.
-    async fn run(&mut self, input: Input, format: Format) -> Result<Stage> {
+    async fn run(&mut self, input: Input) -> Result<Stage> {
         let mut errand = Errand::new();
         loop {
             match errand.stage {
@@ -107,7 +108,7 @@ impl Script {
                         if errand.stage == Stage::Passed && self.is_from_extension(&envelope.event).await {
                             errand.stage = Stage::Running;
                         }
-                        self.show(&envelope.event, was_waiting, &errand, format)?;
+                        self.show(&envelope.event, was_waiting, &errand)?;
                     }
                     if envelope.is_none() || errand.stage == Stage::Stranded {
                         let snapshot;
@@ -125,8 +126,8 @@ impl Script {
         Ok(errand.stage)
     }
 
-    async fn run_command(&mut self, command: Command, format: Format) -> Result<()> {
-        match (self.attend(self.session.ask::<Option<String>>(command), format).await?, format) {
+    async fn run_command(&mut self, command: Command) -> Result<()> {
+        match (self.attend(self.session.ask::<Option<String>>(command)).await?, self.format) {
             (Some(text), Format::Json) => report(Level::Info, &text),
             (text, _) => self.outcome.said.extend(text),
         }
@@ -134,13 +135,13 @@ impl Script {
     }
 
     /// Passes events on while it waits.
-    async fn attend<T>(&mut self, answer: impl Future<Output = Result<T>>, format: Format) -> Result<T> {
+    async fn attend<T>(&mut self, answer: impl Future<Output = Result<T>>) -> Result<T> {
         let mut answer = std::pin::pin!(answer);
         loop {
             tokio::select! {
                 biased;
                 answer = &mut answer => return answer,
-                Some(envelope) = self.events.recv() => self.pass_on(&envelope.event, format)?,
+                Some(envelope) = self.events.recv() => self.pass_on(&envelope.event)?,
             }
         }
     }
@@ -153,7 +154,7 @@ impl Script {
     }
 
     /// Follows work that was handed over, and starts it if it waits for that.
-    async fn move_to(&mut self, session: SessionHandle, format: Format) -> Result<()> {
+    async fn move_to(&mut self, session: SessionHandle) -> Result<()> {
         let (snapshot, events) = session.subscribe().await?;
         std::mem::replace(&mut self.session, session).tell(Command::Close).await?;
         self.events = events;
@@ -163,14 +164,13 @@ impl Script {
         if !snapshot.state.queued.follow_up.is_empty() {
             self.session.tell(Command::Resume { queued: Default::default() }).await?;
         }
-        self.await_rest(true, format).await
+        self.await_rest(true).await
     }
 
     /// Waits until extensions have started and handled every event, and follows any run that they or a command began.
-    async fn await_rest(&mut self, may_run: bool, format: Format) -> Result<()> {
+    async fn await_rest(&mut self, may_run: bool) -> Result<()> {
         loop {
-            let has_host =
-                !self.attend(self.session.ask::<Value>(Command::extension("settle")), format).await?.is_null();
+            let has_host = !self.attend(self.session.ask::<Value>(Command::extension("settle"))).await?.is_null();
             let may_run = may_run || has_host;
             let mut is_running = may_run && self.session.ask::<SessionState>(Command::State).await?.running;
             let was_running = is_running;
@@ -178,7 +178,7 @@ impl Script {
                 && let Some(envelope) = self.events.recv().await
             {
                 is_running &= !matches!(envelope.event, Event::AgentSettled { .. });
-                self.pass_on(&envelope.event, format)?;
+                self.pass_on(&envelope.event)?;
             }
             if !was_running {
                 return Ok(self.records.iter_mut().try_for_each(Records::flush)?);
@@ -186,15 +186,15 @@ impl Script {
         }
     }
 
-    fn pass_on(&mut self, event: &Event, format: Format) -> io::Result<()> {
+    fn pass_on(&mut self, event: &Event) -> io::Result<()> {
         if let Event::TurnEnd { message, .. } = event {
             self.outcome.last_reply = Some(message.clone());
         }
-        self.outcome.follow(event, format);
+        self.outcome.follow(event, self.format);
         self.write(event)
     }
 
-    fn show(&mut self, event: &Event, was_waiting: bool, errand: &Errand, format: Format) -> io::Result<()> {
+    fn show(&mut self, event: &Event, was_waiting: bool, errand: &Errand) -> io::Result<()> {
         if errand.is_waiting() || errand.stage == Stage::Passed {
             return Ok(());
         }
@@ -202,7 +202,7 @@ impl Script {
             self.write(&Event::AgentStart)?;
             self.write(&Event::TurnStart)?;
         }
-        self.outcome.follow(event, format);
+        self.outcome.follow(event, self.format);
         self.write(event)
     }
 
