@@ -227,7 +227,7 @@ impl Transcript {
             _ => CardBody::Empty,
         };
         let mut sums: IndexMap<String, ChangedFile> = IndexMap::new();
-        for body in self.blocks.range(self.position(from).unwrap_or_else(|next| next)..).map(body) {
+        for body in self.blocks.range(self.position_from(from)..).map(body) {
             let CardBody::Changes { files } = body else { continue };
             for file in files {
                 let sum = sums.entry(file.path.clone()).or_default();

@@ -82,6 +82,11 @@ impl Transcript {
         self.blocks.binary_search_by_key(&id, |block| block.id)
     }
 
+    /// The position of `id`, or of the first block after it if it is gone.
+    pub fn position_from(&self, id: BlockId) -> usize {
+        self.position(id).unwrap_or_else(|next| next)
+    }
+
     pub fn get(&self, id: BlockId) -> Option<&Block> {
         self.blocks.get(self.position(id).ok()?)
     }

@@ -159,7 +159,7 @@ impl Transcript {
         let found: Vec<_> = self.unrevealed.extract_if(.., |(_, label, _)| types.contains(label)).collect();
         for (id, label, entry) in found {
             let block = Block { id, version: 0, kind: Kind::Custom { label, text: String::new(), entry } };
-            self.blocks.insert(self.position(id).unwrap_or_else(|place| place), block);
+            self.blocks.insert(self.position_from(id), block);
         }
     }
 

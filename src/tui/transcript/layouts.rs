@@ -234,7 +234,7 @@ impl Layouts {
 
     /// The first row of `passage` of block `id`, or the first after it.
     fn first_from(&mut self, id: BlockId, passage: usize) -> Option<Spot> {
-        let start = self.transcript.position(id).unwrap_or_else(|next| next);
+        let start = self.transcript.position_from(id);
         (start..self.transcript.blocks().len()).find_map(|index| {
             let block = self.transcript.blocks()[index].id;
             let mut passages = if block == id { passage } else { 0 }..=self.passages(block);

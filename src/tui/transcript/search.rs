@@ -171,7 +171,7 @@ impl TranscriptView {
         let Some(search) = &mut self.search else { return };
         let Some(pattern) = search.pattern.clone() else { return };
         let (transcript, started) = (&self.layouts.transcript, Instant::now());
-        let position = |id| transcript.position(id).unwrap_or_else(|next| next);
+        let position = |id| transcript.position_from(id);
         let mut unread = search.read_to.map_or(transcript.blocks().len(), position);
         let has_enough = |search: &Search| {
             search

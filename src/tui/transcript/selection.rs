@@ -61,7 +61,7 @@ pub fn within(range: &Range<Point>, block: BlockId) -> Option<Range<Place>> {
 /// The source of `range`: no gutters, no padding, and no line breaks but its own.
 pub fn text(range: &Range<Point>, layouts: &mut Layouts) -> String {
     let is_one_line = range.start.block == range.end.block && range.start.place.passage == range.end.place.passage;
-    let first = layouts.transcript.position(range.start.block).unwrap_or_else(|next| next);
+    let first = layouts.transcript.position_from(range.start.block);
     let blocks =
         layouts.transcript.blocks().range(first..).map_while(|block| Some((block.id, within(range, block.id)?)));
     let mut copied = String::new();
