@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use tokio::sync::mpsc;
-
-use super::Events;
+use super::{Events, Subscriber};
 use crate::protocol::{AssistantMessage, Envelope, Event, Level, Message, RunningTool};
 
 const MOST_UNHEARD: usize = 32;
@@ -13,7 +11,7 @@ const MOST_UNHEARD: usize = 32;
 pub struct Feed {
     session_id: Arc<str>,
     pub sequence: u64,
-    subscribers: Vec<mpsc::UnboundedSender<Envelope>>,
+    subscribers: Vec<Subscriber>,
     /// Warnings that nobody has heard, such as those of a feature that fails before the first front end has joined.
     unheard: Vec<Event>,
     pub streaming: Option<AssistantMessage>,
@@ -30,7 +28,7 @@ impl Feed {
     }
 
     pub fn subscribe(&mut self) -> Events {
-        let (sender, events) = mpsc::unbounded_channel();
+        let (sender, events) = Events::channel();
         self.subscribers.push(sender);
         std::mem::take(&mut self.unheard).into_iter().for_each(|warning| self.emit(warning));
         events
@@ -40,7 +38,7 @@ impl Feed {
         self.follow(&event);
         self.sequence += 1;
         let envelope = Envelope { session_id: self.session_id.clone(), sequence: self.sequence, event };
-        self.subscribers.retain(|subscriber| subscriber.send(envelope.clone()).is_ok());
+        self.subscribers.retain(|subscriber| subscriber.send(envelope.clone()));
         let is_warning = matches!(envelope.event, Event::Notice { level: Level::Warning, .. });
         if is_warning && self.subscribers.is_empty() && self.unheard.len() < MOST_UNHEARD {
             self.unheard.push(envelope.event);

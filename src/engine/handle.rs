@@ -3,12 +3,10 @@
 use anyhow::{Context, Result};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::protocol::{Command, Envelope, Reply, Snapshot};
+use super::Events;
+use crate::protocol::{Command, Reply, Snapshot};
 
 pub(super) const CLOSED: &str = "The session is closed.";
-
-/// A session's events, in order. It ends when the session closes or changes its owner: subscribe again to tell which.
-pub type Events = mpsc::UnboundedReceiver<Envelope>;
 
 /// What a handle sends to whatever serves the session.
 pub enum Call {

@@ -11,6 +11,7 @@ mod control;
 mod core;
 mod deferred;
 mod dispatch;
+mod events;
 mod feature;
 mod feed;
 mod handle;
@@ -31,6 +32,7 @@ mod tool;
 mod tool_choice;
 mod user_shell;
 
+pub use events::*;
 pub use feature::*;
 pub use handle::*;
 pub use host::*;

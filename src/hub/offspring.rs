@@ -12,7 +12,7 @@ use super::terms::Terms;
 use super::wire::{self, PATIENCE, Purpose};
 use super::{Hub, Opened, Target, remote};
 use crate::config::Config;
-use crate::engine::{Call, Launch, Parts, SessionHandle, Sessions};
+use crate::engine::{Call, Events, Launch, Parts, SessionHandle, Sessions};
 use crate::protocol::{Command, SessionLink, SessionState, Snapshot};
 use crate::session::Session;
 
@@ -83,7 +83,7 @@ async fn serve_stored(mut session: Session, mut calls: mpsc::UnboundedReceiver<C
             Call::Subscribe(answer) => {
                 let snapshot =
                     Snapshot { state: state.clone(), recent: session.page(None, FIRST_PAGE), ..Snapshot::default() };
-                _ = answer.send((snapshot, mpsc::unbounded_channel().1));
+                _ = answer.send((snapshot, Events::channel().1));
             }
             Call::Command(command, answer) => {
                 _ = answer.send(match command {

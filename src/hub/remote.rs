@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow};
 use tokio::sync::{mpsc, oneshot};
 
 use super::wire::{Frame, Reader, Request, Writer};
-use crate::engine::{Call, Events, SessionHandle};
-use crate::protocol::{Envelope, Reply, Snapshot};
+use crate::engine::{Call, Events, SessionHandle, Subscriber};
+use crate::protocol::{Reply, Snapshot};
 
 pub fn handle(reader: Reader, writer: Writer) -> SessionHandle {
     let (handle, calls) = SessionHandle::channel();
@@ -30,7 +30,7 @@ pub fn handle(reader: Reader, writer: Writer) -> SessionHandle {
 struct Waiting {
     replies: HashMap<u64, oneshot::Sender<Result<Reply>>>,
     snapshots: HashMap<u64, oneshot::Sender<(Snapshot, Events)>>,
-    subscribers: HashMap<u64, mpsc::UnboundedSender<Envelope>>,
+    subscribers: HashMap<u64, Subscriber>,
 }
 
 impl Waiting {
@@ -78,12 +78,12 @@ impl Waiting {
         match frame {
             Frame::Reply(id, reply) => _ = self.replies.remove(&id)?.send(reply.map_err(|error| anyhow!(error))),
             Frame::Snapshot(id, snapshot) => {
-                let (subscriber, events) = mpsc::unbounded_channel();
+                let (subscriber, events) = Events::channel();
                 _ = self.snapshots.remove(&id)?.send((snapshot, events));
                 self.subscribers.insert(id, subscriber);
             }
             Frame::Event(id, envelope) => {
-                if self.subscribers.get(&id)?.send(envelope).is_err() {
+                if !self.subscribers.get(&id)?.send(envelope) {
                     return self.subscribers.remove(&id).map(|_| id);
                 }
             }

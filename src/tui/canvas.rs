@@ -8,6 +8,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::graphics::Upload;
+use crate::render::text;
 
 /// The dashes at each end of a rule, and the spaces around a label.
 const LABEL_INSET: u16 = 2;
@@ -64,8 +65,22 @@ impl Canvas {
     pub fn line(&mut self, area: Rect, line: &Line) {
         let area = area.intersection(self.buffer.area);
         if !area.is_empty() {
-            self.buffer.set_line(area.x, area.y, line, area.width);
+            let rest = |x| Rect { x, width: area.right() - x, ..area };
+            line.iter().fold(area.x, |x, span| self.write(rest(x), &span.content, line.style.patch(span.style)));
         }
+    }
+
+    /// Draws as much of `words` as fits in the first row of `area`, which is on the canvas. Gives the column after it.
+    pub fn write(&mut self, area: Rect, words: &str, style: Style) -> u16 {
+        if area.width == 0 || !text::is_simple(words) {
+            return self.buffer.set_stringn(area.x, area.y, words, area.width.into(), style).0;
+        }
+        // Plain ASCII needs no splitting into graphemes, which is most of a frame's cost.
+        let (start, count) = (self.buffer.index_of(area.x, area.y), words.len().min(area.width.into()));
+        for (cell, at) in self.buffer.content[start..start + count].iter_mut().zip(0..) {
+            cell.set_symbol(&words[at..=at]).set_style(style);
+        }
+        area.x + count as u16
     }
 
     /// A thin line across the first row of `area` with a label near each end. The right one goes if both do not fit.

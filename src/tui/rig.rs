@@ -15,7 +15,7 @@ use super::app::{App, Effect, Happening};
 use super::tty::Received;
 use super::{Canvas, Context, Key, Mouse, MouseKind};
 use crate::config::{Config, Options};
-use crate::engine::{Call, Launch, SessionHandle, Toolbox};
+use crate::engine::{Call, Events, Launch, SessionHandle, Subscriber, Toolbox};
 use crate::hub::Hub;
 use crate::protocol::*;
 use crate::render::text;
@@ -33,7 +33,7 @@ pub struct Rig {
     answers: Vec<Answer>,
     sent: Vec<Command>,
     /// Closing it would end the session.
-    events: mpsc::UnboundedSender<Envelope>,
+    events: Subscriber,
     home: TempDir,
 }
 
@@ -59,7 +59,7 @@ impl Rig {
         let mut app = App::new(hub, Instant::now());
         let (session, calls) = SessionHandle::channel();
         (app.cx.session, app.cx.tools) = (session, Toolbox::from_iter(crate::tools::all()));
-        let (size, events) = (Size::new(width, height), mpsc::unbounded_channel().0);
+        let (size, events) = (Size::new(width, height), Events::channel().0);
         let mut rig = Self { app, size, calls, answers: Vec::new(), sent: Vec::new(), events, home };
         let model = serde_json::json!({"id": "qwen3", "provider": "local", "reasoning": true, "contextWindow": 200_000, "input": ["text", "image"]});
         let feature = |name: &str| FeatureInfo { name: name.into(), description: String::new(), enabled: true };
@@ -80,7 +80,7 @@ impl Rig {
     /// Joins the session again, as `snapshot` has it.
     pub fn show(&mut self, snapshot: Snapshot) -> &mut Self {
         let events;
-        (self.events, events) = mpsc::unbounded_channel();
+        (self.events, events) = Events::channel();
         self.app.show(snapshot, events);
         self.app.greeted();
         self

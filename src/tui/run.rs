@@ -18,9 +18,9 @@ use super::tty::{Received, Tty, cell_size};
 use crate::hub::{Hub, Target};
 use crate::protocol::Input;
 
-/// Frames that input did not ask for come no faster than this, after a first few that come at once.
-const FRAME_TIME: Duration = Duration::from_millis(10);
-const FREE_FRAMES: u32 = 5;
+/// Frames that input did not ask for come no faster than a screen shows them, after a first few that come at once.
+const FRAME_TIME: Duration = Duration::from_micros(1_000_000 / 60);
+const FREE_FRAMES: u32 = 12;
 /// Keeps a flood of events from holding up a key or a frame.
 const MOST_EVENTS_PER_FRAME: usize = 2000;
 /// A shell sends no signal when it brings a job that is running to the foreground.
@@ -115,10 +115,9 @@ impl Screen {
     async fn wait_and_take_in(&mut self) -> Result<(), End> {
         let (next_frame, next_change) = (self.next_frame, self.app.next_change());
         let is_early = next_frame > Instant::now();
-        // Until a frame is due, events gather unseen rather than waking us one by one.
         let happening = async {
             if is_early {
-                sleep_until(next_frame.into()).await;
+                self.app.let_events_gather(next_frame).await;
             }
             self.app.next().await
         };
@@ -143,7 +142,7 @@ impl Screen {
             }
             Woken::Happening(happening) => {
                 self.app.take_in(happening);
-                self.next_frame = next_frame.max(self.app.now - FRAME_TIME * FREE_FRAMES) + FRAME_TIME;
+                self.next_frame = next_frame.clamp(self.app.now - FRAME_TIME * FREE_FRAMES, self.app.now) + FRAME_TIME;
             }
             Woken::Resized => {
                 self.app.cx.graphics.set_cell(cell_size());

@@ -127,6 +127,12 @@ impl App {
         }
     }
 
+    pub async fn let_events_gather(&self, deadline: Instant) {
+        if let Some(events) = &self.link.events {
+            events.gather(deadline).await;
+        }
+    }
+
     /// Takes in one thing that has happened already, if there is one.
     pub fn catch_up(&mut self) -> bool {
         let ready = tokio::task::unconstrained(self.next()).now_or_never();

@@ -197,16 +197,9 @@ fn put(row: &Row, line: Rect, padding: u16, canvas: &mut Canvas) {
     }
     let mut x = line.x + padding;
     for piece in &row.pieces {
-        let (start, room) = (x, usize::from(line.right().saturating_sub(x)));
-        let style = row.fill.patch(piece.style);
-        if text::is_simple(&piece.text) {
-            for offset in 0..piece.text.len().min(room) {
-                canvas.buffer[(x, line.y)].set_symbol(&piece.text[offset..=offset]).set_style(style);
-                x += 1;
-            }
-        } else {
-            x = canvas.buffer.set_stringn(x, line.y, piece.text.replace('\t', text::TAB), room, style).0;
-        }
+        let (start, rest) = (x, Rect { x, width: line.right().saturating_sub(x), ..line });
+        let words = if piece.text.contains('\t') { &piece.text.replace('\t', text::TAB) } else { &piece.text };
+        x = canvas.write(rest, words, row.fill.patch(piece.style));
         if let Some(url) = piece.link.as_ref().filter(|_| x > start) {
             canvas.link(Rect { x: start, width: x - start, ..line }, url.clone());
         }

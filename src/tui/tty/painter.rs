@@ -27,18 +27,49 @@ const MODIFIERS: [(Modifier, u8); 6] = [
     (Modifier::CROSSED_OUT, 9),
 ];
 
-/// Without its trailing blanks.
+/// Without its trailing blanks. Every frame makes and compares all of these, so they are plain memory.
 #[derive(Clone, Default, PartialEq)]
 struct Row {
-    cells: Vec<Cell>,
+    /// The symbols of all its cells.
+    text: String,
+    /// Where each cell's symbol ends, and its look.
+    cells: Vec<(u32, Look)>,
     links: Vec<(Range<usize>, Arc<str>)>,
     strips: Vec<(usize, Arc<str>)>,
 }
 
 impl Row {
-    fn cell(&self, x: usize) -> &Cell {
-        static BLANK: Cell = Cell::EMPTY;
-        self.cells.get(x).unwrap_or(&BLANK)
+    fn of(cells: &[Cell], canvas: &Canvas, y: u16, hyperlinks: bool) -> Self {
+        let is_blank =
+            |cell: &Cell| matches!(cell.bg, Color::Reset) && cell.modifier.is_empty() && cell.symbol() == " ";
+        let used = &cells[..cells.iter().rposition(|cell| !is_blank(cell)).map_or(0, |x| x + 1)];
+        let mut text = String::with_capacity(used.len());
+        let pack = |cell: &Cell| {
+            let symbol = cell.symbol();
+            match symbol.as_bytes() {
+                [byte] => text.push(char::from(*byte)),
+                _ => text.push_str(symbol),
+            }
+            // The colour of a space's ink does not show, unless something is drawn with it.
+            let foreground = if cell.modifier.is_empty() && symbol == " " { Color::Reset } else { cell.fg };
+            (text.len() as u32, Look { foreground, background: cell.bg, modifiers: cell.modifier })
+        };
+        let cells = used.iter().map(pack).collect();
+        let links = canvas.links_in_row(y).filter(|(_, url)| hyperlinks && !url.contains(char::is_control));
+        let links = links.map(|(area, url)| (area.left().into()..area.right().into(), url.clone())).collect();
+        let strips =
+            canvas.strips.iter().filter(|(area, _)| area.y == y).map(|(area, strip)| (area.x.into(), strip.clone()));
+        Self { text, cells, links, strips: strips.collect() }
+    }
+
+    /// The symbols of the cells before `x`.
+    fn before(&self, x: usize) -> &str {
+        &self.text[..self.cells[..x.min(self.cells.len())].last().map_or(0, |(end, _)| *end as usize)]
+    }
+
+    fn cell(&self, x: usize) -> (&str, Look) {
+        let found = self.cells.get(x).map(|(end, look)| (&self.text[self.before(x).len()..*end as usize], *look));
+        found.unwrap_or((" ", Look::default()))
     }
 
     fn link(&self, x: usize) -> Option<&Arc<str>> {
@@ -84,7 +115,7 @@ impl Painter {
     pub fn paint(&mut self, canvas: &Canvas, hyperlinks: bool) -> String {
         let width = usize::from(canvas.buffer.area.width);
         let rows = canvas.buffer.content.chunks(width.max(1)).zip(0..);
-        let rows: Vec<Row> = rows.map(|(cells, y)| row(cells, canvas, y, hyperlinks)).collect();
+        let rows: Vec<Row> = rows.map(|(cells, y)| Row::of(cells, canvas, y, hyperlinks)).collect();
         let is_known = self.rows.len() == rows.len() && self.width == width;
         let mut pen = Pen::default();
         let images = self.upload(&canvas.uploads);
@@ -116,28 +147,23 @@ impl Painter {
 
     /// Finds the band of rows, and the distance, whose scrolling saves the most.
     fn scroll(&mut self, new: &[Row], pen: &mut Pen) {
-        let old = &self.rows;
-        let stays: Vec<bool> = old.iter().zip(new).map(|(old, new)| old == new).collect();
+        let old = &self.rows[..];
+        let stays: Vec<bool> = old.iter().zip(new).map(|(old, new)| old.text == new.text).collect();
         if stays.iter().filter(|stays| !**stays).count() < 2 {
             return;
         }
         // The last column is left out, since a scrollbar there does not move with the text.
-        let body = |row: &Row| used(&row.cells[..row.cells.len().min(self.width - 1)]).len();
-        let (old_lengths, lengths): (Vec<_>, Vec<_>) = (old.iter().map(body).collect(), new.iter().map(body).collect());
+        let [old_bodies, bodies] =
+            [old, new].map(|rows| Vec::from_iter(rows.iter().map(|row| row.before(self.width - 1).trim_end())));
         let height = new.len().cast_signed();
         let candidates = (1 - height..height).filter(|shift| *shift != 0).filter_map(|shift| {
             let source = |y: usize| y.checked_add_signed(shift).filter(|source| *source < old.len());
-            let arrives = |y: usize| {
-                let length = lengths[y];
-                source(y).is_some_and(|from| {
-                    old_lengths[from] == length && old[from].cells[..length] == new[y].cells[..length]
-                })
-            };
-            let gains = |y: &usize| !stays[*y] && lengths[*y] > 0 && arrives(*y);
+            let arrives = |y: usize| source(y).is_some_and(|from| old_bodies[from] == bodies[y]);
+            let gains = |y: &usize| !stays[*y] && !bodies[*y].is_empty() && arrives(*y);
             let (first, last) = ((0..new.len()).find(gains)?, (0..new.len()).rfind(gains)?);
             let band = first.min(source(first)?)..last.max(source(last)?) + 1;
-            let gained: usize = band.clone().filter(gains).map(|y| lengths[y]).sum();
-            let lost: usize = band.clone().filter(|y| stays[*y] && !arrives(*y)).map(|y| lengths[y]).sum();
+            let gained: usize = band.clone().filter(gains).map(|y| bodies[y].len()).sum();
+            let lost: usize = band.clone().filter(|y| stays[*y] && !arrives(*y)).map(|y| bodies[y].len()).sum();
             Some((gained.checked_sub(lost + SCROLL_COST)?, shift, band))
         });
         let Some((_, shift, band)) = candidates.max_by_key(|(saved, ..)| *saved) else { return };
@@ -156,39 +182,11 @@ impl Painter {
     }
 }
 
-/// This looks at most cells of every frame.
-fn used(cells: &[Cell]) -> &[Cell] {
-    let is_blank = |cell: &Cell| {
-        matches!(cell.bg, Color::Reset) && cell.modifier.is_empty() && matches!(cell.symbol().as_bytes(), [b' '])
-    };
-    &cells[..cells.iter().rposition(|cell| !is_blank(cell)).map_or(0, |x| x + 1)]
-}
-
-fn row(cells: &[Cell], canvas: &Canvas, y: u16, hyperlinks: bool) -> Row {
-    let links = canvas.links_in_row(y).filter(|(_, url)| hyperlinks && !url.contains(char::is_control));
-    let links = links.map(|(area, url)| (area.left().into()..area.right().into(), url.clone())).collect();
-    let strips =
-        canvas.strips.iter().filter(|(area, _)| area.y == y).map(|(area, strip)| (area.x.into(), strip.clone()));
-    Row { cells: used(cells).to_vec(), links, strips: strips.collect() }
-}
-
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Look {
     foreground: Color,
     background: Color,
     modifiers: Modifier,
-}
-
-impl Look {
-    /// The colour of a space's ink does not show, unless something is drawn with it.
-    fn of(cell: &Cell) -> Self {
-        let is_invisible = cell.modifier.is_empty() && cell.symbol() == " ";
-        Self {
-            foreground: if is_invisible { Color::Reset } else { cell.fg },
-            background: cell.bg,
-            modifiers: cell.modifier,
-        }
-    }
 }
 
 /// Output, and the state that it leaves the terminal in.
@@ -209,24 +207,22 @@ impl Pen {
     }
 
     fn row(&mut self, y: usize, old: &Row, new: &Row, width: usize) {
-        let span = |cell: &Cell| text::width(cell.symbol()).max(1);
+        let span = |row: &Row, x| text::width(row.cell(x).0).max(1);
         // Writing over any part of a wide character wipes all of it.
         let (mut x, mut wiped_until) = (0, 0);
         while x < new.cells.len() {
-            let cell = &new.cells[x];
-            let next = x + span(cell);
-            if x < wiped_until || cell != old.cell(x) || new.link(x) != old.link(x) {
-                wiped_until = (x..next).map(|x| x + span(old.cell(x))).fold(wiped_until, usize::max);
-                match self.position {
-                    Some((from, row)) if row == y && from < x && x - from <= SHORT_GAP => {
-                        let gap = &new.cells[from..x];
-                        if gap.iter().all(|cell| cell.symbol().len() == 1) {
-                            gap.iter().zip(from..).for_each(|(cell, x)| self.cell(x, y, cell, new.link(x), true));
-                        }
-                    }
-                    _ => {}
+            let next = x + span(new, x);
+            if x < wiped_until || new.cell(x) != old.cell(x) || new.link(x) != old.link(x) {
+                wiped_until = (x..next).map(|x| x + span(old, x)).fold(wiped_until, usize::max);
+                if let Some((from, row)) = self.position
+                    && row == y
+                    && from < x
+                    && x - from <= SHORT_GAP
+                    && (from..x).all(|x| new.cell(x).0.len() == 1)
+                {
+                    (from..x).for_each(|x| self.cell(x, y, new, true));
                 }
-                self.cell(x, y, cell, new.link(x), next <= width);
+                self.cell(x, y, new, next <= width);
             }
             x = next;
         }
@@ -238,15 +234,15 @@ impl Pen {
         self.position = self.position.filter(|(x, _)| *x < width);
     }
 
-    fn cell(&mut self, x: usize, y: usize, cell: &Cell, link: Option<&Arc<str>>, fits: bool) {
+    fn cell(&mut self, x: usize, y: usize, row: &Row, fits: bool) {
         self.go(x, y);
-        let mut look = Look::of(cell);
-        if look.modifiers.is_empty() && cell.symbol() == " " {
+        let (symbol, mut look) = row.cell(x);
+        if look.modifiers.is_empty() && symbol == " " {
             look.foreground = self.look.foreground;
         }
-        self.set(look, link);
-        let width = text::width(cell.symbol());
-        let symbol = if fits && width > 0 && !cell.symbol().contains(char::is_control) { cell.symbol() } else { " " };
+        self.set(look, row.link(x));
+        let width = text::width(symbol);
+        let symbol = if fits && width > 0 && !symbol.contains(char::is_control) { symbol } else { " " };
         let is_joined = symbol.chars().nth(1).is_some();
         if is_joined && width > 1 {
             // Terminals disagree on how wide these are, so blank the cells first and find our place again afterwards.
