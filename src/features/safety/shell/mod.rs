@@ -6,10 +6,12 @@ mod printing;
 mod walk;
 mod words;
 
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use tokio::sync::oneshot;
+use tokio::runtime::{Builder, Runtime};
 
 use crate::os::{Env, paths};
 
@@ -143,9 +145,10 @@ impl Invocation {
 
 /// Runs `work`, which parses scripts, on a thread that has room for that. `None` if it fails or takes too long.
 pub async fn apart<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
-    let (sender, receiver) = oneshot::channel();
-    _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || _ = sender.send(work()));
-    tokio::time::timeout(PATIENCE, receiver).await.ok()?.ok()
+    // Only its pool is used, which keeps a thread for the next call and adds one if that is stuck.
+    static THREADS: LazyLock<io::Result<Runtime>> =
+        LazyLock::new(|| Builder::new_current_thread().thread_stack_size(STACK_BYTES).build());
+    tokio::time::timeout(PATIENCE, THREADS.as_ref().ok()?.spawn_blocking(work)).await.ok()?.ok()
 }
 
 /// Whether `word` is in a list that has spaces between its entries.
