@@ -89,7 +89,11 @@ _init)
     root@127.0.0.1 "exec /usr/sbin/chroot /host bash ${run@Q}/login" ;;
 _inside) inside "$@" ;;
 
-clip) x xclip -selection clipboard -t "${2:-image/png}" <"$1" &>/dev/null || die "clip failed" ;;
+clip)
+  # xclip returns before it owns the clipboard.
+  type=${2:-image/png}
+  is_offered() { x xclip -selection clipboard -o -t TARGETS | grep -x "$type"; }
+  x xclip -selection clipboard -t "$type" <"$1" &>/dev/null && await is_offered || die "clip failed" ;;
 keys) x xdotool key "$@" ;;
 type) x xdotool type -- "$1" ;;
 text) x kitten @ --to unix:/run/rig/kitty.sock get-text ;;

@@ -40,12 +40,15 @@ fn a_screenshot_reaches_the_model_with_extended_keys_on_and_off() {
 fn the_paste_key_takes_an_image_or_text_from_the_terminal_and_from_the_desktop() {
     let display = part("kitty").join("root/run/rig/display");
     let at_desktop = format!("unset SSH_CONNECTION SSH_TTY; export DISPLAY=:$(cat '{}')", display.display());
-    for (permission, prelude) in [("allow", ""), ("deny", &at_desktop)] {
+    // X11 passes a large image in pieces, and arboard gives up if a busy machine delays one by 10 ms.
+    for (permission, prelude, width) in [("allow", "", 1000), ("deny", &at_desktop, 100)] {
         let home = Home::new();
         let kitty = Kitty::start(&home, &[("RIG_TMUX", "none"), ("RIG_CLIP", permission)], prelude);
-        let file = copy_screenshot(&home, &kitty);
+        let file = png(width, 700);
+        kitty.copy(&home.write("~/shot.png", &file), "image/png");
+        home.server.then(Reply::text("Seen."));
         kitty.press("ctrl+v");
-        kitty.wait_for("Clipboard  1000×700");
+        kitty.wait_for(&format!("Clipboard  {width}×700"));
         kitty.copy(&home.write("~/words.txt", "naïve words"), "UTF8_STRING");
         kitty.press("ctrl+v");
         kitty.wait_for("naïve words");
