@@ -9,15 +9,24 @@ use crate::render::output;
 const SHORT_DIFF: usize = 40;
 
 pub fn whole(body: &CardBody) -> String {
+    painted(body, Painter::new)
+}
+
+/// [`whole`] without highlighting.
+pub fn plain(body: &CardBody) -> String {
+    painted(body, |_| Painter::new(""))
+}
+
+fn painted(body: &CardBody, painter: fn(&str) -> Painter) -> String {
     match body {
         CardBody::Empty => String::new(),
         CardBody::Output { text } => printed(text),
         CardBody::Source { path, first_line, text } => {
-            let mut painter = Painter::new(path);
+            let mut painter = painter(path);
             let row = |(number, line): (usize, &str)| row("", &number.to_string(), &painter.line(line, &[]));
             format!("<div class=\"lines\">{}</div>", (*first_line..).zip(text.lines()).map(row).collect::<String>())
         }
-        CardBody::Changes { files } => files.iter().map(|file| diff(file, files.len() > 1)).collect(),
+        CardBody::Changes { files } => files.iter().map(|file| painted_diff(file, files.len() > 1, painter)).collect(),
     }
 }
 
@@ -36,12 +45,16 @@ pub fn printed(text: &str) -> String {
 }
 
 pub fn diff(file: &FileChange, needs_name: bool) -> String {
+    painted_diff(file, needs_name, Painter::new)
+}
+
+fn painted_diff(file: &FileChange, needs_name: bool, painter: fn(&str) -> Painter) -> String {
     let mut rows = String::new();
     if needs_name || file.hunks.is_empty() {
         rows += &row("file", "", &escape(&format!("{} +{} -{}", file.path, file.added, file.removed)));
     }
     let diff = Diff::new(&file.path, &file.hunks);
-    let painters = || [Painter::new(&file.path), Painter::new(&file.path)];
+    let painters = || [painter(&file.path), painter(&file.path)];
     let (mut hunk, [mut old, mut new]) = (None, painters());
     for (index, line) in diff.lines().iter().enumerate() {
         if hunk.replace(line.hunk).is_some_and(|before| before != line.hunk) {

@@ -17,14 +17,29 @@ const MOST_HIGHLIGHTED: usize = 1000;
 
 /// `text` for use between tags or in a quoted attribute.
 pub fn escape(text: &str) -> String {
-    let text = text::inert(text).replace('&', "&amp;");
-    text.replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").replace('\'', "&#39;")
+    let mut html = String::with_capacity(text.len());
+    for character in text::inert(text).chars() {
+        match character {
+            '&' => html += "&amp;",
+            '<' => html += "&lt;",
+            '>' => html += "&gt;",
+            '"' => html += "&quot;",
+            '\'' => html += "&#39;",
+            _ => html.push(character),
+        }
+    }
+    html
 }
 
 /// Raw HTML is shown as text, an image becomes a link to it, and only web and mail links lead anywhere.
 /// Code gets classes after the theme's scopes, such as `syntax-keyword`.
 pub fn markdown(source: &str) -> String {
     render(source, false, &mut highlighted)
+}
+
+/// [`markdown`] without highlighting, which takes most of its time.
+pub fn plain_markdown(source: &str) -> String {
+    render(source, false, &mut |code, _| highlighted(code, ""))
 }
 
 /// [`markdown`] for the web UI, whose script draws each `data-diagram` and fetches each `data-file`.
@@ -109,6 +124,9 @@ impl Painter {
         self.lines += 1;
         let reader = self.reader.as_mut().filter(|_| self.lines <= MOST_HIGHLIGHTED);
         let tokens = reader.map(|reader| reader.read(line)).unwrap_or_default();
+        if tokens.is_empty() && marked.is_empty() {
+            return escape(line);
+        }
         let ranges = tokens.iter().map(|(range, _)| range).chain(marked);
         let mut cuts: Vec<usize> = ranges.flat_map(|range| [range.start, range.end]).chain([0, line.len()]).collect();
         cuts.sort_unstable();

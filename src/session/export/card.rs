@@ -5,8 +5,8 @@ use crate::render::html::{body, escape};
 use crate::render::text::one_line;
 
 /// `attachments` is HTML that follows the body.
-pub fn card(card: &ToolCard, failed: bool, attachments: &str) -> String {
-    let (body, is_short_diff) = (body::whole(&card.body), body::is_short_diff(&card.body));
+pub fn card(card: &ToolCard, failed: bool, attachments: &str, highlights: bool) -> String {
+    let body = if highlights { body::whole(&card.body) } else { body::plain(&card.body) };
     let subject = card.subject.trim();
     // The row has one line; a script is shown whole inside.
     let whole_subject = if subject.contains('\n') { body::printed(subject) } else { String::new() };
@@ -15,7 +15,7 @@ pub fn card(card: &ToolCard, failed: bool, attachments: &str) -> String {
     format!(
         "<details class=\"card{}\"{}><summary>{}</summary>{whole_subject}{body}{attachments}</details>\n",
         if failed { " failed" } else { "" },
-        if failed || is_short_diff { " open" } else { "" },
+        if failed || body::is_short_diff(&card.body) { " open" } else { "" },
         spans.into_iter().map(|(class, text)| span(class, text)).collect::<String>(),
     )
 }

@@ -11,33 +11,40 @@ use crate::protocol::{
     AssistantMessage, BashExecution, CardBody, Content, Entry, EntryKind, Image, Message, StopReason, ToolCard,
     ToolOutput, ToolResult, text_of,
 };
-use crate::render::html::{escape, markdown};
+use crate::render::html::{escape, markdown, plain_markdown};
 use crate::render::text::{clip, count, one_line, tokens};
 use crate::session::Session;
+use crate::session::line::Kind;
 
 const STYLE: &str = include_str!("page.css");
 const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";
 const TITLE_WIDTH: usize = 80;
+/// Code is highlighted in this many of the newest entries. In all of a long session it would take minutes.
+const HIGHLIGHTED_ENTRIES: usize = 500;
 
 /// The current branch in full, compacted parts included, and then the other branches, folded.
 pub fn html(session: &mut Session, cards: Cards) -> String {
     let page = Page { labels: session.labels(), cards };
-    let mut shown: HashSet<usize> = session.branch().collect();
-    let current = session.page(None, usize::MAX).entries;
-    let mut body = page.entries(&current);
+    let current: Vec<usize> = session.branch().collect();
+    let mut html = head(session, &current);
+    page.turns(session, &current).for_each(|turn| html += &turn);
 
+    let mut shown: HashSet<usize> = current.into_iter().collect();
     for leaf in (0..session.index.len()).rev() {
-        let places: Vec<usize> = session.index.ancestry(Some(leaf)).take_while(|&at| shown.insert(at)).collect();
-        let branch: Vec<Arc<Entry>> = places.into_iter().rev().map(|at| session.load(at)).collect();
-        let entries = page.entries(&branch);
-        if !entries.is_empty() {
-            let about = first_prompt(&branch).unwrap_or_default();
-            body += &fold("branch", &format!("Another branch · {about}"), &entries);
+        let branch: Vec<usize> = session.index.ancestry(Some(leaf)).take_while(|&at| shown.insert(at)).collect();
+        let turns: String = page.turns(session, &branch).collect();
+        if !turns.is_empty() {
+            let about = first_prompt(session, &branch).unwrap_or_default();
+            html += &fold("branch", &format!("Another branch · {about}"), &turns);
         }
     }
+    let id = escape(&session.header.id);
+    html + &format!("</main>\n<footer>Session {id} · exported by pim</footer>\n</body>\n</html>\n")
+}
 
-    let title = session.name().map(one_line).or_else(|| first_prompt(&current));
+fn head(session: &mut Session, branch: &[usize]) -> String {
+    let title = session.name().map(one_line).or_else(|| first_prompt(session, branch));
     let title = escape(title.as_deref().unwrap_or("pim session"));
     let facts: String = facts(session).iter().map(|fact| format!("<li>{}</li>", escape(fact))).collect();
     format!(
@@ -46,14 +53,13 @@ pub fn html(session: &mut Session, cards: Cards) -> String {
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
          <meta name=\"referrer\" content=\"no-referrer\">\n\
          <title>{title}</title>\n<style>\n{STYLE}</style>\n</head>\n<body>\n\
-         <header><h1>{title}</h1><ul>{facts}</ul></header>\n<main>\n{body}</main>\n\
-         <footer>Session {} · exported by pim</footer>\n</body>\n</html>\n",
-        escape(&session.header.id)
+         <header><h1>{title}</h1><ul>{facts}</ul></header>\n<main>\n"
     )
 }
 
-fn first_prompt(entries: &[Arc<Entry>]) -> Option<String> {
-    entries.iter().find_map(|entry| match &**entry.message()? {
+/// `branch` starts at its leaf.
+fn first_prompt(session: &mut Session, branch: &[usize]) -> Option<String> {
+    branch.iter().rev().find_map(|&at| match &**session.load(at).message()? {
         Message::User(prompt) => Some(clip(&one_line(&text_of(&prompt.content)), TITLE_WIDTH).into_owned()),
         _ => None,
     })
@@ -81,11 +87,18 @@ struct Page<'a> {
 }
 
 impl Page<'_> {
-    fn entries(&self, entries: &[Arc<Entry>]) -> String {
+    /// The HTML of each prompt with what follows it, oldest first. `branch` starts at its leaf.
+    fn turns(&self, session: &mut Session, branch: &[usize]) -> impl Iterator<Item = String> {
+        let turns = Vec::from_iter(branch.split_inclusive(|&at| session.index[at].kind == Kind::User));
+        turns.into_iter().rev().map(move |turn| self.turn(session, turn))
+    }
+
+    fn turn(&self, session: &mut Session, places: &[usize]) -> String {
+        let entries: Vec<Arc<Entry>> = places.iter().map(|&at| session.load(at)).collect();
         // From the end, so that a reply meets the results that follow it: some servers use a call id many times.
         let (mut results, mut parts) = (HashMap::new(), Vec::new());
         let mut unclaimed = HashMap::new();
-        for entry in entries.iter().rev() {
+        for (at, entry) in places.iter().zip(&entries) {
             let part = match entry.message().map(Arc::as_ref) {
                 Some(Message::ToolResult(result)) => {
                     results.insert(result.tool_call_id.as_str(), result);
@@ -94,7 +107,7 @@ impl Page<'_> {
                 }
                 Some(Message::Assistant(reply)) => {
                     reply.tool_calls().for_each(|call| _ = unclaimed.remove(call.id.as_str()));
-                    self.reply(reply, &std::mem::take(&mut results))
+                    self.reply(reply, &std::mem::take(&mut results), at + HIGHLIGHTED_ENTRIES >= session.index.len())
                 }
                 _ => other(entry),
             };
@@ -104,7 +117,7 @@ impl Page<'_> {
         for (position, result) in unclaimed.into_values() {
             let body = CardBody::Output { text: text_of(&result.content) };
             let alone = ToolCard { label: result.tool_name.clone(), body, ..ToolCard::default() };
-            parts[position] += &card(&alone, result.is_error, &images(&result.content));
+            parts[position] += &card(&alone, result.is_error, &images(&result.content), false);
         }
         parts.into_iter().rev().collect()
     }
@@ -116,11 +129,11 @@ impl Page<'_> {
         }
     }
 
-    fn reply(&self, reply: &AssistantMessage, results: &HashMap<&str, &ToolResult>) -> String {
+    fn reply(&self, reply: &AssistantMessage, results: &HashMap<&str, &ToolResult>, highlights: bool) -> String {
         let block = |block: &Content| match block {
-            Content::Text(block) if !block.text.trim().is_empty() => prose(&block.text),
+            Content::Text(block) if !block.text.trim().is_empty() => prose(&block.text, highlights),
             Content::Thinking(block) if !block.redacted && !block.thinking.trim().is_empty() => {
-                fold("thinking", "Thinking", &prose(&block.thinking))
+                fold("thinking", "Thinking", &prose(&block.thinking, highlights))
             }
             Content::Image(picture) => image(picture),
             Content::ToolCall(call) => {
@@ -130,7 +143,7 @@ impl Page<'_> {
                     drawn.outcome = "no result".to_owned();
                 }
                 let output = output.unwrap_or_default();
-                card(&drawn, output.is_error, &images(&output.content))
+                card(&drawn, output.is_error, &images(&output.content), highlights)
             }
             _ => String::new(),
         };
@@ -158,12 +171,14 @@ fn other(entry: &Entry) -> String {
         ),
         Some(Message::BashExecution(run)) => command(run),
         Some(Message::Custom(custom)) if custom.display => {
-            fold("summary", &custom.custom_type, &(prose(&text_of(&custom.content)) + &images(&custom.content)))
+            fold("summary", &custom.custom_type, &(prose(&text_of(&custom.content), true) + &images(&custom.content)))
         }
-        Some(Message::BranchSummary(branch)) => fold("summary", "Summary of another branch", &prose(&branch.summary)),
+        Some(Message::BranchSummary(branch)) => {
+            fold("summary", "Summary of another branch", &prose(&branch.summary, true))
+        }
         Some(Message::CompactionSummary(compaction)) => {
             let title = format!("Compacted from {} tokens", tokens(compaction.tokens_before));
-            fold("summary", &title, &prose(&compaction.summary))
+            fold("summary", &title, &prose(&compaction.summary, true))
         }
         _ => String::new(),
     }
@@ -178,11 +193,11 @@ fn command(run: &BashExecution) -> String {
         body: CardBody::Output { text: run.output.clone() },
         ..ToolCard::default()
     };
-    card(&drawn, failure.is_some(), "")
+    card(&drawn, failure.is_some(), "", false)
 }
 
-fn prose(text: &str) -> String {
-    format!("<div class=\"prose\">{}</div>\n", markdown(text))
+fn prose(text: &str, highlights: bool) -> String {
+    format!("<div class=\"prose\">{}</div>\n", if highlights { markdown(text) } else { plain_markdown(text) })
 }
 
 fn note(class: &str, text: &str) -> String {

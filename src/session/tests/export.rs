@@ -20,6 +20,20 @@ fn jsonl_has_the_current_branch_with_all_it_holds() {
 }
 
 #[test]
+fn only_the_newest_code_of_a_long_session_is_highlighted() {
+    let listing = |id: &str, parent: &str| {
+        let mut entry = reply(id, parent);
+        entry["message"]["content"][0]["text"] = format!("```rust\nfn {id}() {{}}\n```").into();
+        entry
+    };
+    let prompts = (1..=500).map(|number| user(&format!("p{number}"), &format!("p{}", number - 1)));
+    let entries = Vec::from_iter([listing("p0", "")].into_iter().chain(prompts).chain([listing("newest", "p500")]));
+    let page = export::html(&mut Saved::new(&entries).open(), &cards);
+    assert!(page.contains("<code>fn p0() {}\n</code>") && page.contains("\"syntax-function\">newest<"));
+    assert!(page.contains("<title>p1</title>"));
+}
+
+#[test]
 fn the_page_shows_everything_once_and_in_order() {
     let mut session = Saved::new(&[
         user("first-prompt", ""),
