@@ -1,18 +1,31 @@
 //! Markdown as HTML while it streams. What is before the last top-level block is rendered once.
 
+use std::time::Instant;
+
 use pulldown_cmark::{Event, Parser};
 use serde::Serialize;
 
-use super::{EXTENSIONS, highlighted, render};
-use crate::render::markdown::showable;
+use super::{EXTENSIONS, MOST_HIGHLIGHTED, highlighted, render};
+use crate::render::markdown::{Pace, showable};
 
 #[derive(Debug, Default)]
 pub struct Stream {
     /// Where the open tail starts in the source.
     settled: usize,
     tail: String,
-    /// The first lines of the tail's code, and their HTML.
-    listing: (String, String),
+    /// One for each block of code in the tail.
+    listings: Vec<Listing>,
+    /// The page, too, builds the whole tail anew each time.
+    pub pace: Pace,
+}
+
+/// The whole lines of a block of code, and their HTML.
+#[derive(Debug, Default)]
+struct Listing {
+    code: String,
+    html: String,
+    /// How many of the lines were read in one go, from the first.
+    in_sequence: usize,
 }
 
 /// How a page brings a streaming text up to date.
@@ -31,12 +44,15 @@ impl Stream {
         let open = source.get(self.settled..).unwrap_or_default();
         let (closed, open) = open.split_at(last_block(open));
         self.settled += closed.len();
-        let tail = render(showable(open), true, &mut |code, language| highlight(&mut self.listing, code, language));
+        let mut known = std::mem::take(&mut self.listings).into_iter().filter(|_| closed.is_empty());
+        let tail = render(showable(open), true, &mut |code, language| {
+            self.listings.push_mut(known.next().unwrap_or_default()).grow(code, language)
+        });
         let shared = tail.bytes().zip(self.tail.bytes()).take_while(|(new, old)| new == old).count();
         let (kept, added) = tail.split_at(tail.floor_char_boundary(shared));
         let growth =
             Growth { settled: super::live_markdown(closed), kept: kept.encode_utf16().count(), added: added.into() };
-        self.tail = tail;
+        (self.pace, self.tail) = (Pace::after(tail.len(), Instant::now()), tail);
         growth
     }
 }
@@ -55,14 +71,21 @@ fn last_block(text: &str) -> usize {
     line_start(start)
 }
 
-/// A grammar's state cannot move between threads. So growing code is read from its start only when it has grown by an
-/// eighth, and in between its newest lines are read by themselves.
-fn highlight((known, html): &mut (String, String), code: &str, language: &str) -> String {
-    let whole_lines = &code[..code.rfind('\n').map_or(0, |end| end + 1)];
-    if !whole_lines.starts_with(&**known) || whole_lines.len() > known.len() + known.len() / 8 {
-        (*known, *html) = (whole_lines.to_owned(), highlighted(whole_lines, language));
+impl Listing {
+    /// A grammar's state cannot move between threads. So growing code is read from its start only when it has grown by
+    /// half, and in between its newest lines are read by themselves.
+    fn grow(&mut self, code: &str, language: &str) -> String {
+        let (whole, last) = code.split_at(code.rfind('\n').map_or(0, |end| end + 1));
+        let lines = whole.lines().count();
+        let is_outgrown = self.in_sequence < MOST_HIGHLIGHTED && lines > self.in_sequence + self.in_sequence / 2;
+        if is_outgrown || !whole.starts_with(&self.code) {
+            *self = Self { code: whole.to_owned(), html: highlighted(whole, language), in_sequence: lines };
+        }
+        let (added, language) = (&whole[self.code.len()..], if lines <= MOST_HIGHLIGHTED { language } else { "" });
+        self.html += &highlighted(added, language);
+        self.code += added;
+        self.html.clone() + &highlighted(last, language)
     }
-    html.clone() + &highlighted(&code[known.len()..], language)
 }
 
 #[cfg(test)]
@@ -89,6 +112,13 @@ mod tests {
         for step in [1, 2, 3, 7, 50] {
             assert_eq!(streamed(source, step).0, crate::render::html::live_markdown(source), "{step}");
         }
+    }
+
+    #[test]
+    fn each_listing_in_a_list_keeps_its_own_lines() {
+        let item = |name: &str| format!("1. Run:\n   ```py\n{}   ```\n", format!("   {name} = 1 < 2\n").repeat(9));
+        let source = item("a") + &item("b");
+        assert_eq!(streamed(&source, 5).0, crate::render::html::live_markdown(&source));
     }
 
     #[test]

@@ -4,16 +4,19 @@
 //! top-level block or list item, or of a line in a top-level code fence or table.
 
 mod builder;
+mod pace;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
+use std::time::Instant;
 
 use pulldown_cmark::{Options, Parser};
 use ratatui::style::Style;
 use ratatui::text::Line;
 
 use self::builder::Builder;
+pub use self::pace::Pace;
 use super::document::Listing;
 use super::table::Columns;
 use super::{Document, Margin, Theme, text};
@@ -44,6 +47,8 @@ impl Look {
 #[derive(Debug)]
 pub struct Markdown {
     pub document: Document,
+    /// Says when more of a text that is streaming is worth pushing.
+    pub pace: Pace,
     look: Look,
     source: String,
     start: Checkpoint,
@@ -76,7 +81,7 @@ impl Markdown {
     /// Markdown that follows what `document` holds.
     pub fn after(document: Document, look: Look) -> Self {
         let start = Checkpoint::new(0, &document, Inside::Nothing);
-        Self { document, look, source: String::new(), settled: start.clone(), start }
+        Self { document, pace: Pace::default(), look, source: String::new(), settled: start.clone(), start }
     }
 
     /// Adds `text` to the source, and gives the first passage whose rows may have changed.
@@ -103,6 +108,7 @@ impl Markdown {
         if let Some(checkpoint) = builder.finish().filter(|_| !has_definitions) {
             self.settled = checkpoint;
         }
+        self.pace = Pace::after(self.source.len() - self.settled.offset, Instant::now());
         for (listing, old) in self.document.listings[from.listings..].iter_mut().zip(reread) {
             if listing.language == old.language {
                 listing.progress = old.progress;

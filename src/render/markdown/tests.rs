@@ -115,6 +115,16 @@ fn only_the_last_lines_are_parsed_again() {
 }
 
 #[test]
+fn only_a_long_tail_that_stays_open_is_given_a_rest() {
+    let start = Instant::now();
+    for (line, count, rests) in [("words\n\n", 9000, false), ("words ", 2000, false), ("words ", 9000, true)] {
+        let pace = parsed(&[&line.repeat(count)], look()).pace;
+        assert_eq!(pace.is_resting(start), rests, "{count} of {line:?}");
+        assert!(!pace.is_resting(Instant::now() + std::time::Duration::from_millis(50)));
+    }
+}
+
+#[test]
 fn a_line_of_bare_markup_waits_for_more() {
     for (text, shown) in [("a\n``", "a\n"), ("a\n- ", "a\n"), ("a\n- b", "a\n- b"), ("a **", "a **"), ("##", "")] {
         assert_eq!(showable(text), shown);

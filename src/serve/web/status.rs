@@ -13,8 +13,11 @@ use crate::view::{Kind, Status};
 
 const LONGEST_ACTIVITY: usize = 120;
 
-pub fn describe(scene: &Scene, home: &Path) -> Value {
-    let state = &scene.state;
+/// A question that the page has `before` is not rendered again, since it may hold a long diff.
+pub fn describe(scene: &Scene, home: &Path, before: &Value) -> Value {
+    let (state, known) = (&scene.state, &before["question"]);
+    let question =
+        state.questions.first().map(|open| if known["id"] == open.id { known.clone() } else { question(open) });
     let retry = scene.retry.as_ref().map(|(due, retry)| {
         let reason = clip(&one_line(&retry.error_message), LONGEST_ACTIVITY).into_owned();
         json!({ "due": due, "attempt": retry.attempt, "attempts": retry.max_attempts, "reason": reason })
@@ -36,7 +39,7 @@ pub fn describe(scene: &Scene, home: &Path) -> Value {
         "plan": state.plan,
         "successor": scene.successor,
         "isEmpty": scene.transcript.blocks().is_empty(),
-        "question": state.questions.first().map(question),
+        "question": question,
     })
 }
 

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::Deserialize;
@@ -49,6 +49,8 @@ struct Viewer {
     place: Place,
     sent: BTreeMap<BlockId, Sent>,
     status: Value,
+    /// Some streaming text was kept for a later update.
+    is_behind: bool,
 }
 
 struct Sent {
@@ -95,6 +97,7 @@ pub async fn serve(
         tokio::select! {
             () = room.ended.cancelled() => return Ok(()),
             changed = changes.changed() => changed?,
+            () = std::future::ready(()), if viewer.is_behind => {}
             Some(wish) = wishes.recv() => match wish {
                 Wish::Earlier => if let Err(error) = viewer.reach_back(&room).await {
                     room.change(|scene| scene.transcript.notice(Level::Error, &format!("{error:#}"))).await;
@@ -136,12 +139,13 @@ impl Viewer {
             let all = transcript.blocks();
             self.place.first = all.get(all.len().saturating_sub(PAGE)).map(|block| block.id);
         }
+        self.is_behind = false;
         let start = self.start(scene);
         let blocks: Vec<Value> = transcript.blocks().range(start..).filter_map(|it| self.block(it, scene)).collect();
         let gone: Vec<BlockId> =
             self.sent.extract_if(.., |id, _| transcript.get(*id).is_none()).map(|it| it.0).collect();
 
-        let mut status = status::describe(scene, home);
+        let mut status = status::describe(scene, home, &self.status);
         status["hasEarlier"] = (start > 0 || transcript.earlier().is_some()).into();
         let status = (status != self.status).then(|| {
             self.status.clone_from(&status);
@@ -161,8 +165,12 @@ impl Viewer {
         if known.as_ref().is_some_and(|known| known.stamp == stamp) {
             return None;
         }
-        let stream = known.filter(|known| text.is_some() && known.stamp.version == stamp.version);
-        let stream = stream.and_then(|known| known.stream.take());
+        let known = known.filter(|known| text.is_some() && known.stamp.version == stamp.version);
+        if known.iter().flat_map(|known| &known.stream).any(|stream| stream.pace.is_resting(Instant::now())) {
+            self.is_behind = true;
+            return None;
+        }
+        let stream = known.and_then(|known| known.stream.take());
         let is_unfolded = self.place.unfolded.contains(&block.id);
         let html = stream.is_none().then(|| blocks::html(block, &scene.transcript, is_unfolded));
         let mut stream = text.map(|_| stream.unwrap_or_default());

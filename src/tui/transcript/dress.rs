@@ -1,6 +1,7 @@
 //! How each kind of block looks, as a document.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use ratatui::style::Style;
 
@@ -56,6 +57,9 @@ impl Body {
             return None;
         };
         let new = if *streaming { showable(text) } else { text }.get(*had..).filter(|new| !new.is_empty())?;
+        if *streaming && markdown.pace.is_resting(Instant::now()) {
+            return None;
+        }
         *had += new.len();
         Some(markdown.push(new))
     }
