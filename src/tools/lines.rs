@@ -1,9 +1,11 @@
 //! A text as lines, for the tools that match whole lines.
 
+use std::cell::OnceCell;
+use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 
 use super::budget::clip_line;
-use super::typography::unseen_in;
+use super::typography::{to_plain, unseen_in};
 
 /// A region must be at least this like the wanted text to be worth showing.
 const LEAST_LIKENESS: f64 = 0.5;
@@ -17,6 +19,8 @@ pub struct Lines<'a> {
     pub all: Vec<&'a str>,
     /// Where each line starts, and then where the text ends.
     starts: Vec<usize>,
+    /// Each line's fingerprint and index, in order.
+    index: OnceCell<Vec<(u64, usize)>>,
 }
 
 impl<'a> Lines<'a> {
@@ -26,7 +30,7 @@ impl<'a> Lines<'a> {
             *end = text.len().min(*end + line.len() + 1);
             Some(*end)
         });
-        Self { starts: std::iter::once(0).chain(ends).collect(), all }
+        Self { starts: std::iter::once(0).chain(ends).collect(), all, index: OnceCell::new() }
     }
 
     /// The bytes of `lines`, with the last one's line break.
@@ -37,6 +41,21 @@ impl<'a> Lines<'a> {
     /// The number, from 1, of the line that holds the byte at `position`.
     pub fn number_at(&self, position: usize) -> usize {
         self.starts.partition_point(|start| *start <= position)
+    }
+
+    /// In order, every line at which `wanted` may start, however whitespace and typography are compared.
+    pub fn candidates(&self, wanted: &[&str]) -> Vec<usize> {
+        let index = self.index.get_or_init(|| {
+            let mut index = Vec::from_iter(self.all.iter().map(|line| fingerprint(line)).zip(0..));
+            index.sort_unstable();
+            index
+        });
+        let alike =
+            |own: u64| &index[index.partition_point(|line| line.0 < own)..index.partition_point(|line| line.0 <= own)];
+        let rarest = wanted.iter().map(|line| alike(fingerprint(line))).enumerate().min_by_key(|(_, hits)| hits.len());
+        let (offset, hits) = rarest.unwrap_or_default();
+        let starts = hits.iter().filter_map(|(_, at)| at.checked_sub(offset));
+        starts.filter(|start| start + wanted.len() <= self.all.len()).collect()
     }
 
     /// The regions most like `wanted`, with their line numbers, to end an error with.
@@ -77,6 +96,12 @@ impl<'a> Lines<'a> {
         }
         text
     }
+}
+
+fn fingerprint(line: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    to_plain(line).split_whitespace().for_each(|word| hasher.write(word.as_bytes()));
+    hasher.finish()
 }
 
 /// From 0 to 1, whitespace aside, in linear time.

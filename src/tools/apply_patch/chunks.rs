@@ -91,12 +91,16 @@ impl Cursor<'_> {
             let bottom = if let [outer] = found[..] { self.block_under(outer).end } else { self.lines.all.len() };
             let ahead = top.max(self.next);
             let ranges = [ahead..bottom, top..ahead.min(bottom), ahead..self.lines.all.len()];
-            let hits = |range: &Range<usize>, same: Comparison| {
-                Some(range.clone().filter(|at| same(self.lines.all[*at], anchor)).collect::<Vec<_>>())
+            let alike = self.lines.candidates(&[anchor]);
+            let hits = |places: &mut dyn Iterator<Item = usize>, same: Comparison| {
+                Some(Vec::from_iter(places.filter(|at| same(self.lines.all[*at], anchor))))
                     .filter(|hits| !hits.is_empty())
             };
-            let passes = || PASSES.into_iter().chain([ANCHOR_START]);
-            found = ranges.iter().find_map(|range| passes().find_map(|same| hits(range, same))).with_context(|| {
+            let hits_in = |range: &Range<usize>| {
+                let whole = |same| hits(&mut alike.iter().copied().filter(|at| range.contains(at)), same);
+                PASSES.into_iter().find_map(whole).or_else(|| hits(&mut range.clone(), ANCHOR_START))
+            };
+            found = ranges.iter().find_map(hits_in).with_context(|| {
                 let similar = self.lines.near_misses(&[anchor]);
                 format!("Failed to find context '{}'. After @@, give a line of the file.{similar}", clip_line(anchor))
             })?;
@@ -116,13 +120,14 @@ impl Cursor<'_> {
         let from = self.next.max(anchors.first().map_or(0, |anchor| anchor + 1));
         // Models often repeat the anchor as the first line of context.
         let repeated = anchors.first().copied().filter(|anchor| *anchor >= self.next);
+        let ahead = self.lines.candidates(old).into_iter().filter(|start| *start >= from);
+        let starts = Vec::from_iter(repeated.into_iter().chain(ahead));
         for (pass, same) in PASSES.into_iter().enumerate() {
             let is_hit = |start: &usize| {
                 (if ends_file { *start == last_start } else { *start <= last_start })
                     && self.lines.all[*start..].iter().zip(old).all(|(actual, given)| same(actual, given))
             };
-            let mut hits: Vec<usize> =
-                repeated.into_iter().chain(from..=last_start).filter(is_hit).take(MOST_LISTED + 1).collect();
+            let mut hits: Vec<usize> = starts.iter().copied().filter(is_hit).take(MOST_LISTED + 1).collect();
             if let ([anchor], [first, second, ..]) = (anchors, &hits[..])
                 && (*first..*second).contains(&(self.block_under(*anchor).end - 1))
             {

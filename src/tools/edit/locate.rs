@@ -147,8 +147,9 @@ impl<'a> Haystack<'a> {
     fn by_lines(&self, wanted: &Wanted, key: fn(&str) -> String) -> Result<Vec<Splice>> {
         let block = Block::new(wanted);
         let old: Vec<String> = block.lines().iter().map(|line| key(line)).collect();
-        let keys: Vec<String> = self.lines().all.iter().map(|line| key(line)).collect();
-        let starts = keys.windows(old.len()).enumerate().filter(|(_, window)| *window == old).map(|(start, _)| start);
+        let lines = self.lines();
+        let is_hit = |start: &usize| old.iter().zip(&lines.all[*start..]).all(|(old, line)| *old == key(line));
+        let starts = lines.candidates(block.lines()).into_iter().filter(is_hit);
         self.replace_blocks(&block, starts, wanted.replace_all)
     }
 
