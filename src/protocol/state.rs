@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::{
     AssistantMessage, Entry, Model, Object, Plan, Question, Safety, Sandbox, SessionHeader, Subagent, ThinkingLevel,
@@ -162,6 +163,21 @@ pub struct ContextBreakdown {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StoredEntries {
-    pub entries: Vec<Value>,
+    /// As text, since the parsed form of a long session takes several times the memory.
+    pub entries: Vec<Box<RawValue>>,
     pub leaf_id: Option<String>,
+}
+
+impl StoredEntries {
+    pub fn into_values(self) -> impl Iterator<Item = Value> {
+        self.entries.into_iter().filter_map(|entry| serde_json::from_str(entry.get()).ok())
+    }
+
+    #[cfg(test)]
+    pub fn of(entries: &[Value], leaf_id: &str) -> Self {
+        Self {
+            entries: entries.iter().flat_map(serde_json::value::to_raw_value).collect(),
+            leaf_id: Some(leaf_id.into()),
+        }
+    }
 }

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::line::{self, Head, Kind};
@@ -16,15 +17,15 @@ impl Session {
     pub fn stored(&mut self, since: Option<&str>) -> Result<StoredEntries> {
         let first = since.map_or(Ok(0), |id| self.locate(id).map(|at| at + 1))?;
         let mut entries = Vec::new();
-        self.intact_lines(first, |line| entries.extend(decode::json::<Value>(&line)))?;
+        self.intact_lines(first, |line| entries.extend(as_raw(&line)))?;
         Ok(StoredEntries { entries, leaf_id: self.leaf_id().map(str::to_owned) })
     }
 
     /// The reverse of [`Self::stored`]: a session in memory.
     pub fn from_entries(header: SessionHeader, stored: StoredEntries) -> Result<Self> {
         let mut bytes = line::of(&SessionHeader { version: Some(VERSION), ..header })?;
-        for entry in &stored.entries {
-            bytes.extend(line::of(entry)?);
+        for entry in stored.entries {
+            bytes.extend(line::of(&entry)?);
         }
         let mut session = Self::read(Log::unsaved(None, bytes))?;
         session.set_leaf(stored.leaf_id.as_deref())?;
@@ -124,5 +125,13 @@ impl Session {
             fields["firstKeptEntryId"] = json!(self.index[*successors.get(&kept).unwrap_or(&kept)].id);
         }
         Ok(line::of(&fields)?)
+    }
+}
+
+/// JSON that any reader takes. Only a line that may hold half a surrogate pair, or is not UTF-8, is written anew.
+fn as_raw(line: &[u8]) -> Option<Box<RawValue>> {
+    match str::from_utf8(line) {
+        Ok(text) if !text.contains(r"\ud") && !text.contains(r"\uD") => serde_json::from_str(text).ok(),
+        _ => to_raw_value(&decode::json::<Value>(line)?).ok(),
     }
 }

@@ -115,7 +115,7 @@ pub async fn answer(request: Request, id: Option<&Value>, session: &SessionHandl
         Request::GetLastAssistantText => now(json!({ "text": last_assistant_text(&messages(session).await?) })),
         Request::GetEntries { since } => now(entries(session, since).await?),
         Request::GetTree => Ok(Answer::Now(Some(tree::nest(entries(session, None).await?)?))),
-        Request::GetForkMessages => now(json!({ "messages": fork_messages(&entries(session, None).await?) })),
+        Request::GetForkMessages => now(json!({ "messages": fork_messages(entries(session, None).await?) })),
         Request::GetCommands => now(json!({ "commands": prompt_commands(session.ask(Command::SlashCommands).await?) })),
         Request::ExtensionUiResponse(_) | Request::Unknown => Ok(Answer::None),
     }
@@ -228,9 +228,9 @@ fn last_assistant_text(messages: &[Arc<Message>]) -> Option<String> {
     texts.map(|text| text.trim().to_owned()).find(|text| !text.is_empty())
 }
 
-fn fork_messages(stored: &StoredEntries) -> Vec<Value> {
-    let prompts = stored.entries.iter().filter(|entry| entry["message"]["role"] == "user");
-    let describe = |entry: &Value| match Message::deserialize(&entry["message"]) {
+fn fork_messages(stored: StoredEntries) -> Vec<Value> {
+    let prompts = stored.into_values().filter(|entry| entry["message"]["role"] == "user");
+    let describe = |entry: Value| match Message::deserialize(&entry["message"]) {
         Ok(Message::User(message)) => Some(json!({ "entryId": entry["id"], "text": text_of(&message.content) })),
         _ => None,
     };

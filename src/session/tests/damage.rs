@@ -85,7 +85,7 @@ fn what_is_not_unicode_becomes_a_replacement_character() {
         let (before, after) = file.split_once('@').unwrap();
         let mut session = Saved::bytes([before.as_bytes(), written, after.as_bytes()].concat()).open();
         assert_eq!((seen(&session), session.warnings()), (format!("a {expected}"), vec![]));
-        assert_eq!(session.stored(None).unwrap().entries[1]["message"]["content"], expected);
+        assert_eq!(session.stored(None).unwrap().into_values().nth(1).unwrap()["message"]["content"], expected);
     }
 }
 

@@ -208,7 +208,7 @@ fn a_copy_has_every_line_as_it_was() {
 fn stored_entries_make_the_same_session_again() {
     let mut session = Saved::new(&[user("a", ""), reply("b", "a"), reply("c", "a")]).open();
     session.set_leaf(Some("b")).unwrap();
-    assert_eq!(session.stored(Some("b")).unwrap().entries, [reply("c", "a")]);
+    assert_eq!(Vec::from_iter(session.stored(Some("b")).unwrap().into_values()), [reply("c", "a")]);
     assert!(session.stored(Some("nowhere")).is_err());
     let again = Session::from_entries(session.header().clone(), session.stored(None).unwrap()).unwrap();
     assert_eq!((seen(&again).as_str(), again.cost(), again.path()), ("a b", 2.0, None));

@@ -46,7 +46,7 @@ fn filled_with(text: &str) -> Rig {
         let (name, description, argument_hint) = (text.clone(), text.clone(), text.clone());
         Some(match command {
             Command::Models => vec![Arc::new(Model { id: name, provider: description, ..Model::default() })].into(),
-            Command::Entries { .. } => StoredEntries { entries: entries.clone(), leaf_id: Some("c".into()) }.into(),
+            Command::Entries { .. } => StoredEntries::of(&entries, "c").into(),
             Command::Context => ContextBreakdown { parts: vec![(name, 9)], window: 0, compacts_at: Some(3) }.into(),
             Command::SlashCommands => {
                 vec![SlashCommand { name, description, argument_hint, ..Default::default() }].into()

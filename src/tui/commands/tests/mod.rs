@@ -72,7 +72,7 @@ fn with_tree() -> Rig {
         entry("divided", "divide", said("assistant", "All tests pass.\n\n## Now\n```python\nx = 1 / 100\n```")),
         json!({ "type": "label", "id": "mark", "parentId": "divided", "targetId": "found", "label": "cause" }),
     ];
-    let stored = StoredEntries { entries, leaf_id: Some("mark".into()) };
+    let stored = StoredEntries::of(&entries, "mark");
     let mut rig = Rig::new(80, 24);
     rig.answer(move |command| match command {
         Command::Entries { .. } => Some(stored.clone().into()),

@@ -49,7 +49,8 @@ pub struct Nodes {
 impl Nodes {
     pub fn read(stored: StoredEntries, tools: &Toolbox, cwd: &Path) -> Self {
         let (mut all, mut places, mut calls) = (Vec::<Node>::new(), HashMap::<String, usize>::new(), HashMap::new());
-        for value in stored.entries {
+        let leaf_id = stored.leaf_id.clone();
+        for value in stored.into_values() {
             let Some(id) = value["id"].as_str().map(str::to_owned) else { continue };
             let parent = value["parentId"].as_str().and_then(|parent| places.get(parent)).copied();
             // An entry that cannot be read still joins what came before it to what comes after.
@@ -85,7 +86,7 @@ impl Nodes {
             places.insert(id.clone(), all.len());
             all.push(Node { id, parent, kind: kind_of_node, tag, subject, text, failed, label: None });
         }
-        Self { leaf: stored.leaf_id.and_then(|id| places.get(&id).copied()), all }
+        Self { leaf: leaf_id.and_then(|id| places.get(&id).copied()), all }
     }
 
     /// `node`, then each of its ancestors.

@@ -13,7 +13,7 @@ fn prompt(id: &str, parent: &str) -> Value {
 }
 
 fn read(entries: Vec<Value>, leaf: &str) -> Nodes {
-    Nodes::read(StoredEntries { entries, leaf_id: Some(leaf.into()) }, &Toolbox::default(), Path::new("/"))
+    Nodes::read(StoredEntries::of(&entries, leaf), &Toolbox::default(), Path::new("/"))
 }
 
 fn drawn(nodes: &Nodes, hidden: &[usize], folded: &[usize]) -> Vec<String> {
