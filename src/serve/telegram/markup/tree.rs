@@ -57,8 +57,10 @@ fn with_dollars(source: &str) -> String {
     let is_code = |event: &Event| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_)));
     let events = Parser::new_ext(source, EXTENSIONS).into_offset_iter();
     let code: Vec<Range<usize>> = events.filter(|(event, _)| is_code(event)).map(|(_, range)| range).collect();
+    let is_in_code =
+        |at: usize| code.get(code.partition_point(|range| range.end <= at)).is_some_and(|range| range.contains(&at));
     let rewrite = |found: &Captures| match found.get(1) {
-        _ if code.iter().any(|range| range.contains(&(found.get_match().end() - 1))) => found[0].to_owned(),
+        _ if is_in_code(found.get_match().end() - 1) => found[0].to_owned(),
         Some(inline) => format!("${}$", inline.as_str().trim()),
         None => format!("{}$${}$$", &found[2], text::one_line(&found[3])),
     };
