@@ -53,6 +53,11 @@ class Terminal:
         os.write(self._master, keys.encode())
         return sent
 
+    def resize(self, rows: int, columns: int) -> None:
+        """The screen starts blank, so what shows on it afterwards was drawn at the new size."""
+        self.screen = Screen(rows, columns)
+        termios.tcsetwinsize(self._master, (rows, columns))
+
     def shows(self, text: str) -> bool:
         return not self.screen.mid_frame and text in self.screen.text()
 
