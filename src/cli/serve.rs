@@ -19,7 +19,7 @@ use crate::hub::{BACKGROUND_FLAG, Hub};
 use crate::protocol::Level;
 use crate::serve::daemon::{Daemon, Options, Surface, log};
 use crate::serve::service::{SUPERVISED, Service};
-use crate::serve::telegram::TOKEN_VARIABLE;
+use crate::serve::telegram::{Flags, TOKEN_VARIABLE};
 use crate::serve::update::{self, Outcome};
 use crate::{os, serve};
 
@@ -148,20 +148,20 @@ pub async fn run(own: ServeArgs, args: &Args, config: Arc<Config>) -> Result<Exi
         port: own.port.unwrap_or(usual.port),
         hostname: own.hostname.unwrap_or(usual.hostname),
         origins: own.origin,
-        cwd: own.cwd.map(|_| hub.config().cwd.clone()),
         continue_latest: own.continue_latest,
         no_open: own.no_open || supervised,
-        link: own.link,
-        rotate_token: own.rotate_token,
-        token: own.token.or(config.env.get(TOKEN_VARIABLE).map(Into::into)),
-        allow: own.allow,
-        config_dir: own.config_dir.map(|folder| config.resolve(folder)),
-        model: own.model,
+        telegram: Flags {
+            cwd: own.cwd.map(|_| hub.config().cwd.clone()),
+            token: own.token.or(config.env.get(TOKEN_VARIABLE).map(Into::into)),
+            allow: own.allow,
+            config_dir: own.config_dir.map(|folder| config.resolve(folder)),
+            model: own.model,
+        },
         supervised,
     };
     let daemon = Daemon::new(&hub, options);
     if own.link || own.rotate_token {
-        return serve::web::print_link(&daemon).map(|()| ExitCode::SUCCESS);
+        return serve::web::print_link(&daemon, own.rotate_token).map(|()| ExitCode::SUCCESS);
     }
     obey_signals(daemon.clone())?;
     tokio::task::spawn_blocking(move || os::spill::sweep(&config.pim_dir));

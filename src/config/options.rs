@@ -19,6 +19,18 @@ pub enum Mode {
     Served,
 }
 
+impl Mode {
+    /// Whether a person sees the session and answers its questions, if not at once.
+    pub fn has_user(self) -> bool {
+        matches!(self, Self::Terminal | Self::Served)
+    }
+
+    /// Whether pim exits once its prompts are answered.
+    pub fn is_one_shot(self) -> bool {
+        matches!(self, Self::Print | Self::Json)
+    }
+}
+
 /// What a session is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Profile {

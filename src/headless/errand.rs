@@ -111,7 +111,7 @@ impl Errand {
             self.stage = if self.reply.is_some() { Stage::Passed } else { Stage::Running };
         } else if let Some(at) = state.queued.follow_up.iter().rposition(|text| Some(text) == self.text.as_ref()) {
             ensure!(
-                state.running || state.compacting,
+                state.is_working(),
                 "The run was stopped before this prompt's turn. It is still in the session's queue."
             );
             (self.stage, self.queue_length) = (Stage::Queued(at + 1), state.queued.follow_up.len());

@@ -7,11 +7,12 @@ use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 use super::door::Guests;
-use super::ownership::{Ownership, canonical};
+use super::ownership::Ownership;
 use super::terms::Terms;
 use super::{Hub, Opened};
 use crate::config::Config;
 use crate::engine::{SessionHandle, Toolbox, WeakHandle};
+use crate::os::files::real_path;
 use crate::protocol::Command;
 
 #[derive(Clone)]
@@ -36,7 +37,7 @@ pub struct Own {
 impl Held {
     pub fn new(opened: &Opened, file: Option<&Path>, released: CancellationToken, own: Option<Own>) -> Self {
         let (session, config, tools) = (opened.session.downgrade(), opened.config.clone(), opened.tools.clone());
-        Self { file: file.map(canonical), session, config, tools, released, own }
+        Self { file: file.map(real_path), session, config, tools, released, own }
     }
 
     fn opened(&self) -> Option<Opened> {
@@ -68,7 +69,7 @@ impl Hub {
 
     /// Whether the session at `file` runs in another process, and so goes on when this one leaves it.
     pub fn is_guest_at(&self, file: &Path) -> bool {
-        let (file, held) = (Some(canonical(file)), self.held());
+        let (file, held) = (Some(real_path(file)), self.held());
         let mut entries = held.iter().filter(|held| held.file == file).peekable();
         entries.peek().is_some() && entries.all(|held| held.own.is_none())
     }
@@ -81,7 +82,7 @@ impl Hub {
 
     /// The session at `file` if this process has it open. One that is closing is waited for.
     pub(super) async fn reopen(&self, file: &Path) -> Option<Opened> {
-        let file = Some(canonical(file));
+        let file = Some(real_path(file));
         loop {
             let held = self.held().iter().find(|held| held.file == file)?.clone();
             match held.opened() {
@@ -96,7 +97,7 @@ impl Hub {
     }
 
     pub(super) fn own(&self, file: &Path) -> Option<Own> {
-        let file = Some(canonical(file));
+        let file = Some(real_path(file));
         self.held().iter().filter(|held| held.file == file).find_map(|held| held.own.clone())
     }
 }

@@ -50,10 +50,7 @@ impl Hub {
 
 /// Holds the session until closing it would lose nothing.
 pub async fn outlast(session: SessionHandle) {
-    let has_unfinished = |state: &SessionState| {
-        is_working(state) || !state.queued.steering.is_empty() || !state.queued.follow_up.is_empty()
-    };
-    wait_while(&session, has_unfinished).await;
+    wait_while(&session, |state| state.is_working() || !state.queued.is_empty()).await;
 }
 
 /// Gives the system what a session was using, once it has closed.
@@ -62,15 +59,11 @@ pub async fn give_back_memory(released: CancellationToken) {
     tokio::task::spawn_blocking(|| memory::returning(|| ()));
 }
 
-fn is_working(state: &SessionState) -> bool {
-    state.running || state.compacting
-}
-
 /// Says whether there was anything to wait for.
 async fn wait_for_rest(session: &SessionHandle) -> bool {
-    let was_working = session.ask(Command::State).await.is_ok_and(|state| is_working(&state));
+    let was_working = session.ask::<SessionState>(Command::State).await.is_ok_and(|state| state.is_working());
     if was_working {
-        wait_while(session, is_working).await;
+        wait_while(session, SessionState::is_working).await;
     }
     was_working
 }

@@ -39,7 +39,7 @@ impl Live {
             cwd: state.cwd.clone(),
             name: state.name.clone(),
             pid: std::process::id(),
-            running: state.running || state.compacting,
+            running: state.is_working(),
             asking: !state.questions.is_empty(),
         }
     }

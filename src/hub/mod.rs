@@ -27,7 +27,7 @@ use tokio::task::spawn_blocking;
 use crate::config::{Config, Mode};
 use crate::engine::{Feature, Launch, Parts, SessionHandle, Toolbox};
 use crate::os::files;
-use crate::protocol::{Command, Entry, Input, Message, SessionState, StoredEntries, ThinkingLevel};
+use crate::protocol::{Command, Entry, Input, Message, SessionState, StoredEntries};
 use crate::session::{NewSession, Session, store};
 pub use background::BACKGROUND_FLAG;
 use held::Held;
@@ -130,12 +130,6 @@ impl Hub {
     /// opens it. Only the first patron counts.
     pub fn set_patron(&self, patron: impl Fn(&Path) -> Option<Self> + Send + Sync + 'static) {
         _ = self.patron.set(Box::new(patron));
-    }
-
-    /// The sessions that it starts get this model and level, as with `--model` and `--thinking`.
-    #[must_use]
-    pub fn with_model(&self, model: Option<String>, thinking: Option<ThinkingLevel>) -> Self {
-        Self { launch: Arc::new(Launch { model, thinking, ..Launch::clone(&self.launch) }), ..self.clone() }
     }
 
     /// Its new sessions get no file.

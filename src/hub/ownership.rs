@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 use tokio::net::UnixListener;
 
-use crate::os::files::{PRIVATE, create_private_dir};
+use crate::os::files::{PRIVATE, create_private_dir, real_path};
 
 /// macOS takes no longer path for a socket.
 const LONGEST_SOCKET_PATH: usize = 103;
@@ -140,7 +140,7 @@ fn lock_path(pim_dir: &Path, session: &Path) -> PathBuf {
 
 /// What pim's own files about `session` are called.
 pub fn name(session: &Path) -> String {
-    format!("{:x}", Sha256::digest(canonical(session).as_os_str().as_bytes()))[..32].to_owned()
+    format!("{:.32x}", Sha256::digest(real_path(session).as_os_str().as_bytes()))
 }
 
 fn read(lock: &Path) -> Option<Record> {
@@ -158,12 +158,4 @@ pub fn in_use(session: &Path, pid: u32, more: &str) -> Error {
         "This session is open in another pim (process {pid}){more}. Close that one, or work on a copy with: pim --fork {}",
         shlex::try_quote(&session.to_string_lossy()).unwrap_or_default(),
     )
-}
-
-/// `path` without symlinks. A new session's file and folder may not exist yet.
-pub fn canonical(path: &Path) -> PathBuf {
-    let resolve = |existing: &Path| {
-        Some(existing.canonicalize().ok()?.join(path.strip_prefix(existing).ok()?).components().collect())
-    };
-    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
 }

@@ -271,6 +271,14 @@ pub struct CustomMessage {
     pub timestamp: i64,
 }
 
+impl CustomMessage {
+    /// One that the user sees too.
+    pub fn shown(custom_type: &str, text: impl Into<String>) -> Self {
+        let (custom_type, content) = (custom_type.to_owned(), vec![Content::text(text)]);
+        Self { custom_type, content, display: true, details: Value::Null, timestamp: super::now_ms() }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct BranchSummaryMessage {

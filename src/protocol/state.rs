@@ -51,6 +51,11 @@ impl SessionState {
     pub fn feature_enabled(&self, name: &str) -> bool {
         self.features.iter().any(|feature| feature.name == name && feature.enabled)
     }
+
+    /// Whether a run or a compaction is under way.
+    pub fn is_working(&self) -> bool {
+        self.running || self.compacting
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +72,12 @@ pub enum QueueMode {
 pub struct Queued {
     pub steering: Vec<String>,
     pub follow_up: Vec<String>,
+}
+
+impl Queued {
+    pub fn is_empty(&self) -> bool {
+        self.steering.is_empty() && self.follow_up.is_empty()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

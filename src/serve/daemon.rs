@@ -1,7 +1,6 @@
 //! What the surfaces share: the hub, the command line's choices, and the ways to stop, update and restart.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
@@ -10,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::hub::{Hub, Live};
 use crate::render::text::inert;
-use crate::serve::update;
+use crate::serve::{telegram, update};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Surface {
@@ -37,19 +36,10 @@ pub struct Options {
     pub hostname: String,
     /// The addresses by which a proxy serves the page.
     pub origins: Vec<String>,
-    /// `--cwd`, if it was given. The hub starts there already.
-    pub cwd: Option<PathBuf>,
     /// The page opens on the folder's latest session.
     pub continue_latest: bool,
     pub no_open: bool,
-    /// Print the link, and serve nothing.
-    pub link: bool,
-    pub rotate_token: bool,
-    /// Telegram's bot token, chats, folder and first model.
-    pub token: Option<String>,
-    pub allow: Option<String>,
-    pub config_dir: Option<PathBuf>,
-    pub model: Option<String>,
+    pub telegram: telegram::Flags,
     /// A service manager starts pim again when it exits.
     pub supervised: bool,
 }
@@ -61,15 +51,9 @@ impl Default for Options {
             port: 4319,
             hostname: "127.0.0.1".to_owned(),
             origins: Vec::new(),
-            cwd: None,
             continue_latest: false,
             no_open: false,
-            link: false,
-            rotate_token: false,
-            token: None,
-            allow: None,
-            config_dir: None,
-            model: None,
+            telegram: telegram::Flags::default(),
             supervised: false,
         }
     }
@@ -113,10 +97,10 @@ impl Daemon {
         self.options.supervised
     }
 
-    /// Installs the newest pim, and says what happened. This process stays as it is until it restarts.
-    pub async fn update(&self) -> Result<String> {
+    /// Installs the newest pim. This process stays as it is until it restarts.
+    pub async fn update(&self) -> Result<update::Outcome> {
         let _alone = self.updating.try_lock().ok().context("An update is under way already.")?;
-        Ok(update::run(&self.hub.config(), &self.stopping, &mut |_| {}).await?.to_string())
+        update::run(&self.hub.config(), &self.stopping, &mut |_| {}).await
     }
 
     /// Stops for the service manager to start pim again, once no turn is running unless `force`.

@@ -4,6 +4,7 @@ pub mod daemon;
 pub mod service;
 pub mod telegram;
 pub mod update;
+mod uploads;
 pub mod web;
 
 use std::time::Duration;

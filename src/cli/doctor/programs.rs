@@ -9,10 +9,7 @@ use crate::os::paths::with_tilde;
 
 pub fn examine(config: &Config) -> Vec<Finding> {
     let env = &config.env;
-    let locate = |program: &str| match program.contains('/') {
-        true => Some(config.resolve(program)).filter(|path| path.is_file()),
-        false => env.which(program),
-    };
+    let locate = |program: &str| env.locate(program, &config.cwd);
     let shell = match &config.settings.shell_path {
         Some(shell) => (locate(shell), Verdict::Broken, "Correct or remove shellPath in settings.json."),
         None => (locate("/bin/bash").or_else(|| locate("bash")), Verdict::Weak, "Install bash; until then sh is used."),

@@ -68,7 +68,7 @@ pub fn pi_command(library: &Library, config: &Config) -> Result<tokio::process::
 
 /// Where what the host prints is kept, unless it goes to standard error.
 pub fn log_file(config: &Config) -> Option<PathBuf> {
-    matches!(config.options.mode, Mode::Terminal | Mode::Served).then(|| config.pim_dir.join("host/output.log"))
+    config.options.mode.has_user().then(|| config.pim_dir.join("host/output.log"))
 }
 
 fn output_for(config: &Config) -> io::Result<OwnedFd> {

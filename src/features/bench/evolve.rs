@@ -10,10 +10,10 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::agent::{self, Agent};
+use super::folders::{everything_in, write};
 use super::harness::{self, Harness};
 use super::record::{AgentStatus, Record, Round, Verdict};
 use super::run::{self, Runner};
-use super::tasks::{everything_in, write};
 use super::trace;
 use crate::config::json;
 

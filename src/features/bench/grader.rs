@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
+use super::folders::write;
 use super::run::Runner;
-use super::tasks::{Task, write};
+use super::tasks::Task;
 use crate::config::read_text;
 use crate::os::files;
 use crate::os::process::{self, Ending, Printed, Program};

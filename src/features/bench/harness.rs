@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use git2::Repository;
 use serde::Deserialize;
 
-use super::tasks::{everything_in, write};
+use super::folders::{everything_in, write};
 use crate::config::{Config, json, read_text};
 use crate::features::memory::commit;
 use crate::protocol::ThinkingLevel;

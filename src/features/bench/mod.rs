@@ -6,6 +6,7 @@
 mod agent;
 mod command;
 mod evolve;
+mod folders;
 mod grader;
 mod harness;
 pub mod job;
@@ -56,7 +57,7 @@ impl Feature for Bench {
             Request::Start(order) => order,
         };
         let state = host.state();
-        let own = state.model.map(|model| format!("{}/{}:{}", model.provider, model.id, state.thinking_level));
+        let own = state.model.map(|model| format!("{}:{}", model.key(), state.thinking_level));
         order.model = order.model.or(own);
         let job = job::Detached::start(&order, &host.config()).await?;
         host.spawn(follow(job, host.clone()));

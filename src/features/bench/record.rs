@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::tasks::write;
+use super::folders::write;
 use crate::config::{Config, json};
 use crate::os::paths;
 use crate::render::markdown::code_span;

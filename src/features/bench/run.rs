@@ -11,9 +11,10 @@ use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use super::agent::{self, Agent};
+use super::folders::{everything_in, write};
 use super::harness::{self, Harness};
 use super::record::{AgentStatus, Graded, Record, State, Status, word};
-use super::tasks::{Suite, Task, everything_in, write};
+use super::tasks::{Suite, Task};
 use super::{Order, grader, job};
 use crate::config::Config;
 use crate::llm::models::{Choice, Models};
@@ -80,8 +81,7 @@ impl<'a> Runner<'a> {
         };
         let measured = choose(&order.model).await?;
         let evolver = if order.evolver.is_some() { choose(&order.evolver).await? } else { measured.clone() };
-        let model = format!("{}/{}", measured.model.provider, measured.model.id);
-        let record = Record::new(&job::folder(config), model, order.rounds)?;
+        let record = Record::new(&job::folder(config), measured.model.key(), order.rounds)?;
         Ok(Self {
             order,
             config,

@@ -152,7 +152,7 @@ async fn sign_in(server: &Server, host: &Host) -> Result<()> {
             ..Question::default()
         };
         let pasted = async {
-            if !matches!(host.config().options.mode, Mode::Terminal | Mode::Served) {
+            if !host.config().options.mode.has_user() {
                 return std::future::pending().await;
             }
             match host.ask(question).await {

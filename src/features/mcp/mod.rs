@@ -165,7 +165,7 @@ async fn settle(servers: &[Arc<Server>]) {
 }
 
 fn digest(text: &str) -> String {
-    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
+    format!("{:x}", Sha256::digest(text))
 }
 
 #[async_trait]

@@ -32,7 +32,7 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 use jiff::civil::Date;
 
-use crate::config::{Config, Mode, Profile};
+use crate::config::{Config, Profile};
 use crate::engine::{Feature, Host, Ruling, Timing, Tool, compaction};
 use crate::protocol::{
     AssistantMessage, Compaction, CompactionReason, Input, Level, SlashCommand, ToolCall, ToolOutput, text_of,
@@ -129,7 +129,7 @@ impl Memory {
 fn greet(host: &Host) {
     let config = host.config();
     let Some(store) = Store::of(&config).ok().filter(|_| !is_slim(&config)) else { return };
-    let is_watched = matches!(config.options.mode, Mode::Terminal | Mode::Served);
+    let is_watched = config.options.mode.has_user();
     let reminds = is_watched && store.exists() && store.flag("PI_MEMORY_REVIEW_STARTUP_HINT") != Some(false);
     let pulls = sync::is_automatic(&store, ["_PULL", "_PULL_ON_START"]);
     let own = host.clone();

@@ -1,7 +1,7 @@
 //! `subagent`: hands a task to a fresh session in this process.
 //!
 //! `team` keeps the list that front ends show and says whose turn it is, and `errand` takes one subagent from its
-//! prompt to its report. Other features start theirs with [`start`].
+//! prompt to its report.
 
 mod errand;
 mod team;
@@ -14,14 +14,12 @@ use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-pub use self::errand::{Errand, Report, Task, start};
+use self::errand::{Errand, Report, Task, start};
 use self::team::Team;
-use crate::config::Mode;
+pub use self::worktree::folder as worktrees;
 use crate::engine::{Feature, Host, Tool, ToolContext};
 use crate::llm::Request;
-use crate::protocol::{
-    Content, CustomMessage, Delivery, Level, SlashCommand, Subagent, SubagentStatus, ToolCard, ToolOutput, now_ms,
-};
+use crate::protocol::{CustomMessage, Delivery, Level, SlashCommand, Subagent, SubagentStatus, ToolCard, ToolOutput};
 use crate::render::markdown::fenced;
 use crate::render::text;
 use crate::tools::arguments::{Kind, Param, Signature, take};
@@ -118,7 +116,7 @@ impl Feature for Subagents {
     /// Stopping a run stops every subagent. A run that pim exits after waits for the next one to report.
     async fn settled(&self, host: &Host) {
         let (team, stopping) = (host.local::<Team>(), host.stopping());
-        if matches!(host.config().options.mode, Mode::Print | Mode::Json) {
+        if host.config().options.mode.is_one_shot() {
             stopping.run_until_cancelled(team.news()).await;
         }
         if stopping.is_cancelled() {
@@ -169,8 +167,7 @@ fn leave(errand: Errand, host: Host) -> ToolOutput {
         let deliver = async {
             let Report { subagent, text } = errand.finish(&host.closing(), |_| {}).await?;
             let news = format!("Subagent {} ({}) reports:\n\n{text}", subagent.number, subagent.status.name());
-            let (custom_type, content, details) = ("subagent".into(), vec![Content::text(news)], json!(subagent));
-            let note = CustomMessage { custom_type, content, display: true, details, timestamp: now_ms() };
+            let note = CustomMessage { details: json!(subagent), ..CustomMessage::shown("subagent", news) };
             let wakes = subagent.status != SubagentStatus::Stopped;
             host.inform(note, wakes.then_some(Delivery::Steer))?;
             anyhow::Ok(wakes)

@@ -7,17 +7,15 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::change::Change;
-use super::journal::{self, Restore, Rewind, Step};
+use super::journal::{self, Rewind, Step};
+use super::offer::Offer;
 use super::recorder::Recorder;
 use super::restore::{Plan, Way};
-use super::show::{self, MOST_COMPARED, MOST_SHOWN_BYTES};
+use super::show::{self, MOST_SHOWN_BYTES};
 use super::worker::{Worker, position};
-use crate::config::Mode;
 use crate::engine::{Host, compaction};
 use crate::os::files::real_path;
-use crate::protocol::{
-    Answer, CardBody, Command, Content, CustomMessage, Entry, Form, Input, Level, Message, Question, now_ms, text_of,
-};
+use crate::protocol::{Answer, Command, CustomMessage, Entry, Form, Input, Level, Message, Question, text_of};
 use crate::render::markdown::{code_span, fenced};
 use crate::render::text::{clip, count, one_line};
 
@@ -29,57 +27,6 @@ const PROMPT_CELLS: usize = 48;
 /// Set while a command here moves in the tree, and has asked about files already.
 #[derive(Default)]
 struct IsMoving(AtomicBool);
-
-/// A way to put files back, ready to be chosen.
-#[derive(Clone, Default)]
-struct Offer {
-    plan: Plan,
-    restore: Restore,
-    /// The same without what changed while only a job ran.
-    careful: Option<Box<Offer>>,
-    question: Question,
-}
-
-impl Offer {
-    fn of_steps(recorder: &mut Recorder, back: Vec<Step>, forward: Vec<Step>) -> Self {
-        let plan = Plan::between(&mut recorder.store, &back, &forward);
-        let marks =
-            back.iter().map(|step| (step.id.clone(), true)).chain(forward.iter().map(|step| (step.id.clone(), false)));
-        let restore = Restore { steps: marks.collect(), ..Restore::default() };
-        let caveats =
-            if back.len() + forward.len() > 0 { recorder.caveats(&[&back[..], &forward].concat()) } else { Vec::new() };
-        let careful = back.iter().any(|step| step.is_of_job).then(|| {
-            let sure = Vec::from_iter(back.into_iter().filter(|step| !step.is_of_job));
-            Box::new(Self {
-                plan: Plan::between(&mut recorder.store, &sure, &forward),
-                restore: restore.clone(),
-                ..Self::default()
-            })
-        });
-        Self { restore, careful: careful.filter(|offer| offer.has_files()), ..Self::of_plan(recorder, plan, caveats) }
-    }
-
-    fn of_plan(recorder: &Recorder, plan: Plan, caveats: Vec<String>) -> Self {
-        let (mut files, mut bytes) = (Vec::new(), 0);
-        let mut changes = show::worth_naming(&plan.changes).peekable();
-        while let Some(change) = changes.next_if(|_| files.len() < MOST_COMPARED && bytes < 4 * MOST_SHOWN_BYTES) {
-            let file = recorder.compare(change);
-            bytes += file.hunks.len();
-            files.push(file);
-        }
-        // The diff alone will not do: a long one hides the files after it, and that of one file has no name.
-        let names = files.iter().map(|file| file.path.clone()).chain(changes.map(|change| recorder.name(&change.path)));
-        let names = Some(format!("Changes {}", show::listed(names))).filter(|_| !files.is_empty());
-        let lines =
-            Vec::from_iter(names.into_iter().chain(recorder.left_alone(&plan.left, str::to_owned)).chain(caveats));
-        let body = if files.is_empty() { CardBody::Empty } else { CardBody::Changes { files } };
-        Self { plan, question: Question { detail: lines.join("\n"), body, ..Question::default() }, ..Self::default() }
-    }
-
-    fn has_files(&self) -> bool {
-        !self.plan.changes.is_empty()
-    }
-}
 
 pub struct Desk<'a> {
     pub host: &'a Host,
@@ -183,7 +130,7 @@ impl Desk<'_> {
 
     /// Offers to take the files along to `target_id`, and says whether the conversation should go there.
     pub async fn before_move(&self, target_id: &str) -> Result<bool> {
-        let is_asked = matches!(self.host.config().options.mode, Mode::Terminal | Mode::Served);
+        let is_asked = self.host.config().options.mode.has_user();
         if !is_asked || self.host.local::<IsMoving>().0.load(Ordering::Relaxed) {
             return Ok(true);
         }
@@ -299,13 +246,9 @@ impl Desk<'_> {
         };
         let (said, names) = self.worker.run(write).await?;
         if tells_model && !names.is_empty() {
-            let content = vec![Content::text(format!(
-                "The user ran {verb} on your file changes. Read these again before you rely on them: {names}"
-            ))];
-            self.host.inform(
-                CustomMessage { custom_type: ENTRY.into(), content, timestamp: now_ms(), ..CustomMessage::default() },
-                None,
-            )?;
+            let news =
+                format!("The user ran {verb} on your file changes. Read these again before you rely on them: {names}");
+            self.host.inform(CustomMessage { display: false, ..CustomMessage::shown(ENTRY, news) }, None)?;
         }
         Ok(said)
     }
@@ -325,8 +268,7 @@ impl Desk<'_> {
     }
 
     fn require_idle(&self) -> Result<()> {
-        let state = self.host.state();
-        ensure!(!state.running && !state.compacting, "The agent is working. Stop it first, or wait.");
+        ensure!(!self.host.state().is_working(), "The agent is working. Stop it first, or wait.");
         Ok(())
     }
 

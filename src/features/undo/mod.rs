@@ -9,6 +9,7 @@ mod conversions;
 mod ignores;
 mod journal;
 mod lender;
+mod offer;
 mod prune;
 mod recorder;
 mod restore;
@@ -30,7 +31,7 @@ use serde_json::Value;
 use self::commands::Desk;
 use self::recorder::Recorder;
 use self::worker::Worker;
-use crate::config::Mode;
+use super::subagent;
 use crate::engine::{Feature, Host, Ruling, Tool, ToolContext};
 use crate::protocol::{BranchSummary, Event, Input, Level, SlashCommand, ToolCall, ToolOutput};
 use crate::tools::bash::jobs::Jobs;
@@ -143,7 +144,7 @@ impl Feature for Undo {
             let mut paths =
                 Vec::from_iter(written.iter().flat_map(|path| Target::new(path, context)).map(|target| target.path));
             // A subagent's worktree is not the project until it is merged.
-            paths.retain(|path| !path.starts_with(context.config.pim_dir.join("worktrees")));
+            paths.retain(|path| !path.starts_with(subagent::worktrees(&context.config)));
             self.0.record(host, move |recorder| recorder.begin_edit(id, &paths)).await;
         }
         Ok(())
@@ -174,8 +175,7 @@ impl Feature for Undo {
 
     async fn settled(&self, host: &Host) {
         let Some(worker) = self.0.slot().clone() else { return };
-        let is_shown = self.0.has_acted.load(Ordering::Relaxed)
-            && matches!(host.config().options.mode, Mode::Terminal | Mode::Served);
+        let is_shown = self.0.has_acted.load(Ordering::Relaxed) && host.config().options.mode.has_user();
         let summary = worker.run(move |recorder| {
             recorder.end_run();
             Ok(if is_shown { recorder.run_summary() } else { Vec::new() })

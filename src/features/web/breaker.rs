@@ -20,7 +20,7 @@ const PROBE_EVERY_MS: i64 = 30 * 60 * 1000;
 /// Times are Unix milliseconds.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Bench {
+struct Pause {
     until: i64,
     next_probe_at: i64,
     reason: String,
@@ -38,11 +38,11 @@ impl Breaker {
 
     pub fn admit(&self, now: Timestamp) -> Result<()> {
         let (mut all, now) = (self.load(), now.as_millisecond());
-        let Some(bench) = all.get_mut(&self.name).filter(|bench| now < bench.until) else { return Ok(()) };
-        if now < bench.next_probe_at {
-            bail!(bench.describe(now));
+        let Some(pause) = all.get_mut(&self.name).filter(|pause| now < pause.until) else { return Ok(()) };
+        if now < pause.next_probe_at {
+            bail!(pause.describe(now));
         }
-        bench.next_probe_at = now + PROBE_EVERY_MS;
+        pause.next_probe_at = now + PROBE_EVERY_MS;
         self.save(&all);
         Ok(())
     }
@@ -53,9 +53,9 @@ impl Breaker {
         let now = now.as_millisecond();
         let wait = wait.or(is_brief.then_some(MINUTE)).map(|wait| wait.as_millis().min(DAY_MS as u128) as i64);
         let until = now + wait.unwrap_or(DAY_MS - now % DAY_MS);
-        let bench = Bench { until, next_probe_at: now + PROBE_EVERY_MS, reason: reason.to_owned() };
-        let (mut all, description) = (self.load(), bench.describe(now));
-        all.insert(self.name.clone(), bench);
+        let pause = Pause { until, next_probe_at: now + PROBE_EVERY_MS, reason: reason.to_owned() };
+        let (mut all, description) = (self.load(), pause.describe(now));
+        all.insert(self.name.clone(), pause);
         self.save(&all);
         description
     }
@@ -68,17 +68,17 @@ impl Breaker {
     }
 
     // A damaged file or a lost write costs one more request, so neither is an error.
-    fn load(&self) -> BTreeMap<String, Bench> {
+    fn load(&self) -> BTreeMap<String, Pause> {
         json::read(&self.file).ok().flatten().unwrap_or_default()
     }
 
-    fn save(&self, all: &BTreeMap<String, Bench>) {
+    fn save(&self, all: &BTreeMap<String, Pause>) {
         _ = self.file.parent().map(files::create_private_dir);
         _ = files::write_atomic(&self.file, &serde_json::to_vec_pretty(all).unwrap_or_default(), files::PRIVATE);
     }
 }
 
-impl Bench {
+impl Pause {
     fn describe(&self, now: i64) -> String {
         let left = Duration::from_millis(self.until.min(self.next_probe_at).abs_diff(now));
         format!("rate-limited, next try in {} ({})", elapsed(left), self.reason)

@@ -82,7 +82,7 @@ impl Answer {
 }
 
 impl<'a> Client<'a> {
-    /// Fails while the service is benched, or if it lacks a key that it needs.
+    /// Fails while the service is paused, or if it lacks a key that it needs.
     pub fn new(service: &'a Service, config: &'a Config, http: &'a Http) -> Result<Self> {
         let client = Self { service, config, http, key: service.key(config) };
         ensure!(client.key.is_some() || !service.needs_key, "it needs {}", service.key_variable());
@@ -135,7 +135,7 @@ impl<'a> Client<'a> {
                 // Only the keyless quotas of Exa and Firecrawl, and spent credit, last for the day.
                 let is_brief = self.key.is_some() || self.service.account == "jina";
                 let usual = (is_brief && status == StatusCode::TOO_MANY_REQUESTS).then_some(breaker::MINUTE);
-                Err(self.bench(&message, wait.or(usual)))
+                Err(self.pause(&message, wait.or(usual)))
             }
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
                 bail!("{message} (check {})", self.service.key_variable())
@@ -145,7 +145,7 @@ impl<'a> Client<'a> {
     }
 
     /// Leaves the service alone for a while, and gives the error that says so.
-    pub fn bench(&self, reason: &str, wait: Option<Duration>) -> anyhow::Error {
+    pub fn pause(&self, reason: &str, wait: Option<Duration>) -> anyhow::Error {
         anyhow!(self.breaker().trip(reason, wait, jiff::Timestamp::now()))
     }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::render::text::one_line;
+use crate::serve::uploads::plain_name;
 
 /// A reply quotes this many characters from each end of its target.
 const QUOTED: usize = 128;
@@ -186,7 +187,5 @@ fn attachment(message: &Value, id: i64) -> Option<Attachment> {
         file => file,
     };
     let name = string(&file["file_name"]).unwrap_or_else(|| format!("{kind}.{extension}"));
-    let name: String = name.chars().map(|c| if c.is_alphanumeric() || ".-".contains(c) { c } else { '_' }).collect();
-    let end = &name[name.ceil_char_boundary(name.len().saturating_sub(120))..];
-    Some(Attachment { id: string(&file["file_id"])?, name: format!("{id}-{end}") })
+    Some(Attachment { id: string(&file["file_id"])?, name: format!("{id}-{}", plain_name(&name)) })
 }

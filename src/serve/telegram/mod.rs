@@ -72,13 +72,7 @@ struct Bot {
 /// Runs the bot until the daemon stops.
 pub async fn run(daemon: Daemon) -> Result<()> {
     let (config, options) = (daemon.hub.config(), &daemon.options);
-    let flags = Flags {
-        token: options.token.clone(),
-        allow: options.allow.clone(),
-        cwd: options.cwd.clone(),
-        model: options.model.clone(),
-        config_dir: options.config_dir.clone(),
-    };
+    let flags = options.telegram.clone();
     let (settings, folder) = (Settings::read(&config, &flags)?, flags.folder(&config));
     let Some(token) = &settings.token else {
         let is_wanted = options.surfaces.is_some() || flags.file(&config).exists();

@@ -18,10 +18,10 @@ use super::Web;
 use crate::config::Config;
 use crate::os::files::{PRIVATE, create_private_dir, write_atomic};
 use crate::render::image;
+use crate::serve::uploads::plain_name;
 use crate::view::{BlockId, Kind};
 
 pub const MOST_UPLOAD_BYTES: usize = 25 << 20;
-const LONGEST_NAME: usize = 120;
 
 pub fn attachments(config: &Config) -> PathBuf {
     config.pim_dir.join("attachments")
@@ -29,9 +29,7 @@ pub fn attachments(config: &Config) -> PathBuf {
 
 /// Gives the name by which a prompt may attach it. Blocks.
 pub fn keep(config: &Config, name: &str, content: &[u8]) -> Result<String> {
-    let plain: String = name.chars().map(|c| if c.is_alphanumeric() || ".-_".contains(c) { c } else { '_' }).collect();
-    let ending = &plain[plain.ceil_char_boundary(plain.len().saturating_sub(LONGEST_NAME))..];
-    let (folder, name) = (attachments(config), format!("{:08x}-{ending}", fastrand::u32(..)));
+    let (folder, name) = (attachments(config), format!("{:08x}-{}", fastrand::u32(..), plain_name(name)));
     create_private_dir(&folder)
         .and_then(|()| write_atomic(&folder.join(&name), content, PRIVATE))
         .with_context(|| format!("Cannot save the file in {}", folder.display()))?;

@@ -59,10 +59,10 @@ pub async fn run(daemon: Daemon) -> Result<()> {
 }
 
 /// The link of the server that is running, or else of one with these options.
-pub fn print_link(daemon: &Daemon) -> Result<()> {
+pub fn print_link(daemon: &Daemon, rotates_token: bool) -> Result<()> {
     let (folder, options) = (folder(daemon), &daemon.options);
     let file = TokenFile::new(&folder);
-    let token = if options.rotate_token { file.rotate() } else { file.get() }?;
+    let token = if rotates_token { file.rotate() } else { file.get() }?;
     let address = link::recorded(&folder).map_or_else(|| link::address(options, options.port), Ok)?;
     Ok(writeln!(io::stdout(), "{}", link::with_token(&address, &token))?)
 }
@@ -127,5 +127,5 @@ fn folder(daemon: &Daemon) -> PathBuf {
 
 /// The first `bytes` of a hash, in hexadecimal.
 fn digest(content: impl AsRef<[u8]>, bytes: usize) -> String {
-    Sha256::digest(content).iter().take(bytes).map(|byte| format!("{byte:02x}")).collect()
+    format!("{:.*x}", 2 * bytes, Sha256::digest(content))
 }

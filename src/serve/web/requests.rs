@@ -107,7 +107,7 @@ pub async fn answer(web: &Arc<Web>, message: Value) -> Result<Value> {
             let palette = Palette::of_page(if dark { Appearance::Dark } else { Appearance::Light });
             json!(spawn_blocking(move || diagram::svg(&source, palette)).await??)
         }
-        Request::Update => json!({ "said": daemon.update().await?, "restarts": daemon.is_supervised() }),
+        Request::Update => json!({ "said": daemon.update().await?.to_string(), "restarts": daemon.is_supervised() }),
         Request::Restart { force } => json!(daemon.restart(force).await?),
     })
 }

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 use crate::os::process::{self, Finished, Observer, Options, Program};
-use crate::os::{Env, files, paths};
+use crate::os::{Env, files};
 
 /// Nobody can answer a command, so whatever would ask must go on or fail. Git keeps the message that it proposes.
 const UNATTENDED: [(&str, &str); 9] = [
@@ -76,9 +76,8 @@ fn find_shell(config: &Config, env: &Env) -> Result<PathBuf> {
         let usual = Some(PathBuf::from("/bin/bash")).filter(|path| path.exists());
         return Ok(usual.or_else(|| env.which("bash")).unwrap_or_else(|| "/bin/sh".into()));
     };
-    let path = paths::resolve(chosen, &config.cwd, &env.home());
-    let found = if chosen.contains('/') { path.is_file().then_some(path) } else { env.which(chosen) };
-    found.with_context(|| format!("The shell {chosen} was not found. Correct or remove shellPath in settings.json."))
+    env.locate(chosen, &config.cwd)
+        .with_context(|| format!("The shell {chosen} was not found. Correct or remove shellPath in settings.json."))
 }
 
 fn environment(config: &Config, base: &Env) -> Env {

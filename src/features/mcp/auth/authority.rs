@@ -17,7 +17,7 @@ use sha2::{Digest, Sha256};
 use super::store::Store;
 use crate::features::mcp::definition::{is_confidential, is_loopback};
 use crate::llm::models::Variables;
-use crate::os::http::Http;
+use crate::os::http::{Http, read_body};
 
 /// Less than the time after which Pi breaks the lock on a refresh.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -149,10 +149,8 @@ impl Courier {
         (*answer.status_mut(), *answer.headers_mut()) = (response.status(), response.headers().clone());
         // A server that needs no sign-in may answer the first probe with a stream that never ends.
         let is_stream = answer.headers().get("content-type").is_some_and(|kind| kind == "text/event-stream");
-        while !is_stream && let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
-            answer.body_mut().extend(chunk);
-            ensure!(answer.body().len() <= MOST_BYTES, "the answer is over {} MB", MOST_BYTES >> 20);
-        }
+        let fits = is_stream || read_body(&mut response, answer.body_mut(), MOST_BYTES).await?;
+        ensure!(fits, "the answer is over {} MB", MOST_BYTES >> 20);
         Ok(answer)
     }
 }

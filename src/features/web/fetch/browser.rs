@@ -46,8 +46,7 @@ static AT_ONCE: Semaphore = Semaphore::const_new(2);
 pub fn find(config: &Config) -> Option<PathBuf> {
     match config.settings.web.browser.as_deref() {
         Some("none") => None,
-        Some(path) if path.contains('/') => Some(config.resolve(path)).filter(|path| path.is_file()),
-        Some(name) => config.env.which(name),
+        Some(name) => config.env.locate(name, &config.cwd),
         None => NAMES.iter().find_map(|name| config.env.which(name)).or_else(|| {
             let apps = MAC_APPS.map(|app| PathBuf::from(format!("/Applications/{app}.app/Contents/MacOS/{app}")));
             apps.into_iter().find(|path| path.is_file())

@@ -39,7 +39,7 @@ pub async fn search(client: &Client<'_>, query: &str, wanted: usize) -> Result<V
     let text = texts.collect::<Vec<_>>().join("\n");
     match parse(&text).filter(|_| reply["result"]["isError"] != true) {
         Some(hits) => Ok(hits),
-        None if text.to_lowercase().contains("rate limit") => Err(client.bench(&client.quote(&text), None)),
+        None if text.to_lowercase().contains("rate limit") => Err(client.pause(&client.quote(&text), None)),
         None => bail!("it gave no results but: {}", client.quote(&text)),
     }
 }

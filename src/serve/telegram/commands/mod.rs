@@ -197,14 +197,14 @@ async fn update(call: &Call<'_>) -> Result<Vec<Letter>> {
     let slot = format!("building-{}", call.job);
     chat.post(notice("Updating pim. Building it can take some minutes.", Place::Slot(slot.clone())));
     let report = match daemon.update().await {
-        Ok(report) if report == Outcome::Unchanged.to_string() => report,
+        Ok(report @ Outcome::Unchanged) => report.to_string(),
         Ok(report) if !daemon.is_supervised() => {
             format!("{report} It is not running as a service, so restart it yourself.")
         }
         Ok(report) => {
             chat.bot.spawn(async move { _ = daemon.restart(false).await });
             let restarting = notice("Restarting as soon as no turn is running.", Place::Slot(RESTART_SLOT.into()));
-            return Ok([notice(&report, Place::Closing(slot)), restarting].concat());
+            return Ok([notice(&report.to_string(), Place::Closing(slot)), restarting].concat());
         }
         Err(error) => format!("{error:#}"),
     };
