@@ -1,9 +1,12 @@
 //! Writing files so that a crash leaves the old content or the new.
 
-use std::fs::{self, DirBuilder, Metadata, OpenOptions, Permissions};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+
+use rustix::fs::{XattrFlags, flistxattr, fremovexattr, fsetxattr, lgetxattr, llistxattr};
+use rustix::io::Errno;
 
 /// The mode of a new file that only its owner may read.
 pub const PRIVATE: u32 = 0o600;
@@ -11,13 +14,18 @@ pub const PRIVATE: u32 = 0o600;
 pub const ORDINARY: u32 = 0o666;
 
 const MOST_LINKS: usize = 40;
+/// The system resolves none that is longer.
+const LONGEST_PATH: usize = 4096;
+/// What Linux allows for a file's list of extended attributes, and for the value of each.
+const MOST_ATTRIBUTE_BYTES: usize = 64 * 1024;
 
 /// Creates `path` and its parents, for their owner only.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
-/// Replaces the content of `path`, whose folder must exist. Links, mode and owner survive; a new file gets `new_mode`.
+/// Replaces the content of `path`, whose folder must exist. Links, mode, owner and extended attributes survive; a
+/// new file gets `new_mode`.
 ///
 /// A file that a rename cannot replace with its like is written in place.
 pub fn write_atomic(path: &Path, content: &[u8], new_mode: u32) -> io::Result<()> {
@@ -31,7 +39,7 @@ pub fn write_atomic(path: &Path, content: &[u8], new_mode: u32) -> io::Result<()
     if existing.nlink() > 1 {
         return overwrite(&target, content);
     }
-    // A read-only folder, another user's file, or a file that is mounted by itself.
+    // A read-only folder, another user's file, attributes that cannot be copied, or a file that is mounted by itself.
     let cannot_rename = [ErrorKind::PermissionDenied, ErrorKind::ReadOnlyFilesystem, ErrorKind::ResourceBusy];
     match replace(&target, content, PRIVATE, Some(&existing)) {
         Err(error) if cannot_rename.contains(&error.kind()) => overwrite(&target, content),
@@ -46,9 +54,31 @@ fn replace(target: &Path, content: &[u8], mode: u32, like: Option<&Metadata>) ->
     draft.as_file_mut().write_all(content)?;
     if let Some(like) = like {
         std::os::unix::fs::fchown(draft.as_file(), Some(like.uid()), Some(like.gid()))?;
+        copy_attributes(target, draft.as_file()).map_err(|_| ErrorKind::PermissionDenied)?;
         draft.as_file().set_permissions(like.permissions())?;
     }
     draft.persist(target)?;
+    Ok(())
+}
+
+/// Gives `draft` the extended attributes of `original` and no others. On Linux they hold its access control list.
+pub fn copy_attributes(original: &Path, draft: &File) -> io::Result<()> {
+    let mut buffer = vec![0; MOST_ATTRIBUTE_BYTES];
+    let names =
+        |list: &[u8]| Vec::from_iter(list.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(Vec::from));
+    let wanted = match llistxattr(original, &mut buffer[..]) {
+        Err(Errno::NOTSUP) => return Ok(()),
+        length => names(&buffer[..length?]),
+    };
+    // A new file inherits its folder's default access.
+    let length = flistxattr(draft, &mut buffer[..])?;
+    for name in names(&buffer[..length]).iter().filter(|name| !wanted.contains(name)) {
+        fremovexattr(draft, &name[..])?;
+    }
+    for name in &wanted {
+        let length = lgetxattr(original, &name[..], &mut buffer[..])?;
+        fsetxattr(draft, &name[..], &buffer[..length], XattrFlags::empty())?;
+    }
     Ok(())
 }
 
@@ -66,7 +96,7 @@ fn overwrite(target: &Path, content: &[u8]) -> io::Result<()> {
 pub fn real_path(path: &Path) -> PathBuf {
     let path = follow_links(path).unwrap_or_else(|_| path.to_owned());
     let resolve = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
-    let real = path.ancestors().find_map(resolve);
+    let real = path.ancestors().filter(|known| known.as_os_str().len() <= LONGEST_PATH).find_map(resolve);
     super::paths::resolve(real.as_ref().unwrap_or(&path), Path::new("/"), Path::new("/"))
 }
 
@@ -79,5 +109,5 @@ pub fn follow_links(path: &Path) -> io::Result<PathBuf> {
             Err(_) => return Ok(current),
         }
     }
-    Err(rustix::io::Errno::LOOP.into())
+    Err(Errno::LOOP.into())
 }

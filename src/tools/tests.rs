@@ -65,6 +65,33 @@ fn links_and_modes_survive_a_change() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn attributes_and_access_lists_are_neither_lost_nor_gained() {
+    use rustix::fs::{XattrFlags, getxattr, setxattr};
+    const ACCESS: &str = "system.posix_acl_access";
+    // The kernel's form of `u::rw,u:4242:r,g::-,m::r,o::-`.
+    let entries = [(1, 6, u32::MAX), (2, 4, 4242), (4, 0, u32::MAX), (16, 4, u32::MAX), (32, 0, u32::MAX)];
+    let words = entries.into_iter().flat_map(|(tag, rights, id): (u32, u32, u32)| [tag | rights << 16, id]);
+    let list = Vec::from_iter([2].into_iter().chain(words).flat_map(u32::to_le_bytes));
+    for (shared, private) in changes_to("shared").into_iter().zip(changes_to("private")) {
+        let project = Project::with(&[("shared", "old\n"), ("private", "old\n")]);
+        let given =
+            [("shared", "user.tag", &b"red"[..]), ("shared", ACCESS, &list), (".", "system.posix_acl_default", &list)];
+        for (file, name, value) in given {
+            setxattr(project.path(file), name, value, XattrFlags::empty()).unwrap();
+        }
+        project.success(shared.0, shared.1);
+        project.success(private.0, private.1);
+        let get = |file: &str, name: &str| {
+            let mut value = [0; 64];
+            getxattr(project.path(file), name, &mut value[..]).ok().map(|length| value[..length].to_vec())
+        };
+        assert_eq!([get("shared", "user.tag"), get("shared", ACCESS)], [Some(b"red".to_vec()), Some(list.clone())]);
+        assert_eq!(get("private", ACCESS), None);
+    }
+}
+
+#[test]
 fn what_is_not_a_regular_file_is_refused_at_once() {
     let project = Project::with(&[("folder/file", "")]);
     nix::unistd::mkfifo(&project.path("fifo"), Mode::S_IRWXU).unwrap();
@@ -184,6 +211,13 @@ fn cards_show_the_change_on_disk() {
             FileChange { path: "file".into(), added: 1, removed: 1, hunks: "@@ -1 +1 @@\n-old\n+new\n".into() };
         assert_eq!(changes_of(card.body), [expected]);
     }
+}
+
+#[test]
+fn the_diff_of_a_loose_match_is_the_files_and_not_the_models() {
+    let edit = json!({ "path": "file", "oldText": "a\nb\nc", "newText": "a\nB\nc" });
+    let card = Project::with(&[("file", "a \nb\t\nc  \n")]).card("edit", edit);
+    assert_eq!(changes_of(card.body)[0].hunks, "@@ -1,3 +1,3 @@\n a \n-b\t\n+B\n c  \n");
 }
 
 #[test]

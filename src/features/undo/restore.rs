@@ -206,6 +206,7 @@ fn create(store: &mut Store, path: &Path, expected: State, state: State) -> Resu
             file.write_all(&bytes)?;
             if let Ok(old) = fs::symlink_metadata(path) {
                 _ = std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()));
+                _ = files::copy_attributes(path, &file);
             }
             file.set_permissions(Permissions::from_mode(mode))?;
         } else {

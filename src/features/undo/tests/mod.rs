@@ -287,3 +287,14 @@ fn the_oldest_copies_go_first_and_a_pruned_one_is_never_restored() {
     prune(&store, u64::MAX, SystemTime::now() + 31 * DAY);
     assert_eq!((project.copies(), project.recorder.journal.steps("prompt").len()), (0, 0));
 }
+
+#[test]
+fn a_restored_file_keeps_its_attributes() {
+    let mut project = Project::new(&[("a", "old")]);
+    let (path, mut value) = (project.root.join("a"), [0; 3]);
+    rustix::fs::setxattr(&path, "user.tag", b"red", rustix::fs::XattrFlags::empty()).unwrap();
+    project.edit("a", "new");
+    project.undo();
+    rustix::fs::getxattr(&path, "user.tag", &mut value[..]).unwrap();
+    assert_eq!((project.read("a").as_str(), &value), ("old", b"red"));
+}
