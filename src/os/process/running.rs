@@ -15,9 +15,20 @@ use super::spawn::{self, Program};
 const POLL_EVERY: Duration = Duration::from_millis(10);
 const GRACE_AT_EXIT: Duration = Duration::from_millis(300);
 
-/// Reads the list of running groups each time it changes. The input ends when pim does, even by `kill -9`.
-const WATCHDOG: &str = r#"while read -r line; do groups=$line; done
-[ -z "$groups" ] || { kill -s TERM -- $groups; sleep 1; kill -s KILL -- $groups; }"#;
+/// Unique to each start. The watchdog hears of it beforehand, and so finds a process whose id it was never told.
+const MARK: &str = "PIM_PROCESS";
+
+/// Each line has the mark of the process that is being started, or `-`, and then the running groups. The input ends
+/// when pim does, even by `kill -9`. `/proc` gives the other groups in their sessions.
+const WATCHDOG: &str = r#"while read -r first rest; do mark=$first groups=$rest; done
+[ "${mark:--}" = - ] || for file in $(sleep 1; grep -lsF "$mark" /proc/[0-9]*/environ); do
+  file=${file#/proc/}; groups="$groups -${file%/*}"
+done
+[ -n "$groups" ] || exit
+for file in /proc/[0-9]*/stat; do
+  read -r stat < "$file" && set -- ${stat##*) } && case " $groups " in *" -$4 "*) others="$others -$3" ;; esac
+done
+kill -s TERM -- $groups $others; sleep 1; kill -s KILL -- $groups $others"#;
 
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry { leaders: Vec::new(), watchdog: None });
 
@@ -40,9 +51,9 @@ impl Registry {
         Ok(())
     }
 
-    fn tell_watchdog(&mut self) {
+    fn tell_watchdog(&mut self, starting: Option<&str>) {
         let groups: Vec<String> = self.leaders.iter().map(|leader| format!("-{leader}")).collect();
-        let line = groups.join(" ") + "\n";
+        let line = format!("{} {}\n", starting.unwrap_or("-"), groups.join(" "));
         self.watchdog.take_if(|(_, watchdog)| watchdog.write_all(line.as_bytes()).is_err());
     }
 }
@@ -57,10 +68,13 @@ impl Running {
     pub fn start(program: &Program, streams: &[Option<BorrowedFd>]) -> io::Result<Self> {
         let mut registry = Registry::lock();
         registry.start_watchdog()?;
-        let leader = spawn::program(program, streams)?;
-        registry.leaders.push(leader);
-        registry.tell_watchdog();
-        Ok(Self { leader, is_released: false })
+        let (mark, mut env) = (uuid::Uuid::new_v4().to_string(), program.env.clone());
+        env.set(MARK, &mark);
+        registry.tell_watchdog(Some(&mark));
+        let leader = spawn::program(&Program { env: &env, ..*program }, streams);
+        registry.leaders.extend(&leader);
+        registry.tell_watchdog(None);
+        Ok(Self { leader: leader?, is_released: false })
     }
 
     pub fn leader(&self) -> Pid {
@@ -85,7 +99,7 @@ impl Running {
         self.is_released = true;
         let mut registry = Registry::lock();
         registry.leaders.retain(|leader| *leader != self.leader);
-        registry.tell_watchdog();
+        registry.tell_watchdog(None);
     }
 }
 
@@ -109,7 +123,7 @@ pub fn kill_all() {
         leaders.retain(|leader| !live_groups(*leader).is_empty());
     }
     leaders.iter().for_each(|leader| signal(*leader, Signal::SIGKILL));
-    registry.tell_watchdog();
+    registry.tell_watchdog(None);
 }
 
 fn signal(leader: Pid, signal: Signal) {
@@ -146,4 +160,36 @@ fn is_alive(pid: Pid) -> bool {
     let is_zombie =
         |stat: Vec<u8>| stat.rsplit(|byte| *byte == b')').next().is_some_and(|rest| rest.starts_with(b" Z"));
     nix::sys::signal::kill(pid, None).is_ok() && !fs::read(format!("/proc/{pid}/stat")).is_ok_and(is_zombie)
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use nix::sys::wait::WaitStatus;
+
+    use super::*;
+    use crate::os::Env;
+
+    #[test]
+    fn the_watchdog_ends_a_command_that_was_starting_and_no_other() {
+        let start = |mark: &str| {
+            let env = Env::from_iter([(MARK, mark)]);
+            let args = ["-c", "exec sleep 60"];
+            spawn::program(
+                &Program { path: Path::new(spawn::SH), args: &args, cwd: Path::new("/"), env: &env },
+                &[None; 3],
+            )
+        };
+        let [earlier, mark] = [(); 2].map(|()| uuid::Uuid::new_v4().to_string());
+        let mut registry = Registry { leaders: Vec::new(), watchdog: None };
+        registry.start_watchdog().unwrap();
+        let [released, starting] = [earlier, mark].map(|mark| {
+            registry.tell_watchdog(Some(&mark));
+            start(&mark).unwrap()
+        });
+        let watchdog = registry.watchdog.take().unwrap().0;
+        spawn::wait(watchdog).unwrap();
+        assert!(is_alive(released));
+        signal(released, Signal::SIGKILL);
+        assert_eq!(spawn::wait(starting).unwrap(), WaitStatus::Signaled(starting, Signal::SIGTERM, false));
+    }
 }

@@ -88,9 +88,8 @@ fn a_background_child_outlives_the_run_and_may_go_on_printing() {
 fn a_running_command_dies_with_pim_however_pim_dies() {
     for signal in [Signal::SIGTERM, Signal::SIGHUP, Signal::SIGINT, Signal::SIGKILL] {
         let home = Home::new();
-        // More than a pipe holds, so the command goes on only once pim has finished starting it.
         let command =
-            "head -c 2000000 /dev/zero; trap '' TERM HUP INT; sleep 600 & echo $$ $! > new; mv new pids; wait";
+            "trap '' TERM HUP INT; sleep 600 & a=$!; set -m; sleep 600 & echo $$ $a $! > new; mv new pids; wait";
         home.server.then(Reply::bash(command));
         let mut pim = home.pim(&["-p", "go"]).stdin(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         wait_until("the command runs", || home.file("pids").exists());
