@@ -44,8 +44,8 @@ pub fn resume(core: &Arc<Core>, queued: Withdrawn) -> Result<()> {
     queued.steering.into_iter().for_each(|input| state.queues.push(input, Delivery::Steer));
     queued.follow_up.into_iter().for_each(|input| state.queues.push(input, Delivery::FollowUp));
     state.emit_queue();
-    let last =
-        state.session.context_entries().messages().rfind(|message| !matches!(***message, Message::BashExecution(_)));
+    let is_aside = |message: &Message| matches!(message, Message::BashExecution(_) | Message::Custom(_));
+    let last = state.session.context_entries().messages().rfind(|message| !is_aside(message));
     let is_midway = last.is_some_and(|message| matches!(**message, Message::ToolResult(_)));
     if state.activity.is_none() && (is_midway || state.queues.next().is_some()) {
         begin(core, state, None, is_midway)?;

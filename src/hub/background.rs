@@ -18,6 +18,7 @@ use super::wire::{self, Greeting, Reader, Writer};
 use super::{Hub, lifetime};
 use crate::engine::{Launch, SessionHandle};
 use crate::protocol::{Command, SessionState, Withdrawn};
+use crate::render::text;
 
 /// The flag of `pim serve` that makes it a background owner.
 pub const BACKGROUND_FLAG: &str = "background-owner";
@@ -40,11 +41,25 @@ struct Key {
     now: Option<(String, String)>,
 }
 
+/// Work that runs beside the turns, which no other process can take over.
+#[derive(Debug, thiserror::Error)]
+#[error("Detaching stops {0}")]
+pub struct SideWork(String);
+
+impl SideWork {
+    pub fn of(state: &SessionState) -> Option<Self> {
+        let subagents = state.subagents.iter().filter(|subagent| !subagent.status.is_over()).count();
+        let kinds = [state.statuses.get("jobs").cloned(), (subagents > 0).then(|| text::count(subagents, "subagent"))];
+        kinds.into_iter().flatten().reduce(|first, second| format!("{first} and {second}")).map(Self)
+    }
+}
+
 impl Hub {
     /// Waits for the turn in progress, and gives the process in which the run goes on. `session` closes.
     ///
-    /// After an error the session is still open here, unless the error says how to resume it.
-    pub async fn detach(&self, session: &SessionHandle) -> Result<u32> {
+    /// After an error the session is still open here, unless the error says how to resume it. [`SideWork`] is one,
+    /// unless the user has agreed to stop that.
+    pub async fn detach(&self, session: &SessionHandle, stops_side_work: bool) -> Result<u32> {
         let state: SessionState = session.ask(Command::State).await?;
         let file = state.file.context("This session is not saved, so no other process can take it.")?;
         let own = self.own(&file).context("This process does not own the session.")?;
@@ -52,11 +67,12 @@ impl Hub {
         let suspended = session.ask(Command::Suspend);
         let heir = self.start_heir(&ownership, &terms).await.context("Cannot start a background process");
         let queued = suspended.await?;
-        let (pid, mut reader, mut writer) = match heir {
+        let state: SessionState = session.ask(Command::State).await?;
+        let side_work = SideWork::of(&state).filter(|_| !stops_side_work);
+        let (pid, mut reader, mut writer) = match side_work.map_or(heir, |work| Err(work.into())) {
             Ok(heir) => heir,
             Err(error) => return session.tell(Command::Resume { queued }).await.and(Err(error)),
         };
-        let state: SessionState = session.ask(Command::State).await?;
         let terms = terms.with_safety(state.safety, self);
         session.tell(Command::Close).await?;
         ownership.pass_on();

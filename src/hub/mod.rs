@@ -29,7 +29,7 @@ use crate::engine::{Feature, Launch, Parts, SessionHandle, Toolbox};
 use crate::os::files;
 use crate::protocol::{Command, Entry, Input, Message, SessionState, StoredEntries};
 use crate::session::{NewSession, Session, store};
-pub use background::BACKGROUND_FLAG;
+pub use background::{BACKGROUND_FLAG, SideWork};
 use held::Held;
 pub use live::Live;
 pub use ownership::Ownership;

@@ -103,11 +103,15 @@ async fn follow(host: Host, job: Arc<Job>, process: BoxFuture<'static, Result<Fi
     job.end.send_replace(Some((finished, job.started.since.elapsed())));
     job.ended.cancel();
     show_count(&host);
-    if is_awaited || host.closing().is_cancelled() {
+    let is_closing = host.closing().is_cancelled();
+    if is_awaited || is_closing && !is_attended(&host) {
         return;
     }
-    let mut news = format!("Job {} ended: {}.\n\n{}", job.id, job.state(), fenced("", &format!("$ {}", job.title())));
-    if let Some(lines) = job.last_lines() {
+    // A model that goes on in another process would otherwise wait for this news for ever.
+    let why = if is_closing { " with the pim that ran it" } else { "" };
+    let mut news =
+        format!("Job {} ended{why}: {}.\n\n{}", job.id, job.state(), fenced("", &format!("$ {}", job.title())));
+    if let Some(lines) = job.last_lines().filter(|_| !is_closing) {
         news += &format!("\nIts last lines (the job tool reads the rest):\n\n{}", fenced("", &lines));
     }
     let content = vec![Content::text(news)];

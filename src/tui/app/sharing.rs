@@ -3,12 +3,23 @@
 use anyhow::{Context as _, Error};
 
 use super::{App, Effect, with_app};
+use crate::hub::SideWork;
 use crate::protocol::{Level, Message, Snapshot, text_of};
 use crate::tui::Context;
+use crate::tui::picker::{Item, Picker};
 
 /// `/detach`.
 pub fn detach(cx: &mut Context) {
-    with_app(cx, App::detach);
+    with_app(cx, |app| app.detach(false));
+}
+
+fn ask_to_stop(work: &SideWork, cx: &mut Context) {
+    let ways = vec![Item::new(false, "Stay here"), Item::new(true, "Stop and detach").detail("The model is told")];
+    cx.push(Picker::menu(work.to_string(), ways).on_choose(|stops, cx| {
+        if *stops {
+            with_app(cx, |app| app.detach(true));
+        }
+    }));
 }
 
 impl App {
@@ -54,20 +65,24 @@ impl App {
         }
     }
 
-    fn detach(&mut self) {
-        if self.is_guest() || !self.status.is_working() {
+    fn detach(&mut self, stops_side_work: bool) {
+        if self.is_guest() {
+            return self.cx.quit();
+        }
+        // A subagent may yet end with the turn.
+        let is_certain = !self.status.is_working() || self.cx.state.statuses.contains_key("jobs");
+        if let Some(work) = SideWork::of(&self.cx.state).filter(|_| is_certain && !stops_side_work) {
+            return ask_to_stop(&work, &mut self.cx);
+        }
+        if !self.status.is_working() {
             return self.cx.quit();
         }
         if std::mem::replace(&mut self.link.is_detaching, true) {
             return;
         }
         self.cx.notice(Level::Info, "Detaching as soon as this turn ends.");
-        if let Some(jobs) = self.cx.state.statuses.get("jobs") {
-            let warning = format!("Detaching stops {jobs}. Esc stops the run instead, and stays here.");
-            self.cx.notice(Level::Warning, warning);
-        }
         let (hub, session) = (self.cx.hub.clone(), self.cx.session.clone());
-        let handing_over = tokio::spawn(async move { hub.detach(&session).await });
+        let handing_over = tokio::spawn(async move { hub.detach(&session, stops_side_work).await });
         self.cx.spawn(async { handing_over.await.map_err(Error::from)? }, |outcome, cx| {
             with_app(cx, move |app| match outcome {
                 Ok(pid) => {
@@ -77,7 +92,10 @@ impl App {
                 Err(error) if app.link.events.is_none() => app.effects.push_back(Effect::Fail(error)),
                 Err(error) => {
                     app.link.is_detaching = false;
-                    app.cx.fail(&error);
+                    match error.downcast_ref() {
+                        Some(work) => ask_to_stop(work, &mut app.cx),
+                        None => app.cx.fail(&error),
+                    }
                 }
             });
         });

@@ -180,16 +180,47 @@ fn an_accepted_plan_stays_accepted_in_the_background() {
 }
 
 #[test]
-fn detaching_warns_that_it_stops_a_job() {
-    let (home, gate) = (Home::new(), Gate::default());
-    home.server.then(Reply::call("bash", json!({ "command": "sleep 600", "background": true })));
-    home.server.then(Reply::text("Step one").held_by(&gate));
+fn detaching_stops_a_job_only_if_the_user_agrees_and_the_model_is_told() {
+    let (home, gates) = (Home::new(), [Gate::default(), Gate::default()]);
+    let job = Reply::call("bash", json!({ "command": "echo $$ > pid; exec sleep 600", "background": true }));
+    home.server.then(Reply { text: "Step one".into(), ..job }.held_by(&gates[0]));
+    home.server.then(Reply { text: "Step two".into(), ..Reply::bash("true") }.held_by(&gates[1]));
+    echo(&home);
     let mut desk = home.terminal(&["begin"]);
     desk.wait_for("Step one");
+    // The job starts after the command is given.
     desk.submit("/detach");
-    desk.wait_for("Detaching stops 1 job.");
-    desk.send("\x1b");
-    desk.wait_for("nothing to hand over");
-    desk.submit("/quit");
-    assert_eq!(desk.wait_for_exit(), 0);
+    wait_until("the heir has started", || heir_exists(&desk));
+    gates[0].open();
+    desk.wait_for("Detaching stops 1 job");
+    desk.wait_for("Step two");
+    desk.send("\r");
+    desk.wait_for_no("Detaching stops");
+    wait_until("the job has started", || std::fs::read(home.file("pid")).is_ok_and(|pid| !pid.is_empty()));
+    let pid = home.read("pid").trim().parse().unwrap();
+    assert!(is_running(pid));
+
+    wait_until("the first heir has left", || !heir_exists(&desk));
+    desk.submit("/detach");
+    desk.wait_for("Detaching stops 1 job");
+    desk.send("\x1b[B\r");
+    wait_until("the heir has started", || heir_exists(&desk));
+    gates[1].open();
+    let _background = background_after(desk);
+    let told = home.server.request(2).texts_of("user").pop().unwrap();
+    assert!(told.starts_with("Job 1 ended with the pim that ran it: stopped") && !is_running(pid), "{told}");
+}
+
+#[test]
+fn detaching_asks_also_when_only_a_subagent_is_at_work() {
+    let home = Home::new();
+    home.server.then(Reply::call("subagent", json!({ "prompt": "look", "background": true })));
+    home.server.respond(|request| match request.texts_of("user")[0].as_str() {
+        "look" => Reply::text("Looking").held_by(&Gate::default()).into(),
+        _ => Reply::text("I will wait.").into(),
+    });
+    let mut desk = home.terminal(&["begin"]);
+    desk.wait_for("I will wait.");
+    desk.submit("/detach");
+    desk.wait_for("Detaching stops 1 subagent");
 }
