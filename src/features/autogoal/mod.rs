@@ -233,6 +233,7 @@ impl Feature for Autogoal {
                 run.take_on(goal);
                 self.show(&run);
                 run.save()?;
+                bench_control::take_on_searches(host, &params["searches"]);
                 run.tell(params["briefing"].as_str().unwrap_or_default().to_owned(), None).map(|()| true.into())
             })),
             TYPING => {

@@ -12,11 +12,13 @@ use super::record::Record;
 use super::{ADOPT, NAME, RULES};
 use crate::config::Mode;
 use crate::engine::Host;
+use crate::features::bench_control;
 use crate::os::paths;
 use crate::protocol::{
     Command, Content, CustomMessage, Delivery, Disposition, Level, StepStatus, Withdrawn, now_iso, now_ms,
 };
 use crate::render::markdown::fenced;
+use crate::tools::bash::jobs::Jobs;
 use crate::tools::budget;
 
 const STORED: &str = "pim-autogoal";
@@ -248,15 +250,18 @@ impl<'a> Run<'a> {
     pub async fn hand_over(&self) -> Result<()> {
         self.checkpoint("The context is 85% full.").await?;
         let (report, last_words) = (self.report().await?, self.live().last_words.clone());
+        let jobs = self.host.local::<Jobs>().all().into_iter().filter(|job| job.is_running());
+        let stopped = String::from_iter(jobs.map(|job| format!("\nJob stopped with that session: {}", job.title())));
         let briefing = format!(
             "This session takes over a goal from one whose context was full. Do not redo what is done.\n\n{}",
-            fenced("", &format!("{report}\nLast said: {last_words}"))
+            fenced("", &format!("{report}{stopped}\nLast said: {last_words}"))
         );
         let goal = self.goal()?;
         let goal =
             Goal { turns: 0, idle_turns: 0, pressure: Pressure::None, fresh_starts: goal.fresh_starts + 1, ..goal };
         let (next, link) = self.host.start_successor().await?;
-        let adopt = Command::Extension { method: ADOPT.into(), params: json!({ "goal": goal, "briefing": briefing }) };
+        let params = json!({ "goal": goal, "briefing": briefing, "searches": bench_control::searches(self.host) });
+        let adopt = Command::Extension { method: ADOPT.into(), params };
         ensure!(next.ask::<Value>(adopt).await? == true, "The new session has goals turned off.");
         // Only the user's own words go in as a prompt, since the safety gate takes its permissions from those.
         next.ask::<Disposition>(Command::Queue { input: goal.objective.as_str().into(), delivery: Delivery::FollowUp })

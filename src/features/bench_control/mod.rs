@@ -61,6 +61,20 @@ pub fn is_finalizing(host: &Host) -> bool {
     with(host, |state| state.clock).is_some_and(|clock| now_ms() >= clock.finalize_at)
 }
 
+/// The limit on searches and what is used of it, for [`take_on_searches`] in the session that goes on with the work.
+pub fn searches(host: &Host) -> Value {
+    json!(with(host, |state| state.searches))
+}
+
+pub fn take_on_searches(host: &Host, searches: &Value) {
+    Searches::deserialize(searches).into_iter().for_each(|searches| keep(host, searches));
+}
+
+fn keep(host: &Host, searches: Searches) {
+    with(host, |state| state.searches = Some(searches));
+    store(host, SEARCHES, json!(searches));
+}
+
 /// With the first prompt, so that a session that gets none stays empty.
 fn start(host: &Host) {
     if with(host, |state| std::mem::replace(&mut state.has_started, true)) {
@@ -164,9 +178,7 @@ impl Feature for BenchControl {
         if let Some(limit) =
             asks::search_limit(&input.text).filter(|limit| before.is_none_or(|before| *limit < before.limit))
         {
-            let searches = Searches { limit, used: before.map_or(0, |before| before.used) };
-            with(host, |state| state.searches = Some(searches));
-            store(host, SEARCHES, json!(searches));
+            keep(host, Searches { limit, used: before.map_or(0, |before| before.used) });
             host.notify(Level::Info, format!("Web searches in this session are limited to {limit}."));
         }
         if with(host, |state| state.clock.is_some()) {
@@ -218,8 +230,7 @@ impl Feature for BenchControl {
                 "Not run: the user's limit on searches is {limit}, and this needs {asked} with {left} left. Work with what you have."
             ));
         }
-        with(host, |state| state.searches = Some(searches));
-        store(host, SEARCHES, json!(searches));
+        keep(host, searches);
         Ok(())
     }
 

@@ -84,3 +84,21 @@ fn a_goal_that_fills_every_session_at_once_still_ends() {
     assert_has(home.run(&["-p", "/autogoal Go on for ever"]).failure(), "It filled the context 9 times");
     assert_eq!(home.session_files().len(), 10);
 }
+
+#[test]
+fn the_next_session_has_what_is_left_of_the_searches_and_hears_of_the_jobs_that_were_stopped() {
+    let home = Home::new();
+    let search = |query: &str| json!({ "query": query });
+    let job = json!({ "command": "sleep 600", "background": true });
+    home.server.script([
+        Reply::call("web_search", search("a")).and_call("bash", job).usage(190_000, 10),
+        Reply::call("web_search", search("b")).and_call("web_search", search("c")),
+        op("drop"),
+        Reply::text("Ended afresh."),
+    ]);
+    assert_eq!(home.run(&["-p", "/autogoal Look it up. Use at most 2 searches"]).success(), "Ended afresh.\n");
+    let request = home.server.request(2);
+    assert_has(&request.texts_of("user").concat(), "Job stopped with that session: sleep 600");
+    let refusals = request.tool_results().into_iter().map(|result| result.contains("limit on searches is 2"));
+    assert_eq!(Vec::from_iter(refusals), [false, true]);
+}
