@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::{Site, replaced};
+use super::{Site, replaced, secrets};
+use crate::config::read_text;
 use crate::features::safety::shell::{Invocation, Script, UNKNOWN, is_among};
 use crate::os::files;
 
@@ -14,6 +15,10 @@ const STORES: &str = ".ssh .gnupg .password-store .aws/credentials .aws/sso/cach
                       .codex/auth.json .claude/.credentials.json";
 /// Wherever they are.
 const NAMES: &str = "id_rsa id_ed25519 id_ecdsa id_dsa .git-credentials .netrc logins.json key4.db";
+/// In Pi's folder or pim's.
+const OWN_STORES: &str = "auth.json mcp-auth.json web/token telegram/config.json";
+/// These are stores only if a key is written out in them.
+const OWN_SETTINGS: &str = "models.json settings.json mcp.json media-tools.json";
 const PUBLIC: &str = "config known_hosts known_hosts.old authorized_keys gpg.conf gpg-agent.conf";
 /// Programs that show nothing of a file that they are given.
 const BLIND: &str = "ls stat test [ file du wc cd find mkdir touch chmod chown echo printf realpath readlink dirname basename \
@@ -64,7 +69,12 @@ fn store(written: &Path, site: &Site) -> Option<String> {
         };
         let in_home = STORES.split_ascii_whitespace().any(|store| holds(&site.home.join(store)));
         let is_environment = path.starts_with("/proc") && name == "environ";
-        let is_ours = ["auth.json", "mcp-auth.json"].iter().any(|file| path == site.config.agent_dir.join(file));
+        let is_own = |names: &str| {
+            let inside = [&site.config.agent_dir, &site.config.pim_dir].map(|folder| path.strip_prefix(folder));
+            inside.into_iter().flatten().any(|name| is_among(&name.to_string_lossy(), names))
+        };
+        let has_key = || read_text(path).ok().flatten().is_some_and(|text| secrets::kind_in(text.as_bytes()).is_some());
+        let is_ours = is_own(OWN_STORES) || is_own(OWN_SETTINGS) && has_key();
         let is_public = name.ends_with(".pub") || is_among(&name, PUBLIC) && !path.ends_with(".kube/config");
         let is_named = is_among(&name, NAMES) && !path.starts_with(&site.project);
         !is_public && (in_home || is_named || is_environment || is_ours || path == Path::new("/etc/shadow"))

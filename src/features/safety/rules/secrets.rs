@@ -34,7 +34,7 @@ static PATTERNS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
     KINDS.iter().filter_map(|(kind, pattern)| Some((*kind, Regex::new(&format!("(?-u){pattern}")).ok()?))).collect()
 });
 
-fn kind_in(line: &[u8]) -> Option<&'static str> {
+pub(super) fn kind_in(line: &[u8]) -> Option<&'static str> {
     let is_real = |kind: &str, found: regex::bytes::Captures| {
         let value = found
             .name("value")

@@ -151,6 +151,26 @@ fn every_tool_that_reads_or_replaces_a_credential_is_stopped() {
 }
 
 #[test]
+fn pims_own_tokens_are_credentials_and_so_are_settings_that_spell_out_a_key() {
+    let scene = Scene::new();
+    for (path, content, is_stopped) in [
+        ("~/.pim/web/token", "any", true),
+        ("~/.pim/telegram/config.json", "{}", true),
+        ("~/.pim/models.json", r#"{ "apiKey": "Zq8Lr2Vn7Kd4Wb9H" }"#, true),
+        ("~/.pi/agent/models.json", r#"{ "apiKey": "$LAB_KEY_NUMBER_2" }"#, false),
+        ("~/.pim/telegram/instructions/7-main.md", "Be brief.", false),
+    ] {
+        scene.write(path, content);
+        assert_eq!(
+            scene.review(Safety::Standard, "read", json!({ "path": path })).harm.is_some(),
+            is_stopped,
+            "{path}"
+        );
+        assert_eq!(scene.harm(Safety::Standard, &format!("cat {path}")).is_some(), is_stopped, "{path}");
+    }
+}
+
+#[test]
 fn a_tool_from_elsewhere_is_judged_by_the_names_of_its_arguments() {
     let scene = Scene::new();
     for arguments in [
