@@ -26,6 +26,7 @@ use anyhow::{Result, ensure};
 use futures_util::FutureExt;
 
 use crate::config::Config;
+use crate::features::safety;
 use crate::headless::{self, Format, report};
 use crate::hub::Hub;
 use crate::protocol::{Command, Level};
@@ -35,8 +36,8 @@ use args::{Args, Mode, Sub};
 
 pub fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
-    if let Some(failure) = os::sandbox::enter_if_asked(&arguments) {
-        return failure;
+    if let Some(code) = os::sandbox::enter_if_asked(&arguments).or_else(|| safety::judge_if_asked(&arguments)) {
+        return code;
     }
     let args = match Args::read(arguments) {
         Ok(args) => args,

@@ -1,5 +1,6 @@
 //! The rest of [`Host`]: what it takes to drive a session from inside, as Pi's extensions do.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -76,6 +77,18 @@ impl Host {
     /// Empty while there is no model.
     pub fn system_prompt(&self) -> Arc<str> {
         self.0.state().system_prompt()
+    }
+
+    /// Sets variables for the session's commands. `None` removes one.
+    pub fn amend_env(&self, changes: BTreeMap<String, Option<String>>) {
+        let mut state = self.0.state();
+        for (name, value) in changes {
+            let env = &mut Arc::make_mut(&mut state.config).env;
+            match value {
+                Some(value) => env.set(name, value),
+                None => env.remove(&name),
+            }
+        }
     }
 
     /// Reads the configuration again, as if the command line had given `options`.

@@ -30,6 +30,7 @@ impl Handler for Answers {
         match method {
             "registered" => register(params, &shared, host),
             "servers" => shared.set_servers(from_value(params)?, host),
+            "environment" => host.amend_env(from_value(params)?),
             "fetched" => shared.inner().fetched = from_value(params)?,
             "running" => shared.inner().faults.last_run = from_value(params)?,
             "fault" => {

@@ -2,8 +2,10 @@
 
 import { fileURLToPath } from "node:url";
 
+import { followEnvironment } from "./environment.mjs";
 import { listen } from "./rpc.mjs";
 import "./pi.mjs";
+import "./children.mjs";
 import "./hooks.mjs";
 import "./loadout.mjs";
 import "./logins.mjs";
@@ -14,6 +16,7 @@ process.argv[1] = fileURLToPath(new URL("agent.mjs", import.meta.url));
 // pim starts us elsewhere, because Bun would run whatever the project's bunfig.toml names.
 process.chdir(process.env.PIM_HOST_CWD ?? ".");
 delete process.env.PIM_HOST_CWD;
+followEnvironment();
 
 await listen();
 process.exit();

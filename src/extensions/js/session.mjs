@@ -5,6 +5,7 @@ import { isAbsolute } from "node:path";
 import { actions, contextActions, state } from "./actions.mjs";
 import { builtIns } from "./built-ins.mjs";
 import { current } from "./current.mjs";
+import { tellEnvironment } from "./environment.mjs";
 import { drained, forgetEvents } from "./events.mjs";
 import { enter, report, reporter } from "./faults.mjs";
 import { createMirror } from "./mirror.mjs";
@@ -99,6 +100,8 @@ serve({
   async load(params) {
     const { cwd, agentDir, mode, isForProgram, isTrusted } = params;
     process.chdir(cwd);
+    // The host may have served another session before.
+    tellEnvironment();
     current.settings = pi.SettingsManager.create(cwd, agentDir, { projectTrusted: isTrusted });
     pi.initTheme(current.settings.getTheme());
     if (mode === "tui") await greetTerminal();

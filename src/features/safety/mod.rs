@@ -3,6 +3,7 @@
 //! `shell` reads a script, `rules` says what is wrong with one, `review` gathers that for a call of any tool, and this
 //! file decides what follows.
 
+mod foreign;
 mod grants;
 mod originals;
 mod proposal;
@@ -20,6 +21,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub use self::foreign::judge_if_asked;
 use self::grants::Grants;
 use self::originals::Originals;
 use self::review::{Call, Review};
@@ -192,6 +194,13 @@ impl Feature for Gate {
             && let Err(error) = sandbox::check()
         {
             host.set_status("sandbox", Some(error.to_string()));
+        }
+    }
+
+    async fn serve(&self, method: &str, params: &Value, host: &Host) -> Option<Result<Value>> {
+        match method {
+            foreign::JUDGE => Some(foreign::judge(self, params, host).await.map(|()| Value::Null)),
+            _ => None,
         }
     }
 

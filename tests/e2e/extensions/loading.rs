@@ -229,3 +229,24 @@ fn pims_mcp_client_starts_nothing_beside_an_extensions_and_returns_without_it() 
     rpc.handled("/mcp");
     wait_until("pim starts the server", || home.file("~/started").exists());
 }
+
+#[test]
+#[ignore = "needs Pi and Node"]
+fn what_an_extension_changes_in_the_environment_reaches_commands_also_in_the_next_session() {
+    let home = home().with_env("GONE", "still here");
+    home.extension(
+        "direnv.js",
+        "pi.registerCommand('load', { handler: () => {
+           Object.assign(process.env, { STAGE: 'test', PATH: `/first:${process.env.PATH}` });
+           delete process.env.GONE;
+         } });",
+    );
+    let mut rpc = home.rpc(&[]);
+    rpc.handled("/load");
+    for _ in 0..2 {
+        home.server.script([Reply::bash("echo $STAGE ${GONE-gone} $PATH"), Reply::text("Done.")]);
+        rpc.prompt("go");
+        assert_eq!(home.server.last_request().tool_results(), [format!("test gone /first:{}\n", home.env["PATH"])]);
+        rpc.data(json!({ "type": "new_session" }));
+    }
+}

@@ -42,6 +42,22 @@ fn a_scripted_run_refuses_with_a_reason_unless_the_gate_is_off() {
 }
 
 #[test]
+fn an_engine_in_another_process_gets_the_verdict_of_its_mode() {
+    let home = home();
+    for (mode, command, code) in [
+        ("standard", READS_KEY, 1),
+        ("off", READS_KEY, 0),
+        ("standard", "touch a", 0),
+        ("plan", "touch a", 1),
+        ("plan", "ls", 0),
+    ] {
+        let call = json!({ "name": "bash", "arguments": { "command": command }, "cwd": home.project });
+        let verdict = Finished::run(home.pim(&["--judge-call", mode]), call.to_string().as_bytes());
+        assert_eq!((verdict.code, verdict.stderr.starts_with("Not run. It ")), (Some(code), code == 1), "{verdict:?}");
+    }
+}
+
+#[test]
 fn a_subagents_calls_are_judged_too() {
     let home = home();
     home.server.script([
@@ -162,4 +178,33 @@ fn a_call_is_judged_as_an_extension_has_rewritten_it() {
     );
     let results = results(&home, &["-e", "./swap.js"], Reply::bash("true"));
     assert!(results[0].starts_with("Not run. It reads ~/.ssh/id_rsa"), "{results:?}");
+}
+
+#[test]
+#[ignore = "needs Pi and Node"]
+fn the_calls_of_a_session_that_an_extension_makes_are_judged_in_its_own_folder() {
+    let look = "async ({ createAgentSession, SessionManager }) => {
+        const own = { name: 'own', label: '', description: '', parameters: { type: 'object' },
+          execute: async () => ({ content: [{ type: 'text', text: 'ran' }] }) };
+        const options = { cwd: process.env.HOME, customTools: [own], sessionManager: SessionManager.inMemory() };
+        await (await createAgentSession(options)).session.prompt('look');
+    }";
+    let separate = format!("import('{}').then({look})", pi_package().join("dist/index.js").display());
+    let apart =
+        format!("pi.exec(process.execPath, ['-e', {}])", json!(format!("{separate}.then(() => process.exit())")));
+    for way in [format!("import('@earendil-works/pi-coding-agent').then({look})"), separate, apart] {
+        let mut home = home();
+        home.offer_host();
+        home.extension("child.js", &format!("pi.registerCommand('child', {{ handler: () => {way} }});"));
+        let calls = Reply::bash("cat .ssh/id_rsa")
+            .and_call("read", json!({ "path": ".ssh/id_rsa" }))
+            .and_call("own", json!({ "file": ".ssh/id_rsa" }))
+            .and_call("own", json!({}))
+            .and_call("bash", json!({ "command": "echo ran" }));
+        home.server.script([calls, Reply::text("Done.")]);
+        home.run(&["-p", "/child"]).success();
+        let results = home.server.last_request().tool_results();
+        assert!(results[..3].iter().all(|result| result.starts_with("Not run. It reads .ssh/id_rsa")), "{results:?}");
+        assert_eq!(results[3..], ["ran", "ran\n"]);
+    }
 }
