@@ -1,6 +1,8 @@
 //! A git worktree for one subagent. libgit2 makes it, so none of the repository's hooks or filters run.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
@@ -10,6 +12,7 @@ use git2::{BranchType, Oid, Repository, StatusOptions, WorktreeAddOptions, Workt
 use crate::config::Config;
 use crate::os::files;
 use crate::render::text;
+use crate::repo::caches::is_cache;
 
 /// libgit2 reads every worktree's records when it adds or removes one, and fails on one that is half written.
 static RECORDS: Mutex<()> = Mutex::new(());
@@ -65,11 +68,18 @@ impl Worktree {
         }
     }
 
-    /// How many commits, and how many files that differ from the last.
+    /// How many commits, and how many files that differ from the last. An ignored one, such as a report, is work too.
     fn work(&self) -> Result<(usize, usize), git2::Error> {
         let repository = Repository::open(&self.path)?;
-        let changes =
-            repository.statuses(Some(StatusOptions::new().include_untracked(true).recurse_untracked_dirs(true)))?.len();
+        let mut options = StatusOptions::new();
+        options.include_untracked(true).recurse_untracked_dirs(true).include_ignored(true);
+        let is_work = |file: &git2::StatusEntry| {
+            let path = self.path.join(OsStr::from_bytes(file.path_bytes()));
+            // The parent's folder may be an ignored one, which was made empty here.
+            let is_empty = || path.read_dir().is_ok_and(|mut inside| inside.next().is_none());
+            !(file.status().is_ignored() && (is_cache(&path, path.is_dir()) || is_empty()))
+        };
+        let changes = repository.statuses(Some(&mut options))?.iter().filter(is_work).count();
         // HEAD may have left the branch.
         let mut commits = repository.revwalk()?;
         commits.push_head()?;

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use crate::repo::caches::is_cache;
+
 pub const FILE: &str = ".gitignore";
-const ALWAYS: [&str; 4] = [".git", "node_modules", ".venv", "__pycache__"];
 
 pub struct Ignores {
     root: PathBuf,
@@ -28,7 +29,7 @@ impl Ignores {
 
     pub fn covers(&mut self, path: &Path, is_folder: bool) -> bool {
         let Some(folder) = path.parent().filter(|_| path != self.root) else { return false };
-        if ALWAYS.iter().any(|name| path.ends_with(name)) || is_folder && path.join("CACHEDIR.TAG").exists() {
+        if path.ends_with(".git") || is_cache(path, is_folder) {
             return true;
         }
         if !self.rules.contains_key(folder) {

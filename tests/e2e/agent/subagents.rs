@@ -285,3 +285,18 @@ fn its_transcript_opens_while_it_runs_also_from_another_terminal_and_after_a_res
     terminal.wait_for("Bash: echo seen");
     terminal.wait_for("done · 1 call");
 }
+
+#[test]
+fn a_worktree_stays_for_an_ignored_file_but_not_for_a_cache() {
+    let home = Home::new();
+    home.write(".gitignore", "out/\n__pycache__/\n");
+    for command in ["init -q", "add .", "commit -qm start"] {
+        git(&home, command);
+    }
+    let calls = ["out", "__pycache__"].into_iter().flat_map(|folder| {
+        let work = Reply::bash(&format!("mkdir {folder}; echo made > {folder}/file"));
+        [spawn(json!({ "prompt": folder, "worktree": true })), work, Reply::text("Made.")]
+    });
+    let told = results(&home, &[], calls);
+    assert!(told[0].contains("1 uncommitted file") && told[1].contains("is removed"), "{told:?}");
+}
