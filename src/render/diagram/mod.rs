@@ -17,7 +17,7 @@ use merman::{AsciiRequest, MermaidEngine, OperationControl, RenderError, Rendere
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use regex::Regex;
 
-pub use self::vector::{Palette, Vector, has_font, svg};
+pub use self::vector::{NoFont, Palette, Vector, svg};
 use super::markdown::{EXTENSIONS, language};
 use super::text::{one_line, width};
 

@@ -2,14 +2,14 @@
 
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use image::RgbaImage;
 use merman::svg::SvgPipeline;
 use merman::{MermaidEngine, Renderer, SourcePresentationConfig, SvgRequest};
 use ratatui::style::Color;
 use resvg::tiny_skia::{Pixmap, Transform};
 use resvg::usvg::fontdb::Database;
-use resvg::usvg::{FontdbResolver, ImageHrefResolver, Options, Resolvers, Tree};
+use resvg::usvg::{FontdbResolver, Group, ImageHrefResolver, Node, Options, Resolvers, Tree};
 use serde_json::json;
 
 use crate::render::theme::color::{ANSI, fixed};
@@ -46,8 +46,19 @@ static FONTS: LazyLock<Option<Fonts>> = LazyLock::new(|| {
     Some(Fonts { resolver: FontdbResolver::new(move || fonts), is_wide: family == "DejaVu Sans" })
 });
 
-pub fn has_font() -> bool {
-    FONTS.is_some()
+#[derive(Debug, thiserror::Error)]
+#[error("No installed font has the letters of this diagram.")]
+pub struct NoFont;
+
+/// A font's first glyph is the empty box that stands for a letter it lacks.
+fn lacks_letters(group: &Group) -> bool {
+    group.children().iter().any(|node| match node {
+        Node::Group(inner) => lacks_letters(inner),
+        Node::Text(text) => {
+            text.layouted().iter().flat_map(|span| &span.positioned_glyphs).any(|glyph| glyph.id.0 == 0)
+        }
+        _ => false,
+    })
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -126,13 +137,15 @@ impl Vector {
     pub const LINE_HEIGHT: f32 = 20.0;
 
     pub fn new(source: &str, palette: Palette) -> Result<Self> {
-        let fonts = FONTS.as_ref().context("There is no font to draw diagrams with.")?;
+        let fonts = FONTS.as_ref().ok_or(NoFont)?;
         let style_sheet = fonts.is_wide.then(|| "text { letter-spacing: -0.7px }".to_owned());
         // A diagram may name a file as a node's image, which is not for it to read.
         let image_href = ImageHrefResolver { resolve_string: Box::new(|_, _, _| None), ..ImageHrefResolver::default() };
         let resolvers = Resolvers { font: &fonts.resolver, image_href };
         let tree = Tree::from_str(&svg(source, palette)?, &Options { style_sheet, ..Options::default() }, &resolvers);
-        Ok(Self(tree.context("This diagram cannot be drawn")?))
+        let tree = tree.context("This diagram cannot be drawn")?;
+        ensure!(!lacks_letters(tree.root()), NoFont);
+        Ok(Self(tree))
     }
 
     pub fn size(&self) -> (f32, f32) {

@@ -11,7 +11,7 @@ use super::bitmap::MOST_ROWS;
 use super::{Bitmap, Support};
 use crate::config::ImageProtocol as Protocol;
 use crate::render::Themes;
-use crate::render::diagram::{self, Palette, Vector};
+use crate::render::diagram::{self, NoFont, Palette, Vector};
 
 /// For a terminal that does not say how many pixels a cell has.
 const USUAL_CELL: Size = Size::new(10, 20);
@@ -76,9 +76,10 @@ impl Studio {
     }
 
     pub fn lay_out(&self, source: &str, room: usize) -> Result<Drawing> {
-        Ok(match self.support.has_pixels() && diagram::has_font() {
-            true => Drawing::Vector(Vector::new(source, self.palette)?.into()),
-            false => Drawing::Text(diagram::text(source, room)?.into()),
+        let vector = self.support.has_pixels().then(|| Vector::new(source, self.palette));
+        Ok(match vector.filter(|vector| !vector.as_ref().is_err_and(anyhow::Error::is::<NoFont>)) {
+            Some(vector) => Drawing::Vector(vector?.into()),
+            None => Drawing::Text(diagram::text(source, room)?.into()),
         })
     }
 
