@@ -96,7 +96,12 @@ impl Pty {
     pub fn wait_until(&mut self, what: &str, holds: impl Fn(&Self) -> bool) {
         let deadline = Instant::now() + PATIENCE;
         while self.is_mid_frame() || !holds(self) {
-            assert!(self.read(deadline), "gave up waiting until {what}. The screen:\n{}", self.text());
+            let left = deadline.checked_duration_since(Instant::now());
+            assert!(
+                left.is_some_and(|left| self.read(left)),
+                "gave up waiting until {what}. The screen:\n{}",
+                self.text()
+            );
         }
     }
 
@@ -127,9 +132,12 @@ impl Pty {
     /// Reads to the end, and gives the exit code.
     #[track_caller]
     pub fn wait_for_exit(&mut self) -> u32 {
-        let deadline = Instant::now() + PATIENCE;
-        while self.read(deadline) {}
-        wait_until("the program exits", || self.child.try_wait().unwrap().is_some());
+        // The terminal need not close: a program that another test started as it was opened may have inherited it.
+        wait_until("the program exits", || {
+            let has_exited = self.child.try_wait().unwrap().is_some();
+            while self.read(Duration::ZERO) {}
+            has_exited
+        });
         self.child.wait().unwrap().exit_code()
     }
 
@@ -139,10 +147,9 @@ impl Pty {
             .is_some_and(|at| self.output.get(at + SYNCHRONISE.len()) != Some(&b'l'))
     }
 
-    /// False once the terminal is closed or the deadline has passed.
-    fn read(&mut self, deadline: Instant) -> bool {
+    /// False once the terminal is closed or nothing comes in the time that is `left`.
+    fn read(&mut self, left: Duration) -> bool {
         let Some((_, file)) = &mut self.terminal else { return false };
-        let Some(left) = deadline.checked_duration_since(Instant::now()) else { return false };
         if poll(&mut [PollFd::new(file, PollFlags::IN)], Some(&Timespec::try_from(left).unwrap())) == Ok(0) {
             return false;
         }
