@@ -19,6 +19,8 @@ fn a_second_terminal_sees_the_live_reply_and_steers_it() {
     desk.wait_for("Half a thought");
     let mut other = home.terminal(&["-c"]);
     other.wait_for("Half a thought");
+    desk.send("my draft");
+    desk.wait_for("my draft");
     other.submit("turn left");
     desk.wait_for("turn left");
     gate.open();
@@ -27,8 +29,8 @@ fn a_second_terminal_sees_the_live_reply_and_steers_it() {
 
     other.submit("/quit");
     assert_eq!(other.wait_for_exit(), 0);
-    desk.submit("still here");
-    desk.wait_for("Re: still here");
+    desk.submit(" is still here");
+    desk.wait_for("Re: my draft is still here");
     assert_one_line_of_history(&home);
 }
 

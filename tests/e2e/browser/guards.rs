@@ -152,3 +152,14 @@ fn a_terminal_gets_the_link_and_its_code() {
     assert!(terminal.text().contains(home.run(&["serve", "--link"]).success().trim()));
     assert!(terminal.text().contains("█▀▀▀▀▀█"), "{}", terminal.text());
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn with_no_options_it_listens_on_loopback_alone() {
+    let home = Home::new();
+    let served = Served::start(&home, &[]);
+    let sockets = ["tcp", "tcp6"].map(|kind| std::fs::read_to_string(format!("/proc/net/{kind}")).unwrap_or_default());
+    let listening = regex::Regex::new(&format!(r": (\w+):{:04X} 0+:0000 0A", served.port)).unwrap();
+    let addresses = Vec::from_iter(listening.captures_iter(&sockets.concat()).map(|found| found[1].to_owned()));
+    assert_eq!(addresses, [format!("{:08X}", u32::from_ne_bytes([127, 0, 0, 1]))]);
+}

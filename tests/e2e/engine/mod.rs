@@ -4,5 +4,6 @@ mod faults;
 mod ownership;
 mod queues;
 mod retries;
+mod stopping;
 mod tool_choice;
 mod turns;

@@ -121,3 +121,23 @@ fn a_server_that_reports_no_usage_still_gets_compactions_at_the_preset() {
     assert_eq!((&counts[..2], counts.iter().sum::<usize>()), (&[0, 0][..], 1));
     assert!(compactions(&home)[0]["tokensBefore"].as_u64().unwrap() > 10_000);
 }
+
+#[test]
+fn a_compaction_that_fails_inside_a_run_is_shown_and_not_tried_at_every_turn() {
+    let home = with_history();
+    let mut turns = 0;
+    home.server.respond(move |request| {
+        turns += usize::from(!asks_for_summary(request));
+        match turns {
+            _ if asks_for_summary(request) => Reply::text(""),
+            ..4 => Reply::bash("true").usage(190_000, 10),
+            _ => Reply::text("answer").usage(190_000, 10),
+        }
+        .into()
+    });
+    let run = home.run(&["-c", "-p", "work"]);
+    assert!(run.success() == "answer\n" && run.stderr.contains("empty"), "{run:?}");
+    let summaries = home.server.requests().iter().filter(|request| asks_for_summary(request)).count();
+    assert_eq!(summaries, 4, "one request and its three retries");
+    assert_eq!(history(&home.server.last_request())[..3], ["old question", "old answer", "work"]);
+}

@@ -72,3 +72,13 @@ fn a_task_that_deletes_itself_stays_deleted() {
     rig.expect("do last");
     assert!(!rig.home.file("~/.pim/telegram/tasks/last.json").exists());
 }
+
+#[test]
+fn a_task_that_pauses_itself_stays_paused() {
+    let rig = Rig::new();
+    write_task(&rig, "last", ME, 0, false);
+    rig.home.server.then(Reply::call("task", json!({ "action": "pause", "id": "last" })));
+    let rig = rig.start();
+    rig.expect("do last");
+    assert_eq!(rig.home.read_json("~/.pim/telegram/tasks/last.json")["status"], "paused");
+}

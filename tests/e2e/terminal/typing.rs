@@ -153,3 +153,34 @@ fn only_an_unwatched_run_rings() {
     pty.wait_for("Alone");
     assert_eq!(String::from_utf8_lossy(&pty.output).matches("\x1b]99").count(), 1);
 }
+
+#[test]
+fn escape_ends_the_countdown_to_a_retry() {
+    let home = Home::new();
+    home.server.then(Raw::error(429, "Slow down").header("retry-after", "60"));
+    let mut pty = open(&home);
+    pty.submit("go");
+    pty.wait_for("retry 1/3 in ");
+    pty.send("\x1b");
+    pty.wait_for_no("esc stop");
+    assert_eq!(home.server.requests().len(), 1);
+}
+
+#[test]
+fn a_reload_that_finds_no_change_changes_no_byte_of_the_request() {
+    let home = Home::new();
+    home.write("AGENTS.md", "Use tabs.");
+    for name in ["one", "two", "three"] {
+        home.write(&format!("~/.pim/skills/{name}/SKILL.md"), "---\ndescription: A skill\n---\n");
+    }
+    home.server.script([Reply::text("Before"), Reply::text("After")]);
+    let mut pty = open(&home);
+    pty.submit("first");
+    pty.wait_for("Done in");
+    pty.submit("/reload");
+    pty.wait_for("Reloaded");
+    pty.submit("second");
+    let (before, mut after) = (home.server.request(0), home.server.request(1).body);
+    after["messages"].as_array_mut().unwrap().truncate(2);
+    assert_eq!(before.text, after.to_string());
+}

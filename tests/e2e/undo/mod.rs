@@ -241,3 +241,17 @@ fn the_web_ui_shows_the_diff_and_undoes() {
     page.see_no(".reply");
     assert_eq!(home.read("a"), "old\n");
 }
+
+#[test]
+fn a_prompt_whose_checkpoint_failed_has_no_files_to_restore() {
+    let home = Home::new();
+    home.write("kept", "old");
+    let obstacle = home.write("~/.pim/checkpoints", "in the way");
+    let mut terminal = home.terminal(&[]);
+    prompt(&home, &mut terminal, "go", [write("kept", "new")]);
+    std::fs::remove_file(obstacle).unwrap();
+    terminal.submit("/undo");
+    choose(&mut terminal, 0);
+    terminal.wait_for_no("Answered go.");
+    assert_eq!(home.read("kept"), "new");
+}

@@ -3,11 +3,13 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
+use std::time::Duration;
 
 use pim::llm::Failure;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::pki_types::PrivateKeyDer;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use tokio_util::sync::CancellationToken;
 
 use super::rig::{CHAT, FORMATS, KEY, Rig, request, user};
 use crate::support::{Gate, Home, Raw, Reply, Server, json};
@@ -148,17 +150,35 @@ fn a_timeout_names_the_setting_to_raise() {
 }
 
 #[test]
-fn a_timeout_of_zero_is_none_at_all() {
-    for off in [json!(0), json!("disabled")] {
-        let (home, gate) = (Home::empty(), Gate::default());
-        home.set("httpIdleTimeoutMs", off);
-        home.server.then(Reply::text("late").held_by(&gate));
-        let rig = Rig::in_home(home);
-        let release = |_: &_| {
-            gate.open();
-            false
-        };
-        assert_eq!(rig.ask_until(&rig.request(CHAT, &[user("hi")]), release).text(), "late");
+fn with_the_timeout_off_twenty_minutes_of_silence_end_nothing() {
+    for (setting, survives) in [(json!(0), true), (json!("disabled"), true), (json!(300_000), false)] {
+        for is_midway in [false, true] {
+            let (home, gate, silence) = (Home::empty(), Gate::default(), CancellationToken::new());
+            home.set("httpIdleTimeoutMs", setting.clone());
+            home.server.then(Reply::text("late").held_by(&gate));
+            let (server, held, has_arrived) = (home.server.clone(), gate.clone(), silence.clone());
+            let port = listen(move |stream| {
+                if !is_midway && stream.peek(&mut [0]).is_ok() {
+                    has_arrived.cancel();
+                    held.wait();
+                }
+                _ = server.serve(stream, 0);
+            });
+            let (rig, has_begun) = (Rig::in_home(home), silence.clone());
+            rig.runtime.spawn(async move {
+                has_begun.cancelled().await;
+                tokio::time::pause();
+                tokio::time::sleep(Duration::from_mins(20)).await;
+                tokio::time::resume();
+                gate.open();
+            });
+            let model = rig.model(CHAT, json!({ "baseUrl": format!("http://127.0.0.1:{port}") }));
+            let answer = rig.ask_until(&request(&model, &[user("hi")]), |_| {
+                silence.cancel();
+                false
+            });
+            assert_eq!(answer.failure.is_none(), survives, "{setting}, midway {is_midway}: {answer:#?}");
+        }
     }
 }
 

@@ -37,7 +37,7 @@ impl Credentials for Fixed {
 pub struct Rig {
     pub home: Home,
     wire: Wire,
-    runtime: Runtime,
+    pub runtime: Runtime,
 }
 
 #[derive(Debug)]

@@ -86,3 +86,19 @@ async fn no_reader_hears_of_a_secret_a_missing_page_or_anything_once_the_list_is
         assert!(result.contains(reason) && requests.len() == 1, "{result} {requests:?}");
     }
 }
+
+/// The system does not know the name, so only the guard's answer can lead to the server.
+#[tokio::test]
+async fn the_connection_goes_to_the_address_that_was_checked() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://site.test:{}/", listener.local_addr().unwrap().port());
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(async || "From here.")).into_future());
+    let home = tempfile::tempdir().unwrap();
+    std::fs::create_dir(home.path().join(".pim")).unwrap();
+    std::fs::write(home.path().join(".pim/settings.json"), r#"{ "web": { "allowHosts": ["site.test"] } }"#).unwrap();
+    let config = Config::load(home.path().into(), [("HOME", home.path())].into_iter().collect(), Options::default());
+    let lookup: guard::Lookup = |_| Box::pin(async { Ok(vec![[127, 0, 0, 1].into()]) });
+    let guard = Guard { settings: &config.settings.web, http: &Http::new(&config.env, None), lookup };
+    let output = Fetch::new(url.parse().unwrap(), false, guard, &config).run().await.unwrap();
+    assert!(output.to_text().ends_with("From here."), "{}", output.to_text());
+}

@@ -1,4 +1,5 @@
 use super::*;
+use crate::protocol::{Event, Level};
 
 /// What a drag from the left edge of the row of `from` to the right edge of the row of `to` copies.
 async fn dragged(rig: &mut Rig, from: &str, to: &str) -> String {
@@ -31,6 +32,8 @@ async fn a_copy_is_the_source_whatever_was_drawn() {
     ] {
         assert_eq!(dragged(showing(32, 20, messages).press(keys), "BEGIN", "END").await, expected);
     }
+    let notice = Event::Notice { level: Level::Info, text: format!("Sign in on this page:  \n<{url}>") };
+    assert_eq!(dragged(showing(32, 20, []).event(notice), "BEGIN", "END").await, url);
     let mut clipped = showing(32, 20, ran(command, ""));
     assert_eq!(dragged(&mut clipped, "BEGIN", "BEGIN").await, command, "the part behind the … comes too");
 }
