@@ -68,6 +68,7 @@ fn a_failed_update_says_why_and_loses_nothing() {
 
     for (answer, cause) in [
         (Raw::new(200, "text/html", "<h1>Sign in to the Wi-Fi</h1>"), "groq: the answer is not JSON"),
+        (Raw::new(200, "application/json", " ".repeat(17 << 20) + "[]"), "groq: the answer is over 16 MB"),
         (list_of(json!([]), LATER), "groq: the answer lists no models"),
         (Raw::error(404, "none"), "gave no model list"),
     ] {

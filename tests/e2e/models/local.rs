@@ -152,7 +152,6 @@ fn a_server_that_cannot_be_used_is_named_with_the_next_step() {
         (Raw::error(503, "wait"), "still loading"),
         (Raw::new(200, "text/html", "<h1>My blog</h1>"), "is not Ollama. Check OLLAMA_HOST"),
         (Raw::new(200, "application/json", "[1]"), "is not Ollama"),
-        (Raw::new(200, "application/json", " ".repeat(17 << 20) + r#"{"models":[]}"#), "is not Ollama"),
         (Raw::new(200, "application/json", r#"{"models":[]}"#), "has no chat model"),
     ] {
         let server = Server::start();
