@@ -250,3 +250,30 @@ fn what_an_extension_changes_in_the_environment_reaches_commands_also_in_the_nex
         rpc.data(json!({ "type": "new_session" }));
     }
 }
+
+#[test]
+#[ignore = "needs Pi, Node and packages from npm"]
+fn the_children_of_pi_subagents_pass_the_gate_in_the_foreground_and_the_background() {
+    for (is_async, refusal) in [(false, "in a scripted run"), (true, "Nobody can approve it here")] {
+        let home = home();
+        home.set("packages", json!([part("third-party/node_modules/pi-subagents")]));
+        home.write("~/.ssh/id_rsa", "made-up key");
+        home.server.respond(move |request| {
+            let is_parent = request.texts_of("user")[0] == "go";
+            match request.tool_results().pop() {
+                None if is_parent => {
+                    Reply::call("subagent", json!({ "agent": "delegate", "task": "Look", "async": is_async }))
+                }
+                None => Reply::bash("cat ~/.ssh/id_rsa"),
+                Some(_) if is_parent => Reply::text("Done."),
+                Some(result) => Reply::text(format!("I saw: {result}")),
+            }
+            .into()
+        });
+        let mut rpc = home.rpc(&[]);
+        rpc.say("go");
+        let report = rpc.wait_until(|record| record["type"] == "message_end" && record.to_string().contains("I saw"));
+        assert!(report.to_string().contains(refusal), "{report}");
+        assert_eq!(rpc.finish(), Some(0));
+    }
+}
