@@ -58,8 +58,8 @@ fn begin(core: &Arc<Core>, state: &mut State, prompt: Option<Input>, is_midway: 
         state.emit_branch();
     }
     let cancel = core.begin(state, true)?;
-    let (recovery, repeats, added) = Default::default();
-    core.tasks.spawn(Run { core: core.clone(), cancel, prompt, is_midway, recovery, repeats, added }.drive());
+    let (recovery, repeats) = Default::default();
+    core.tasks.spawn(Run { core: core.clone(), cancel, prompt, is_midway, recovery, repeats }.drive());
     Ok(())
 }
 
@@ -71,8 +71,6 @@ struct Run {
     is_midway: bool,
     recovery: Recovery,
     repeats: Repeats,
-    /// The messages since the last `AgentStart`.
-    added: Vec<Arc<Message>>,
 }
 
 enum TurnOutcome {
@@ -129,11 +127,13 @@ impl Run {
             return Ok(());
         }
         loop {
+            let leaf = self.core.state().session.leaf_id().map(str::to_owned);
             self.core.state().emit(Event::AgentStart);
             let ended = self.turns(due.take()).await;
             let setback = ended.as_ref().ok().and_then(Option::as_ref);
             let will_retry = setback.is_some_and(|setback| self.recovery.will_retry(&self.core, setback, &self.cancel));
-            self.core.state().emit(Event::AgentEnd { messages: std::mem::take(&mut self.added), will_retry });
+            let messages = self.core.state().session.added_since(leaf.as_deref());
+            self.core.state().emit(Event::AgentEnd { messages, will_retry });
             match ended? {
                 Some(setback) if self.recovery.recover(&self.core, &setback, &self.cancel).await? => {}
                 Some(_) => return Ok(()),
@@ -201,17 +201,16 @@ impl Run {
         state.store_held_back()?;
         let count = if self.cancel.is_cancelled() { 0 } else { state.queues.due(delivery, &state.config.settings) };
         if let Some(prompt) = &self.prompt {
-            self.added.push(state.add_message(user_message(prompt))?);
+            state.add_message(user_message(prompt))?;
             self.prompt = None;
         }
         while let Some(note) = state.queues.pop_note(delivery) {
-            self.added.push(state.add_note(note)?);
+            state.add_note(note)?;
         }
         for _ in 0..count {
             let Some(input) = state.queues.pop(delivery) else { break };
             state.emit_queue();
-            let stored = state.add_message(user_message(&input));
-            self.added.push(stored.inspect_err(|_| state.queues.put_back(input, delivery))?);
+            state.add_message(user_message(&input)).inspect_err(|_| state.queues.put_back(input, delivery))?;
             self.repeats = Repeats::default();
         }
         Ok(())
@@ -235,7 +234,6 @@ impl Run {
         let stored = self.core.state().finish_message(&message);
         let entry = stored.inspect_err(|_| self.show_unsaved(reply))?;
         self.core.state().publish();
-        self.added.push(message.clone());
 
         let setback = Setback::of(reply, failure, &entry.id, &request.model);
         self.recovery.note(&self.core, reply, setback.as_ref());
@@ -244,7 +242,6 @@ impl Run {
         } else {
             calls::run_all(&self.core, reply, &request.model, &self.cancel).await?
         };
-        self.added.extend(tool_results.iter().cloned());
         for feature in features.iter() {
             feature.turn_end(reply, timing, &host).await;
         }

@@ -1,8 +1,9 @@
 //! What a session tells those who follow it.
 
+use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::{
@@ -19,6 +20,35 @@ pub struct Envelope {
     pub event: Event,
 }
 
+type Recall = dyn Fn() -> Box<dyn Iterator<Item = Arc<Message>>> + Send + Sync;
+
+/// The messages that a stretch of turns added; in JSON, one list. A run may outlast many compactions, so what they
+/// summarised stays in the session's file unless it is written out.
+#[derive(Clone, Default)]
+pub struct Added {
+    pub summarised: Option<Arc<Recall>>,
+    pub in_context: Vec<Arc<Message>>,
+}
+
+impl Serialize for Added {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let summarised = self.summarised.iter().flat_map(|recall| recall());
+        serializer.collect_seq(summarised.chain(self.in_context.iter().cloned()))
+    }
+}
+
+impl<'de> Deserialize<'de> for Added {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self { summarised: None, in_context: Vec::deserialize(deserializer)? })
+    }
+}
+
+impl fmt::Debug for Added {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("Added").field("in_context", &self.in_context).finish_non_exhaustive()
+    }
+}
+
 /// Where Pi has the same event, ours has its name and fields.
 ///
 /// A transcript needs only `Stored` for what is settled, and the `Message` and `ToolExecution` events for what is live.
@@ -29,7 +59,7 @@ pub enum Event {
     AgentStart,
     /// One stretch of turns ended. A retry, a compaction or a queued message may start another.
     AgentEnd {
-        messages: Vec<Arc<Message>>,
+        messages: Added,
         will_retry: bool,
     },
     /// Nothing more will happen unasked.

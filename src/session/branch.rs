@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::line::Kind;
 use super::{Session, decode};
-use crate::protocol::{Entry, EntryKind, Message, Page, SessionStats, ThinkingLevel};
+use crate::protocol::{Added, Entry, EntryKind, Message, Page, SessionStats, ThinkingLevel};
 
 impl Session {
     /// The current branch, from the leaf to the root.
@@ -96,6 +96,30 @@ impl Session {
         }
         entries.reverse();
         Page { entries, has_earlier: next.is_some() }
+    }
+
+    /// What the user, the model, its tools and features have said on this branch after the entry `id`.
+    pub fn added_since(&self, id: Option<&str>) -> Added {
+        let since = id.and_then(|id| self.index.find(id));
+        let is_said =
+            |at: &usize| matches!(self.index[*at].kind, Kind::User | Kind::Assistant | Kind::ToolResult | Kind::Other);
+        let mut places: Vec<usize> = self.branch().take_while(|at| Some(*at) != since).filter(is_said).collect();
+        places.reverse();
+        let (summarised, kept) = places.split_at(places.partition_point(|at| !self.parsed.contains_key(at)));
+        let in_context = kept.iter().filter_map(|at| self.parsed.get(at)?.to_context_message()).collect();
+        if summarised.is_empty() {
+            return Added { summarised: None, in_context };
+        }
+        let (log, spans) =
+            (Arc::new(self.log.clone()), Vec::from_iter(summarised.iter().map(|at| self.index[*at].span.clone())));
+        let recall = move || -> Box<dyn Iterator<Item = Arc<Message>>> {
+            let log = log.clone();
+            Box::new(spans.clone().into_iter().filter_map(move |span| {
+                let (kind, timestamp) = decode::entry(&log.read(span).ok()?)?;
+                Entry { kind, timestamp, id: String::new(), parent_id: None }.to_context_message()
+            }))
+        };
+        Added { summarised: Some(Arc::new(recall)), in_context }
     }
 
     /// The entries of this branch that continuing after `destination` leaves behind, oldest first.

@@ -5,9 +5,11 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::os::files::{PRIVATE, create_private_dir, write_atomic};
 
+#[derive(Clone)]
 pub struct Log {
     path: Option<PathBuf>,
     /// The file as it was when opened or first saved.
@@ -15,9 +17,10 @@ pub struct Log {
     body: Body,
 }
 
+#[derive(Clone)]
 enum Body {
     Memory(Vec<u8>),
-    Disk(File),
+    Disk(Arc<File>),
 }
 
 /// What another program did to the file.
@@ -38,7 +41,7 @@ impl Log {
             return Err(io::Error::other("It is not a regular file."));
         }
         let file = File::open(path)?;
-        Ok(Self { path: Some(path.to_owned()), opened: Some(file.metadata()?), body: Body::Disk(file) })
+        Ok(Self { path: Some(path.to_owned()), opened: Some(file.metadata()?), body: Body::Disk(file.into()) })
     }
 
     pub fn path(&self) -> Option<&Path> {

@@ -14,8 +14,16 @@ pub(super) struct Run {
     started: Instant,
     /// No block of the run is before this one.
     first_block: BlockId,
+    /// The changes in the run's blocks that were let go.
+    forgotten: Vec<ChangedFile>,
     /// From checkpoints, which know what commands changed too.
     recorded: Option<Vec<ChangedFile>>,
+}
+
+impl Run {
+    fn new(started: Instant, first_block: BlockId) -> Self {
+        Self { started, first_block, forgotten: Vec::new(), recorded: None }
+    }
 }
 
 /// One part of the reply that is streaming.
@@ -30,9 +38,7 @@ impl Transcript {
     pub fn apply(&mut self, event: &Event, now: Instant) {
         match event {
             Event::Stored { entry } => self.store(entry),
-            Event::AgentStart => {
-                _ = self.run.get_or_insert(Run { started: now, first_block: BlockId(self.ids.end), recorded: None })
-            }
+            Event::AgentStart => _ = self.run.get_or_insert(Run::new(now, BlockId(self.ids.end))),
             Event::FilesChanged { files } if let Some(run) = &mut self.run => {
                 let counts = |file: &FileChange| ChangedFile {
                     path: file.path.clone(),
@@ -95,8 +101,7 @@ impl Transcript {
     }
 
     pub(super) fn join_run(&mut self, snapshot: &Snapshot, now: Instant) {
-        self.run =
-            Some(Run { started: now, first_block: self.prompts.back().copied().unwrap_or(BlockId(0)), recorded: None });
+        self.run = Some(Run::new(now, self.prompts.back().copied().unwrap_or(BlockId(0))));
         for tool in &snapshot.running_tools {
             self.start_tool(&tool.tool_call_id, now);
             let output = tool.partial_result.clone().map_or(Output::Nothing, Output::Live);
@@ -200,9 +205,9 @@ impl Transcript {
         self.close_calls();
         let failed = self.release_error();
         self.attempt = None;
-        let Some(run) = self.run.take() else { return };
+        let Some(mut run) = self.run.take() else { return };
         let has_diff = run.recorded.is_some();
-        let files = run.recorded.unwrap_or_else(|| self.changed_files(run.first_block));
+        let files = run.recorded.take().unwrap_or_else(|| self.changed_files(&run, BlockId(self.ids.end)));
         let ending = match (aborted, failed) {
             (true, _) => Ending::Stopped,
             (_, true) if files.is_empty() => return,
@@ -214,10 +219,19 @@ impl Transcript {
 
     /// What the run in progress has changed so far.
     pub fn changes(&self) -> Vec<ChangedFile> {
-        self.run.as_ref().map(|run| self.changed_files(run.first_block)).unwrap_or_default()
+        self.run.as_ref().map(|run| self.changed_files(run, BlockId(self.ids.end))).unwrap_or_default()
     }
 
-    fn changed_files(&self, from: BlockId) -> Vec<ChangedFile> {
+    /// Keeps what the run changed in blocks that are about to go.
+    pub(super) fn sum_changes_before(&mut self, end: BlockId) {
+        self.run = self.run.take().map(|run| Run {
+            forgotten: self.changed_files(&run, end),
+            first_block: run.first_block.max(end),
+            ..run
+        });
+    }
+
+    fn changed_files(&self, run: &Run, end: BlockId) -> Vec<ChangedFile> {
         let may_write = |call: &Call| {
             let tool = call.tool_call().and_then(|call| self.tools.get(&call.name));
             matches!(call.status, Status::Done { .. }) && tool.is_some_and(|tool| !tool.is_read_only())
@@ -226,8 +240,13 @@ impl Transcript {
             Kind::Call(call) if may_write(call) => self.row(call).card.body,
             _ => CardBody::Empty,
         };
-        let mut sums: IndexMap<String, ChangedFile> = IndexMap::new();
-        for body in self.blocks.range(self.position_from(from)..).map(body) {
+        let mut sums: IndexMap<String, ChangedFile> = run
+            .forgotten
+            .iter()
+            .map(|file| (file.path.clone(), ChangedFile { path: file.path.clone(), ..*file }))
+            .collect();
+        let blocks = self.blocks.range(self.position_from(run.first_block)..).take_while(|block| block.id < end);
+        for body in blocks.map(body) {
             let CardBody::Changes { files } = body else { continue };
             for file in files {
                 let sum = sums.entry(file.path.clone()).or_default();

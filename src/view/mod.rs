@@ -24,6 +24,9 @@ use self::stored::Attempt;
 use crate::engine::Toolbox;
 use crate::protocol::{Level, Page, Snapshot};
 
+/// More than any screen shows.
+const FEWEST_KEPT: usize = 200;
+
 #[derive(Default)]
 pub struct Transcript {
     tools: Toolbox,
@@ -40,6 +43,8 @@ pub struct Transcript {
 
     first_entry: Option<String>,
     has_earlier: bool,
+    /// The block and the entry of each compaction. The transcript can start afresh at one.
+    compactions: VecDeque<(BlockId, String)>,
     /// Whether the first message is a reply, once there is one.
     starts_with_reply: Option<bool>,
 
@@ -137,6 +142,19 @@ impl Transcript {
         }
         self.starts_with_reply = earlier.starts_with_reply.or(self.starts_with_reply);
         (self.first_entry, self.has_earlier) = (earlier.first_entry, earlier.has_earlier);
+    }
+
+    /// Lets go of history that a compaction has summarised, except the newest. It is then [`Self::earlier`] again.
+    pub fn forget_summarised(&mut self) {
+        let Some(newest) = self.blocks.iter().rev().nth(FEWEST_KEPT).map(|block| block.id) else { return };
+        let Some(cut) = self.compactions.iter().rposition(|(block, _)| *block <= newest) else { return };
+        self.compactions.drain(..cut);
+        let (first, entry) = self.compactions[0].clone();
+        self.sum_changes_before(first);
+        self.blocks.drain(..self.position_from(first));
+        self.prompts.retain(|prompt| *prompt > first);
+        self.unrevealed.retain(|(place, ..)| *place > first);
+        (self.first_entry, self.has_earlier, self.starts_with_reply) = (Some(entry), true, Some(false));
     }
 
     /// Adds something that is no part of the session.

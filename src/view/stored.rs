@@ -26,7 +26,10 @@ impl Transcript {
     pub(super) fn store(&mut self, entry: &Entry) {
         match &entry.kind {
             EntryKind::Message { message } => self.store_message(&entry.id, message),
-            EntryKind::Compaction(compaction) => self.push_compaction(&compaction.summary, compaction.tokens_before),
+            EntryKind::Compaction(compaction) => {
+                self.compactions.push_back((BlockId(self.ids.end), entry.id.clone()));
+                self.push_compaction(&compaction.summary, compaction.tokens_before);
+            }
             EntryKind::BranchSummary(branch) => self.push_branch_summary(&branch.summary),
             EntryKind::CustomMessage { custom_type, content, display: true, .. } => {
                 self.push_custom(&entry.id, custom_type, content)

@@ -175,3 +175,20 @@ fn other_entries_show_as_what_they_are_and_a_new_branch_replaces_all() {
     let transcript = played([stored(said("old")), Event::BranchChanged { recent }]);
     assert_eq!(outline(&transcript), ["lint: ok", "Compacted from 120K tokens: s", "> /skill:pdf split it"]);
 }
+
+#[test]
+fn summarised_history_is_let_go_and_comes_back_as_a_page_and_the_run_still_counts_its_changes() {
+    let compaction = |id| Event::Stored { entry: entry(id, EntryKind::Compaction(Compaction::default())) };
+    let work = || (0..150).flat_map(|_| edited("a.py", "@@ -1 +1 @@\n-a\n+b\n"));
+    let mut transcript = played([Event::AgentStart]);
+    for id in ["first", "second", "third", "fourth"] {
+        work().map(stored).chain([compaction(id)]).for_each(|event| transcript.apply(&event, Instant::now()));
+        transcript.forget_summarised();
+    }
+    assert_eq!((transcript.earlier(), transcript.blocks().len()), (Some("second"), 303));
+    assert!(matches!(transcript.blocks()[0].kind, Kind::Summary { .. }));
+
+    transcript.prepend(&page(0, work()));
+    assert_eq!((transcript.earlier(), transcript.blocks().len()), (None, 453));
+    assert_eq!(transcript.changes(), [ChangedFile { path: "a.py".into(), added: 600, removed: 600 }]);
+}

@@ -153,7 +153,14 @@ impl Room {
                 })
                 .await;
             }
-            self.change(|scene| batch.iter().for_each(|envelope| scene.apply(&envelope.event))).await;
+            self.change(|scene| {
+                batch.iter().for_each(|envelope| scene.apply(&envelope.event));
+                // An open page may be reading any of it.
+                if self.changed.is_closed() && batch.iter().any(|it| matches!(it.event, Event::CompactionEnd { .. })) {
+                    scene.transcript.forget_summarised();
+                }
+            })
+            .await;
             let is_prompt =
                 |event: &Event| matches!(event, Event::MessageEnd { message } if matches!(**message, Message::User(_)));
             if batch.iter().any(|envelope| is_prompt(&envelope.event)) {

@@ -118,6 +118,11 @@ impl TranscriptView {
             self.is_loading = false;
             self.follow();
         }
+        let is_being_read =
+            self.scroll.is_away() || self.selection.is_some() || self.search.is_some() || self.is_loading;
+        if matches!(event, Event::CompactionEnd { .. }) && !is_being_read {
+            self.layouts.transcript.forget_summarised();
+        }
     }
 
     pub fn notice(&mut self, level: Level, text: &str) {

@@ -134,3 +134,25 @@ async fn a_frame_lays_out_only_what_it_shows_and_scrolling_keeps_little() {
     let dumped = view.dump(80, cx);
     assert_eq!((dumped.len(), dumped[0].to_string().as_str()), (2001, "… the session has more before this"));
 }
+
+#[tokio::test]
+async fn a_compaction_lets_old_history_go_unless_the_user_is_reading_back() {
+    use crate::protocol::{Compaction, CompactionReason, EntryKind, Event};
+
+    for (keys, is_fetched) in [("ctrl+end", true), ("pageup", false)] {
+        let mut rig = paged(turns(10), 20);
+        rig.event(Event::Stored { entry: entry("20", EntryKind::Compaction(Compaction::default())) });
+        turns(110).into_iter().for_each(|message| _ = rig.event(stored(message)));
+        rig.screen();
+        let reason = CompactionReason::Threshold;
+        rig.press(keys).event(Event::CompactionEnd {
+            reason,
+            result: None,
+            aborted: false,
+            will_retry: false,
+            error_message: None,
+        });
+        rig.press("ctrl+home").wait_for("prompt 0.").await;
+        assert_eq!(pages_fetched(&mut rig) > 0, is_fetched);
+    }
+}
