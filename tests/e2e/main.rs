@@ -11,6 +11,7 @@ mod engine;
 mod extensions;
 mod footer;
 mod goals;
+mod hardship;
 mod headless;
 mod layers;
 mod library;

@@ -17,6 +17,7 @@ mod server;
 mod tmux;
 mod wait;
 
+pub use encode::encode;
 pub use extensions::example;
 pub use home::{Finished, Home};
 pub use lines::JsonLines;

@@ -107,6 +107,11 @@ impl Server {
         self.script.0.lock().unwrap().requests.clone()
     }
 
+    /// The requests so far, which it then forgets. The ids in its replies start again.
+    pub fn take_requests(&self) -> Vec<Request> {
+        std::mem::take(&mut self.script.0.lock().unwrap().requests)
+    }
+
     #[track_caller]
     pub fn last_request(&self) -> Request {
         self.requests().pop().expect("no request has arrived")
