@@ -3,6 +3,9 @@
 //! The modules form layers, listed here from the bottom up. Each imports only from those below it;
 //! `docs/architecture.md` has the map.
 
+#[cfg(test)]
+mod mutation;
+
 pub mod os;
 pub mod protocol;
 

@@ -2,15 +2,22 @@
 
 use std::ops::AddAssign;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+
+/// Beyond any real count. A file may hold nonsense, whose sums must not overflow.
+const MOST_TOKENS: u64 = 1 << 40;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Usage {
     /// Prompt tokens that were neither read from the cache nor written to it.
+    #[serde(deserialize_with = "count")]
     pub input: u64,
+    #[serde(deserialize_with = "count")]
     pub output: u64,
+    #[serde(deserialize_with = "count")]
     pub cache_read: u64,
+    #[serde(deserialize_with = "count")]
     pub cache_write: u64,
     /// The part of `cache_write` that is kept for an hour.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -18,6 +25,7 @@ pub struct Usage {
     /// The part of `output` spent on thinking.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reasoning: Option<u64>,
+    #[serde(deserialize_with = "count")]
     pub total_tokens: u64,
     pub cost: Cost,
 }
@@ -36,6 +44,10 @@ pub struct Cost {
     pub total_from_provider: Option<bool>,
 }
 
+fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    u64::deserialize(deserializer).map(|count| count.min(MOST_TOKENS))
+}
+
 impl Usage {
     pub fn prompt_tokens(&self) -> u64 {
         self.input + self.cache_read + self.cache_write
@@ -49,7 +61,7 @@ impl Usage {
 
 impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
-        let sum = |a: Option<u64>, b: Option<u64>| a.into_iter().chain(b).reduce(|a, b| a + b);
+        let sum = |a: Option<u64>, b: Option<u64>| a.into_iter().chain(b).reduce(u64::saturating_add);
         self.input += other.input;
         self.output += other.output;
         self.cache_read += other.cache_read;

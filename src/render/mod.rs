@@ -7,6 +7,8 @@ pub mod diagram;
 pub mod diff;
 mod document;
 pub mod figure;
+#[cfg(test)]
+mod fuzz;
 pub mod highlight;
 pub mod html;
 pub mod image;

@@ -59,7 +59,9 @@ impl Stream {
 
 /// The start of the line on which the last top-level block begins. A line that is not whole may yet join the block
 /// before it.
-fn last_block(text: &str) -> usize {
+fn last_block(source: &str) -> usize {
+    // What is rendered has other bytes, but the same lines.
+    let text = crate::render::text::inert(source);
     let line_start = |at: usize| text[..at].rfind('\n').map_or(0, |end| end + 1);
     let (mut depth, mut start) = (0, 0);
     for (event, range) in Parser::new_ext(&text[..line_start(text.len())], EXTENSIONS).into_offset_iter() {
@@ -68,7 +70,7 @@ fn last_block(text: &str) -> usize {
         }
         depth += i32::from(matches!(event, Event::Start(_))) - i32::from(matches!(event, Event::End(_)));
     }
-    line_start(start)
+    source.split_inclusive('\n').take(text[..start].matches('\n').count()).map(str::len).sum()
 }
 
 impl Listing {

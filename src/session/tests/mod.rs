@@ -1,7 +1,9 @@
 //! Session files written by hand, as Pi lays them out.
 
+mod added;
 mod damage;
 mod export;
+mod fuzz;
 mod saving;
 mod store;
 mod tree;

@@ -69,13 +69,7 @@ impl Cursor<'_> {
             if old.is_empty() {
                 return self.insert(lines, &anchors, chunk.ends_file);
             }
-            let is_only_gap = without_gap.is_some() && old.iter().all(|line| line.is_empty());
-            let start = if is_only_gap && !lines.contains(&(Role::Removed, "")) && lines[0].0 == Role::Added {
-                None
-            } else {
-                self.find(&old, &anchors, chunk.ends_file)?
-            };
-            match (start, without_gap) {
+            match (self.find(&old, &anchors, chunk.ends_file)?, without_gap) {
                 (Some(start), _) => return self.replace(lines, start),
                 (None, Some(shorter)) => lines = shorter,
                 (None, None) => return Err(self.not_found(&old, chunk.ends_file)),

@@ -4,6 +4,8 @@
 //! then is the disk touched.
 
 mod chunks;
+#[cfg(test)]
+mod fuzz;
 mod parse;
 mod plan;
 #[cfg(test)]

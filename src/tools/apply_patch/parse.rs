@@ -185,6 +185,12 @@ impl<'a> Parser<'a, '_> {
         if chunk.lines.is_empty() {
             return Err(self.error("Update hunk does not contain any lines"));
         }
+        // Empty lines with no marker, after nothing but added ones, are a gap before the next chunk and not context.
+        let gap = self.lines[..self.next].iter().rev().take_while(|line| line.is_empty()).count();
+        let before_gap = chunk.lines.len().saturating_sub(gap);
+        if before_gap > 0 && chunk.lines[..before_gap].iter().all(|(role, _)| *role == Role::Added) {
+            chunk.lines.truncate(before_gap);
+        }
         chunk.ends_file = self.take(|line| (line.trim_end() == END_OF_FILE).then_some(())).is_some();
         Ok(chunk)
     }

@@ -28,6 +28,7 @@ fn chunks_land_where_they_say() {
         ("x\nx\n", "-x\n+y\n*** End of File", "x\ny\n"),
         ("a\n\nb\n", "+z\n", "a\n\nb\nz\n"),
         ("", "+z", "z\n"),
+        ("\na\n", "+z\n ", "z\n\na\n"),
         ("a\nb\nc\n", "@@ a\n+x", "a\nx\nb\nc\n"),
         ("a\nb\n", "@@ a\n a\n-b\n+B", "a\nB\n"),
         ("a\nb\n", "@@\n+z\n@@\n-a\n+A", "A\nb\nz\n"),

@@ -104,6 +104,13 @@ fn calls_are_assembled_however_a_server_labels_their_pieces() {
 }
 
 #[test]
+fn a_piece_with_a_new_id_may_open_an_inner_object() {
+    let piece = |id, arguments| json!({ "tool_calls": [{ "index": 0, "id": id, "function": { "name": "edit", "arguments": arguments } }] });
+    let answer = Rig::new().hear(CHAT, chat(&[piece("x", r#"{"edits":["#), piece("y", r#"{"a":1}]}"#)], "stop"));
+    assert_eq!(calls(&answer), [r#"edit{"edits":[{"a":1}]}"#]);
+}
+
+#[test]
 fn arguments_that_cannot_be_read_mark_the_call() {
     let rig = Rig::new();
     for api in [CHAT, ANTHROPIC, RESPONSES] {

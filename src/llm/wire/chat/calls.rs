@@ -91,11 +91,21 @@ impl Piece<'_> {
         match (differ(self.id, &slot.id), named_again) {
             _ if differ(self.name, &slot.name) => true,
             // Unless it is plainly the middle of the arguments: some servers make up an id for every piece.
-            (true, true) => opens || self.arguments.is_empty() || so_far.is_empty() || is_whole(so_far),
+            (true, true) => {
+                (opens && !self.fits_after(so_far))
+                    || self.arguments.is_empty()
+                    || so_far.is_empty()
+                    || is_whole(so_far)
+            }
             (true, false) => self.index.is_none() && is_whole(so_far),
             (false, true) => (opens || (self.index.is_none() && self.id.is_empty())) && is_whole(so_far),
             (false, false) => false,
         }
+    }
+
+    /// Whether the two make JSON, or the start of it.
+    fn fits_after(&self, so_far: &str) -> bool {
+        serde_json::from_str::<IgnoredAny>(&[so_far, &self.arguments].concat()).err().is_none_or(|error| error.is_eof())
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod calls;
 mod dialect;
+#[cfg(test)]
+mod fuzz;
 mod messages;
 mod reasoning;
 mod stream;

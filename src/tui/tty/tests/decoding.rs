@@ -1,16 +1,18 @@
 use std::time::{Duration, Instant};
 
-use proptest::prelude::*;
-
 use super::super::ESCAPE_WAIT;
 use super::super::decoder::{Decoder, Received};
 
 /// What comes of reads that are `gap` milliseconds apart, and of the silence after them.
-fn decode<B: AsRef<[u8]>>(reads: impl IntoIterator<Item = B>, gap: u64) -> String {
+pub fn decode<B: AsRef<[u8]>>(reads: impl IntoIterator<Item = B>, gap: u64) -> String {
     decode_with(Decoder::new(ESCAPE_WAIT), reads, gap)
 }
 
 pub fn decode_with<B: AsRef<[u8]>>(mut decoder: Decoder, reads: impl IntoIterator<Item = B>, gap: u64) -> String {
+    play(&mut decoder, reads, gap)
+}
+
+pub fn play<B: AsRef<[u8]>>(decoder: &mut Decoder, reads: impl IntoIterator<Item = B>, gap: u64) -> String {
     let (mut now, gap) = (Instant::now(), Duration::from_millis(gap));
     for read in reads {
         if decoder.wait().is_some_and(|wait| wait <= gap) {
@@ -123,17 +125,4 @@ fn a_lost_end_does_not_lock_the_input() {
     assert_eq!(decode(["\x1b]11;rgb:ff", "x"], 600), "x");
     assert_eq!(decode(["\x1b]11;rgb:ff\x03"], 0), "ctrl+c");
     assert_eq!(decode(["\x1b[1;\x03"], 0), "ctrl+c");
-}
-
-proptest! {
-    #[test]
-    fn typing_works_again_after_any_bytes(
-        pieces in prop::collection::vec(prop_oneof![
-            any::<u8>().prop_map(|byte| vec![byte]),
-            (0..SEQUENCES.len(), 0..12_usize).prop_map(|(which, most)| SEQUENCES[which].0.bytes().take(most).collect()),
-        ], 0..12),
-    ) {
-        let decoded = decode([pieces.concat(), b"x".to_vec()], 4000);
-        prop_assert!(decoded == "x" || decoded.ends_with(" x"), "{decoded:?}");
-    }
 }

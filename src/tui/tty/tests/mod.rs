@@ -1,5 +1,6 @@
 mod clipboard;
 mod decoding;
+mod fuzz;
 mod painting;
 
 use std::io::{Read, Write};
