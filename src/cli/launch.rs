@@ -1,5 +1,6 @@
 //! Turns raw arguments into checked choices.
 
+use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -8,7 +9,7 @@ use super::args::{self, Args, split_list};
 use crate::config::{Config, Extension, Mode, Options, Profile, Trust};
 use crate::engine::{Launch, ToolChoice};
 use crate::hub::Target;
-use crate::os::{Env, paths};
+use crate::os::{Env, input, paths};
 use crate::session::store::{self, Found};
 
 pub fn config(args: &Args) -> Result<Config> {
@@ -18,10 +19,13 @@ pub fn config(args: &Args) -> Result<Config> {
     // A resumed session may run in another folder, so paths are settled here.
     let absolute = |path: &PathBuf| paths::resolve(path, &cwd, &home);
     let all = |paths: &[PathBuf]| paths.iter().map(absolute).collect();
-    let text_or_file = |text: &String| {
-        Some(absolute(&text.into()))
-            .filter(|path| path.is_file())
-            .map_or_else(|| text.clone(), |path| path.display().to_string())
+    let text_or_file = |text: &String| match absolute(&text.into()) {
+        path if path.is_file() => Ok(path.display().to_string()),
+        // A pipe, as from `<(…)`, can be read only once.
+        path if path.exists() && !path.is_dir() => File::open(&path)
+            .and_then(|pipe| input::decode(&input::read(pipe, input::MOST_TEXT_BYTES)?))
+            .with_context(|| format!("Cannot use {text} as a prompt")),
+        _ => Ok(text.clone()),
     };
     let extension = |written: &String| {
         if ["npm:", "git:", "builtin:"].iter().any(|kind| written.starts_with(kind)) || written.contains("://") {
@@ -50,8 +54,8 @@ pub fn config(args: &Args) -> Result<Config> {
         offline: args.offline,
         safety: args.safety,
         sandbox: args.sandbox,
-        system_prompt: args.system_prompt.as_ref().map(text_or_file),
-        append_system_prompt: args.append_system_prompt.iter().map(text_or_file).collect(),
+        system_prompt: args.system_prompt.as_ref().map(text_or_file).transpose()?,
+        append_system_prompt: args.append_system_prompt.iter().map(text_or_file).collect::<Result<_>>()?,
         skills: all(&args.skill),
         prompt_templates: all(&args.prompt_template),
         themes: all(&args.theme),

@@ -1,24 +1,25 @@
 //! The prompts that the command line brings: its words, its `@file`s and what is piped in.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, ErrorKind, IsTerminal, Read};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use crate::config::Config;
-use crate::protocol::{Image, Input};
+use crate::headless::report;
+use crate::os::input;
+use crate::protocol::{Image, Input, Level};
 use crate::render::image;
-
-/// Several times what the largest context window holds.
-const LARGEST_INPUT: u64 = 32 << 20;
 
 pub fn piped() -> Result<Option<String>> {
     if io::stdin().is_terminal() {
         return Ok(None);
     }
-    let text = read_bounded(io::stdin()).and_then(|bytes| decode(&bytes)).context("Cannot use the piped input")?;
+    let text = read_bounded(io::stdin())
+        .and_then(|bytes| decode(&bytes, "The piped input"))
+        .context("Cannot use the piped input")?;
     Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty()))
 }
 
@@ -51,25 +52,29 @@ fn attach(name: &str, config: &Config, prompt: &mut Input) -> Result<()> {
             prompt.images.push(Image { data: BASE64_STANDARD.encode(&bytes), mime_type: mime_type.to_owned() });
             String::new()
         }
-        None => format!("\n{}\n", decode(&bytes)?),
+        None => format!("\n{}\n", decode(&bytes, name)?),
     };
     prompt.text += &format!("<file name=\"{}\">{body}</file>\n", path.display());
     Ok(())
 }
 
 fn read_bounded(source: impl Read) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    source.take(LARGEST_INPUT + 1).read_to_end(&mut bytes)?;
-    let limit = LARGEST_INPUT >> 20;
-    ensure!(
-        bytes.len() as u64 <= LARGEST_INPUT,
-        "it is over {limit} MiB. Name the file in the prompt, and pim will read the parts it needs."
-    );
-    Ok(bytes)
+    input::read(source, input::MOST_PROMPT_BYTES).map_err(|error| match error.kind() {
+        ErrorKind::FileTooLarge => {
+            anyhow!("{error}. Name the file in the prompt, and pim will read the parts it needs.")
+        }
+        _ => error.into(),
+    })
 }
 
-fn decode(bytes: &[u8]) -> Result<String> {
-    let text = encoding_rs::UTF_8.decode(bytes).0;
-    ensure!(!text.contains('\0'), "it is binary. Give text, or a PNG, JPEG, GIF or WebP image as @file.");
-    Ok(text.into_owned())
+/// A diff with one line in Latin-1 is still worth sending, so the user and the model are told instead.
+fn decode(bytes: &[u8], name: &str) -> Result<String> {
+    let text =
+        input::decode(bytes).map_err(|error| anyhow!("{error}. An image goes as @file, in PNG, JPEG, GIF or WebP."))?;
+    if !input::is_lossy(bytes) {
+        return Ok(text);
+    }
+    let note = format!("{name} is not valid UTF-8; \u{FFFD} stands for the bytes that are not.");
+    report(Level::Warning, &format!("{note} Convert it with iconv."));
+    Ok(format!("{}\n\n[{note}]", text.trim_end()))
 }

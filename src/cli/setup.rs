@@ -1,7 +1,7 @@
 //! `pim setup`: writes a provider's preset into pim's own files. It contacts nobody.
 
 use std::fs::{self, Permissions};
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::process::ExitCode;
 
@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::config::{Config, json};
-use crate::os::{files, paths};
+use crate::os::{files, input, paths};
 use crate::protocol::Object;
 use crate::render::text::inert;
 
@@ -105,7 +105,9 @@ fn choose(name: Option<&str>) -> Result<Preset> {
 fn ask_key(host: &str) -> Result<String> {
     match io::stdin().is_terminal() {
         true => rpassword::prompt_password(format!("API key for {host}: ")).context("Nothing was saved"),
-        false => io::read_to_string(io::stdin().take(2 * MOST_KEY_BYTES as u64)).context("Cannot read the key"),
+        false => input::read(io::stdin(), input::MOST_TEXT_BYTES)
+            .and_then(|key| input::decode(&key))
+            .context("Cannot read the key"),
     }
 }
 

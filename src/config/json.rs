@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::read_text;
+use super::{misread, read_text};
 use crate::os::files;
 use crate::os::lock::FileLock;
 use crate::protocol::Object;
@@ -35,7 +35,11 @@ pub fn update<T>(path: &Path, change: impl FnOnce(&mut Object) -> T) -> Result<T
     let mut after = before.clone();
     let outcome = change(&mut after);
     if after != before {
-        let written = CstRootNode::parse(&read_text(path)?.unwrap_or_default(), &Default::default())?;
+        let text = read_text(path)?.unwrap_or_default();
+        if let Some(warning) = misread(path, &text) {
+            bail!("{warning} Nothing was saved.");
+        }
+        let written = CstRootNode::parse(&text, &Default::default())?;
         amend_object(&written.object_value_or_set(), &before, &after);
         let text = written.to_string();
         files::write_atomic(path, text.as_bytes(), files::PRIVATE).with_context(cannot_save)?;

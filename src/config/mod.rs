@@ -15,6 +15,7 @@ mod tests;
 mod text;
 mod trust;
 mod values;
+pub mod yaml;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -22,7 +23,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use crate::os::{Env, paths};
+use crate::os::{Env, names, paths};
 use crate::protocol::Safety;
 use layer::Layer;
 pub use options::{Mode, Options, Profile};
@@ -120,7 +121,7 @@ impl Config {
 
     /// `written` as an absolute path, starting from the working folder.
     pub fn resolve(&self, written: impl AsRef<Path>) -> PathBuf {
-        paths::resolve(written, &self.cwd, &self.env.home())
+        names::on_disk(paths::resolve(written, &self.cwd, &self.env.home()))
     }
 
     /// The project's `.pi` folder, if the project is trusted.

@@ -204,7 +204,7 @@ fn what_is_not_a_small_file_is_refused_without_reading_it() {
     home.write(PI, "").write(".pim/x", "");
     fs::File::create(home.path.join(PI)).unwrap().set_len(1 << 40).unwrap();
     nix::unistd::mkfifo(&home.path.join(PIM), nix::sys::stat::Mode::S_IRWXU).unwrap();
-    assert_warnings(&home.load().warnings, &["larger than 16 MB", "not a regular file"]);
+    assert_warnings(&home.load().warnings, &["larger than 16 MiB", "not a regular file"]);
 }
 
 #[test]

@@ -1,34 +1,21 @@
 //! Reads the small text files that configure a session.
 
-use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-const MOST_MEGABYTES: u64 = 16;
+use crate::os::input;
 
 /// The text of `path` with `\n` for line ends, or `None` if there is no such file.
 pub fn read_text(path: &Path) -> io::Result<Option<String>> {
-    let found = match fs::metadata(path) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
-        found => found?,
-    };
-    // Opening a pipe would wait for ever.
-    if !found.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
+    match input::read_text(path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        text => text.map(Some),
     }
-    if found.len() > MOST_MEGABYTES << 20 {
-        return Err(io::Error::other(format!("it is larger than {MOST_MEGABYTES} MB")));
-    }
-    let bytes = fs::read(path)?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    if text.contains('\0') {
-        return Err(io::Error::new(ErrorKind::InvalidData, "it is not UTF-8 text; save it as UTF-8"));
-    }
-    Ok(Some(text.replace("\r\n", "\n").replace('\r', "\n")))
 }
 
-/// A warning, if some of `text` could not be decoded.
+/// A warning, if `text` lost characters when it was read from `path`. A file may also hold U+FFFD as such.
 pub fn misread(path: &Path, text: &str) -> Option<String> {
+    let is_intact = || input::read_file(path, input::MOST_TEXT_BYTES).is_ok_and(|bytes| !input::is_lossy(&bytes));
     let warning = || format!("{} has characters that are not UTF-8. Save it as UTF-8.", path.display());
-    text.contains(char::REPLACEMENT_CHARACTER).then(warning)
+    (text.contains(char::REPLACEMENT_CHARACTER) && !is_intact()).then(warning)
 }

@@ -13,8 +13,8 @@ use super::process::{self, Link};
 use super::{Shared, literal};
 use crate::config::{Extension, Mode};
 use crate::engine::Host;
-use crate::os::paths;
 use crate::os::process::Ending;
+use crate::os::{input, paths};
 use crate::protocol::{Answer, Level, Question};
 
 /// How long a stall lasts before the user is asked about it. Compiling a large package takes longer.
@@ -228,5 +228,8 @@ fn looks_like_a_guard(source: &Path) -> bool {
         path.extension().is_some_and(|end| ["ts", "js", "mts", "mjs", "cjs"].iter().any(|code| end == *code))
     };
     let mut files = walk.build().flatten().map(ignore::DirEntry::into_path).filter(is_code);
-    files.any(|file| std::fs::read(file).is_ok_and(|text| listener.is_match(&String::from_utf8_lossy(&text))))
+    files.any(|file| match input::read_file(&file, input::MOST_TEXT_BYTES) {
+        Ok(text) => listener.is_match(&String::from_utf8_lossy(&text)),
+        Err(error) => error.kind() == std::io::ErrorKind::FileTooLarge,
+    })
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Certificate, Client, ClientBuilder, Proxy, Response, StatusCode, Url};
 
-use super::Env;
+use super::{Env, input};
 
 pub const USER_AGENT: &str = concat!("pim/", env!("CARGO_PKG_VERSION"));
 
@@ -76,8 +76,8 @@ impl Http {
     fn certificates(&self) -> Result<Vec<Certificate>> {
         let mut all = Vec::new();
         for (variable, path) in &self.certificate_files {
-            let pem = std::fs::read(path).with_context(|| format!("{variable} names {path}, which cannot be read"))?;
-            let (text, ..) = encoding_rs::UTF_8.decode(&pem);
+            let text = input::read_text(path.as_ref())
+                .with_context(|| format!("{variable} names {path}, which cannot be read"))?;
             let found = Certificate::from_pem_bundle(text.as_bytes()).unwrap_or_default();
             ensure!(!found.is_empty(), "{variable} names {path}, which holds no certificate in PEM format");
             all.extend(found);

@@ -10,6 +10,7 @@ mod event;
 mod limits;
 mod message;
 mod model;
+pub mod nesting;
 mod plan;
 mod question;
 mod state;

@@ -12,11 +12,14 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::decode;
+use crate::os::input::ShortLines;
 use crate::protocol::{Entry, SessionHeader};
 
 /// Small enough to stay in the processor's cache between the read and the search.
 const CHUNK: u64 = 128 << 10;
 const LONGEST_HEADER: u64 = 1 << 20;
+/// More than the longest string of JavaScript, so more than Pi can write.
+pub const LONGEST: usize = 2 << 30;
 
 static USAGE: LazyLock<Finder> = LazyLock::new(|| Finder::new(br#""usage":{"#));
 static STOP_REASON: LazyLock<FinderRev> = LazyLock::new(|| FinderRev::new(br#"},"stopReason":""#));
@@ -153,6 +156,7 @@ fn total_before_stop_reason(line: &[u8]) -> Option<f64> {
 
 /// Calls `visit` with each line, its newline included, of a source that has about `size` bytes.
 pub fn for_each(source: impl Read, size: u64, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+    let source = ShortLines::new(source, LONGEST);
     BufReader::with_capacity(size.clamp(1, CHUNK) as usize, source).for_byte_record_with_terminator(b'\n', |line| {
         visit(line);
         Ok(true)

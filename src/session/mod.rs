@@ -28,6 +28,7 @@ pub use self::decode::usage;
 use self::index::{Index, Reading};
 use self::line::Kind;
 use self::log::{Change, Log};
+use crate::os::names;
 use crate::protocol::{Compaction, Entry, EntryKind, Message, SessionHeader, now_iso};
 
 const VERSION: u32 = 3;
@@ -52,6 +53,11 @@ impl NewSession {
             "{id:?} cannot be a session id. Use letters and digits, with '-', '_' or '.' between them."
         );
         ensure!(id.len() <= 200, "A session id becomes a file name, so it can have 200 characters at most.");
+        ensure!(
+            self.cwd.to_str().is_some(),
+            "The name of the folder {} is not UTF-8, so a session cannot record it. Rename the folder.",
+            names::shown(&self.cwd)
+        );
         let timestamp = now_iso();
         let path = self.dir.map(|dir| dir.join(format!("{}_{id}.jsonl", timestamp.replace([':', '.'], "-"))));
         Ok((SessionHeader { version: Some(VERSION), id, timestamp, cwd: self.cwd, parent_session: self.parent }, path))

@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{VERSION, decode, line};
+use crate::os::input::ShortLines;
 use crate::protocol::{Object, SessionHeader};
 
 pub fn upgrade(source: impl Read, header: &SessionHeader) -> Result<Vec<u8>> {
@@ -16,7 +17,7 @@ pub fn upgrade(source: impl Read, header: &SessionHeader) -> Result<Vec<u8>> {
     let mut upgraded = Vec::new();
     // As version 1 counts: every line that parses, from the header as 0.
     let mut number = 0;
-    for bytes in BufReader::new(source).split(b'\n') {
+    for bytes in BufReader::new(ShortLines::new(source, line::LONGEST)).split(b'\n') {
         let bytes = bytes?;
         let Some(mut fields) = decode::json::<Object>(line::trimmed(&bytes).1) else {
             upgraded.extend(bytes);

@@ -68,9 +68,3 @@ pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
     let first: Vec<String> = items.by_ref().take(MOST_LISTED).map(|item| item.to_string()).collect();
     first.join(", ") + if items.next().is_some() { " and more" } else { "" }
 }
-
-/// A file name that stays on its line and cannot steer a terminal.
-pub fn escape_controls(name: &str) -> Cow<'_, str> {
-    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
-    if name.contains(char::is_control) { name.chars().map(escape).collect() } else { name.into() }
-}

@@ -6,10 +6,11 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::arguments::{Kind, Param, Signature};
-use super::budget::{RESULT_BYTES, escape_controls, with_notes};
+use super::budget::{RESULT_BYTES, with_notes};
 use super::disk::Target;
 use super::{Call, CoreTool, Offer, Run, stop_if_cancelled};
 use crate::engine::ToolContext;
+use crate::os::names;
 use crate::protocol::{ToolCard, ToolOutput};
 
 pub const TOOL: CoreTool = CoreTool {
@@ -36,11 +37,7 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
     for entry in fs::read_dir(&target.path).map_err(|error| target.explain(&error))?.flatten() {
         stop_if_cancelled(&context.cancel)?;
         let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir() || kind.is_symlink() && entry.path().is_dir());
-        names.push(format!(
-            "{}{}",
-            escape_controls(&entry.file_name().to_string_lossy()),
-            if is_folder { "/" } else { "" }
-        ));
+        names.push(format!("{}{}", names::shown(entry.file_name()), if is_folder { "/" } else { "" }));
     }
     if names.is_empty() {
         return Ok(ToolOutput::text(format!("[{target} is empty.]")));

@@ -13,6 +13,7 @@ mod footer;
 mod goals;
 mod hardship;
 mod headless;
+mod inputs;
 mod layers;
 mod library;
 mod lsp;

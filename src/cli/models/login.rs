@@ -1,6 +1,6 @@
 //! `pim auth login`: asks on the terminal, or reads the answers from a pipe, one to a line.
 
-use std::io::{self, BufRead, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result, ensure};
 
@@ -10,11 +10,9 @@ use crate::extensions::providers::Providers;
 use crate::extensions::providers::sign_in::Wish;
 use crate::headless::report;
 use crate::llm::models::{Account, KeyLogin, Models, Prompt};
+use crate::os::input;
 use crate::protocol::Level;
 use crate::render::text::inert;
-
-/// More than any answer may be, so that an endless pipe is refused rather than read.
-const MOST_BYTES: u64 = 1 << 20;
 
 #[derive(clap::Args, Debug)]
 pub struct LoginArgs {
@@ -88,7 +86,5 @@ fn ask(provider: &str, prompt: &Prompt) -> Result<String> {
 
 pub(super) fn read_line(question: &str) -> Result<String> {
     write!(io::stderr(), "{}", inert(question))?;
-    let mut line = Vec::new();
-    io::stdin().lock().take(MOST_BYTES).read_until(b'\n', &mut line)?;
-    Ok(encoding_rs::UTF_8.decode(&line).0.into_owned())
+    input::read_answer().context("Cannot read the answer")
 }

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::Yaml;
 
 use crate::config::text::{misread, read_text};
+use crate::config::yaml;
 
 /// The text of a file that is known to be there.
 pub fn read(path: &Path, warnings: &mut Vec<String>) -> Result<String> {
@@ -26,7 +27,7 @@ impl Document {
         let Some((front, body)) = text.strip_prefix("---").and_then(|rest| rest.split_once("\n---")) else {
             return Ok(Self { front: Yaml::Null, body: text });
         };
-        let front = YamlLoader::load_from_str(front).map_err(|error| {
+        let front = yaml::parse(front).map_err(|error| {
             anyhow!(
                 "{}:{}: the front matter is not valid YAML ({})",
                 path.display(),
@@ -34,7 +35,11 @@ impl Document {
                 error.info()
             )
         })?;
-        Ok(Self { front: front.into_iter().next().unwrap_or(Yaml::Null), body: body.trim().to_owned() })
+        if front.as_str().is_some_and(|text| text.contains(":\u{a0}")) {
+            warnings
+                .push(format!("{}: the front matter has no-break spaces. Make them ordinary ones.", path.display()));
+        }
+        Ok(Self { front, body: body.trim().to_owned() })
     }
 
     /// A field of the front matter, unless it is blank or not text.

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use super::discovery::Found;
 use super::document::Document;
 use super::walk::SKILL_FILE;
+use crate::os::names;
 use crate::protocol::{Object, SlashCommand, SlashSource};
 
 #[derive(Clone, Debug)]
@@ -34,7 +35,7 @@ impl Skill {
             None => return Ok(None),
         };
         let folder_name = || Some(path.parent()?.file_name()?.to_string_lossy().into_owned());
-        let name = document.field("name").or_else(folder_name).unwrap_or_default();
+        let name = names::composed(&document.field("name").or_else(folder_name).unwrap_or_default());
         if name.contains(char::is_whitespace) {
             warnings.push(format!("{}: /skill: cannot call a name with spaces. Use hyphens.", path.display()));
         }
@@ -67,7 +68,7 @@ pub(super) fn prompt(skills: &[Skill]) -> Option<String> {
     const LEAD: &str = "Skills: when a task fits one, read its file first. Paths in it start from that file's folder.";
     let line = |skill: &Skill| {
         let description = Vec::from_iter(skill.description.split_whitespace()).join(" ");
-        format!("\n- {} ({}): {description}", skill.name, skill.path.display())
+        format!("\n- {} ({}): {description}", skill.name, names::shown(&skill.path))
     };
     let lines: String = skills.iter().filter(|skill| !skill.manual).map(line).collect();
     (!lines.is_empty()).then(|| format!("{LEAD}{lines}"))

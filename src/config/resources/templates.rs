@@ -8,6 +8,7 @@ use regex::{Captures, Regex};
 
 use super::discovery::Found;
 use super::document::Document;
+use crate::os::names;
 use crate::protocol::{Object, SlashCommand, SlashSource};
 
 /// How much of its first line describes a template that has no description.
@@ -32,7 +33,7 @@ impl Template {
             None => first_line.to_owned(),
         };
         Ok(Some(Self {
-            name: found.path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            name: names::composed(&found.path.file_stem().unwrap_or_default().to_string_lossy()),
             description: document.field("description").unwrap_or(summary),
             argument_hint: document.field("argument-hint").unwrap_or_default(),
             body: document.body,

@@ -22,6 +22,7 @@ const recent = new Map();
 /** @type {Set<() => void>} */
 const urgent = new Set();
 let lastId = 0;
+const MOST_MEBIBYTES = 256;
 
 /** Adds methods that pim can call. @param {Record<string, Method>} more */
 export function serve(more) {
@@ -52,6 +53,9 @@ function send(message) {
   // Text that was cut in the middle of an emoji is not valid JSON to pim.
   const line = JSON.stringify(message).replace(/\\\\|\\ud[89a-f]../g, (found) => (found.length > 2 ? "\ufffd" : found));
   let bytes = Buffer.from(`${line}\n`);
+  if (bytes.length > MOST_MEBIBYTES << 20) {
+    throw new Error(`A message to pim is larger than ${MOST_MEBIBYTES} MiB. Save the data in a file instead.`);
+  }
   while (bytes.length > 0) bytes = bytes.subarray(writeSync(TO_PIM, bytes));
 }
 

@@ -25,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 use super::pty::Pty;
 use crate::os::process::{Child, Ending};
 
+/// `rpc.mjs` refuses to send a longer one.
 const LONGEST_LINE: usize = 256 << 20;
 const ENDED: &str = "The extension host has stopped.";
 /// How long a call is out before the host is pinged, and how long the ping may take.

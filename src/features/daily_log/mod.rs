@@ -15,9 +15,9 @@ use serde_json::{Value, json};
 use self::note::Section;
 use crate::config::{Config, read_text};
 use crate::engine::{Availability, Feature, Tool, ToolContext};
-use crate::os::files;
 use crate::os::lock::FileLock;
 use crate::os::process::{self, Ending, Observer, Options, Program, Stream};
+use crate::os::{files, input};
 use crate::protocol::{CardBody, ToolCard, ToolOutput, ToolSpec};
 
 const DIR: &str = "DAILY_LOG_DIR";
@@ -161,11 +161,10 @@ fn read_template(name: &str, config: &Config) -> Result<String> {
 /// A note that is not there yet begins as `start`.
 fn add(item: &str, section: &Section, path: &Path, start: String) -> Result<()> {
     let _lock = FileLock::acquire(path)?;
-    let text = match fs::metadata(path) {
+    let text = match input::read_file(path, input::MOST_TEXT_BYTES) {
         Err(error) if error.kind() == ErrorKind::NotFound => start,
-        found => {
-            ensure!(found?.is_file(), "it is not a regular file");
-            let text = String::from_utf8(fs::read(path)?).ok().filter(|text| !text.contains('\0'));
+        bytes => {
+            let text = String::from_utf8(bytes?).ok().filter(|text| !text.contains('\0'));
             text.context("it is not UTF-8. Save it as UTF-8 first.")?
         }
     };

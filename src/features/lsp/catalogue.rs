@@ -6,9 +6,9 @@ use anyhow::{Context, Result, anyhow, bail};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::Yaml;
 
-use crate::config::{Config, Trust, json, read_text};
+use crate::config::{Config, Trust, json, read_text, yaml};
 use crate::protocol::Object;
 
 const FILE_NAMES: [&str; 3] = ["lsp.yml", "lsp.yaml", "lsp.json"];
@@ -143,8 +143,8 @@ fn read(path: &Path) -> Result<Option<Object>> {
         return json::read(path);
     }
     let parse = || -> Result<Option<Object>> {
-        let documents = YamlLoader::load_from_str(&read_text(path)?.unwrap_or_default())?;
-        Ok(serde_json::from_value(documents.first().map(to_json).unwrap_or_default())?)
+        let document = yaml::parse(&read_text(path)?.unwrap_or_default())?;
+        Ok(serde_json::from_value(to_json(&document))?)
     };
     parse().with_context(|| path.display().to_string())
 }

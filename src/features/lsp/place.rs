@@ -1,13 +1,12 @@
 //! Files and positions, between the model's terms and the protocol's: URIs, lines from 0 and UTF-16 columns.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::os::paths;
+use crate::os::{input, paths};
 use crate::render::text::clip;
 use crate::tools::disk::{MOST_EDITED_BYTES, TextFile};
 
@@ -27,8 +26,7 @@ pub fn path_of(uri: &Value) -> Option<PathBuf> {
 
 /// The file as servers are shown it, with no byte order mark and LF for each CRLF.
 pub fn text_of(path: &Path) -> Option<String> {
-    fs::metadata(path).ok().filter(|found| found.is_file() && found.len() <= MOST_EDITED_BYTES)?;
-    Some(TextFile::new(&String::from_utf8_lossy(&fs::read(path).ok()?)).text)
+    Some(TextFile::new(&String::from_utf8_lossy(&input::read_file(path, MOST_EDITED_BYTES as usize).ok()?)).text)
 }
 
 /// `src/a.rs:3:9`.

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::definition::Definition;
-use crate::config::{Config, json};
+use crate::config::{Config, json, misread};
 use crate::os::spelling::did_you_mean;
 use crate::protocol::Object;
 
@@ -85,7 +85,9 @@ impl Listing {
 
     fn add_file(&mut self, path: &Path, scope: Scope) {
         let file = json::read::<File>(path).inspect_err(|error| self.problems.push(error.to_string()));
-        for (name, written) in file.ok().flatten().map(|file| file.servers).unwrap_or_default() {
+        let servers = file.ok().flatten().map(|file| file.servers).unwrap_or_default();
+        self.problems.extend(misread(path, &serde_json::to_string(&servers).unwrap_or_default()));
+        for (name, written) in servers {
             if let Err(error) = self.add(&name, written, scope, path) {
                 self.problems.push(format!("{}: server \"{name}\" is left out: {error}", path.display()));
             }

@@ -5,6 +5,7 @@ use jiff::civil::Date;
 
 use super::store::{self, LONG_TERM, SCRATCHPAD, STATE, USER};
 use super::{Store, entry, scratchpad, skills};
+use crate::config::misread;
 
 /// With the lead and the headings.
 pub const MOST_CHARS: usize = 16_000;
@@ -15,8 +16,11 @@ const CLOSE: &str = "\n</memory>";
 
 /// `None` if the memory holds nothing. A file that cannot be read is named in `problems`.
 pub fn section(store: &Store, today: Date, problems: &mut Vec<String>) -> Option<String> {
-    let mut read =
-        |file: &str| store.read(file).map_err(|error| problems.push(format!("{error:#}"))).unwrap_or_default();
+    let mut read = |file: &str| {
+        let text = store.read(file).map_err(|error| problems.push(format!("{error:#}"))).unwrap_or_default();
+        problems.extend(misread(&store.memory.join(file), &text));
+        text
+    };
     let yesterday = today.saturating_sub(1.day());
     let mut state = entry::parse(&read(STATE));
     state.retain(|entry| !matches!(entry.get("status"), "past" | "archived"));

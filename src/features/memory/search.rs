@@ -9,14 +9,15 @@ use anyhow::{Result, ensure};
 use memchr::memmem::Finder;
 use rayon::prelude::*;
 use rustix::fs::{Mode, OFlags};
+use unicode_normalization::is_nfc;
 
 use super::{Store, entry, store, sync};
+use crate::os::{input, names};
 
 pub const RESULTS: usize = 5;
 const MOST_TERMS: usize = 64;
 const CONTEXT_LINES: usize = 2;
 const SHOWN_LINE_BYTES: usize = 600;
-const LARGEST_FILE_BYTES: u64 = 16 << 20;
 
 pub struct Hit {
     pub file: String,
@@ -32,6 +33,8 @@ struct Query {
     terms: Vec<Finder<'static>>,
     /// Folding ASCII alone is many times quicker, and enough for most queries.
     needs_full_folding: bool,
+    /// The query has letters that a file may store with their accents apart.
+    needs_composing: bool,
 }
 
 /// Scripts that do not put spaces between words.
@@ -56,16 +59,18 @@ pub fn terms(phrase: &str) -> Vec<String> {
 
 impl Query {
     fn new(query: &str) -> Self {
-        let phrase = Vec::from_iter(query.split_whitespace()).join(" ").to_lowercase();
+        let phrase = names::composed(&Vec::from_iter(query.split_whitespace()).join(" ").to_lowercase());
         let terms = Some(terms(&phrase)).filter(|terms| !terms.is_empty()).unwrap_or_else(|| vec![phrase.clone()]);
         Self {
             terms: terms.iter().map(|term| Finder::new(term).into_owned()).collect(),
             needs_full_folding: phrase.chars().any(|letter| !letter.is_ascii() && letter.is_lowercase()),
+            needs_composing: names::decomposed(&phrase) != phrase,
             phrase: Finder::new(&phrase).into_owned(),
         }
     }
 
     fn fold(&self, text: &str) -> String {
+        let text = if self.needs_composing && !is_nfc(text) { &names::composed(text) } else { text };
         // How the letters that have a case begin in UTF-8. CJK text has none, and is slow to fold.
         let has_cased = || text.bytes().any(|byte| matches!(byte, 0xC3..=0xD6 | 0xE1 | 0xE2));
         if self.needs_full_folding && has_cased() { text.to_lowercase() } else { text.to_ascii_lowercase() }
@@ -111,8 +116,8 @@ impl Query {
 fn read_quickly(path: &Path) -> Option<String> {
     let file = rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).ok()?;
     let mut bytes = Vec::with_capacity(16 * 1024);
-    File::from(file).take(LARGEST_FILE_BYTES).read_to_end(&mut bytes).ok()?;
-    Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    File::from(file).take(input::MOST_TEXT_BYTES as u64).read_to_end(&mut bytes).ok()?;
+    Some(input::with_line_feeds(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
 }
 
 pub fn report(store: &Store, query: &str, limit: usize) -> Result<String> {

@@ -1,7 +1,7 @@
 //! Reading and changing a memory's files. Every change is made under one lock, and then recorded.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::entry::{self, Entry};
 use super::{Store, history, manager};
 use crate::config::read_text;
-use crate::os::files;
+use crate::os::{files, input};
 
 pub const LONG_TERM: &str = "MEMORY.md";
 pub const USER: &str = "USER.md";
@@ -97,15 +97,18 @@ impl Store {
     /// Only under the lock, as are the methods below.
     pub fn save(&self, file: &str, text: &str) -> Result<()> {
         let path = self.memory.join(file);
-        let before = fs::read(&path).unwrap_or_default();
+        let before = match input::read_file(&path, input::MOST_TEXT_BYTES) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            bytes => bytes.with_context(|| format!("Cannot read {}", path.display()))?,
+        };
         ensure!(
-            !encoding_rs::UTF_8.decode(&before).2,
+            !input::is_lossy(&before),
             "{} has characters that are not UTF-8, which a change would lose. Save it as UTF-8 first.",
             path.display()
         );
         ensure!(
             text.len() <= MOST_FILE_BYTES.max(before.len()),
-            "{file} would pass {} MB. Remove entries from it first.",
+            "{file} would pass {} MiB. Remove entries from it first.",
             MOST_FILE_BYTES >> 20
         );
         write(&path, format!("{}\n", text.trim_end()))

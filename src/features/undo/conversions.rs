@@ -1,11 +1,12 @@
 //! Which files git may have stored otherwise than they are on disk. Finding out for sure costs a read for each.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use git2::{Config, Index, Repository};
+
+use crate::os::input;
 
 const FILE: &[u8] = b".gitattributes";
 const CONVERTING: [&str; 6] = ["text", "eol", "crlf", "ident", "filter", "working-tree-encoding"];
@@ -33,7 +34,7 @@ impl Conversions {
     }
 
     fn add(&mut self, folder: &[u8], file: &Path) {
-        let bytes = file.is_file().then(|| fs::read(file).ok()).flatten().unwrap_or_default();
+        let bytes = input::read_start(file, input::MOST_TEXT_BYTES).unwrap_or_default();
         for line in String::from_utf8_lossy(&bytes).lines() {
             let mut words = line.split_whitespace();
             let Some(pattern) = words.next().filter(|pattern| !pattern.starts_with('#')) else { continue };

@@ -13,7 +13,7 @@ use super::catalog::built_in;
 use super::compat::{HONOURED, IRRELEVANT, UNUSED};
 use super::definition::ProviderDefinition;
 use super::local::ServerKind;
-use crate::config::{Config, json, read_text};
+use crate::config::{Config, json, misread, read_text};
 use crate::os::paths::with_tilde;
 use crate::os::spelling::did_you_mean;
 use crate::protocol::Object;
@@ -102,6 +102,7 @@ impl Definitions {
         });
         match providers {
             Ok(providers) => {
+                self.warnings.extend(misread(path, &serde_json::to_string(&providers).unwrap_or_default()));
                 for (id, entry) in providers {
                     let place = format!("{}: providers.{id}", path.display());
                     if let Err(problem) = self.add_provider(&id, &entry, &place) {

@@ -6,7 +6,9 @@ use super::fault::Fault;
 use super::history::is_blank;
 use super::json::{self, Lenient};
 use crate::llm::{Completion, Failure, Progress};
-use crate::protocol::{AssistantMessage, Content, Delta, Model, StopReason, Thinking, ToolCall, Usage, now_ms};
+use crate::protocol::{
+    AssistantMessage, Content, Delta, Model, StopReason, Thinking, ToolCall, Usage, nesting, now_ms,
+};
 
 /// Far above any model's output limit. It stops a server that never ends.
 const MAX_BYTES: usize = 32 << 20;
@@ -254,6 +256,9 @@ fn read_arguments(text: &str) -> Result<Value, String> {
     };
     match parsed {
         Ok(Value::Null) => Ok(Value::Object(Default::default())),
+        Ok(arguments) if nesting::depth(&arguments) > nesting::DEEPEST => {
+            Err(format!("The arguments nest deeper than {} levels. Flatten them.", nesting::DEEPEST))
+        }
         Ok(arguments @ Value::Object(_)) => Ok(arguments),
         Ok(_) => Err("The arguments must be a JSON object.".to_owned()),
         Err(error) if error.is_eof() => Err(format!(

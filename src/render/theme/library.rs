@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::sheet::Sheet;
 use super::{Appearance, Theme, color, pi};
-use crate::os::Env;
 use crate::os::spelling::did_you_mean;
+use crate::os::{Env, input};
 
 const NO_COLOR: &str = "no-color";
 const BUILT_IN: [(&str, &str); 5] = [
@@ -149,8 +149,7 @@ fn is(file: &Path, extension: &str) -> bool {
 }
 
 fn read(file: &Path) -> Result<String> {
-    let bytes = fs::read(file).map_err(|error| anyhow!("{}: {error}.", file.display()))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    input::read_text(file).map_err(|error| anyhow!("{}: {error}.", file.display()))
 }
 
 /// Pi's themes name themselves. One that is too broken for that goes by its file, as ours do.

@@ -1,13 +1,11 @@
 //! The start of whatever a path names, for a preview.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::{fs, io};
 
-use rustix::fs::OFlags;
+use crate::os::input;
 
-const MOST_BYTES: u64 = 8 * 1024;
+const MOST_BYTES: usize = 8 * 1024;
 const MOST_NAMES: usize = 1000;
 
 #[derive(Debug, PartialEq)]
@@ -36,10 +34,5 @@ pub fn head(path: &Path) -> io::Result<Head> {
     if !metadata.is_file() {
         return Ok(Head::Special);
     }
-    // Some of the kernel's files look ordinary and yet wait for something to happen.
-    let file = File::options().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(path)?;
-    let mut bytes = Vec::new();
-    file.take(MOST_BYTES).read_to_end(&mut bytes)?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    Ok(if text.contains('\0') { Head::Binary { bytes: metadata.len() } } else { Head::Text(text.into_owned()) })
+    Ok(input::decode(&input::read_start(path, MOST_BYTES)?).map_or(Head::Binary { bytes: metadata.len() }, Head::Text))
 }

@@ -11,6 +11,7 @@ use super::incoming::{Arrival, Key, Update};
 use super::settings::{self, Flags, Settings};
 use super::{commands, intake};
 use crate::config::{Config, json};
+use crate::os::input;
 use crate::render::text::one_line;
 
 const CODE_LASTS: Duration = Duration::from_secs(600);
@@ -66,7 +67,7 @@ fn ask_for_token() -> Result<String> {
     const REQUEST: &str = "Make a bot with @BotFather in Telegram, and paste its token: ";
     let typed = match io::stdin().is_terminal() {
         true => rpassword::prompt_password(REQUEST)?,
-        false => io::stdin().lines().next().transpose()?.unwrap_or_default(),
+        false => input::read_answer().context("Cannot read the token")?,
     };
     Ok(typed.trim().into())
 }

@@ -12,6 +12,7 @@ use tokio::sync::watch;
 
 use super::digest;
 use crate::os::files::{PRIVATE, create_private_dir, write_atomic};
+use crate::os::input;
 
 const SHORTEST: usize = 32;
 
@@ -66,8 +67,8 @@ impl TokenFile {
     }
 
     fn read(&self) -> Result<String> {
-        let text = fs::read_to_string(&self.0).with_context(|| format!("Cannot read {}", self.0.display()))?;
-        let token = text.trim_start_matches('\u{feff}').trim();
+        let text = input::read_text(&self.0).with_context(|| format!("Cannot read {}", self.0.display()))?;
+        let token = text.trim();
         ensure!(
             token.len() >= SHORTEST && token.bytes().all(|byte| byte.is_ascii_alphanumeric()),
             "{} does not hold a token of {SHORTEST} or more letters and digits. `pim serve --rotate-token` makes one.",

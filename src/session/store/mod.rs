@@ -9,12 +9,16 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
 
 pub use self::summary::SessionSummary;
 use super::{Session, line};
 use crate::config::Config;
 use crate::os::paths;
 use crate::protocol::{EntryKind, SessionHeader};
+
+/// A name has 255 bytes on Linux, and four go to the dashes around this. macOS counts characters.
+const LONGEST_FLAT_NAME: usize = 251;
 
 /// The folder for the sessions of `cwd`.
 pub fn dir_for(config: &Config, cwd: &Path) -> PathBuf {
@@ -23,7 +27,11 @@ pub fn dir_for(config: &Config, cwd: &Path) -> PathBuf {
 
 fn default_dir(config: &Config, cwd: &Path) -> PathBuf {
     let cwd = cwd.to_string_lossy();
-    let flat = cwd.strip_prefix('/').unwrap_or(&cwd).replace(['/', '\\', ':'], "-");
+    let mut flat = cwd.strip_prefix('/').unwrap_or(&cwd).replace(['/', '\\', ':'], "-");
+    if (if cfg!(target_os = "macos") { flat.encode_utf16().count() } else { flat.len() }) > LONGEST_FLAT_NAME {
+        let hash = format!("{:x}", Sha256::digest(cwd.as_bytes()));
+        flat = format!("{}-{hash:.16}", &flat[..flat.floor_char_boundary(LONGEST_FLAT_NAME - 17)]);
+    }
     config.agent_dir.join("sessions").join(format!("--{flat}--"))
 }
 

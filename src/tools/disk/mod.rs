@@ -3,9 +3,9 @@
 mod commit;
 mod text;
 
-use std::fs::{self, File, Metadata, OpenOptions};
-use std::io::{self, Read};
-use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Error, Result, anyhow, bail};
@@ -15,7 +15,7 @@ use super::budget::size;
 use super::typography;
 use crate::engine::ToolContext;
 use crate::os::sandbox::Confinement;
-use crate::os::{paths, spelling};
+use crate::os::{input, names, spelling};
 use crate::protocol::ToolCall;
 pub use commit::{Step, commit};
 pub use text::{Splice, TextFile, shared_ends};
@@ -24,6 +24,7 @@ pub use text::{Splice, TextFile, shared_ends};
 pub const SNIFFED_BYTES: usize = 8 * 1024;
 /// The largest file that is held in memory to be edited or compared.
 pub const MOST_EDITED_BYTES: u64 = 8 << 20;
+const LONGEST_PATH: usize = 4096;
 /// Names in a folder that are searched for a likeness.
 const MOST_SIBLINGS: usize = 10_000;
 
@@ -40,6 +41,9 @@ impl Target {
         if written.trim().is_empty() {
             bail!("The path is empty. Name a file.");
         }
+        if written.len() > LONGEST_PATH {
+            bail!("The path is longer than {LONGEST_PATH} bytes. Give only the file's name and folders.");
+        }
         let mut path = context.resolve(written.strip_prefix("file://").unwrap_or(written));
         // Models copy the `@` of a mention, but `@types` is a real name too.
         if let Some(mentioned) = written.strip_prefix('@').map(|rest| context.resolve(rest))
@@ -50,7 +54,9 @@ impl Target {
         }
         let confinement = context.config.confinement();
         confinement.iter().try_for_each(|confinement| confinement.require_readable(&path))?;
-        Ok(Self { shown: paths::relative(&path, &context.config.cwd), path, confinement })
+        let inside = path.strip_prefix(&context.config.cwd).unwrap_or(&path);
+        let shown = names::shown(if inside.as_os_str().is_empty() { Path::new(".") } else { inside });
+        Ok(Self { shown, path, confinement })
     }
 
     /// A path that must be a file's. Resolving it would drop the `/` that says it is not.
@@ -81,21 +87,17 @@ impl Target {
     pub fn open(&self) -> Result<(File, Metadata)> {
         let metadata = self.metadata()?;
         self.require_regular(&metadata)?;
-        // Some files under /proc are regular and still block.
-        let file = OpenOptions::new().read(true).custom_flags(nix::libc::O_NONBLOCK).open(&self.path);
-        Ok((file.map_err(|error| self.explain(&error))?, metadata))
+        Ok((input::open(&self.path).map_err(|error| self.explain(&error))?, metadata))
     }
 
     /// The whole of a file that is to be changed.
     pub fn load(&self) -> Result<Vec<u8>> {
-        let (mut file, metadata) = self.open()?;
+        let (file, metadata) = self.open()?;
         if metadata.len() > MOST_EDITED_BYTES {
             let (actual, most) = (size(metadata.len()), size(MOST_EDITED_BYTES));
             bail!("{self} is {actual}, and files over {most} cannot be edited. Change it with a command such as sed.");
         }
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).map_err(|error| self.explain(&error))?;
-        Ok(bytes)
+        input::read(file, MOST_EDITED_BYTES as usize).map_err(|error| self.explain(&error))
     }
 
     /// Fails if the sandbox forbids a change to the file, or to the link that leads to it.

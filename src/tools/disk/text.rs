@@ -34,7 +34,7 @@ impl<'a> TextFile<'a> {
             Some((encoding, _)) if encoding != UTF_8 => format!("is in {}", encoding.name()),
             _ => {
                 let line = memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count() + 1;
-                format!("is not valid UTF-8 (first on line {line}); it may be Latin-1")
+                format!("is not valid UTF-8 (first on line {line}); it may be Latin-1, Shift-JIS or the like")
             }
         };
         bail!("{target} {cause}. Editing it as UTF-8 would damage it. Use sed, or iconv there and back.")

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::RegexMatcher;
-use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkContextKind, SinkMatch};
+use grep_searcher::{Encoding, Searcher, SearcherBuilder, Sink, SinkContext, SinkContextKind, SinkMatch};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -107,6 +107,8 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
     let mut searcher = SearcherBuilder::new();
     searcher.line_terminator(LineTerminator::crlf()).line_number(mode == Mode::Content).multi_line(pattern.multiline);
     searcher.before_context(context_lines).after_context(context_lines).heap_limit(Some(MOST_HELD_BYTES));
+    // Decoding takes time, and matters only where U+FFFD can match.
+    searcher.encoding(pattern.has_wildcard().then(|| Encoding::new("utf-8")).transpose()?);
 
     let ranking = Ranking::new(scope.limit());
     scope.walk(|| {
@@ -115,6 +117,7 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
             matcher: matcher.clone(),
             folder: Folder::default(),
             mode,
+            needs_utf8: !pattern.is_ascii(),
             cancel: &context.cancel,
         };
         let (scope, ranking) = (&scope, &ranking);
@@ -134,13 +137,21 @@ struct Worker<'a> {
     matcher: RegexMatcher,
     folder: Folder,
     mode: Mode,
+    needs_utf8: bool,
     cancel: &'a CancellationToken,
 }
 
 impl Worker<'_> {
     fn search(&mut self, path: &Path, scope: &Scope, ranking: &Ranking) -> io::Result<()> {
         let file = self.folder.open(path)?;
-        let source = TextOnly { file: &file, position: 0, may_hold_nul: false, is_binary: false, cancel: self.cancel };
+        let source = TextOnly {
+            file: &file,
+            position: 0,
+            may_hold_nul: false,
+            is_binary: false,
+            is_utf8: self.needs_utf8.then_some(true),
+            cancel: self.cancel,
+        };
         // The searcher would spend a system call on three bytes, to look for a byte order mark.
         let mut source = BufReader::new(source);
         let score = LazyCell::new(|| rustix::fs::fstat(&file).map_or(0, |stat| recency(&stat)));
@@ -155,7 +166,11 @@ impl Worker<'_> {
         };
         self.searcher.search_reader(&self.matcher, &mut source, &mut hits)?;
         let Seen { count, rows, .. } = hits.seen;
-        if count == 0 || source.get_ref().is_binary {
+        let TextOnly { is_binary, is_utf8, .. } = source.into_inner();
+        if count == 0 && !is_binary && is_utf8 == Some(false) {
+            scope.note_not_utf8(path);
+        }
+        if count == 0 || is_binary {
             return Ok(());
         }
         let score = if self.mode == Mode::Count { count as i64 } else { *score };
@@ -178,6 +193,8 @@ struct TextOnly<'a> {
     position: usize,
     may_hold_nul: bool,
     is_binary: bool,
+    /// So far, if that is of interest.
+    is_utf8: Option<bool>,
     cancel: &'a CancellationToken,
 }
 
@@ -191,6 +208,12 @@ impl Read for TextOnly<'_> {
         // The searcher decodes UTF-16, which is full of NULs.
         self.may_hold_nul |= self.position == 0 && matches!(encoding_rs::Encoding::for_bom(head), Some((_, 2)));
         self.is_binary = !self.may_hold_nul && memchr::memchr(0, head).is_some();
+        if self.is_utf8 == Some(true) && !self.may_hold_nul {
+            // A read may start and end inside a character.
+            let cut = buffer[..count].iter().take(self.position.min(3)).take_while(|byte| *byte & 0xC0 == 0x80).count();
+            self.is_utf8 =
+                Some(str::from_utf8(&buffer[cut..count]).err().is_none_or(|error| error.error_len().is_none()));
+        }
         self.position += count;
         Ok(if self.is_binary { 0 } else { count })
     }

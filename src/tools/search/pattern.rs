@@ -3,6 +3,7 @@
 use anyhow::{Result, anyhow};
 use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
 use serde::Deserialize;
+use unicode_normalization::UnicodeNormalization;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,22 +20,26 @@ pub struct Pattern {
 impl Pattern {
     /// Why the pattern may miss text that is there.
     pub fn doubt(&self) -> Option<&'static str> {
-        if !self.literal && self.pattern.contains(r"\|") {
-            Some(r"\| matches a bar. Write alternatives as a|b.")
-        } else if !self.pattern.is_ascii() {
-            Some("Characters outside ASCII do not match in files saved as Latin-1 or another legacy encoding.")
-        } else {
-            None
-        }
+        (!self.literal && self.pattern.contains(r"\|")).then_some(r"\| matches a bar. Write alternatives as a|b.")
+    }
+
+    pub fn is_ascii(&self) -> bool {
+        self.pattern.is_ascii()
+    }
+
+    /// Whether some part of it stands for any character, and so for a byte that is not UTF-8 as well.
+    pub fn has_wildcard(&self) -> bool {
+        let rest = self.pattern.replace(r"\\", "").replace(r"\.", "");
+        !self.literal && [".", "[^", r"\S", r"\W", r"\D"].iter().any(|wildcard| rest.contains(wildcard))
     }
 
     pub fn compile(&self) -> Result<RegexMatcher> {
         let mut builder = RegexMatcherBuilder::new();
         builder.case_insensitive(self.ignore_case).multi_line(true).crlf(true);
-        let mut pattern = if self.literal { regex::escape(&self.pattern) } else { self.pattern.clone() };
+        let pattern = if self.literal { &regex::escape(&self.pattern) } else { &self.pattern };
+        let pattern = however_saved(pattern, self.multiline);
         if self.multiline {
             builder.dot_matches_new_line(true).line_terminator(None);
-            pattern = with_either_line_break(&pattern);
         }
         builder.build(&pattern).map_err(|error| {
             let message = error.to_string();
@@ -55,16 +60,20 @@ impl Pattern {
     }
 }
 
-/// Lets each line break outside a character class match CRLF too.
-fn with_either_line_break(pattern: &str) -> String {
+/// Outside character classes, lets a line break match CRLF too, and a letter its form with the accents apart.
+fn however_saved(pattern: &str, is_multiline: bool) -> String {
     let mut rewritten = String::new();
     let mut open_classes = 0_usize;
     let mut characters = pattern.chars();
     while let Some(character) = characters.next() {
         let escaped = if character == '\\' { characters.next() } else { None };
         match (character, escaped) {
-            ('\n', _) | (_, Some('n')) if open_classes == 0 => {
+            ('\n', _) | (_, Some('n')) if open_classes == 0 && is_multiline => {
                 rewritten += r"(?:\r?\n)";
+                continue;
+            }
+            (letter, None) if open_classes == 0 && !letter.is_ascii() && letter.nfd().ne([letter]) => {
+                rewritten += &format!("(?:{letter}|{})", regex::escape(&String::from_iter(letter.nfd())));
                 continue;
             }
             ('[', _) => open_classes += 1,

@@ -10,8 +10,8 @@ use ignore::{DirEntry, WalkBuilder, WalkState};
 use serde::Deserialize;
 
 use crate::engine::ToolContext;
-use crate::os::{files, paths};
-use crate::tools::budget::{counted, escape_controls};
+use crate::os::{files, names, paths};
+use crate::tools::budget::{clip_line, counted};
 use crate::tools::disk::Target;
 use crate::tools::stop_if_cancelled;
 
@@ -44,8 +44,31 @@ pub struct Scope<'a> {
     excluded: GlobSet,
     options: Options,
     context: &'a ToolContext,
-    unreadable: AtomicUsize,
-    first_unreadable: OnceLock<String>,
+    unreadable: Missed,
+    not_utf8: Missed,
+}
+
+/// The paths that were left out for one reason.
+#[derive(Default)]
+struct Missed {
+    count: AtomicUsize,
+    first: OnceLock<String>,
+}
+
+impl Missed {
+    fn add(&self, show: impl FnOnce() -> String) {
+        self.first.get_or_init(show);
+        self.count.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// `a.txt and 2 more paths`.
+    fn named(&self) -> Option<String> {
+        let first = self.first.get()?;
+        Some(match self.count.load(Ordering::Relaxed) {
+            0 | 1 => first.clone(),
+            count => format!("{first} and {}", counted(count - 1, "more path")),
+        })
+    }
 }
 
 impl<'a> Scope<'a> {
@@ -61,7 +84,7 @@ impl<'a> Scope<'a> {
         } else if let Some(glob) = glob.filter(|_| is_folder) {
             let plain = glob.split(['*', '?', '[', '{', '\\']).next().unwrap_or_default();
             let (folders, rest) = glob.split_at(plain.rfind('/').map_or(0, |slash| slash + 1));
-            root = paths::resolve(folders, &base.path, &context.env.home());
+            root = names::on_disk(paths::resolve(folders, &base.path, &context.env.home()));
             // Whoever asks for `.env*` wants dotfiles.
             options.include_dotfiles |= rest.split(['/', '{', ',']).any(|name| name.starts_with('.'));
             let rest = if glob.ends_with('/') { &format!("{rest}**") } else { rest };
@@ -72,8 +95,8 @@ impl<'a> Scope<'a> {
             compile(glob.strip_prefix("./").unwrap_or(glob), glob.contains('/'))
         });
         let excluded = GlobSet::new(excluded.collect::<Result<Vec<_>>>()?.concat())?;
-        let (unreadable, first_unreadable) = Default::default();
-        Ok(Self { base, root, included, excluded, options, context, unreadable, first_unreadable })
+        let (unreadable, not_utf8) = Default::default();
+        Ok(Self { base, root, included, excluded, options, context, unreadable, not_utf8 })
     }
 
     pub fn limit(&self) -> usize {
@@ -135,15 +158,18 @@ impl<'a> Scope<'a> {
     }
 
     pub fn note_unreadable(&self, path: &Path) {
-        self.first_unreadable.get_or_init(|| self.show(path));
-        self.unreadable.fetch_add(1, Ordering::Relaxed);
+        self.unreadable.add(|| self.show(path));
+    }
+
+    pub fn note_not_utf8(&self, path: &Path) {
+        self.not_utf8.add(|| self.show(path));
     }
 
     /// `path` as results give it, ready for another tool.
     pub fn show(&self, path: &Path) -> String {
         let is_absolute = self.options.path_format.as_deref() == Some("absolute");
         let shown = if is_absolute { path } else { below(path, &self.context.config.cwd) };
-        escape_controls(&shown.to_string_lossy()).into_owned()
+        names::shown(shown)
     }
 
     /// What the walk left out that may matter.
@@ -155,12 +181,13 @@ impl<'a> Scope<'a> {
         if found_nothing && !unset.is_empty() && self.base.path.is_dir() {
             notes.push(format!("To look at more files, set {}.", unset.join(" or ")));
         }
-        if let Some(first) = self.first_unreadable.get() {
-            let more = match self.unreadable.load(Ordering::Relaxed) {
-                0 | 1 => String::new(),
-                count => format!(" and {}", counted(count - 1, "more path")),
-            };
-            notes.push(format!("Skipped {first}{more}: unreadable, or too much to hold at once. Try a command."));
+        if let Some(paths) = self.unreadable.named() {
+            notes.push(format!("Skipped {paths}: unreadable, or too much to hold at once. Try a command."));
+        }
+        if let Some(paths) = self.not_utf8.named() {
+            notes.push(format!(
+                "Characters outside ASCII cannot match in {paths}: not UTF-8, but perhaps Latin-1 or Shift-JIS. Use iconv."
+            ));
         }
         notes
     }
@@ -186,8 +213,13 @@ fn compile(glob: &str, is_anchored: bool) -> Result<Vec<Glob>> {
     let whole = if is_anchored { glob } else { &format!("**/{glob}") };
     let build = |glob: &str| GlobBuilder::new(glob).literal_separator(true).empty_alternates(true).build();
     let literal = whole.contains(']').then(|| build(&whole.replace('[', r"\[")).ok()).flatten();
+    let has_accents = !whole.is_ascii() && !whole.contains('[');
+    let respelled = [names::composed, names::decomposed].into_iter().filter(|_| has_accents);
+    let respelled = respelled.filter_map(|spell| build(&spell(whole)).ok());
     match (build(whole), literal) {
-        (Err(error), None) => bail!("The glob {glob} is not valid: {}. Put \\ before a literal bracket.", error.kind()),
-        (usual, literal) => Ok(usual.into_iter().chain(literal).collect()),
+        (Err(error), None) => {
+            bail!("The glob {} is not valid: {}. Put \\ before a literal bracket.", clip_line(glob), error.kind())
+        }
+        (usual, literal) => Ok(usual.into_iter().chain(literal).chain(respelled).collect()),
     }
 }

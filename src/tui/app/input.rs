@@ -42,6 +42,7 @@ impl App {
         match received {
             Received::Key(key) => self.key(key),
             Received::Paste(text) => self.paste(&text),
+            Received::PasteTooLarge => self.cx.fail(&attach::paste_too_large()),
             Received::Mouse(mouse) => self.mouse(mouse),
             Received::Focus(focused) => {
                 self.attention.focused = Some(focused);

@@ -10,7 +10,6 @@ mod terminal;
 mod tests;
 mod wait;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
@@ -22,6 +21,7 @@ use self::terminal::Terminal;
 pub use self::wait::Wait;
 use super::{Action, Context};
 use crate::os::clipboard::{self, Held, Wanted};
+use crate::os::input;
 use crate::protocol::{Delivery, Image, Level};
 use crate::render::image::{self, Limits, MOST_SOURCE_BYTES};
 
@@ -153,6 +153,7 @@ async fn read_clipboard(wanted: Wanted, limits: Limits, mut terminal: Terminal) 
             let prepared = spawn_blocking(move || image::prepare(&bytes, limits)).await?;
             Ok(Fetched::Images(vec![("Clipboard".to_owned(), prepared.context("Cannot attach the clipboard")?.image)]))
         }
+        Held::Text(text) if text.len() > input::MOST_PROMPT_BYTES => Err(paste_too_large()),
         Held::Text(text) if !text.is_empty() => Ok(Fetched::Text(text)),
         _ => bail!(match wanted {
             Wanted::Image => "The clipboard holds no image. Copy one, or name a file: /ss shot.png",
@@ -162,14 +163,15 @@ async fn read_clipboard(wanted: Wanted, limits: Limits, mut terminal: Terminal) 
     }
 }
 
+pub fn paste_too_large() -> anyhow::Error {
+    let cause = input::too_large(input::MOST_PROMPT_BYTES);
+    anyhow::anyhow!("Cannot take the paste: {cause}. Save it as a file, and name that in the prompt.")
+}
+
 fn read_file(path: &Path, limits: Limits) -> Result<(String, Image)> {
     let read = || {
         ensure!(path.try_exists()?, "There is no such file. Put a name with spaces in quotes.");
-        let found = fs::metadata(path)?;
-        ensure!(found.is_file(), "It is not a regular file.");
-        let limit = MOST_SOURCE_BYTES >> 20;
-        ensure!(found.len() <= MOST_SOURCE_BYTES as u64, "The file is over {limit} MiB. Shrink it first.");
-        image::prepare(&fs::read(path)?, limits)
+        image::prepare(&input::read_file(path, MOST_SOURCE_BYTES)?, limits)
     };
     let image = read().with_context(|| format!("Cannot attach {}", path.display()))?.image;
     Ok((path.file_name().unwrap_or_default().display().to_string(), image))

@@ -144,7 +144,7 @@ async fn a_file_that_cannot_be_sent_says_why_and_keeps_the_line() {
         [("gone.png", "no such file"), ("broken.png", "not a PNG"), ("./", "not a regular"), ("big.png", "25 MiB")];
     for (name, cause) in cases {
         let (mut rig, line) = (with_images(), format!("/ss {name} why"));
-        fs::File::create(rig.cwd().join("big.png")).unwrap().set_len(1 << 32).unwrap();
+        std::fs::File::create(rig.cwd().join("big.png")).unwrap().set_len(1 << 32).unwrap();
         rig.resize(200, 24).type_text(&line).press("enter").settle().await;
         assert!(rig.screen().contains(cause), "{}", rig.screen());
         assert_eq!((rig.cx().draft(), prompts(&mut rig).len()), (line, 0));

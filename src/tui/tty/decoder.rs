@@ -12,6 +12,7 @@ use termina::{Event, Parser};
 
 use super::packets::{Packets, Sifted};
 use crate::os::clipboard::kitty::Packet;
+use crate::os::input::MOST_PROMPT_BYTES;
 use crate::render::Appearance;
 use crate::tui::{Key, Mouse};
 
@@ -32,6 +33,7 @@ const BURST_GAP: Duration = Duration::from_millis(8);
 pub enum Received {
     Key(Key),
     Paste(String),
+    PasteTooLarge,
     Mouse(Mouse),
     Focus(bool),
     Background(Appearance),
@@ -83,6 +85,8 @@ impl Decoder {
         self.quick_reads = if quick && bytes.iter().copied().all(is_text) { self.quick_reads + 1 } else { 0 };
         self.unread.extend_from_slice(bytes);
         self.decode(false);
+        // One byte over the limit is enough to tell.
+        self.paste.truncate(MOST_PROMPT_BYTES + 1);
     }
 
     /// After how much silence [`Self::time_out`] is due.
@@ -155,8 +159,11 @@ impl Decoder {
     }
 
     fn end_paste(&mut self) {
-        if std::mem::replace(&mut self.pasting, Pasting::No) != Pasting::No {
-            let text = String::from_utf8_lossy(&std::mem::take(&mut self.paste)).into_owned();
+        let (pasting, paste) = (std::mem::replace(&mut self.pasting, Pasting::No), std::mem::take(&mut self.paste));
+        if paste.len() > MOST_PROMPT_BYTES {
+            self.received.push_back(Received::PasteTooLarge);
+        } else if pasting != Pasting::No {
+            let text = String::from_utf8_lossy(&paste);
             // With extended keys on, tmux can write a pasted line feed as ctrl+j.
             self.received.push_back(Received::Paste(text.replace("\x1b[106;5u", "\n").replace("\x1b[27;5;106~", "\n")));
         }

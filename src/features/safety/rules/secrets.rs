@@ -7,6 +7,7 @@ use regex::bytes::Regex;
 
 use super::git::pathspecs;
 use crate::features::safety::shell::{Invocation, Script, is_among};
+use crate::os::input;
 
 const MOST_FILES: usize = 2000;
 const MOST_COMMITS: usize = 500;
@@ -117,7 +118,7 @@ fn committed(commit: &Invocation, earlier: &[Invocation]) -> Option<String> {
         options.show_untracked_content(takes_new).include_untracked(takes_new).recurse_untracked_dirs(takes_new);
         specs.iter().for_each(|spec| _ = options.pathspec(spec));
         let forced = specs.iter().filter(|_| git.is("add") && git.has("f", "force")).find_map(|spec| {
-            let content = std::fs::read(repository.workdir()?.join(spec)).ok()?;
+            let content = input::read_start(&repository.workdir()?.join(spec), input::MOST_TEXT_BYTES).ok()?;
             Some(format!("{} in {spec}", content.split(|byte| *byte == b'\n').find_map(kind_in)?))
         });
         let diff =

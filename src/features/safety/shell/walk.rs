@@ -15,6 +15,8 @@ use crate::os::Env;
 
 /// Scripts within scripts, loops and calls.
 const MOST_NESTED: usize = 16;
+/// Brackets within brackets, for each of which the parser recurses.
+const MOST_BRACKETS: usize = 1000;
 const MOST_BYTES: usize = 256 << 10;
 const MOST_INVOCATIONS: usize = 5000;
 const MOST_LOOP_VALUES: usize = 16;
@@ -43,6 +45,16 @@ pub struct Scope {
     pub positional: Option<Vec<String>>,
 }
 
+fn nests_too_deeply(text: &str) -> bool {
+    [b"()", b"{}", b"[]"].into_iter().any(|&[opening, closing]| {
+        let mut depth = 0_usize;
+        text.bytes().any(|byte| {
+            depth = (depth + usize::from(byte == opening)).saturating_sub(usize::from(byte == closing));
+            depth > MOST_BRACKETS
+        })
+    })
+}
+
 impl<'a> Walker<'a> {
     pub fn read(text: &str, cwd: &Path, env: &'a Env) -> Script {
         let scope = Scope { cwd: cwd.to_owned(), ..Scope::default() };
@@ -54,7 +66,7 @@ impl<'a> Walker<'a> {
 
     pub fn source(&mut self, text: &str) {
         let parse = || Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program().ok();
-        match (text.len() <= MOST_BYTES).then(parse).flatten() {
+        match (text.len() <= MOST_BYTES && !nests_too_deeply(text)).then(parse).flatten() {
             Some(program) => self.deeper(|walker| program.complete_commands.iter().for_each(|list| walker.list(list))),
             None => self.script.is_unread = true,
         }

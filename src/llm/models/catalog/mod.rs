@@ -17,6 +17,7 @@ pub use providers::PROVIDERS;
 pub use refresh::refresh_catalog;
 
 use crate::config::Config;
+use crate::os::input;
 use crate::protocol::Model;
 
 /// Refreshed lists by provider, in Pi's folder and in pim's.
@@ -80,11 +81,13 @@ struct Saved {
     checked_at: i64,
 }
 
+const MOST_STORE_BYTES: usize = 256 << 20;
+
 type Store = HashMap<String, Box<RawValue>>;
 
 /// A store is only a cache, so one that cannot be read counts as empty.
 fn read_store(folder: &Path) -> Store {
-    let bytes = std::fs::read(folder.join(STORE_FILE)).unwrap_or_default();
+    let bytes = input::read_file(&folder.join(STORE_FILE), MOST_STORE_BYTES).unwrap_or_default();
     serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).unwrap_or_default()
 }
 
