@@ -7,11 +7,13 @@ use std::time::{Duration, Instant};
 use crate::engine::Toolbox;
 use crate::protocol::{BashExecution, CardBody, Message, ToolCall, ToolCard, ToolOutput};
 use crate::render::figure::Picture;
+use crate::render::output;
 
 /// How much of a call's streaming arguments is read for its title.
 const GLIMPSE: usize = 1024;
 /// How much of a running command's output is kept.
 const TAIL: usize = 32 * 1024;
+const ERROR_LINES: usize = 4;
 
 #[derive(Debug)]
 pub struct Call {
@@ -57,6 +59,17 @@ pub struct CallRow {
     /// The user ran it, and so wants to see its output.
     pub is_users: bool,
     pub pictures: Vec<Picture>,
+}
+
+impl CallRow {
+    /// Which `lines` of a failure show unasked. A command has an outcome, and may name its error anywhere. Any other
+    /// tool gives the cause first, and then help for the model.
+    pub fn failure(&self, lines: &[impl AsRef<str>]) -> Vec<usize> {
+        match self.card.outcome.is_empty() {
+            true => (0..lines.len().min(ERROR_LINES)).take_while(|at| !lines[*at].as_ref().is_empty()).collect(),
+            false => output::evidence(lines, ERROR_LINES),
+        }
+    }
 }
 
 impl Call {

@@ -9,7 +9,6 @@ use crate::render::html::{body, escape, file_link, live_markdown};
 use crate::render::{output, text};
 use crate::view::{Block, CallRow, Ending, Kind, RunSummary, Status, Transcript};
 
-const ERROR_LINES: usize = 4;
 /// A call that took less does not say how long.
 const WORTH_TIMING: Duration = Duration::from_secs(2);
 
@@ -149,7 +148,7 @@ fn evidence(row: &CallRow) -> String {
         Status::Running { .. } => output::lines(text).next_back().unwrap_or_default().into_owned(),
         Status::Failed => {
             let lines: Vec<_> = output::lines(text).collect();
-            output::evidence(&lines, ERROR_LINES).into_iter().map(|index| &*lines[index]).collect::<Vec<_>>().join("\n")
+            row.failure(&lines).into_iter().map(|index| &*lines[index]).collect::<Vec<_>>().join("\n")
         }
         _ => String::new(),
     };

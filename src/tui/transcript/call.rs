@@ -11,7 +11,6 @@ use crate::render::{Cut, Document, Margin, Passage, Shape, Styled, Title, output
 use crate::view::{CallRow, Status};
 
 const DIFF_LINES: usize = 8;
-const ERROR_LINES: usize = 4;
 const USER_LINES: usize = 20;
 /// A line of evidence that is longer is clipped to one row instead of wrapped.
 const LONGEST_WRAPPED: usize = 300;
@@ -86,7 +85,7 @@ fn evidence(printed: &str, row: &CallRow, dress: &Dress, document: &mut Document
     let lines: Vec<_> = output::lines(printed).collect();
     let shown: Vec<usize> = match row.is_users {
         true => (lines.len().saturating_sub(USER_LINES)..lines.len()).collect(),
-        false => output::evidence(&lines, ERROR_LINES),
+        false => row.failure(&lines),
     };
     let hidden = lines.len() - shown.len();
     if row.is_users && hidden > 0 {

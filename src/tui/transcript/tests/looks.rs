@@ -178,3 +178,10 @@ async fn any_text_draws_at_any_size_and_stays_inside_it() {
         }
     });
 }
+
+#[tokio::test]
+async fn a_failed_edit_shows_its_cause_and_not_the_similar_lines() {
+    let refusal = ToolOutput::error("oldText was not found.\n\nSimilar:\n1:raise ValueError: a\n2:b\n\nSimilar:\n9:c");
+    let screen = showing(80, 24, used("edit", json!({ "path": "a.py" }), refusal)).screen();
+    assert!(screen.contains("oldText was not found.") && !screen.contains("ValueError"), "{screen}");
+}
