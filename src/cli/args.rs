@@ -58,7 +58,7 @@ pub struct Args {
     /// Answer the prompts on standard output, then exit
     #[arg(short, long)]
     pub print: bool,
-    /// What standard output carries; daemon, web and telegram stand for pim serve
+    /// json prints every event; rpc also reads commands; daemon, web and telegram stand for pim serve
     #[arg(long, value_enum)]
     pub mode: Option<Mode>,
     /// Write a session file as HTML, to the path that follows it if there is one
@@ -208,11 +208,8 @@ pub struct Args {
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Mode {
-    /// The terminal, or with --print the answer
     Text,
-    /// Every event, as a line of JSON
     Json,
-    /// Responses and events, for commands read from standard input
     Rpc,
 }
 
@@ -261,6 +258,16 @@ impl Args {
 
     pub fn read(mut written: Vec<OsString>) -> Result<Self, clap::Error> {
         respell_serve(&mut written);
+        respell_help(&mut written);
+        if let [_, word] = &written[..]
+            && let Some(word) = word.to_str()
+            && let Some(meant) = meant_by(word)
+        {
+            let words = format!(
+                "There is no command {word}. Did you mean `pim {meant}`? `pim -- {word}` sends it as a prompt.\n"
+            );
+            return Err(clap::Error::raw(ErrorKind::InvalidSubcommand, words));
+        }
         // clap wants a subcommand first, so it moves ahead of the flags that every command takes.
         let mut at = 1;
         while let Some(word) = written.get(at).and_then(|word| word.to_str()) {
@@ -317,6 +324,34 @@ fn respell_serve(written: &mut Vec<OsString>) {
         let surface = (mode != "daemon").then(|| format!("--surfaces={mode}").into());
         written.splice(1..1, ["serve".into()].into_iter().chain(surface));
     }
+}
+
+/// `pim help` and `pim help serve`. With any other words, `help` starts a prompt.
+fn respell_help(written: &mut [OsString]) {
+    if let [_, words @ ..] = written
+        && let [help, topic @ ..] = words
+        && help == "help"
+        && topic.first().is_none_or(|name| topic.len() == 1 && Args::command().find_subcommand(name).is_some())
+    {
+        *help = "--help".into();
+        words.reverse();
+    }
+}
+
+/// The command for a lone word that is one slip from a subcommand, or is one in other agents.
+fn meant_by(word: &str) -> Option<String> {
+    const GUESSES: [(&str, &str); 4] =
+        [("login", "auth login"), ("logout", "auth logout"), ("resume", "--resume"), ("version", "--version")];
+    if let Some((_, meant)) = GUESSES.iter().find(|(guess, _)| *guess == word) {
+        return Some((*meant).to_owned());
+    }
+    if word.len() < 4 || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return None;
+    }
+    let command = Args::command();
+    let mut names = command.get_subcommands().map(clap::Command::get_name);
+    let near = names.find(|name| strsim::damerau_levenshtein(name, word) == 1);
+    near.filter(|_| command.find_subcommand(word).is_none()).map(str::to_owned)
 }
 
 /// Takes out the long option that `error` is about, with its value if, as Pi sees it, it has one.

@@ -1,4 +1,4 @@
-use crate::support::{Finished, Home};
+use crate::support::{Finished, Home, Reply};
 
 #[test]
 fn bash_completes_commands_and_flags() {
@@ -24,4 +24,17 @@ fn the_licences_cover_data_libraries_vendored_code_and_grammars() {
     for expected in ["models.dev", "\nratatui 0.", "the libgit2 contributors", "Oniguruma", "syntaxes/"] {
         assert!(finished.success().contains(expected), "{expected}");
     }
+}
+
+#[test]
+fn a_word_that_was_meant_as_a_command_is_no_prompt() {
+    let home = Home::new();
+    assert!(home.run(&["help"]).success().contains("Examples:"));
+    assert!(home.run(&["help", "serve"]).success().contains("--rotate-token"));
+    assert!(home.run(&["docter"]).failure().contains("Did you mean `pim doctor`?"));
+    assert!(home.run(&["login"]).failure().contains("Did you mean `pim auth login`?"));
+    assert!(home.server.requests().is_empty());
+    home.server.script(["One.", "Two.", "Three."].map(Reply::text));
+    assert_eq!(home.run(&["--", "docter"]).success(), "One.\n");
+    assert_eq!(home.run(&["help", "me"]).success(), "Three.\n");
 }
