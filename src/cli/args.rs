@@ -35,7 +35,7 @@ const LONG_SHORTS: [(&str, &str); 8] = [
 /// Put before a word so that clap does not read it as a flag. No real argument can hold it.
 const NOT_A_FLAG: char = '\0';
 
-const EXAMPLES: &str = "\
+pub const EXAMPLES: &str = "\
 Examples:
   pim                                 Open the terminal
   pim -c                              Continue this folder's latest session

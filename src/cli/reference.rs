@@ -4,10 +4,19 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::CommandFactory;
+use clap::{Command, CommandFactory};
 use clap_complete::Shell;
+use clap_mangen::roff::{Roff, bold, roman};
 
-use super::args::Args;
+use super::args::{Args, EXAMPLES};
+
+/// What `man` leaves of 80 columns.
+const MAN_COLUMNS: usize = 72;
+const FILES: [(&str, &str); 3] = [
+    ("~/.pim/", "pim's own settings.json, models.json, themes, keymaps and checkpoints"),
+    ("~/.pi/agent/", "Settings, logins, skills and sessions, shared with Pi"),
+    ("AGENTS.md, .pi/", "A project's instructions, and its settings once you trust it"),
+];
 
 pub fn completions(shell: Shell) -> Result<ExitCode> {
     // The generator panics on a closed pipe.
@@ -18,8 +27,41 @@ pub fn completions(shell: Shell) -> Result<ExitCode> {
 }
 
 pub fn man_page() -> Result<ExitCode> {
-    clap_mangen::Man::new(Args::command()).render(&mut io::stdout())?;
+    let (mut pim, out) = (Args::command(), &mut io::stdout().lock());
+    let man = clap_mangen::Man::new(pim.clone());
+    man.render_title(out)?;
+    man.render_name_section(out)?;
+    let mut page = Roff::new();
+    verbatim(
+        page.control("SH", ["SYNOPSIS"]),
+        &pim.render_usage().to_string().replace("Usage:", "      ").replace("       ", ""),
+    );
+    out.write_all(page.to_roff().as_bytes())?;
+    man.render_options_section(out)?;
+
+    let mut page = Roff::new();
+    describe_subcommands(page.control("SH", ["COMMANDS"]), &Args::command(), "pim");
+    verbatim(page.control("SH", ["EXAMPLES"]), EXAMPLES.trim_start_matches("Examples:\n"));
+    page.control("SH", ["FILES"]);
+    for (path, holds) in FILES {
+        page.control("TP", []).text([bold(path)]).text([roman(holds)]);
+    }
+    out.write_all(page.to_roff().as_bytes())?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn describe_subcommands(page: &mut Roff, parent: &Command, lead: &str) {
+    for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
+        let name = format!("{lead} {}", command.get_name());
+        let mut alone = command.clone().bin_name(&name).disable_help_flag(true).disable_help_subcommand(true);
+        alone = alone.term_width(MAN_COLUMNS);
+        verbatim(page.control("SS", [&*name]), &alone.render_help().to_string());
+        describe_subcommands(page, command, &name);
+    }
+}
+
+fn verbatim(page: &mut Roff, text: &str) {
+    page.control("nf", []).text([roman(text.trim_end())]).control("fi", []);
 }
 
 pub fn licences() -> Result<ExitCode> {

@@ -13,7 +13,7 @@ fn bash_completes_commands_and_flags() {
 #[test]
 fn the_man_page_names_flags_and_commands() {
     let finished = Home::new().run(&["man"]);
-    for expected in [".TH pim 1", r"\-\-continue", r"pim\-serve"] {
+    for expected in [".TH pim 1", r"\-\-continue", r"\-\-rotate\-token", "pim auth login"] {
         assert!(finished.success().contains(expected), "{expected}");
     }
 }
