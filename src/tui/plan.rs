@@ -98,7 +98,8 @@ fn step_rows(step: &PlanStep, width: usize, theme: &Theme) -> Vec<Line<'static>>
 
 fn files(changed: &[ChangedFile], width: usize, theme: &Theme) -> Vec<Line<'static>> {
     let row = |file: &ChangedFile| {
-        let (added, removed) = (format!(" +{}", file.added), format!(" -{}", file.removed));
+        let counted = |sign, lines| if lines > 0 { format!(" {sign}{lines}") } else { String::new() };
+        let (added, removed) = (counted('+', file.added), counted('-', file.removed));
         let path = text::one_line(&file.path);
         let path = text::clip_start(&path, width.saturating_sub(added.len() + removed.len())).into_owned();
         let counts =

@@ -123,7 +123,7 @@ impl Status {
             Some((due, retry)) => {
                 let left = Duration::from_secs((*due - now).as_secs_f64().ceil() as u64);
                 let end = format!(" · retry {}/{} in {}", retry.attempt, retry.max_attempts, text::elapsed(left));
-                (first_sentence(&retry.error_message).to_owned(), end, "status.retry")
+                (cause(&retry.error_message).to_owned(), end, "status.retry")
             }
             None if indicates && now - since >= SECOND => {
                 let clock = text::elapsed(Duration::from_secs((now - since).as_secs()));
@@ -161,6 +161,17 @@ fn steps(time: Duration, step: Duration) -> u32 {
     time.div_duration_f64(step) as u32
 }
 
-fn first_sentence(message: &str) -> &str {
-    message.split(". ").next().unwrap_or(message).trim_end_matches('.')
+/// The first sentence, without the server's own words after the status code.
+fn cause(message: &str) -> &str {
+    let sentence = message.split(". ").next().unwrap_or(message).trim_end_matches('.');
+    sentence.find("): ").map_or(sentence, |end| &sentence[..=end])
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_retry_names_only_the_cause() {
+        assert_eq!(super::cause("The server failed (500): Oops. Try again."), "The server failed (500)");
+        assert_eq!(super::cause("Cannot connect: refused."), "Cannot connect: refused");
+    }
 }

@@ -135,6 +135,9 @@ fn card(call: &Call) -> ToolCard {
     let mut card = call.card("Plan", details["current"].as_str().unwrap_or_default().to_owned());
     if let Some([done, total]) = details["progress"].as_array().map(Vec::as_slice) {
         card.outcome = format!("{done}/{total}");
+        if done == total && done != 0 {
+            card.subject = "all done".into();
+        }
     }
     card
 }

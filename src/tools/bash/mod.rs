@@ -130,7 +130,7 @@ fn status(ending: Ending, timeout: Option<f64>) -> (String, String) {
                 "timed out".into(),
             )
         }
-        Ending::Cancelled => ("Aborted. What it had done by then stays done.".into(), "aborted".into()),
+        Ending::Cancelled => ("Aborted. What it had done by then stays done.".into(), "stopped".into()),
     }
 }
 
@@ -166,7 +166,7 @@ pub fn with_status(mut card: ToolCard, call: &Call) -> ToolCard {
         // Pi ends the text with the status.
         let (printed, status) = text.rsplit_once("\n\n").unwrap_or(("", text));
         card.outcome = match status.strip_prefix("Command ") {
-            Some("aborted") => "aborted".into(),
+            Some("aborted") => "stopped".into(),
             Some(status) if status.starts_with("timed out") => "timed out".into(),
             Some(status) if status.starts_with("exited with code ") => status.replace("exited with code", "exit"),
             _ => return card,

@@ -52,7 +52,7 @@ fn the_panel_follows_the_run_and_returns_on_resume_until_it_is_cleared() {
         Reply::text("Half way.").held_by(&gate),
     ]);
     let mut terminal = Pty::spawn(&home.pim(&["go"]), 130, 30);
-    for row in ["│ Plan 1/2", "│ ✓ Write it", "│   · Two lines.", "│ ▸ Check it", "│ cart.py +2 -0"] {
+    for row in ["│ Plan 1/2", "│ ✓ Write it", "│   · Two lines.", "│ ▸ Check it", "│ cart.py +2"] {
         terminal.wait_for(row);
     }
     gate.open();
