@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use ratatui::text::{Line, Span};
 
 use super::Context;
-use crate::protocol::{Delta, Event, Message, Retry, ToolCall};
+use crate::protocol::{Delta, Event, Message, Retry, Snapshot, ToolCall};
 use crate::render::text;
 
 /// The feature that turns the spinner and the clock on.
@@ -32,9 +32,14 @@ pub struct Status {
 
 impl Status {
     /// For a session that may be in the middle of something.
-    pub fn joining(cx: &Context, now: Instant) -> Self {
-        let (running, compacting) = (cx.state.running, cx.state.compacting);
-        Self { since: (running || compacting).then_some(now), running, compacting, ..Self::default() }
+    pub fn joining(snapshot: &Snapshot, cx: &Context, now: Instant) -> Self {
+        let (running, compacting) = (snapshot.state.running, snapshot.state.compacting);
+        let last_reply = snapshot.recent.entries.iter().rev().find_map(|entry| entry.message()?.as_assistant());
+        let tools = (last_reply.into_iter().flat_map(|reply| reply.tool_calls()))
+            .filter(|call| snapshot.running_tools.iter().any(|tool| tool.tool_call_id == call.id))
+            .map(|call| (call.id.clone(), running_call(call, cx)))
+            .collect();
+        Self { since: (running || compacting).then_some(now), running, compacting, tools, ..Self::default() }
     }
 
     pub fn is_busy(&self) -> bool {
@@ -81,9 +86,7 @@ impl Status {
             },
             Event::ToolExecutionStart { tool_call_id, tool_name, args } => {
                 let call = ToolCall { name: tool_name.clone(), arguments: (**args).clone(), ..ToolCall::default() };
-                let card = cx.tools.card(&call, None, &cx.state.cwd);
-                let what = if tool_name == "bash" { card.subject } else { format!("{tool_name} {}", card.subject) };
-                self.tools.push((tool_call_id.clone(), running(&what)));
+                self.tools.push((tool_call_id.clone(), running_call(&call, cx)));
             }
             Event::ToolExecutionEnd { tool_call_id, .. } => self.tools.retain(|(id, _)| id != tool_call_id),
             Event::BashExecutionStart { command, .. } => self.shell = Some(running(command)),
@@ -151,6 +154,11 @@ impl Status {
             many => format!("Running {} tools", many.len()),
         }
     }
+}
+
+fn running_call(call: &ToolCall, cx: &Context) -> String {
+    let subject = cx.tools.card(call, None, &cx.state.cwd).subject;
+    running(&if call.name == "bash" { subject } else { format!("{} {subject}", call.name) })
 }
 
 fn running(what: &str) -> String {

@@ -128,7 +128,7 @@ impl App {
         self.cx.state = Arc::new(snapshot.state.clone());
         self.transcript = TranscriptView::new(&snapshot, &self.cx);
         self.completer = Completer::default();
-        self.status = Status::joining(&self.cx, self.now);
+        self.status = Status::joining(&snapshot, &self.cx, self.now);
         self.follow_questions();
 
         let messages = || snapshot.recent.entries.iter().filter_map(|entry| entry.message());

@@ -185,3 +185,15 @@ async fn a_failed_edit_shows_its_cause_and_not_the_similar_lines() {
     let screen = showing(80, 24, used("edit", json!({ "path": "a.py" }), refusal)).screen();
     assert!(screen.contains("oldText was not found.") && !screen.contains("ValueError"), "{screen}");
 }
+
+#[tokio::test]
+async fn one_who_joins_is_told_which_tool_runs() {
+    let mut rig = Rig::new(80, 24);
+    let snapshot = Snapshot {
+        state: SessionState { running: true, ..SessionState::clone(&rig.cx().state) },
+        recent: page(0, [ended(vec![call("bash", json!({ "command": "make" }))], StopReason::ToolUse)]),
+        running_tools: vec![RunningTool { tool_call_id: "bash".into(), partial_result: None }],
+        ..Snapshot::default()
+    };
+    assert!(rig.show(snapshot).screen().contains("Running make"));
+}
