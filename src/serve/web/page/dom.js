@@ -59,6 +59,8 @@ export function toast(text) {
   toastTimer = setTimeout(() => element.togglePopover(false), 3000 + 50 * text.length);
 }
 
+addEventListener("sent", () => byId("toast").togglePopover(false));
+
 /** For a screen reader. @param {string} text */
 export const announce = (text) => fill(byId("announcer"), text);
 
