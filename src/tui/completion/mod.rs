@@ -179,7 +179,9 @@ impl Completer {
     pub fn key(&mut self, key: Key, text: &str, caret: usize, cx: &mut Context) -> Handled {
         self.update(text, caret, cx);
         let keymap = cx.keymap.clone();
+        // The list is part of typing, so the key that clears the draft must do more than close it.
         let action = keymap.find(key, &[Action::Complete, Action::Confirm, Action::Cancel]);
+        let action = action.filter(|_| !keymap.is(key, Action::Clear));
         if action == Some(Action::Complete) {
             return self.complete(text, caret, cx);
         }

@@ -166,3 +166,10 @@ async fn each_picker_and_the_skills_can_be_turned_off() {
     rig.cx().reload();
     assert_eq!(offered(rig.type_text("/mocking").settle().await), [""; 0]);
 }
+
+#[tokio::test]
+async fn ctrl_c_clears_the_draft_under_an_open_list() {
+    let mut rig = started().await;
+    assert_ne!(offered(rig.type_text("/mod").settle().await), [""; 0]);
+    assert!(rig.press("ctrl+c").type_text("/quit").settle().await.press("enter").has_quit());
+}
