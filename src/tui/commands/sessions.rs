@@ -139,7 +139,7 @@ fn fill(list: &mut List, cx: &Context) {
     list.when_empty = format!("No {kind} in {folders}.");
     let selected = list.selected().map(|session| session.path.clone());
     list.set_items(items);
-    list.select(|session| Some(&session.path) == selected.as_ref());
+    list.select(|session| selected.as_ref().map_or_else(|| !is_open(&session.path, cx), |path| *path == session.path));
 }
 
 fn is_open(path: &Path, cx: &Context) -> bool {

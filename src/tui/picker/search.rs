@@ -12,7 +12,7 @@ pub const GLIMPSE: usize = 512;
 pub enum Search {
     /// An exact name, then fuzzy hits on names, then rows that have the query's words anywhere.
     Names,
-    /// Rows that have the query's words, in their own order, then fuzzy hits.
+    /// Rows that have the query's words in their name, then anywhere, each in their own order; then fuzzy hits.
     Prose,
     /// The list's owner narrows it, by words.
     Own,
@@ -34,8 +34,8 @@ pub fn narrow<'a>(labels: impl Iterator<Item = &'a Label>, query: &str, search: 
         let has_words = || words.all_in(&[&label.name, &label.detail, &label.keywords]);
         let mut by_letters = |tier| Some((tier, fuzzy.rank(glimpse(&label.name))?));
         match search {
-            Search::Prose if has_words() => Some((0, Rank::default())),
-            Search::Prose => by_letters(1),
+            Search::Prose if has_words() => Some((u8::from(!words.all_in(&[&label.name])), Rank::default())),
+            Search::Prose => by_letters(2),
             _ if label.name.eq_ignore_ascii_case(query) => Some((0, Rank::default())),
             _ => by_letters(1).or_else(|| has_words().then(|| (2, Rank::default()))),
         }
@@ -74,6 +74,6 @@ mod tests {
         let labels = rows.map(|(name, detail)| Item::new((), name).detail(detail).label);
         let names = |search| Vec::from_iter(narrow(labels.iter(), "new", search).iter().map(|index| rows[*index].0));
         assert_eq!(names(Search::Names), ["new", "newest", "nephew", "renew", "fork"]);
-        assert_eq!(names(Search::Prose), ["renew", "fork", "newest", "new", "nephew"]);
+        assert_eq!(names(Search::Prose), ["renew", "newest", "new", "fork", "nephew"]);
     }
 }
