@@ -12,7 +12,7 @@ use crate::tui::commands::{self, Argument};
 use crate::tui::picker::{Item, Label, Search, narrow};
 
 /// Second names of other commands, which are listed only when asked for.
-const ALIASES: [&str; 2] = ["clear", "exit"];
+const ALIASES: [&str; 3] = ["clear", "exit", "help"];
 
 #[derive(Default)]
 pub struct Offers {
