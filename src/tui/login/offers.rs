@@ -8,7 +8,8 @@ use ratatui::style::Style;
 
 use super::{adopt, guided, launch};
 use crate::llm::models::{Account, Launcher, LoginKind, Models, Server, ServerKind};
-use crate::protocol::Model;
+use crate::os::paths;
+use crate::protocol::{Level, Model};
 use crate::render::text::{count, tokens};
 use crate::tui::Context;
 use crate::tui::picker::rows::paragraph;
@@ -21,11 +22,21 @@ const NEEDS_MODEL: &str = "pim needs a model to work with.";
 const SESSION_LACKS_MODEL: &str =
     "This session's model cannot be used. Its history will go to the one that you choose.";
 
+const OWN_SERVER: &str = r#"Describe it in `PATH`, then /reload. If it needs no key, give any text.
+
+```json
+{ "providers": { "mine": {
+  "baseUrl": "http://localhost:8000/v1", "api": "openai-completions", "apiKey": "none",
+  "models": [{ "id": "the-model", "contextWindow": 65536 }]
+} } }
+```"#;
+
 enum Offer {
     Use(Arc<Model>),
     Browse(Server),
     Launch(Launcher),
     LogIn(Account),
+    OwnServer,
 }
 
 pub fn open(models: Arc<Models>, cx: &mut Context) {
@@ -45,6 +56,10 @@ pub fn open(models: Arc<Models>, cx: &mut Context) {
         Offer::Browse(server) => browse(server, cx),
         Offer::Launch(launcher) => launch::open(launcher.clone(), cx),
         Offer::LogIn(account) => guided::open(account.clone(), &models, cx),
+        Offer::OwnServer => {
+            let file = paths::with_tilde(&cx.config.pim_dir.join("models.json"), &cx.config.env.home());
+            cx.notice(Level::Info, OWN_SERVER.replace("PATH", &file));
+        }
     }));
     let lacks_default = needs_model && !is_resumed && cx.config.settings.default_model.is_some();
     let discovered = async move {
@@ -72,6 +87,7 @@ impl Offer {
             Self::Browse(server) => server.kind.id(),
             Self::Launch(_) => "",
             Self::LogIn(account) => &account.id,
+            Self::OwnServer => "models.json",
         }
     }
 }
@@ -101,6 +117,9 @@ fn items(models: &Arc<Models>, needs_model: bool) -> Vec<Item<Offer>> {
     if let Some(launcher) = Launcher::find(models).filter(|_| is_free) {
         ready.push(Item::new(Offer::Launch(launcher), "Start a local model").detail("llama.cpp").note("no key needed"));
     }
+    let own = Item::new(Offer::OwnServer, "Another server").keywords("custom own endpoint url vllm gateway proxy");
+    let after_common = others.iter().rposition(|item| COMMON.contains(&item.value.provider())).map_or(0, |at| at + 1);
+    others.insert(after_common, own.note("models.json"));
     ready.into_iter().chain(others).collect()
 }
 

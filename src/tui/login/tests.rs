@@ -150,3 +150,13 @@ async fn escape_stops_a_server_that_is_still_starting() {
     };
     tokio::time::timeout(std::time::Duration::from_secs(60), stopped).await.unwrap();
 }
+
+#[tokio::test]
+async fn the_example_for_another_server_works_as_it_is_shown() {
+    let mut shown = first_run(rig(&[], &[])).await;
+    let screen = shown.type_text("vllm").press("enter").settle().await.screen();
+    assert!(screen.contains("~/.pim/models.json"), "{screen}");
+    let example = &screen[screen.find('{').unwrap()..=screen.rfind('}').unwrap()];
+    let mut set_up = rig(&[], &[(".pim/models.json", example)]);
+    assert_eq!(models(set_up.cx()).usual_model("mine").unwrap().key(), "mine/the-model");
+}
