@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use crate::render::text;
 use crate::tui::Context;
 use crate::tui::picker::{Item, Picker, Search, rows};
+use crate::view::typed::slash_command;
 
 /// `prompts` has the latest first.
 pub fn open(prompts: Vec<String>, cx: &mut Context) {
@@ -14,7 +15,7 @@ pub fn open(prompts: Vec<String>, cx: &mut Context) {
         Item::new(prompt.clone(), prompt).note(if lines > 1 { text::count(lines, "line") } else { String::new() })
     };
     // A bare command is quicker to type than to find, and would push the prompts out of sight.
-    let is_bare_command = |prompt: &str| prompt.trim().strip_prefix('/').and_then(super::built_in).is_some();
+    let is_bare_command = |prompt: &str| slash_command(prompt).is_some_and(|(_, arguments)| arguments.is_empty());
     let items = prompts.iter().filter(|prompt| !is_bare_command(prompt) && seen.insert(*prompt)).map(item).collect();
     let picker = Picker::new("Earlier prompts", items)
         .search(Search::Prose)
