@@ -6,13 +6,13 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::config::Config;
-use crate::features::memory::commands::{self, COMMANDS};
+use crate::features::memory::commands;
 use crate::render::text;
 
 pub async fn run(words: &[String], config: &Config) -> Result<ExitCode> {
     let report = match words.split_first() {
         Some((name, arguments)) => commands::run(name, &arguments.join(" "), config).await?,
-        None => COMMANDS.map(|(name, hint, about)| format!("pim memory {name} {hint}\n    {about}")).join("\n"),
+        None => commands::list("pim memory "),
     };
     for line in report.lines() {
         writeln!(io::stdout(), "{}", text::inert(line).trim_end())?;

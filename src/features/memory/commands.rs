@@ -30,6 +30,11 @@ pub const COMMANDS: [(&str, &str, &str); 19] = [
     ("feedback", "<id> <event>", "Note how a shared memory or skill served"),
 ];
 
+/// Each command as it is written after `lead`, and what it does.
+pub fn list(lead: &str) -> String {
+    COMMANDS.map(|(name, hint, about)| format!("- `{}`: {about}", format!("{lead}{name} {hint}").trim_end())).join("\n")
+}
+
 pub async fn run(name: &str, arguments: &str, config: &Config) -> Result<String> {
     let (store, given) = (&Store::of(config)?, arguments.trim().to_owned());
     match name {

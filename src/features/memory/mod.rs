@@ -181,12 +181,20 @@ impl Feature for Memory {
     }
 
     fn commands(&self) -> Vec<SlashCommand> {
-        let command = |(name, hint, about)| SlashCommand::new(&format!("memory-{name}"), hint, about);
-        if self.state().is_slim { Vec::new() } else { commands::COMMANDS.map(command).into() }
+        if self.state().is_slim {
+            return Vec::new();
+        }
+        let member = |(name, hint, about)| SlashCommand::new(&format!("memory-{name}"), hint, about);
+        let family = SlashCommand::new("memory", "[command]", "Search, review, tidy or restore the memory");
+        [family].into_iter().chain(commands::COMMANDS.map(member)).collect()
     }
 
     async fn run_command(&self, name: &str, arguments: &str, host: &Host) -> Result<Option<String>> {
-        let name = name.trim_start_matches("memory-");
+        let (name, arguments) = match name.strip_prefix("memory-") {
+            Some(name) => (name, arguments),
+            None if arguments.is_empty() => return Ok(Some(commands::list("/memory-"))),
+            None => arguments.split_once(char::is_whitespace).unwrap_or((arguments, "")),
+        };
         let report = commands::run(name, arguments, &host.config()).await?;
         let action = arguments.split_whitespace().next().unwrap_or_default();
         if matches!(

@@ -17,6 +17,7 @@ use crate::render::html::body;
 use crate::repo::files::{self, Found};
 use crate::repo::fuzzy::Fuzzy;
 use crate::repo::git;
+use crate::view::typed::is_listed;
 use crate::view::{BlockId, Kind};
 
 const MOST_OFFERED: usize = 50;
@@ -137,7 +138,11 @@ async fn of_session(web: &Web, room: Arc<Room>, request: OfSession) -> Result<Va
             known.retain(|command| own.iter().all(|(name, _)| *name != command.name));
             known.extend(own.iter().map(|(name, description)| SlashCommand::new(name, "", description)));
             let mut fuzzy = Fuzzy::new(&query);
-            let mut ranked: Vec<_> = known.iter().filter_map(|it| Some((fuzzy.rank(&it.name)?, it))).collect();
+            let mut ranked: Vec<_> = known
+                .iter()
+                .filter(|it| is_listed(it, &known, &query))
+                .filter_map(|it| Some((fuzzy.rank(&it.name)?, it)))
+                .collect();
             ranked.sort_by_key(|(rank, it)| (it.name != query, (!query.is_empty()).then_some(*rank), &it.name));
             ranked.iter().map(|(_, it)| json!([it.name, it.argument_hint, it.description])).collect()
         }

@@ -10,6 +10,7 @@ use crate::repo::fuzzy::Fuzzy;
 use crate::tui::Context;
 use crate::tui::commands::{self, Argument};
 use crate::tui::picker::{Item, Label, Search, narrow};
+use crate::view::typed::is_listed;
 
 /// Second names of other commands, which are listed only when asked for.
 const ALIASES: [&str; 3] = ["clear", "exit", "help"];
@@ -127,8 +128,10 @@ impl Completer {
             item(command.name, command.hint, command.description, command.is_prompt)
                 .note(key.unwrap_or(command.hint.into()))
         });
-        let listed = self.session_commands.iter().flatten().filter(|command| {
+        let known = self.session_commands.as_deref().unwrap_or_default();
+        let listed = known.iter().filter(|command| {
             commands::built_in(&command.name).is_none()
+                && is_listed(command, known, query)
                 && (command.source != SlashSource::Skill || cx.config.settings.enable_skill_commands)
         });
         let others = listed.map(|command| {

@@ -173,3 +173,12 @@ async fn ctrl_c_clears_the_draft_under_an_open_list() {
     assert_ne!(offered(rig.type_text("/mod").settle().await), [""; 0]);
     assert!(rig.press("ctrl+c").type_text("/quit").settle().await.press("enter").has_quit());
 }
+
+#[tokio::test]
+async fn a_family_of_commands_is_one_row_until_its_dash_is_typed() {
+    let mut rig = started().await;
+    let commands = Vec::from(["zoo", "zoo-feed", "zoo-open", "zoom-in"].map(|name| SlashCommand::new(name, "", "")));
+    rig.answer(move |asked| matches!(asked, Command::SlashCommands).then(|| commands.clone().into()));
+    assert_eq!(offered(rig.type_text("/zoo").settle().await), ["zoo", "zoom-in"]);
+    assert_eq!(offered(rig.type_text("-").settle().await), ["zoo-feed", "zoo-open", "zoom-in"]);
+}

@@ -143,7 +143,9 @@ fn a_session_leaves_a_summary_and_a_proposal_that_the_user_approves() {
 
     let mut terminal = home.terminal(&[]);
     terminal.wait_for("Memory has 1 proposal for you");
-    terminal.submit("/memory-review list");
+    terminal.submit("/memory");
+    terminal.wait_for("/memory-sync-pull");
+    terminal.submit("/memory review list");
     terminal.wait_for("remember: staging is on port 8123.");
     terminal.submit(&format!("/memory-review approve {}", first_quoted(&memory(&home, "review"))));
     terminal.wait_for("Added it to MEMORY.md.");

@@ -9,6 +9,7 @@ use crate::render::text::one_line;
 use crate::serve::telegram::api::Api;
 use crate::serve::telegram::ledger::Letter;
 use crate::serve::telegram::markup::head;
+use crate::view::typed::is_listed;
 
 const MOST_IN_A_MENU: usize = 100;
 
@@ -20,7 +21,7 @@ pub fn spelled(name: &str) -> String {
 /// Names and descriptions, the bot's own first.
 fn listed(of_session: &[SlashCommand]) -> Vec<(String, String)> {
     let mut all: Vec<(String, String)> = OWN.map(|(name, about)| (name.into(), about.into())).into();
-    for SlashCommand { name, description, .. } in of_session {
+    for SlashCommand { name, description, .. } in of_session.iter().filter(|it| is_listed(it, of_session, "")) {
         let (name, about) = (spelled(name), one_line(description));
         if all.iter().all(|(taken, _)| *taken != name) {
             all.push((name.clone(), if about.is_empty() { name } else { head(&about, 100).into() }));
