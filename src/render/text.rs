@@ -165,6 +165,11 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// A cost that is above zero.
+pub fn dollars(cost: f64) -> String {
+    if cost < 0.005 { "<$0.01".to_owned() } else { format!("${cost:.2}") }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -187,7 +187,7 @@ pub fn spent(subagent: &Subagent) -> String {
     let parts = [
         (subagent.tool_calls > 0).then(|| text::count(subagent.tool_calls, "call")),
         (subagent.context_tokens > 0).then(|| format!("{} tokens", text::tokens(subagent.context_tokens))),
-        (subagent.cost > 0.0).then(|| format!("${:.2}", subagent.cost)),
+        (subagent.cost > 0.0).then(|| text::dollars(subagent.cost)),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }

@@ -12,7 +12,7 @@ use crate::protocol::{
     ToolOutput, ToolResult, text_of,
 };
 use crate::render::html::{escape, markdown, plain_markdown};
-use crate::render::text::{clip, count, one_line, tokens};
+use crate::render::text::{clip, count, dollars, one_line, tokens};
 use crate::session::Session;
 use crate::session::line::Kind;
 
@@ -72,7 +72,7 @@ fn facts(session: &mut Session) -> Vec<String> {
     facts.extend(session.model().map(|(provider, id)| format!("{provider}/{id}")));
     facts.extend([count(stats.user_messages, "prompt"), count(stats.tool_calls, "tool call")]);
     facts.extend((used > 0).then(|| format!("{} tokens", tokens(used))));
-    facts.extend((stats.usage.cost.total > 0.0).then(|| format!("${:.2}", stats.usage.cost.total)));
+    facts.extend((stats.usage.cost.total > 0.0).then(|| dollars(stats.usage.cost.total)));
     facts.retain(|fact| !fact.is_empty());
     facts
 }

@@ -37,7 +37,7 @@ impl Segment {
 /// From left to right.
 pub fn all(state: &SessionState, git: Option<&Status>, home: &Path, nerd_font: bool) -> Vec<Segment> {
     let folder = Segment::new(Kind::Folder, "footer", &short_folder(&state.cwd, home), "");
-    let dollars = if state.cost < 0.005 { "<$0.01".to_owned() } else { format!("${:.2}", state.cost) };
+    let dollars = text::dollars(state.cost);
     let cost = (state.cost > 0.0).then(|| Segment::new(Kind::Cost, "footer.cost", "", &dollars));
     let git = git.map(|status| git_segment(status, nerd_font));
     [Some(folder), git, limits(state), cost, context(state), model(state)].into_iter().flatten().collect()
