@@ -7,6 +7,7 @@ use super::Context;
 use crate::config::{Config, QuietStartup};
 use crate::os::paths;
 use crate::render::text;
+use crate::repo::git::Branches;
 use crate::session::store::{self, SessionSummary};
 use crate::tui::commands;
 
@@ -16,7 +17,7 @@ const MOST_WIDTH: usize = 80;
 #[derive(Default)]
 pub struct Welcome {
     loaded: Vec<String>,
-    /// Titles and ages.
+    /// Each title, with its branch and age.
     recent: Vec<(String, String)>,
 }
 
@@ -30,7 +31,9 @@ impl Welcome {
         let look = move || {
             let mut sessions = store::list(&config, &config.cwd);
             sessions.retain(|session| session.message_count > 0 && Some(&session.path) != own.as_ref());
-            Self { loaded: loaded(&config), recent: sessions.iter().take(MOST_RECENT).map(title_and_age).collect() }
+            let branches = if sessions.is_empty() { Branches::default() } else { Branches::read(&config.cwd) };
+            let recent = sessions.iter().take(MOST_RECENT).map(|session| row(session, &branches)).collect();
+            Self { loaded: loaded(&config), recent }
         };
         cx.spawn_blocking(look, |found, cx| cx.change(|welcome: &mut Self, _| *welcome = found));
     }
@@ -51,7 +54,7 @@ impl Welcome {
             ]);
         }
         for (title, age) in &self.recent {
-            let room = width.min(MOST_WIDTH).saturating_sub(age.len() + 2);
+            let room = width.min(MOST_WIDTH).saturating_sub(text::width(age) + 2);
             let title = text::clip(title, room.saturating_sub(2));
             let gap = " ".repeat(room.saturating_sub(text::width(&title)));
             lines.push(Line::from(vec![styled(format!("  {title}{gap}"), "text"), styled(age.clone(), "muted")]));
@@ -72,7 +75,7 @@ fn loaded(config: &Config) -> Vec<String> {
     resources.context_files.iter().map(|file| name(&file.path)).chain(counts).collect()
 }
 
-fn title_and_age(session: &SessionSummary) -> (String, String) {
+fn row(session: &SessionSummary, branches: &Branches) -> (String, String) {
     let title = text::one_line(session.name.as_deref().unwrap_or(&session.first_prompt));
-    (title, commands::age(session.modified, Timestamp::now()))
+    (title, commands::branch_and_age(session, branches, Timestamp::now()))
 }

@@ -2,6 +2,7 @@
 //!
 //! A [`Monitor`] keeps a [`Status`] fresh on a thread of its own. Nothing here writes to the repository.
 
+mod branches;
 mod changes;
 mod dirty;
 mod monitor;
@@ -9,6 +10,7 @@ mod status;
 #[cfg(test)]
 mod tests;
 
+pub use branches::Branches;
 pub use changes::{Changes, changes};
 pub use monitor::Monitor;
 pub use status::Status;

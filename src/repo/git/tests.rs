@@ -248,3 +248,23 @@ fn a_linked_worktree_follows_its_own_head_and_the_shared_branches() {
     Repository::open(&folder).unwrap().set_head_detached(moved).unwrap();
     wait_for(&reports, Status { dirty: Some(false), ..Status::default() });
 }
+
+#[test]
+fn the_reflog_tells_the_branch_at_any_time() {
+    let repo = Repo::new();
+    let (id, log) = (repo.git.head().unwrap().target().unwrap(), repo.root.join(".git/logs/HEAD"));
+    let entries = [
+        (100, "commit (initial): m".to_owned()),
+        (200, "checkout: moving from old to v1.0".to_owned()),
+        (300, format!("checkout: moving from {id} to fix/cart")),
+        (350, "commit: checkout: moving from a to b".to_owned()),
+        (400, "rebase (finish): returning to refs/heads/main".to_owned()),
+    ];
+    let lines = entries.map(|(time, message)| format!("{id} {id} A <a@example.com> {time} +0000\t{message}\n"));
+    fs::write(&log, lines.concat()).unwrap();
+    let at = |second| Branches::read(&repo.root).at(jiff::Timestamp::from_second(second).unwrap()).map(str::to_owned);
+    let found = [50, 150, 250, 360, 450].map(|second| at(second).unwrap_or_default());
+    assert_eq!(found, ["", "old", "", "fix/cart", "main"]);
+    fs::remove_file(&log).unwrap();
+    assert_eq!((at(450), log.exists()), (None, false));
+}

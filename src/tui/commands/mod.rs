@@ -20,7 +20,7 @@ pub mod web;
 use serde_json::Value;
 
 pub use self::argument::{Argument, argument_of};
-pub use self::sessions::{age, go};
+pub use self::sessions::{branch_and_age, go};
 pub use self::table::BUILT_IN;
 use self::table::{BuiltIn, ONLY_IN_PI};
 use super::Context;

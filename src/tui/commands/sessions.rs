@@ -10,6 +10,7 @@ use crate::hub::{Ownership, Target};
 use crate::os::paths;
 use crate::protocol::Command;
 use crate::render::text;
+use crate::repo::git::Branches;
 use crate::session::store::{self, Deleted, SessionSummary};
 use crate::tui::picker::{Item, Picker, Question, Search, rows};
 use crate::tui::{Action, Context, Field, Flow};
@@ -56,6 +57,7 @@ fn go_to(target: Target, words: &'static str, cx: &mut Context) {
 pub struct View {
     /// The latest first.
     sessions: Vec<SessionSummary>,
+    branches: Branches,
     all_folders: bool,
     only_named: bool,
     shows_paths: bool,
@@ -97,11 +99,14 @@ pub fn open(cx: &mut Context) {
 
 fn load(all_folders: bool, cx: &mut Context) {
     let config = cx.config.clone();
-    let read = move || if all_folders { store::list_all(&config) } else { store::list(&config, &config.cwd) };
-    cx.spawn_blocking(read, move |sessions, cx| {
+    let read = move || match all_folders {
+        true => (store::list_all(&config), Branches::default()),
+        false => (store::list(&config, &config.cwd), Branches::read(&config.cwd)),
+    };
+    cx.spawn_blocking(read, move |found, cx| {
         cx.change(move |list: &mut List, cx| {
             if list.state.all_folders == all_folders {
-                list.state.sessions = sessions;
+                (list.state.sessions, list.state.branches) = found;
                 fill(list, cx);
             }
         });
@@ -120,12 +125,15 @@ fn fill(list: &mut List, cx: &Context) {
             View { all_folders: true, .. } => paths::with_tilde(&session.cwd, &home),
             _ => String::new(),
         };
-        let size =
-            if view.longest_first { text::count(session.message_count, "message") } else { age(session.modified, now) };
+        let note = match view.longest_first {
+            true => text::count(session.message_count, "message"),
+            false => branch_and_age(session, &view.branches, now),
+        };
+        let branch = view.branches.at(session.modified).unwrap_or_default();
         Item::new(session.clone(), title(session))
             .detail(place)
-            .note(size)
-            .keywords(format!("{} {} {}", session.first_prompt, session.last_reply, session.id))
+            .note(note)
+            .keywords(format!("{} {} {} {branch}", session.first_prompt, session.last_reply, session.id))
             .current(is_open(&session.path, cx))
     };
     let mut items: Vec<_> =
@@ -151,8 +159,18 @@ fn title(session: &SessionSummary) -> &str {
     session.name.as_deref().or(prompt).unwrap_or("(no prompt)")
 }
 
+/// `main · 2h`
+pub fn branch_and_age(session: &SessionSummary, branches: &Branches, now: Timestamp) -> String {
+    const BRANCH_CELLS: usize = 16;
+    let age = age(session.modified, now);
+    match branches.at(session.modified) {
+        Some(branch) => format!("{} · {age}", text::clip(&text::one_line(branch), BRANCH_CELLS)),
+        None => age,
+    }
+}
+
 /// `now`, `5m`, `2h`, `3d`, `4mo`, `1y`.
-pub fn age(then: Timestamp, now: Timestamp) -> String {
+pub(super) fn age(then: Timestamp, now: Timestamp) -> String {
     const UNITS: [(i64, &str); 5] = [(365 * 86_400, "y"), (30 * 86_400, "mo"), (86_400, "d"), (3600, "h"), (60, "m")];
     let seconds = now.as_second() - then.as_second();
     let unit = UNITS.iter().find(|(length, _)| seconds >= *length);
