@@ -85,6 +85,9 @@ pub enum CardBody {
         first_line: usize,
         text: String,
     },
+    Markdown {
+        text: String,
+    },
     Changes {
         files: Vec<FileChange>,
     },

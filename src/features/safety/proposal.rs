@@ -18,7 +18,7 @@ pub const TOOL: CoreTool = CoreTool {
 };
 
 fn shown(plan: &str) -> CardBody {
-    CardBody::Source { path: "plan.md".into(), first_line: 1, text: plan.into() }
+    CardBody::Markdown { text: plan.into() }
 }
 
 pub async fn put(arguments: &Value, host: &Host) -> Result<(), String> {

@@ -26,6 +26,7 @@ fn painted(body: &CardBody, painter: fn(&str) -> Painter) -> String {
             let row = |(number, line): (usize, &str)| row("", &number.to_string(), &painter.line(line, &[]));
             format!("<div class=\"lines\">{}</div>", (*first_line..).zip(text.lines()).map(row).collect::<String>())
         }
+        CardBody::Markdown { text } => format!("<div class=\"prose\">{}</div>", super::plain_markdown(text)),
         CardBody::Changes { files } => files.iter().map(|file| painted_diff(file, files.len() > 1, painter)).collect(),
     }
 }

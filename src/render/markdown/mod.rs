@@ -37,6 +37,15 @@ pub struct Look {
     pub base: Style,
 }
 
+impl Document {
+    /// Adds Markdown that will not grow.
+    pub fn push_markdown(&mut self, text: &str, look: Look) {
+        let mut markdown = Markdown::after(std::mem::take(self), look);
+        markdown.push(text);
+        *self = markdown.document;
+    }
+}
+
 impl Look {
     pub fn new(theme: &Theme) -> Self {
         let (margin, base) = (Margin::default(), theme.style("text"));

@@ -87,6 +87,7 @@ fn worded(Question { title, detail, body, form, .. }: &Question) -> String {
         CardBody::Empty => String::new(),
         CardBody::Output { text } => listing("", text),
         CardBody::Source { path, text, .. } => format!("{}\n{}", code_span(path), listing("", text)),
+        CardBody::Markdown { text } => listing("markdown", text),
         CardBody::Changes { files } => {
             let changes = files.iter().map(|file| {
                 format!(

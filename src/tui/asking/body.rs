@@ -8,6 +8,7 @@ use ratatui::text::{Line, Span};
 use crate::protocol::{CardBody, Question};
 use crate::render::diff::Diff;
 use crate::render::highlight::Highlighter;
+use crate::render::markdown::Look;
 use crate::render::{Document, Margin, Passage, Shape, Styled, text};
 use crate::tui::picker::rows::draw_lines;
 use crate::tui::{Canvas, Context, Mouse};
@@ -65,6 +66,7 @@ impl Body {
             // Not as a terminal would leave it: nothing may hide part of a command.
             CardBody::Output { text } => document.push_output(text.lines(), &Shape::Code, theme),
             CardBody::Source { path, first_line, text } => document.push_source(path, *first_line, text, theme),
+            CardBody::Markdown { text } => document.push_markdown(text, Look::new(theme)),
             CardBody::Changes { files } => {
                 for file in files {
                     if files.len() > 1 {

@@ -135,3 +135,10 @@ async fn a_question_rings_once_and_only_when_unwatched() {
         assert_eq!(bells.count(), usize::from(!focused));
     }
 }
+
+#[tokio::test]
+async fn a_plan_is_rendered() {
+    let body = CardBody::Markdown { text: "## Steps\n\n1. Rename `valid`".into() };
+    let screen = asked(Question { body, ..question("plan", Form::Approve { always: None }) }).screen();
+    assert!(screen.contains("1. Rename valid") && !screen.contains('#'), "{screen}");
+}

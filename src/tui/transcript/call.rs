@@ -26,7 +26,8 @@ pub fn dress(row: &CallRow, open: bool, dress: &Dress, document: &mut Document) 
         }
         CardBody::Output { text } if open => document.push_output(output::lines(text), &Shape::Code, &dress.theme),
         CardBody::Output { text } => evidence(text, row, dress, document),
-        CardBody::Source { .. } | CardBody::Empty => {}
+        CardBody::Markdown { text } if open => dress.markdown(document, Margin::gutter(&dress.theme), text),
+        CardBody::Source { .. } | CardBody::Markdown { .. } | CardBody::Empty => {}
     }
     document.push_pictures(&row.pictures, &Margin::gutter(&dress.theme), Style::new());
 }

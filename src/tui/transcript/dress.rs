@@ -110,19 +110,19 @@ impl Dress {
                 let outcome = self.styled(if open { "" } else { &self.expand_key }, "hint");
                 document.push(self.heading(title, Title { outcome, ..Title::default() }));
                 if open {
-                    document = self.markdown(document, gutter, text);
+                    self.markdown(&mut document, gutter, text);
                 }
             }
             Kind::Custom { label, text, .. } => {
                 document.push(self.heading(label, Title::default()));
-                document = self.markdown(document, gutter, text);
+                self.markdown(&mut document, gutter, text);
             }
             Kind::File(file) => document = self.file(file, open),
             Kind::Notice { level: Level::Info, text } => {
                 let has_own_marker = ["- ", "#", "```"].iter().any(|start| text.starts_with(start));
                 let margin =
                     if has_own_marker { Margin::default() } else { Margin::hanging(self.styled("· ", "accent")) };
-                document = self.markdown(document, margin, text);
+                self.markdown(&mut document, margin, text);
             }
             Kind::Notice { level, text } => {
                 let marker =
@@ -170,10 +170,8 @@ impl Dress {
         body
     }
 
-    fn markdown(&self, document: Document, margin: Margin, text: &str) -> Document {
-        let mut markdown = Markdown::after(document, Look { margin, ..self.look.clone() });
-        markdown.push(text);
-        markdown.document
+    pub fn markdown(&self, document: &mut Document, margin: Margin, text: &str) {
+        document.push_markdown(text, Look { margin, ..self.look.clone() });
     }
 
     fn heading(&self, text: &str, title: Title) -> Passage {
@@ -188,7 +186,7 @@ impl Dress {
         let title = Shape::Title(Title { outcome, cut: Cut::Start, ..Title::default() }.into());
         document.push(Passage::new(Margin::hanging(label), self.styled(&file.path, "text"), title));
         if open {
-            document = self.markdown(document, gutter.clone(), &file.markdown());
+            self.markdown(&mut document, gutter.clone(), &file.markdown());
             if let Some(note) = file.cut_note() {
                 document.push(Passage::new(
                     gutter,
