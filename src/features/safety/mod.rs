@@ -149,7 +149,11 @@ impl Feature for Gate {
     }
 
     fn tools(&self) -> Vec<Arc<dyn Tool>> {
-        self.is_planning().then(|| Arc::new(proposal::TOOL) as Arc<dyn Tool>).into_iter().collect()
+        vec![Arc::new(proposal::TOOL)]
+    }
+
+    fn wants_tool(&self, tool: &dyn Tool) -> Option<bool> {
+        (tool.name() == proposal::TOOL.name && tool.is_built_in() && !self.is_planning()).then_some(false)
     }
 
     fn prompt_section(&self) -> Option<String> {

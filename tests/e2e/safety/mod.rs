@@ -124,7 +124,7 @@ fn ask_shows_the_diff_passes_on_a_reason_and_remembers_always() {
 fn plan_is_read_only_until_a_plan_is_accepted() {
     let home = home();
     let early = Reply::call("write", write("early")).and_call("bash", json!({ "command": "echo seen" }));
-    let proposal = Reply::call("propose_plan", json!({ "plan": "1. Write late" }));
+    let proposal = Reply::call("propose_plan", json!({ "plan": "1. Write `late`" }));
     home.server.script([early, proposal, Reply::call("write", write("late")), Reply::text("Over.")]);
     let mut terminal = home.terminal(&[]);
     terminal.wait_for("mock-model");
@@ -139,6 +139,7 @@ fn plan_is_read_only_until_a_plan_is_accepted() {
     assert!(!home.file("early").exists() && home.file("late").exists());
     let offers = |request: usize| home.server.request(request).tool_names().contains(&"propose_plan".to_owned());
     assert!(offers(0) && !offers(2));
+    assert!(terminal.text().contains("Plan: proposed"));
 }
 
 #[test]
