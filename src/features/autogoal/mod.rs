@@ -215,7 +215,7 @@ impl Feature for Autogoal {
 
     /// As an extension's does, it also runs when a script sends it as a prompt. So it answers in notices.
     fn commands(&self) -> Vec<SlashCommand> {
-        let command = SlashCommand::new(NAME, "<task> | status | pause | resume | checkpoint | drop", SUMMARY);
+        let command = SlashCommand::new(NAME, "<task|pause|resume|drop>", SUMMARY);
         vec![SlashCommand { source: SlashSource::Extension, ..command }]
     }
 
