@@ -11,6 +11,7 @@ use crate::os::paths;
 use crate::protocol::FileChange;
 use crate::render::markdown::{code_span, fenced};
 use crate::render::text::{count, one_line};
+use crate::repo::caches::is_cache;
 use crate::tools::{budget, diff, disk};
 
 /// Further files are named, and not compared.
@@ -98,7 +99,8 @@ impl Recorder {
 
     /// Markdown, or `None` if nothing changed.
     pub fn report(&self, changes: impl IntoIterator<Item = Change>) -> Option<String> {
-        let (saved, unsaved): (Vec<_>, Vec<_>) = net(changes).into_iter().partition(Change::is_saved);
+        let (saved, mut unsaved): (Vec<_>, Vec<_>) = net(changes).into_iter().partition(Change::is_saved);
+        unsaved.retain(|change| !is_cache(&change.path, true));
         let (mut text, mut changes) = (String::new(), worth_naming(&saved).peekable());
         while let Some(change) = changes.next_if(|_| text.len() < MOST_SHOWN_BYTES) {
             let FileChange { path, added, removed, hunks } = self.compare(change);
@@ -121,7 +123,9 @@ impl Recorder {
     /// A line for each reason why files stay as they are.
     pub fn left_alone(&self, left: &[(PathBuf, String)], quote: fn(&str) -> String) -> Vec<String> {
         let mut by_reason: BTreeMap<&str, Vec<&PathBuf>> = BTreeMap::new();
-        left.iter().for_each(|(path, why)| by_reason.entry(why).or_default().push(path));
+        left.iter()
+            .filter(|(path, _)| !is_cache(path, true))
+            .for_each(|(path, why)| by_reason.entry(why).or_default().push(path));
         by_reason.into_iter().map(|(why, paths)| format!("Left alone ({why}): {}", quote(&self.names(paths)))).collect()
     }
 

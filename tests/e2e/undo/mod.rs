@@ -255,3 +255,14 @@ fn a_prompt_whose_checkpoint_failed_has_no_files_to_restore() {
     terminal.wait_for_no("Answered go.");
     assert_eq!(home.read("kept"), "new");
 }
+
+#[test]
+fn a_diff_names_ignored_files_but_no_cache() {
+    let home = Home::new();
+    home.write(".gitignore", "*.log\n");
+    let command = "mkdir __pycache__ out && touch __pycache__/a out/CACHEDIR.TAG run.log";
+    let mut terminal = home.terminal(&[]);
+    prompt(&home, &mut terminal, "build", [Reply::call("bash", json!({ "command": command }))]);
+    terminal.submit("/diff");
+    terminal.wait_for("too large to keep: run.log.");
+}
