@@ -174,6 +174,13 @@ async fn a_diagram_is_text_without_graphics_and_is_copied_as_its_source() {
 }
 
 #[tokio::test]
+async fn a_diagram_with_a_letter_that_no_font_has_is_text() {
+    let mut rig = showing(with("kitty"), vec![said(&FLOW.replace("bill", "\u{10ABCD}"))]).await;
+    let screen = rig.screen();
+    assert!(screen.contains("Cart") && !screen.contains("-->") && rig.canvas().uploads.is_empty(), "{screen}");
+}
+
+#[tokio::test]
 async fn a_diagram_that_cannot_be_drawn_keeps_its_source_and_the_others_show() {
     let reply =
         "```mermaid\npie\n\"a\": 1\n```\n```mermaid\ngraph TD\nA --> [oops\n```\n```mermaid\ngraph LR\nA --> B\n```";
