@@ -5,7 +5,7 @@ import { enter, reporter } from "./faults.mjs";
 import { promptOptions } from "./prompt.mjs";
 import { registryChanged } from "./registry.mjs";
 import { ask, askNow, lookUp } from "./rpc.mjs";
-import { allTools, callableTools, executeTool } from "./tools.mjs";
+import { activeToolNames, allTools, callableTools, executeTool } from "./tools.mjs";
 
 /** @typedef {Parameters<typeof current.runner.bindCore>} Bindings */
 
@@ -60,7 +60,7 @@ export const actions = {
   setSessionName: (name) => void askNow("command", { type: "set_name", name }),
   getSessionName: () => state().name ?? undefined,
   setLabel: (targetId, label) => void askNow("store", { type: "label", targetId, label }),
-  getActiveTools: () => allTools().flatMap((tool) => (tool.active ? [tool.name] : [])),
+  getActiveTools: activeToolNames,
   getAllTools: () => allTools().map(({ active, ...tool }) => tool),
   getSettings: () => current.settings.getSettings(),
   setActiveTools: (names) => void askNow("select_tools", names),

@@ -5,8 +5,15 @@ import { pi, separate } from "./pi.mjs";
 export const LLAMA = "builtin:llama.cpp";
 
 /** @type {import("@earendil-works/pi-coding-agent").InlineExtension[]} */
-export const builtIns = [
+const builtIns = [
   { name: "codemode", factory: pi.createCodemodeExtension(), builtin: true, replaceable: true },
   // The bundle does not export this one.
   { name: "llama.cpp", factory: async (api) => (await separate("extensions/llama/index.js")).default(api), builtin: true },
 ];
+
+/** What makes Pi's loader take these files and look for no others, since pim has chosen. @param {string[]} paths */
+export const loadingOnly = (paths) => ({
+  additionalExtensionPaths: paths,
+  extensionFactories: builtIns,
+  ...{ noExtensions: true, noSkills: true, noPromptTemplates: true, noThemes: true, noContextFiles: true },
+});

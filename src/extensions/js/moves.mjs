@@ -3,7 +3,8 @@
 import { sendMessage, sendUserMessage } from "./actions.mjs";
 import { current } from "./current.mjs";
 import { drained } from "./events.mjs";
-import { ask, serve, tell } from "./rpc.mjs";
+import { ask, serve } from "./rpc.mjs";
+import { show } from "./ui.mjs";
 
 /** The switch that a command is waiting for. @type {{setup?: Function, end: (arrived: boolean) => void} | undefined} */
 let move;
@@ -15,7 +16,7 @@ async function go(where, { setup, withSession }) {
   await ask("prepare_switch");
   const arrived = await new Promise((end) => {
     move = { setup, end };
-    tell("show", { method: "switch", params: where });
+    show("switch", where);
   });
   if (arrived && withSession) {
     await withSession(

@@ -15,7 +15,7 @@ function modulesFile() {
 }
 
 /** By the name that an extension would import. @type {Record<string, any>} */
-export const modules = (await import(pathToFileURL(modulesFile()).href)).VIRTUAL_MODULES;
+const modules = (await import(pathToFileURL(modulesFile()).href)).VIRTUAL_MODULES;
 
 /** @type {typeof import("@earendil-works/pi-coding-agent")} */
 export const pi = modules["@earendil-works/pi-coding-agent"];

@@ -2,11 +2,11 @@
 
 import { current } from "./current.mjs";
 import { lookUp } from "./rpc.mjs";
-import { allTools } from "./tools.mjs";
+import { activeToolNames } from "./tools.mjs";
 
 export function promptOptions() {
   const { text, ...parts } = lookUp("prompt_parts");
-  const selectedTools = allTools().flatMap((tool) => (tool.active ? [tool.name] : []));
+  const selectedTools = activeToolNames();
   // Forcing it keeps Pi from rendering its own.
   return { ...parts, customPrompt: parts.customPrompt ?? undefined, forceSystemPrompt: text, selectedTools };
 }

@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 
-import { builtIns, LLAMA } from "./built-ins.mjs";
+import { LLAMA, loadingOnly } from "./built-ins.mjs";
 import { current } from "./current.mjs";
 import { ai, pi, separate } from "./pi.mjs";
 import { serve, tell } from "./rpc.mjs";
@@ -80,10 +80,7 @@ serve({
     const { resourceLoader } = await pi.createAgentSessionServices({
       ...{ cwd, agentDir, modelRuntime: models },
       settingsManager: pi.SettingsManager.inMemory({ npmCommand: settings.getNpmCommand() }, { projectTrusted: false }),
-      resourceLoaderOptions: {
-        ...{ additionalExtensionPaths: paths, extensionFactories: builtIns },
-        ...{ noExtensions: true, noSkills: true, noPromptTemplates: true, noThemes: true, noContextFiles: true },
-      },
+      resourceLoaderOptions: loadingOnly(paths),
     });
     current.extensions = resourceLoader.getExtensions().extensions;
     await models.refresh({ providers: added().map(({ id }) => id), signal: AbortSignal.timeout(15_000) });

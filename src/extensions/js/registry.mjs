@@ -37,7 +37,7 @@ export function registryChanged() {
 }
 
 /** Calls `changed` after each change to `map`. @param {Map<any, any>} map @param {() => void} changed */
-export function watchMap(map, changed) {
+function watchMap(map, changed) {
   map.set = (key, value) => (Map.prototype.set.call(map, key, value), changed(), map);
   map.delete = (key) => (changed(), Map.prototype.delete.call(map, key));
 }

@@ -3,7 +3,7 @@
 import { isAbsolute } from "node:path";
 
 import { actions, contextActions, state } from "./actions.mjs";
-import { builtIns } from "./built-ins.mjs";
+import { loadingOnly } from "./built-ins.mjs";
 import { current } from "./current.mjs";
 import { tellEnvironment } from "./environment.mjs";
 import { drained, forgetEvents } from "./events.mjs";
@@ -20,15 +20,13 @@ import { createUi } from "./ui.mjs";
 /** @type {import("@earendil-works/pi-coding-agent").DefaultResourceLoader} */
 let loader;
 
-/** pim has chosen the files, so Pi's loader is kept from looking for any. @param {any} params @param {string[]} paths */
+/** @param {any} params @param {string[]} paths */
 async function loadFiles({ cwd, agentDir }, paths) {
   loader = new pi.DefaultResourceLoader({
     cwd,
     agentDir,
     settingsManager: pi.SettingsManager.inMemory({ npmCommand: current.settings.getNpmCommand() }, { projectTrusted: false }),
-    additionalExtensionPaths: paths,
-    extensionFactories: builtIns,
-    ...{ noExtensions: true, noSkills: true, noPromptTemplates: true, noThemes: true, noContextFiles: true },
+    ...loadingOnly(paths),
   });
   const inner = /** @type {any} */ (loader);
   const loadPaths = inner.loadExtensionPaths.bind(loader);

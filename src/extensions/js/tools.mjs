@@ -25,6 +25,8 @@ export function allTools() {
   });
 }
 
+export const activeToolNames = () => allTools().flatMap((tool) => (tool.active ? [tool.name] : []));
+
 /** @returns {any[]} */
 export function callableTools() {
   return allTools().filter(({ exposure, active }) => (exposure === "direct" ? active : /codemode|deferred/.test(exposure)));
