@@ -53,7 +53,7 @@ pub fn headless() -> Parts {
         Arc::new(Lsp),
         Arc::new(Bench { read: super::bench::read_line }),
         Arc::new(Memory::default()),
-        Arc::new(DailyLog::default()),
+        Arc::new(DailyLog),
         Arc::new(Tps::default()),
         // Last, so that a call that another refuses takes no checkpoint.
         Arc::new(Undo::default()),

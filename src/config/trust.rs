@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Config, DefaultTrust, PROJECT_DIR, json};
+use crate::os::Locked;
 
 /// What in `.pi` takes effect only with trust.
 const GUARDED: [&str; 8] =
@@ -39,7 +40,7 @@ pub struct TrustAnswers(Arc<Mutex<BTreeMap<PathBuf, bool>>>);
 
 impl TrustAnswers {
     fn lock(&self) -> MutexGuard<'_, BTreeMap<PathBuf, bool>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.locked()
     }
 }
 

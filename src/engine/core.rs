@@ -2,7 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Result, bail};
 use tokio_util::sync::CancellationToken;
@@ -11,6 +11,7 @@ use tokio_util::task::TaskTracker;
 use super::state::State;
 use super::{Feature, Host, Parts, WeakHandle};
 use crate::llm::models::Models;
+use crate::os::Locked;
 
 type Features = Arc<[Arc<dyn Feature>]>;
 
@@ -52,7 +53,7 @@ impl Core {
 
     /// Never held across an `await`.
     pub fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.locked()
     }
 
     pub fn models(&self) -> Arc<Models> {

@@ -1,7 +1,7 @@
 //! What features and tools may do to the session that they run in.
 
 use std::any::TypeId;
-use std::sync::{Arc, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -11,6 +11,7 @@ use super::core::Core;
 use super::handle::CLOSED;
 use super::{SessionHandle, questions, run};
 use crate::config::Config;
+use crate::os::Locked;
 use crate::protocol::{
     Answer, CustomMessage, Delivery, Entry, EntryKind, Level, Plan, Question, Safety, SessionState, Subagent, Usage,
 };
@@ -75,7 +76,7 @@ impl Host {
     /// This session's one value of a type. Subagents share their parent's tools, so that is where a tool keeps what
     /// each session must have to itself.
     pub fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        let mut locals = self.0.locals.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut locals = self.0.locals.locked();
         let value = locals.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default()));
         value.clone().downcast().unwrap_or_default()
     }

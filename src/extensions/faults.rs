@@ -174,7 +174,7 @@ impl Shared {
                     != Answer::Yes
                 {
                     // A script has nobody to ask, and must not hang for ever.
-                    let is_script = matches!(host.config().options.mode, Mode::Print | Mode::Json);
+                    let is_script = host.config().options.mode.is_one_shot();
                     tokio::time::sleep(if is_script { PATIENCE_IN_A_SCRIPT } else { Duration::MAX }).await;
                 }
             };

@@ -19,13 +19,14 @@ mod tool;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde::Deserialize;
 use tokio_util::sync::DropGuard;
 
 use crate::config::Extension;
 use crate::engine::WeakHost;
+use crate::os::Locked;
 use crate::protocol::SlashCommand;
 use faults::Faults;
 use life::Start;
@@ -108,7 +109,7 @@ impl Registered {
 impl Shared {
     /// The engine calls us under its own lock, so the engine must not be called under this one.
     fn inner(&self) -> MutexGuard<'_, Inner> {
-        self.inner.lock().unwrap_or_else(PoisonError::into_inner)
+        self.inner.locked()
     }
 
     fn link(&self) -> Option<Arc<Link>> {

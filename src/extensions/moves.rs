@@ -1,7 +1,7 @@
 //! Leaving one session for another. Extensions may forbid it, and their host goes along rather than start again.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::Shared;
 use super::life::Start;
 use crate::engine::{Host, SessionHandle, Vetoed};
+use crate::os::Locked;
 use crate::protocol::Command;
 
 /// Where a front end is going. An extension asks for one with the event `switch`.
@@ -80,7 +81,7 @@ impl Shared {
             Move::Fork { .. } => "fork",
         };
         let state = host.state();
-        let mut leaving = LEAVING.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut leaving = LEAVING.locked();
         leaving.retain(|(id, shared)| *id != state.header.id && shared.strong_count() > 0);
         leaving.push((state.header.id.clone(), Arc::downgrade(self)));
         serde_json::to_value(Arrival {
@@ -92,8 +93,7 @@ impl Shared {
 
     pub(super) async fn arrive(self: &Arc<Self>, arrival: Value, host: &Host) -> Result<()> {
         let Arrival { from, start } = serde_json::from_value(arrival)?;
-        let leaving =
-            LEAVING.lock().unwrap_or_else(PoisonError::into_inner).iter().find(|(id, _)| *id == from).cloned();
+        let leaving = LEAVING.locked().iter().find(|(id, _)| *id == from).cloned();
         let old = leaving.and_then(|(_, old)| old.upgrade());
         let _turn = self.turn.lock().await;
         if self.inner().wanted.is_some() {

@@ -1,7 +1,7 @@
 //! Keeps a copy of each Markdown file that the agent reads or changes, for the user alone to look at.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{misread, read_text};
 use crate::engine::{Feature, Host, Timing};
-use crate::os::paths;
+use crate::os::{Locked, paths};
 use crate::protocol::{AssistantMessage, Entry, EntryKind, FileChange, ToolCall, ToolOutput};
 use crate::render::markdown::fenced;
 use crate::render::{diagram, image};
@@ -101,7 +101,7 @@ pub struct MarkdownViewer {
 
 impl MarkdownViewer {
     fn touched(&self) -> MutexGuard<'_, Vec<(&'static str, String)>> {
-        self.touched.lock().unwrap_or_else(PoisonError::into_inner)
+        self.touched.locked()
     }
 }
 

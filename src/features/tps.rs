@@ -1,12 +1,13 @@
 //! Reports how fast the model was, when a run ends.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use async_trait::async_trait;
 
 use crate::config::Config;
 use crate::engine::{Availability, Feature, Host, Timing};
+use crate::os::Locked;
 use crate::protocol::{AssistantMessage, Level, Usage};
 use crate::render::text;
 
@@ -17,7 +18,7 @@ pub struct Tps {
 
 impl Tps {
     fn run(&self) -> MutexGuard<'_, Run> {
-        self.run.lock().unwrap_or_else(PoisonError::into_inner)
+        self.run.locked()
     }
 }
 

@@ -1,7 +1,7 @@
 //! The sessions that this process has open, as their owner or as a guest.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, MutexGuard, Weak};
 
 use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
@@ -12,6 +12,7 @@ use super::terms::Terms;
 use super::{Hub, Opened};
 use crate::config::Config;
 use crate::engine::{SessionHandle, Toolbox, WeakHandle};
+use crate::os::Locked;
 use crate::os::files::real_path;
 use crate::protocol::Command;
 
@@ -75,7 +76,7 @@ impl Hub {
     }
 
     pub(super) fn held(&self) -> MutexGuard<'_, Vec<Held>> {
-        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut held = self.held.locked();
         held.retain(|held| !held.released.is_cancelled());
         held
     }

@@ -229,8 +229,8 @@ fn import(source: &Path, folder: &Path) -> Result<(PathBuf, PathBuf)> {
     let stem = source.file_stem().unwrap_or_default().display();
     let names = [format!("{stem}.jsonl")].into_iter().chain((2..).map(|count| format!("{stem}-{count}.jsonl")));
     let copy = names.map(|name| folder.join(name)).find(|path| !path.exists()).unwrap_or_default();
-    files::create_private_dir(folder)
-        .and_then(|()| files::write_atomic(&copy, &std::fs::read(source)?, files::PRIVATE))
+    std::fs::read(source)
+        .and_then(|content| files::save(&copy, &content, files::PRIVATE))
         .with_context(|| format!("Cannot copy the session to {}", folder.display()))?;
     Ok((copy, cwd))
 }

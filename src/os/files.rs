@@ -2,8 +2,9 @@
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rustix::fs::{XattrFlags, flistxattr, fremovexattr, fsetxattr, lgetxattr, llistxattr};
 use rustix::io::Errno;
@@ -22,6 +23,23 @@ const MOST_ATTRIBUTE_BYTES: usize = 64 * 1024;
 /// Creates `path` and its parents, for their owner only.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// [`write_atomic`], after making the folders that are missing.
+pub fn save(path: &Path, content: &[u8], new_mode: u32) -> io::Result<()> {
+    path.parent().map_or(Ok(()), create_private_dir)?;
+    write_atomic(path, content, new_mode)
+}
+
+/// Adds to the end of `path` in one write. A new file and its folders are private.
+pub fn append(path: &Path, content: &[u8]) -> io::Result<()> {
+    path.parent().map_or(Ok(()), create_private_dir)?;
+    OpenOptions::new().append(true).create(true).mode(PRIVATE).open(path)?.write_all(content)
+}
+
+/// How long ago `path` last changed.
+pub fn age(path: &Path) -> Option<Duration> {
+    fs::metadata(path).ok()?.modified().ok()?.elapsed().ok()
 }
 
 /// Replaces the content of `path`, whose folder must exist. Links, mode, owner and extended attributes survive; a

@@ -49,8 +49,7 @@ fn remove_abandoned(folder: &Path) -> bool {
     // Waiters take turns here, or one could remove the lock that another has just made in the old one's place.
     let turn = folder.parent().and_then(|parent| fs::File::open(parent).ok());
     _ = turn.as_ref().map(fs::File::lock);
-    let age = fs::metadata(folder).and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
-    age.is_some_and(|age| age > ABANDONED_AFTER) && fs::remove_dir(folder).is_ok()
+    super::files::age(folder).is_some_and(|age| age > ABANDONED_AFTER) && fs::remove_dir(folder).is_ok()
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ pub mod http;
 pub mod input;
 pub mod lock;
 pub mod memory;
+mod mutex;
 pub mod names;
 pub mod paths;
 pub mod process;
@@ -18,6 +19,7 @@ pub mod spill;
 pub mod watch;
 
 pub use env::Env;
+pub use mutex::Locked;
 
 /// The kernel's name and major version, and the processor: `Linux 6 x86_64`.
 pub fn system_name() -> String {

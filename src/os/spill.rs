@@ -1,7 +1,7 @@
 //! Private files under `~/.pim/cache` for output that is too long for a result. They are kept for a week.
 
 use std::fs::{self, File, OpenOptions};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -28,11 +28,16 @@ pub fn create(pim_dir: &Path, kind: &str, extension: &str) -> io::Result<(PathBu
     Ok((path, file))
 }
 
+/// [`create`], for content that is all there.
+pub fn save(pim_dir: &Path, kind: &str, extension: &str, content: &[u8]) -> io::Result<PathBuf> {
+    let (path, mut file) = create(pim_dir, kind, extension)?;
+    file.write_all(content).map(|()| path)
+}
+
 /// Deletes the spill files that are over a week old, and nothing else in their folder.
 pub fn sweep(pim_dir: &Path) {
     for entry in fs::read_dir(folder(pim_dir)).into_iter().flatten().flatten() {
-        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-        if is_spill(&entry.path()) && age().is_some_and(|age| age > KEPT_FOR) {
+        if is_spill(&entry.path()) && files::age(&entry.path()).is_some_and(|age| age > KEPT_FOR) {
             _ = fs::remove_file(entry.path());
         }
     }

@@ -42,6 +42,12 @@ pub struct PlanStep {
     pub notes: Vec<String>,
 }
 
+impl PlanStep {
+    pub fn is_open(&self) -> bool {
+        matches!(self.status, StepStatus::Pending | StepStatus::InProgress)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StepStatus {

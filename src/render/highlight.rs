@@ -6,13 +6,14 @@
 use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use ratatui::text::Line;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxReference, SyntaxSet};
 
 use super::{Document, Passage, Shape, Styled, Theme};
+use crate::os::Locked;
 
 /// Longer lines are minified or data, and can take a grammar seconds.
 const LONGEST_LINE: usize = 1000;
@@ -142,7 +143,7 @@ impl Highlighter {
         let Some(background) = &mut self.background else { return Reader::new(language) };
         if SYNTAXES.get().is_some() {
             let name = syntax(language)?.name.as_str();
-            if background.ready.lock().unwrap_or_else(PoisonError::into_inner).contains(name) {
+            if background.ready.locked().contains(name) {
                 return Reader::new(language);
             }
         }
@@ -154,7 +155,7 @@ impl Highlighter {
             _ = std::thread::Builder::new().name("highlight".into()).spawn(move || {
                 if let (Some(syntax), Some(mut reader)) = (syntax(&language), Reader::new(&language)) {
                     sample.iter().for_each(|line| drop(reader.read(line)));
-                    ready.lock().unwrap_or_else(PoisonError::into_inner).insert(&syntax.name);
+                    ready.locked().insert(&syntax.name);
                     wake();
                 }
             });

@@ -1,7 +1,6 @@
 //! How much a result may hold, and the words for amounts.
 
 use std::borrow::Cow;
-use std::io::Write;
 use std::path::Path;
 
 use crate::os::spill;
@@ -37,9 +36,7 @@ pub fn fit(text: &str, pim_dir: &Path, kind: &str, extension: &str) -> String {
         return text.to_owned();
     }
     let start = &text[..text.floor_char_boundary(RESULT_BYTES)];
-    let saved = spill::create(pim_dir, kind, extension)
-        .and_then(|(path, mut file)| file.write_all(text.as_bytes()).map(|()| path));
-    let rest = match saved {
+    let rest = match spill::save(pim_dir, kind, extension, text.as_bytes()) {
         Ok(path) => format!("For the rest, read {} with offset={}.", path.display(), start.matches('\n').count() + 1),
         Err(error) => format!("The rest could not be saved ({error})."),
     };

@@ -73,8 +73,7 @@ impl Library {
         let installer = on_path(config, "npm").chain(on_path(config, "bun")).next();
         let installer = installer.context("Installing Pi takes npm or Bun, and neither is on PATH.")?;
         let folder = own_copy(config);
-        files::create_private_dir(&folder)?;
-        files::write_atomic(&folder.join("package.json"), b"{}\n", files::ORDINARY)?;
+        files::save(&folder.join("package.json"), b"{}\n", files::ORDINARY)?;
         let args = ["install", "--ignore-scripts", &format!("{PACKAGE}@{PINNED}")];
         let program = Program { path: &installer, args: &args, cwd: &folder, env: &config.env };
         let printed = process::output(&program, Duration::from_secs(600), 0).await?;

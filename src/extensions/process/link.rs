@@ -5,7 +5,7 @@
 //! sends `{blocking: true, method, params}`, and waits for the answer on the third pipe.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -23,6 +23,7 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::sync::CancellationToken;
 
 use super::pty::Pty;
+use crate::os::Locked;
 use crate::os::process::{Child, Ending};
 
 /// `rpc.mjs` refuses to send a longer one.
@@ -101,7 +102,7 @@ impl Link {
     }
 
     fn calls(&self) -> MutexGuard<'_, Calls> {
-        self.calls.lock().unwrap_or_else(PoisonError::into_inner)
+        self.calls.locked()
     }
 
     pub(super) fn handler(&self) -> Arc<dyn Handler> {

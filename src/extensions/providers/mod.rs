@@ -5,7 +5,7 @@
 pub mod sign_in;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -20,7 +20,7 @@ use super::process::{self, Handler, Library, Link, Unattended};
 use crate::config::{Config, Extension, json};
 use crate::llm::models::Models;
 use crate::llm::{Added, Relay, Relayed};
-use crate::os::files;
+use crate::os::{Locked, files};
 use crate::protocol::Delta;
 
 /// How long extensions may take to load when they are only asked for their providers.
@@ -74,7 +74,7 @@ impl Providers {
     }
 
     fn known(&self) -> MutexGuard<'_, Option<Arc<[Added]>>> {
-        self.added.lock().unwrap_or_else(PoisonError::into_inner)
+        self.added.locked()
     }
 
     /// Takes what extensions have registered now, and says whether that is news.

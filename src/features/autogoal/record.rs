@@ -1,8 +1,6 @@
 //! A goal's run folder. Nothing is read back from it, and no secret goes into it.
 
-use std::fs::OpenOptions;
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -17,28 +15,23 @@ pub struct Record<'a>(pub &'a Goal, pub &'a Host);
 
 impl Record<'_> {
     pub fn text(&self, name: &str, text: &str) {
-        self.attempt(name, |path| files::write_atomic(path, redact(text).as_bytes(), files::PRIVATE));
+        self.attempt(name, |path| files::save(path, redact(text).as_bytes(), files::PRIVATE));
     }
 
     pub fn json(&self, name: &str, value: Value) {
-        self.attempt(name, |path| {
-            files::write_atomic(path, format!("{:#}\n", redacted(value)).as_bytes(), files::PRIVATE)
-        });
+        self.attempt(name, |path| files::save(path, format!("{:#}\n", redacted(value)).as_bytes(), files::PRIVATE));
     }
 
     pub fn event(&self, kind: &str, detail: Value) {
         let event =
             json!({ "time": now_iso(), "session": self.1.state().header.id, "type": kind, "detail": redacted(detail) });
-        self.attempt("events.jsonl", |path| {
-            let mut file = OpenOptions::new().append(true).create(true).mode(files::PRIVATE).open(path)?;
-            file.write_all(format!("{event}\n").as_bytes())
-        });
+        self.attempt("events.jsonl", |path| files::append(path, format!("{event}\n").as_bytes()));
     }
 
     /// The goal's own state is in the session, so it goes on without.
     fn attempt(&self, name: &str, write: impl FnOnce(&Path) -> io::Result<()>) {
         let path = self.0.folder(&self.1.config().agent_dir).join(name);
-        if let Err(error) = files::create_private_dir(path.parent().unwrap_or(&path)).and_then(|()| write(&path)) {
+        if let Err(error) = write(&path) {
             self.1.notify(Level::Warning, format!("Cannot write {}: {error}", path.display()));
         }
     }

@@ -1,6 +1,6 @@
 //! The steps of a goal's life. The user's commands, the agent's tool and the hooks all take them here.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -10,13 +10,10 @@ use super::evidence::{Evidence, Verdict};
 use super::goal::{Goal, MOST_SUBAGENTS, MOST_TURNS, Pressure, Status};
 use super::record::Record;
 use super::{ADOPT, NAME, RULES};
-use crate::config::Mode;
 use crate::engine::Host;
 use crate::features::bench_control;
-use crate::os::paths;
-use crate::protocol::{
-    Command, Content, CustomMessage, Delivery, Disposition, Level, StepStatus, Withdrawn, now_iso, now_ms,
-};
+use crate::os::{Locked, paths};
+use crate::protocol::{Command, CustomMessage, Delivery, Disposition, Level, PlanRound, Withdrawn, now_iso, now_ms};
 use crate::render::markdown::fenced;
 use crate::tools::bash::jobs::Jobs;
 use crate::tools::budget;
@@ -56,7 +53,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn live(&self) -> MutexGuard<'_, Live> {
-        self.live.lock().unwrap_or_else(PoisonError::into_inner)
+        self.live.locked()
     }
 
     pub fn goal(&self) -> Result<Goal> {
@@ -132,10 +129,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn tell(&self, text: String, wake: Option<Delivery>) -> Result<()> {
-        let (custom_type, content) = (NAME.to_owned(), vec![Content::text(text)]);
-        let note =
-            CustomMessage { custom_type, content, display: true, timestamp: now_ms(), ..CustomMessage::default() };
-        self.host.inform(note, wake)
+        self.host.inform(CustomMessage::shown(NAME, text), wake)
     }
 
     pub async fn verdict(&self) -> Result<Verdict> {
@@ -145,9 +139,8 @@ impl<'a> Run<'a> {
 
     fn next_steps(&self) -> Vec<String> {
         let plan = self.host.state().plan.unwrap_or_default();
-        let steps = plan.rounds.last().into_iter().flat_map(|round| &round.phases).flat_map(|phase| &phase.steps);
-        let open = steps.filter(|step| matches!(step.status, StepStatus::Pending | StepStatus::InProgress));
-        open.map(|step| step.text.clone()).collect()
+        let steps = plan.rounds.last().into_iter().flat_map(PlanRound::steps);
+        steps.filter(|step| step.is_open()).map(|step| step.text.clone()).collect()
     }
 
     /// How the work stands, for the user and for the model.
@@ -271,7 +264,7 @@ impl<'a> Run<'a> {
         }
         self.stop(Status::Moved, &format!("The context is nearly full, so it goes on in session {}.", link.id)).await?;
         // A script starts it when it has joined, and so misses no event.
-        if matches!(self.host.config().options.mode, Mode::Terminal | Mode::Served) {
+        if self.host.config().options.mode.has_user() {
             next.tell(Command::Resume { queued: Withdrawn::default() }).await?;
         }
         self.host.hand_over(link);

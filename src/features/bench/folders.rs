@@ -13,7 +13,5 @@ pub fn everything_in(folder: &Path) -> impl Iterator<Item = ignore::DirEntry> + 
 }
 
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let written = files::create_private_dir(path.parent().unwrap_or(path));
-    let written = written.and_then(|()| files::write_atomic(path, content.as_ref(), files::ORDINARY));
-    written.with_context(|| format!("Cannot write {}", path.display()))
+    files::save(path, content.as_ref(), files::ORDINARY).with_context(|| format!("Cannot write {}", path.display()))
 }

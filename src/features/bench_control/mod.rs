@@ -6,7 +6,7 @@ mod asks;
 mod clock;
 mod steering;
 
-use std::sync::{Arc, Mutex, Once, PoisonError};
+use std::sync::{Arc, Mutex, Once};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,8 @@ use self::steering::{FINISH, Steering, is_lacking};
 use crate::config::Profile;
 use crate::engine::{Feature, Host, Timing, Tool, ToolContext};
 use crate::features::safety::shell::{Invocation, Script, is_among};
-use crate::protocol::{AssistantMessage, Content, CustomMessage, Delivery, Input, Level, ToolCall, ToolOutput, now_ms};
+use crate::os::Locked;
+use crate::protocol::{AssistantMessage, CustomMessage, Delivery, Input, Level, ToolCall, ToolOutput, now_ms};
 
 const MANIFEST: &str = "pim-bench-manifest";
 const SEARCHES: &str = "pim-search-limit";
@@ -53,7 +54,7 @@ impl Default for Hurried {
 }
 
 fn with<T>(host: &Host, act: impl FnOnce(&mut State) -> T) -> T {
-    act(&mut host.local::<Mutex<State>>().lock().unwrap_or_else(PoisonError::into_inner))
+    act(&mut host.local::<Mutex<State>>().locked())
 }
 
 /// Whether the working budget is spent.
@@ -106,9 +107,7 @@ fn store(host: &Host, kind: &str, data: Value) {
 }
 
 fn tell(host: &Host, text: String, wake: Option<Delivery>) {
-    let (custom_type, content) = ("deadline".to_owned(), vec![Content::text(text)]);
-    let note = CustomMessage { custom_type, content, display: true, timestamp: now_ms(), ..CustomMessage::default() };
-    if let Err(error) = host.inform(note, wake) {
+    if let Err(error) = host.inform(CustomMessage::shown("deadline", text), wake) {
         host.notify(Level::Warning, format!("{error:#}"));
     }
 }

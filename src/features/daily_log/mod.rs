@@ -9,8 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use async_trait::async_trait;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::note::Section;
 use crate::config::{Config, read_text};
@@ -18,7 +17,9 @@ use crate::engine::{Availability, Feature, Tool, ToolContext};
 use crate::os::lock::FileLock;
 use crate::os::process::{self, Ending, Observer, Options, Program, Stream};
 use crate::os::{files, input};
-use crate::protocol::{CardBody, ToolCard, ToolOutput, ToolSpec};
+use crate::protocol::ToolOutput;
+use crate::tools::arguments::{Kind, Param, Signature};
+use crate::tools::{CoreTool, Offer, Run};
 
 const DIR: &str = "DAILY_LOG_DIR";
 const SECTION: &str = "DAILY_LOG_SECTION";
@@ -29,10 +30,17 @@ const SUMMARY: &str = "Let the agent add entries to your daily note";
 const COMMAND_TIME: Duration = Duration::from_secs(10);
 const MOST_COMPLAINT_BYTES: usize = 500;
 
-#[derive(Default)]
-pub struct DailyLog {
-    tool: Arc<AddEntry>,
-}
+const TOOL: CoreTool = CoreTool {
+    name: "daily_log",
+    summary: SUMMARY,
+    description: "Add an entry to the user's daily note. The date and time are added for you.",
+    signature: Signature::new(&[Param::required("entry", Kind::Text).about("Markdown, with no bullet")]),
+    offer: Offer::Deferred,
+    run: Run::Waits(|arguments, context| Box::pin(run(arguments, context))),
+    card: |call| call.card("Daily log", call.text("entry").to_owned()),
+};
+
+pub struct DailyLog;
 
 impl Feature for DailyLog {
     fn name(&self) -> &str {
@@ -50,80 +58,41 @@ impl Feature for DailyLog {
     }
 
     fn tools(&self) -> Vec<Arc<dyn Tool>> {
-        vec![self.tool.clone()]
+        vec![Arc::new(TOOL)]
     }
 }
 
-#[derive(Default)]
-struct AddEntry;
+async fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
+    let entry = arguments["entry"].as_str().map(str::trim).filter(|entry| !entry.is_empty());
+    let entry = entry.context("Give the text to add as `entry`.")?;
+    let (config, now) = (&context.config, jiff::ZonedDateTime::now());
+    let date = now.date().to_string();
+    let item = note::item(&format!("{date} {:02}:{:02}", now.hour(), now.minute()), entry);
+    let section = Section::new(config.env.get(SECTION).unwrap_or("## Journal"));
+    let folder = config.resolve(config.env.get(DIR).unwrap_or("~/daily-notes"));
+    fs::create_dir_all(&folder).with_context(|| format!("Cannot create {}. Check {DIR}", folder.display()))?;
+    let path = folder.join(format!("{date}.md"));
 
-#[async_trait]
-impl Tool for AddEntry {
-    fn name(&self) -> &str {
-        "daily_log"
+    let mut problems = Vec::new();
+    if let Some(command) = config.env.get(CREATE_CMD).filter(|_| !path.exists()) {
+        problems.extend(create(command, &date, context).await.context(format!("{CREATE_CMD} failed")).err());
     }
+    ensure!(!context.cancel.is_cancelled(), "Aborted. Nothing was added.");
+    let template = config.env.get(TEMPLATE).filter(|_| !path.exists()).map(|name| read_template(name, config));
+    let start = match template.transpose().map_err(|problem| problems.push(problem)) {
+        Ok(Some(template)) => template.replace("{{date}}", &date),
+        _ => format!("# {date}\n"),
+    };
 
-    fn summary(&self) -> &str {
-        SUMMARY
-    }
-
-    fn is_deferred(&self) -> bool {
-        true
-    }
-
-    fn spec(&self) -> ToolSpec {
-        ToolSpec {
-            name: self.name().into(),
-            description: "Add an entry to the user's daily note. The date and time are added for you.".into(),
-            parameters: json!({
-                "type": "object",
-                "properties": { "entry": { "type": "string", "description": "Markdown, with no bullet" } },
-                "required": ["entry"],
-            }),
-        }
-    }
-
-    async fn run(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
-        let entry = arguments["entry"].as_str().map(str::trim).filter(|entry| !entry.is_empty());
-        let entry = entry.context("Give the text to add as `entry`.")?;
-        let (config, now) = (&context.config, jiff::ZonedDateTime::now());
-        let date = now.date().to_string();
-        let item = note::item(&format!("{date} {:02}:{:02}", now.hour(), now.minute()), entry);
-        let section = Section::new(config.env.get(SECTION).unwrap_or("## Journal"));
-        let folder = config.resolve(config.env.get(DIR).unwrap_or("~/daily-notes"));
-        fs::create_dir_all(&folder).with_context(|| format!("Cannot create {}. Check {DIR}", folder.display()))?;
-        let path = folder.join(format!("{date}.md"));
-
-        let mut problems = Vec::new();
-        if let Some(command) = config.env.get(CREATE_CMD).filter(|_| !path.exists()) {
-            problems.extend(create(command, &date, context).await.context(format!("{CREATE_CMD} failed")).err());
-        }
-        ensure!(!context.cancel.is_cancelled(), "Aborted. Nothing was added.");
-        let template = config.env.get(TEMPLATE).filter(|_| !path.exists()).map(|name| read_template(name, config));
-        let start = match template.transpose().map_err(|problem| problems.push(problem)) {
-            Ok(Some(template)) => template.replace("{{date}}", &date),
-            _ => format!("# {date}\n"),
-        };
-
-        let report = format!("Added to {}:\n{item}", path.display());
-        let write = move || {
-            add(&item, &section, &path, start).with_context(|| format!("Nothing was added to {}", path.display()))
-        };
-        tokio::task::spawn_blocking(write).await??;
-        let problems: String = problems.iter().map(|problem| format!("{problem:#}\n")).collect();
-        Ok(match problems.is_empty() {
-            true => ToolOutput::text(report),
-            false => {
-                ToolOutput::error(format!("{problems}The entry is saved all the same; do not repeat it.\n{report}"))
-            }
-        })
-    }
-
-    fn card(&self, arguments: &Value, output: Option<&ToolOutput>, _cwd: &Path) -> ToolCard {
-        let subject = arguments["entry"].as_str().unwrap_or_default().to_owned();
-        let body = output.map(|output| CardBody::Output { text: output.to_text() }).unwrap_or_default();
-        ToolCard { label: "Daily log".into(), subject, body, ..ToolCard::default() }
-    }
+    let report = format!("Added to {}:\n{item}", path.display());
+    let write =
+        move || add(&item, &section, &path, start).with_context(|| format!("Nothing was added to {}", path.display()));
+    tokio::task::spawn_blocking(write).await??;
+    let problems: String = problems.iter().map(|problem| format!("{problem:#}\n")).collect();
+    Ok(match problems.is_empty() {
+        true => ToolOutput::text(report),
+        false => ToolOutput::error(format!("{problems}The entry is saved all the same; do not repeat it.\n{report}")),
+    })
 }
 
 /// The start of what the command printed.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{MutexGuard, PoisonError};
+use std::sync::MutexGuard;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::client::Client;
 use super::place::{items, label, uri_of};
+use crate::os::Locked;
 use crate::render::text::{clip, one_line};
 
 /// typescript-language-server sends diagnostics in instalments, and none if nothing changed. This asks for them.
@@ -78,7 +79,7 @@ impl Client {
     }
 
     pub fn told(&self) -> MutexGuard<'_, Told> {
-        self.told.lock().unwrap_or_else(PoisonError::into_inner)
+        self.told.locked()
     }
 
     pub fn diagnosed_files(&self) -> Vec<PathBuf> {

@@ -1,6 +1,6 @@
 //! A session's running servers, which its subagents share, and the trust that starting one takes.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -11,6 +11,7 @@ use super::catalogue::Choice;
 use super::client::Client;
 use crate::config::{Config, DefaultTrust, Trust, TrustAnswer};
 use crate::engine::Host;
+use crate::os::Locked;
 use crate::protocol::{Answer, Form, Question};
 
 #[derive(Default)]
@@ -34,7 +35,7 @@ impl Pool {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.locked()
     }
 
     pub fn running(&self) -> Vec<Arc<Client>> {

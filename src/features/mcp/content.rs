@@ -1,6 +1,5 @@
 //! What a server sends back, as text and pictures that a model can take.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -106,8 +105,7 @@ impl Converter {
     }
 
     fn save(&self, bytes: &[u8], extension: &str) -> Result<PathBuf> {
-        let saved = spill::create(&self.pim_dir, "mcp", extension);
-        saved.and_then(|(path, mut file)| file.write_all(bytes).map(|()| path)).context("It could not be saved")
+        spill::save(&self.pim_dir, "mcp", extension, bytes).context("It could not be saved")
     }
 }
 

@@ -1,9 +1,8 @@
 //! What a server may say or ask unprompted.
 #![allow(deprecated, reason = "servers still use roots and logging, which the newest revision retires")]
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs;
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -70,9 +69,8 @@ impl ClientHandler for Listener {
 
 fn log(folder: &Path, line: &str) -> io::Result<()> {
     let path = folder.join("mcp.log");
-    files::create_private_dir(folder)?;
     if fs::metadata(&path).is_ok_and(|log| log.len() > MOST_LOG_BYTES) {
         fs::rename(&path, path.with_added_extension("1"))?;
     }
-    OpenOptions::new().append(true).create(true).mode(files::PRIVATE).open(path)?.write_all(line.as_bytes())
+    files::append(&path, line.as_bytes())
 }

@@ -17,7 +17,7 @@ pub mod server;
 mod tool;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -29,6 +29,7 @@ use sha2::{Digest, Sha256};
 
 use crate::config::Config;
 use crate::engine::{Feature, Host, Tool};
+use crate::os::Locked;
 use crate::protocol::{Content, Input, Level, SlashCommand, ToolCall, ToolOutput};
 use crate::render::markdown::fenced;
 use crate::render::text::{clip, one_line};
@@ -93,7 +94,7 @@ impl Mcp {
     }
 
     fn inner(&self) -> MutexGuard<'_, Inner> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.locked()
     }
 
     fn servers(&self) -> Vec<Arc<Server>> {

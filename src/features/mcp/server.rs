@@ -1,6 +1,6 @@
 //! A server over time: it connects in the background, may be lost, and connects again when it is next needed.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use anyhow::{Result, anyhow, bail};
@@ -13,6 +13,7 @@ use super::fault::Fault;
 use super::files::Entry;
 use super::link::{Link, RETRY_AFTER};
 use crate::config::Config;
+use crate::os::Locked;
 
 pub struct Server {
     pub entry: Entry,
@@ -69,7 +70,7 @@ impl Server {
     }
 
     pub fn offer(&self) -> Arc<Offer> {
-        self.offer.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.offer.locked().clone()
     }
 
     /// What the server answered, if it wants a sign-in.
@@ -83,12 +84,12 @@ impl Server {
     /// Whether someone may have signed in since this was last asked.
     pub fn has_new_login(&self) -> bool {
         let changed = Store::path(&self.config).metadata().and_then(|file| file.modified()).ok();
-        std::mem::replace(&mut *self.logins_seen.lock().unwrap_or_else(PoisonError::into_inner), changed) != changed
+        std::mem::replace(&mut *self.logins_seen.locked(), changed) != changed
     }
 
     /// Starts afresh, whatever the state.
     pub fn connect(self: &Arc<Self>) {
-        let mut task = self.task.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut task = self.task.locked();
         task.take().inspect(JoinHandle::abort);
         self.has_new_login();
         self.state.send_replace(State::Connecting);
@@ -101,7 +102,7 @@ impl Server {
     }
 
     pub async fn close(&self) {
-        let task = self.task.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let task = self.task.locked().take();
         if let Some(task) = task {
             task.abort();
             _ = task.await;
@@ -209,7 +210,7 @@ impl Server {
             has_resources: about.as_ref().is_some_and(|server| server.capabilities.resources.is_some()),
             instructions: about.and_then(|server| server.instructions.clone()).unwrap_or_default(),
         });
-        let before = std::mem::replace(&mut *self.offer.lock().unwrap_or_else(PoisonError::into_inner), offer.clone());
+        let before = std::mem::replace(&mut *self.offer.locked(), offer.clone());
         if before != offer {
             (self.on_change)(self);
         }

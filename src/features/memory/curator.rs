@@ -10,7 +10,7 @@ use super::places::{hash, short_hash};
 use super::store::{self, DURABLE, REVIEW};
 use super::{Store, history, learning, notes, review};
 use crate::config::json;
-use crate::protocol::Object;
+use crate::protocol::{Object, now_iso};
 use crate::render::text::count;
 
 const STATE_FILE: &str = ".curator-state.json";
@@ -32,7 +32,7 @@ pub fn run(store: &Store) -> Result<String> {
 
 /// Only under the lock.
 pub fn curate(store: &Store, today: Date) -> Result<String> {
-    let (started, mut updated) = (store::now(), 0);
+    let (started, mut updated) = (now_iso(), 0);
     let audit = |Patch { target, operation, old, new, reason }| {
         let mut record = json!({
             "runId": started, "target": target, "operation": operation, "old": old, "new": new,

@@ -18,6 +18,7 @@ use super::{Store, store};
 use crate::config::{Config, json};
 use crate::os::files;
 use crate::os::process::{Program, execute};
+use crate::protocol::now_iso;
 use crate::render::text;
 
 const KEPT_SNAPSHOTS: usize = 100;
@@ -147,7 +148,7 @@ fn snapshot(store: &Store, reason: &str, trigger: &str) -> Result<String> {
             counts.push(files.len());
         }
         let manifest = json!({
-            "id": id, "createdAt": store::now(), "reason": reason, "trigger": trigger,
+            "id": id, "createdAt": now_iso(), "reason": reason, "trigger": trigger,
             "memoryDir": store.memory, "skillDraftsDir": store.drafts, "repoDir": store.history,
             "files": { "memory": counts[0], "skillDrafts": counts[1] },
         });

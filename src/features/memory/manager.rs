@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::places::Agent;
 use super::{Store, curator, history, store};
 use crate::config::json;
+use crate::protocol::now_iso;
 use crate::render::text::count;
 
 /// pi-suite's manager holds this file while it curates a root, and gives up on one that is a day old.
@@ -38,7 +39,7 @@ pub fn mark_dirty(store: &Store) -> Result<()> {
     let Some(Agent { root, workspace, id }) = &store.agent else { return Ok(()) };
     let fields = json!({
         "workspace_id": workspace, "agent_id": id, "memory_dir": store.memory, "skill_dir": root.join("skills"),
-        "dirty_since": store::now(), "status": "dirty",
+        "dirty_since": now_iso(), "status": "dirty",
     });
     update(&store.registry, root, fields)
 }
@@ -58,7 +59,7 @@ pub fn scan(own: &Store, registry: &Path) -> Result<String> {
                 update(
                     registry,
                     root,
-                    json!({ "status": "error", "dirty_since": store::now(), "last_error": format!("{error:#}") }),
+                    json!({ "status": "error", "dirty_since": now_iso(), "last_error": format!("{error:#}") }),
                 )?;
             }
         }
@@ -88,6 +89,6 @@ fn visit(own: &Store, registry: &Path, root: &Path, record: &Value) -> Result<()
     update(
         registry,
         root,
-        json!({ "status": "idle", "dirty_since": null, "last_error": null, "last_curated_at": store::now() }),
+        json!({ "status": "idle", "dirty_since": null, "last_error": null, "last_curated_at": now_iso() }),
     )
 }

@@ -7,6 +7,7 @@ use jiff::civil::Date;
 use super::entry::{self, Entry};
 use super::store::{self, DURABLE, LONG_TERM, REVIEW};
 use super::{Store, history, learning, skills};
+use crate::protocol::now_iso;
 use crate::render::text;
 
 pub const EXPIRED: &str = "expired";
@@ -97,7 +98,7 @@ pub fn reminder(store: &Store) -> Option<String> {
 
 fn settle(item: &mut Entry, status: &str) {
     item.set("status", status);
-    item.set(if status == "approved" { "approved_at" } else { "reviewed_at" }, &store::now());
+    item.set(if status == "approved" { "approved_at" } else { "reviewed_at" }, &now_iso());
 }
 
 fn position(items: &[Entry], id: &str) -> Result<usize> {

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::entry::Entry;
 use super::{Store, history, learning, store};
 use crate::config::Document;
+use crate::protocol::now_iso;
 use crate::render::text;
 
 pub const SKILL_FILE: &str = "SKILL.md";
@@ -99,8 +100,7 @@ pub fn command(store: &Store, arguments: &str) -> Result<String> {
             let skill = skill.with_context(|| format!("There is no draft {wanted}. /memory-skill lists them."))?;
             ensure!(!copy.exists(), "{} is there already. Disable it, or move it, first.", copy.display());
             history::mirror(&skill.folder, &copy)?;
-            let marker =
-                json!({ "name": name, "source": format!("{}:{name}", skill.origin), "enabledAt": store::now() });
+            let marker = json!({ "name": name, "source": format!("{}:{name}", skill.origin), "enabledAt": now_iso() });
             store::write(&copy.join(MARKER), format!("{marker:#}\n"))?;
         } else {
             ensure!(
@@ -118,7 +118,7 @@ pub fn command(store: &Store, arguments: &str) -> Result<String> {
             fs::remove_dir_all(&copy)?;
         }
         let record =
-            json!({ "timestamp": store::now(), "action": action, "name": name, "targetPath": copy.join(SKILL_FILE) });
+            json!({ "timestamp": now_iso(), "action": action, "name": name, "targetPath": copy.join(SKILL_FILE) });
         store::append_line(&store.memory.join("audit/skill-lifecycle.jsonl"), &record)?;
         let when = if store.agent.is_some() { "" } else { " after /reload" };
         Ok(format!("`{name}` is {}{when}.", if action == "enable" { "on" } else { "off" }))

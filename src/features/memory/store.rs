@@ -1,7 +1,7 @@
 //! Reading and changing a memory's files. Every change is made under one lock, and then recorded.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{ErrorKind, Write};
+use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -30,10 +30,6 @@ pub fn today() -> Date {
     Timestamp::now().to_zoned_datetime(TimeZone::UTC).date()
 }
 
-pub fn now() -> String {
-    format!("{:.3}", Timestamp::now())
-}
-
 pub fn daily(date: Date) -> String {
     format!("daily/{date}.md")
 }
@@ -48,16 +44,11 @@ pub fn read(path: &Path) -> Result<String> {
 }
 
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    files::create_private_dir(path.parent().unwrap_or(path))
-        .and_then(|()| files::write_atomic(path, content.as_ref(), files::PRIVATE))
-        .with_context(|| format!("Cannot write {}", path.display()))
+    files::save(path, content.as_ref(), files::PRIVATE).with_context(|| format!("Cannot write {}", path.display()))
 }
 
 pub fn append_line(path: &Path, record: &Value) -> Result<()> {
-    files::create_private_dir(path.parent().unwrap_or(path))
-        .and_then(|()| OpenOptions::new().create(true).append(true).open(path))
-        .and_then(|mut file| file.write_all(format!("{record}\n").as_bytes()))
-        .with_context(|| format!("Cannot write {}", path.display()))
+    files::append(path, format!("{record}\n").as_bytes()).with_context(|| format!("Cannot write {}", path.display()))
 }
 
 /// The names in `folder`, sorted. A missing folder has none.

@@ -106,7 +106,7 @@ fn change(plan: &mut Plan, op: Op) -> Result<()> {
         done_or_drop => {
             // A whole phase keeps what is already settled in it.
             for step in steps(round)
-                .filter(|step| is_chosen(step) && (is_open(step) || op.phase.is_none() || op.task.is_some()))
+                .filter(|step| is_chosen(step) && (step.is_open() || op.phase.is_none() || op.task.is_some()))
             {
                 step.status = if done_or_drop == "done" { StepStatus::Completed } else { StepStatus::Abandoned };
             }
@@ -123,7 +123,7 @@ fn init(plan: &mut Plan, op: Op) -> Result<()> {
         if last.current().is_some() && last.steps().map(|step| &step.text).eq(round.steps().map(|step| &step.text)) {
             return Ok(());
         }
-        steps(last).filter(|step| is_open(step)).for_each(|step| step.status = StepStatus::Abandoned);
+        steps(last).filter(|step| step.is_open()).for_each(|step| step.status = StepStatus::Abandoned);
     }
     plan.rounds.push(round);
     Ok(())
@@ -172,10 +172,6 @@ fn choose(round: &PlanRound, op: &Op) -> Result<HashSet<String>> {
 
 fn steps(round: &mut PlanRound) -> impl Iterator<Item = &mut PlanStep> {
     round.phases.iter_mut().flat_map(|phase| &mut phase.steps)
-}
-
-fn is_open(step: &PlanStep) -> bool {
-    matches!(step.status, StepStatus::Pending | StepStatus::InProgress)
 }
 
 fn is_same(known: &str, given: &str) -> bool {

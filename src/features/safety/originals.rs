@@ -1,8 +1,7 @@
 //! For `strict`: a copy of each file as it was before the agent first changed it.
 
 use std::collections::HashSet;
-use std::fs::{self, OpenOptions};
-use std::io::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -54,10 +53,8 @@ fn copy(file: &Path, config: &Config) -> Result<()> {
         let copy = folder.join(format!("{}-{name}", uuid::Uuid::now_v7()));
         files::create_private_dir(&folder)?;
         fs::copy(file, &copy)?;
-        let mut manifest = OpenOptions::new().create(true).append(true).open(folder.join("manifest.jsonl"))?;
-        return Ok(manifest.write_all(
-            format!("{}\n", json!({ "file": file.to_string_lossy(), "copy": copy.to_string_lossy() })).as_bytes(),
-        )?);
+        let record = json!({ "file": file.to_string_lossy(), "copy": copy.to_string_lossy() });
+        return Ok(files::append(&folder.join("manifest.jsonl"), format!("{record}\n").as_bytes())?);
     }
     // One from an earlier session is older, and so stays.
     let copy = file.with_file_name(name);

@@ -4,13 +4,13 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use git2::{BranchType, Oid, Repository, StatusOptions, WorktreeAddOptions, WorktreePruneOptions};
 
 use crate::config::Config;
-use crate::os::files;
+use crate::os::{Locked, files};
 use crate::render::text;
 use crate::repo::caches::is_cache;
 
@@ -41,7 +41,7 @@ impl Worktree {
         let path = folder(config).join(&name);
         files::create_private_dir(&folder(config))?;
 
-        let _alone = RECORDS.lock().unwrap_or_else(PoisonError::into_inner);
+        let _alone = RECORDS.locked();
         let mut branch = origin.branch(&name, &head, false)?;
         if let Err(error) = origin.worktree(&name, &path, Some(WorktreeAddOptions::new().reference(Some(branch.get()))))
         {
@@ -89,7 +89,7 @@ impl Worktree {
     }
 
     fn remove(&self) -> Result<(), git2::Error> {
-        let _alone = RECORDS.lock().unwrap_or_else(PoisonError::into_inner);
+        let _alone = RECORDS.locked();
         let origin = Repository::open(&self.origin)?;
         origin.find_worktree(&self.name)?.prune(Some(WorktreePruneOptions::new().valid(true).working_tree(true)))?;
         origin.find_branch(&self.name, BranchType::Local)?.delete()

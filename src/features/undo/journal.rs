@@ -3,9 +3,7 @@
 //! Both are kept in the store, not in the session: the disk does not follow the session's branches, and a session file
 //! can come from anywhere, so it must not name files to overwrite. A fork has the same prompts, so it finds their records.
 
-use std::fs::{self, OpenOptions};
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -91,9 +89,7 @@ impl Journal {
 
     /// The line break comes first, so that half a line from a crash spoils no other.
     fn append(&self, prompt: &str, line: &Line) -> Result<()> {
-        let mut file =
-            OpenOptions::new().create(true).append(true).mode(files::PRIVATE).open(self.prompts.join(prompt))?;
-        Ok(file.write_all(format!("\n{}", serde_json::to_string(line)?).as_bytes())?)
+        Ok(files::append(&self.prompts.join(prompt), format!("\n{}", serde_json::to_string(line)?).as_bytes())?)
     }
 
     /// Oldest first.

@@ -21,7 +21,7 @@ mod tree;
 mod worker;
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -33,6 +33,7 @@ use self::recorder::Recorder;
 use self::worker::Worker;
 use super::subagent;
 use crate::engine::{Feature, Host, Ruling, Tool, ToolContext};
+use crate::os::Locked;
 use crate::protocol::{BranchSummary, Event, Input, Level, SlashCommand, ToolCall, ToolOutput};
 use crate::tools::bash::jobs::Jobs;
 use crate::tools::disk::{Target, written_paths};
@@ -63,7 +64,7 @@ fn may_change_files(tool: &dyn Tool) -> bool {
 
 impl Shared {
     fn slot(&self) -> std::sync::MutexGuard<'_, Option<Worker>> {
-        self.worker.lock().unwrap_or_else(PoisonError::into_inner)
+        self.worker.locked()
     }
 
     fn worker(&self, host: &Host) -> Worker {

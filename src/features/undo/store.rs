@@ -126,8 +126,7 @@ impl Store {
     /// Prunes on a thread of its own, if that is due.
     pub fn tidy(&mut self) {
         let marker = self.folder.join("pruned");
-        let since = fs::metadata(&marker).and_then(|marker| marker.modified()).ok().and_then(|at| at.elapsed().ok());
-        if (self.added > PRUNE_BYTES || since.is_none_or(|since| since > PRUNE_EVERY))
+        if (self.added > PRUNE_BYTES || files::age(&marker).is_none_or(|age| age > PRUNE_EVERY))
             && fs::write(marker, "\n").is_ok()
         {
             self.added = 0;

@@ -73,8 +73,7 @@ impl Breaker {
     }
 
     fn save(&self, all: &BTreeMap<String, Pause>) {
-        _ = self.file.parent().map(files::create_private_dir);
-        _ = files::write_atomic(&self.file, &serde_json::to_vec_pretty(all).unwrap_or_default(), files::PRIVATE);
+        _ = files::save(&self.file, &serde_json::to_vec_pretty(all).unwrap_or_default(), files::PRIVATE);
     }
 }
 

@@ -22,13 +22,14 @@ mod select;
 mod tests;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use anyhow::Result;
 use indexmap::IndexSet;
 
 use crate::config::Config;
 use crate::llm::{Added, Relay};
+use crate::os::Locked;
 use crate::protocol::{Model, ThinkingLevel};
 pub use account::{Account, KeyLogin, LoginForm, Prompt};
 pub use catalog::refresh_catalog;
@@ -124,7 +125,7 @@ impl Models {
     }
 
     fn state(&self) -> MutexGuard<'_, Arc<State>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.locked()
     }
 
     fn change(&self, change: impl FnOnce(&mut State)) {

@@ -27,7 +27,7 @@ mod tests;
 
 use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
@@ -46,8 +46,8 @@ pub use self::size::{message_bytes, overhead_bytes};
 use super::models::{ServerKind, is_on_this_machine};
 use super::{Access, Completion, Credentials, Failure, Progress, Provider, Request};
 use crate::config::Config;
-use crate::os::Env;
 use crate::os::http::Http;
+use crate::os::{Env, Locked};
 use crate::protocol::Model;
 
 /// A session's id and a model's key.
@@ -142,7 +142,7 @@ impl Wire {
     }
 
     fn refusals(&self) -> MutexGuard<'_, HashMap<Conversation, Arc<Refusals>>> {
-        self.refusals.lock().unwrap_or_else(PoisonError::into_inner)
+        self.refusals.locked()
     }
 }
 

@@ -4,14 +4,14 @@ pub mod kitty;
 pub mod tmux;
 
 use std::io::Cursor;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use image::{ColorType, ImageFormat};
 
-use super::Env;
+use super::{Env, Locked};
 
 /// Terminals drop a longer request without a word.
 const MOST_TERMINAL_BYTES: usize = 1_000_000;
@@ -117,7 +117,7 @@ fn is_at_desktop(env: &Env) -> bool {
 }
 
 fn desktop<T>(work: impl FnOnce(&mut arboard::Clipboard) -> Result<T, arboard::Error>) -> Result<T, arboard::Error> {
-    let mut open = DESKTOP.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut open = DESKTOP.locked();
     let clipboard = open.take().map_or_else(arboard::Clipboard::new, Ok)?;
     work(open.insert(clipboard))
 }

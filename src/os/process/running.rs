@@ -4,13 +4,14 @@ use std::fs;
 use std::io::{self, PipeWriter, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::{Pid, getpgid, getsid};
 
 use super::spawn::{self, Program};
+use crate::os::Locked;
 
 const POLL_EVERY: Duration = Duration::from_millis(10);
 const GRACE_AT_EXIT: Duration = Duration::from_millis(300);
@@ -39,7 +40,7 @@ struct Registry {
 
 impl Registry {
     fn lock() -> MutexGuard<'static, Self> {
-        REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+        REGISTRY.locked()
     }
 
     fn start_watchdog(&mut self) -> io::Result<()> {

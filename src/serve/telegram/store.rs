@@ -11,9 +11,7 @@ use crate::os::files;
 
 pub fn save(path: &Path, value: &impl Serialize) -> Result<()> {
     let content = serde_json::to_vec_pretty(value)?;
-    files::create_private_dir(path.parent().unwrap_or(path))
-        .and_then(|()| files::write_atomic(path, &content, files::PRIVATE))
-        .with_context(|| format!("Cannot save {}", path.display()))
+    files::save(path, &content, files::PRIVATE).with_context(|| format!("Cannot save {}", path.display()))
 }
 
 /// Every JSON file in `folder`, with its name. One that cannot be read is set aside, so that it is not overwritten.

@@ -16,7 +16,7 @@ use tokio_util::io::ReaderStream;
 
 use super::Web;
 use crate::config::Config;
-use crate::os::files::{PRIVATE, create_private_dir, write_atomic};
+use crate::os::files::{PRIVATE, save};
 use crate::render::image;
 use crate::serve::uploads::plain_name;
 use crate::view::{BlockId, Kind};
@@ -30,8 +30,7 @@ pub fn attachments(config: &Config) -> PathBuf {
 /// Gives the name by which a prompt may attach it. Blocks.
 pub fn keep(config: &Config, name: &str, content: &[u8]) -> Result<String> {
     let (folder, name) = (attachments(config), format!("{:08x}-{}", fastrand::u32(..), plain_name(name)));
-    create_private_dir(&folder)
-        .and_then(|()| write_atomic(&folder.join(&name), content, PRIVATE))
+    save(&folder.join(&name), content, PRIVATE)
         .with_context(|| format!("Cannot save the file in {}", folder.display()))?;
     Ok(name)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -13,7 +13,7 @@ use tokio::task::spawn_blocking;
 use super::digest;
 use super::room::{Role, Room};
 use crate::hub::{Opened, Target};
-use crate::os::paths;
+use crate::os::{Locked, paths};
 use crate::render::text::{clip, one_line};
 use crate::repo::fuzzy::Words;
 use crate::serve::daemon::Daemon;
@@ -54,7 +54,7 @@ impl Rooms {
     }
 
     fn open(&self) -> MutexGuard<'_, HashMap<String, Arc<Room>>> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
+        self.open.locked()
     }
 
     pub async fn get(self: &Arc<Self>, wanted: &str) -> Result<Arc<Room>> {

@@ -11,7 +11,7 @@ use subtle::ConstantTimeEq;
 use tokio::sync::watch;
 
 use super::digest;
-use crate::os::files::{PRIVATE, create_private_dir, write_atomic};
+use crate::os::files::{PRIVATE, save};
 use crate::os::input;
 
 const SHORTEST: usize = 32;
@@ -33,8 +33,7 @@ impl TokenFile {
 
     pub fn rotate(&self) -> Result<String> {
         let token = digest([uuid::Uuid::new_v4(), uuid::Uuid::new_v4()].map(uuid::Uuid::into_bytes).concat(), 16);
-        create_private_dir(self.folder())
-            .and_then(|()| write_atomic(&self.0, format!("{token}\n").as_bytes(), PRIVATE))
+        save(&self.0, format!("{token}\n").as_bytes(), PRIVATE)
             .with_context(|| format!("Cannot save the token in {}", self.0.display()))?;
         self.get()
     }

@@ -1,6 +1,6 @@
 //! The commands of one session that run in the background.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -10,10 +10,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::output::Output;
 use super::{result, status};
-use crate::config::Mode;
 use crate::engine::Host;
+use crate::os::Locked;
 use crate::os::process::{Ending, Finished};
-use crate::protocol::{Content, CustomMessage, Delivery, Level, ToolOutput, now_ms};
+use crate::protocol::{CustomMessage, Delivery, Level, ToolOutput};
 use crate::render::markdown::fenced;
 use crate::render::text;
 
@@ -47,7 +47,7 @@ pub struct Job {
 
 impl Jobs {
     fn lock(&self) -> MutexGuard<'_, Vec<Arc<Job>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.locked()
     }
 
     /// Oldest first.
@@ -88,7 +88,7 @@ pub(super) fn adopt(host: &Host, started: Started, process: BoxFuture<'static, R
 
 /// Whether the session lives on after the model has answered.
 fn is_attended(host: &Host) -> bool {
-    host.parent().is_none() && !matches!(host.config().options.mode, Mode::Print | Mode::Json)
+    host.parent().is_none() && !host.config().options.mode.is_one_shot()
 }
 
 fn show_count(host: &Host) {
@@ -114,11 +114,8 @@ async fn follow(host: Host, job: Arc<Job>, process: BoxFuture<'static, Result<Fi
     if let Some(lines) = job.last_lines().filter(|_| !is_closing) {
         news += &format!("\nIts last lines (the job tool reads the rest):\n\n{}", fenced("", &lines));
     }
-    let content = vec![Content::text(news)];
-    let note =
-        CustomMessage { custom_type: "job".into(), content, display: true, timestamp: now_ms(), ..Default::default() };
     let wakes = !job.started.stop.is_cancelled() && (is_attended(&host) || host.state().running);
-    if let Err(error) = host.inform(note, wakes.then_some(Delivery::Steer)) {
+    if let Err(error) = host.inform(CustomMessage::shown("job", news), wakes.then_some(Delivery::Steer)) {
         host.notify(Level::Warning, format!("{error:#}"));
     }
 }

@@ -1,10 +1,11 @@
 //! What a command of the model's has printed. A job's is read while it still runs.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::capture::{Capture, Captured, Tail};
 use crate::engine::ToolContext;
+use crate::os::Locked;
 use crate::os::process::{Observer, Stream};
 use crate::protocol::ToolOutput;
 use crate::tools::budget::{RESULT_BYTES, with_notes};
@@ -41,7 +42,7 @@ impl Output {
     }
 
     fn lock(&self) -> MutexGuard<'_, Streams> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.locked()
     }
 
     /// What has come since this was last called.

@@ -9,6 +9,7 @@ use rustix::fs::Stat;
 use serde_json::json;
 
 use super::scope::Scope;
+use crate::os::Locked;
 use crate::protocol::ToolOutput;
 use crate::tools::budget::{RESULT_BYTES, with_notes};
 
@@ -53,7 +54,7 @@ impl Ranking {
             return;
         }
         let (path, rows) = rows();
-        let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = &mut *self.state.locked();
         state.kept_rows += rows.len();
         state.kept_bytes += bytes_of(&rows);
         // Two names that are not UTF-8 can read the same.

@@ -3,7 +3,7 @@
 mod gemini;
 mod parts;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::{PATHS, inputs, paths_card, pictures, until_cancelled};
 use crate::engine::ToolContext;
 use crate::llm::wire::parse_model_json;
+use crate::os::Locked;
 use crate::protocol::{Object, ToolOutput};
 use crate::render::text::elapsed;
 use crate::tools::arguments::{self, Kind, Param, Signature};
@@ -80,7 +81,7 @@ struct Breaker(Mutex<Option<(u32, Instant)>>);
 
 impl Breaker {
     fn admit(&self, now: Instant) -> Result<()> {
-        let outages = self.0.lock().unwrap_or_else(PoisonError::into_inner).filter(|(count, _)| *count >= MOST_OUTAGES);
+        let outages = self.0.locked().filter(|(count, _)| *count >= MOST_OUTAGES);
         let left = outages.map(|(_, last)| (last + SUSPENSION).saturating_duration_since(now)).unwrap_or_default();
         ensure!(
             left.is_zero(),
@@ -92,7 +93,7 @@ impl Breaker {
 
     /// The caller's own mistakes count neither way.
     fn record<T>(&self, outcome: &Result<T>, now: Instant) {
-        let mut outages = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut outages = self.0.locked();
         match outcome {
             Ok(_) => *outages = None,
             Err(error) if error.is::<Outage>() => *outages = Some((outages.map_or(1, |(count, _)| count + 1), now)),

@@ -17,6 +17,7 @@ use super::{Store, store};
 use crate::config::Config;
 use crate::features::safety::redact;
 use crate::os::http::{Http, read_body};
+use crate::protocol::now_iso;
 pub use pull::{pull, shared};
 pub use upload::upload;
 
@@ -116,7 +117,7 @@ pub fn feedback(store: &Store, arguments: &str) -> Result<String> {
     let kind = if me.root.join("inbox/skills").join(pull::file_name(unit)).is_dir() { "skill" } else { "memory" };
     let mut record = json!({
         "shared_unit_id": unit, "unit_type": kind, "workspace_id": me.workspace, "agent_id": me.agent,
-        "event": event, "timestamp": store::now(),
+        "event": event, "timestamp": now_iso(),
     });
     if let Some(run) = store.env.get("MULTICA_RUN_ID") {
         record["run_id"] = run.into();

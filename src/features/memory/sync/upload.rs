@@ -12,7 +12,7 @@ use crate::features::memory::places::hash;
 use crate::features::memory::skills::{self, SKILL_FILE};
 use crate::features::memory::store::{self, LONG_TERM, REVIEW, USER};
 use crate::features::memory::{Store, blocking, history, review};
-use crate::protocol::Object;
+use crate::protocol::{Object, now_iso};
 
 const CHECKPOINT: &str = "sync_queue/.upload-checkpoint.json";
 const SCOPES: [&str; 4] = ["workspace", "project", "team", "global"];
@@ -138,7 +138,7 @@ fn candidate(store: &Store, me: &Identity, item: &Entry) -> Result<Option<Value>
     let about = json!({
         "type": kind, "workspace_id": me.workspace, "agent_id": me.agent, "local_unit_id": format!("{kind}_{}", &signature[..12]),
         "signature": signature, "tags": [kind], "source": "memory_review", "suggested_scope": scope, "status": "candidate",
-        "created_at": store::now(),
+        "created_at": now_iso(),
     });
     about.as_object().into_iter().flatten().for_each(|(key, value)| record[key] = value.clone());
     Ok(Some(record))

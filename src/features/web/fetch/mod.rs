@@ -9,7 +9,6 @@ mod relay;
 #[cfg(test)]
 mod tests;
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -204,11 +203,8 @@ impl<'a> Fetch<'a> {
     }
 
     fn save(&self, bytes: &[u8], extension: &str) -> Result<PathBuf> {
-        let write = || {
-            let (path, mut file) = spill::create(&self.config.pim_dir, SPILL, extension)?;
-            file.write_all(bytes).map(|()| path)
-        };
-        write().with_context(|| format!("The file could not be saved under {}", self.config.pim_dir.display()))
+        spill::save(&self.config.pim_dir, SPILL, extension, bytes)
+            .with_context(|| format!("The file could not be saved under {}", self.config.pim_dir.display()))
     }
 }
 

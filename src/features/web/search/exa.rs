@@ -1,6 +1,6 @@
 //! Exa's search, through its hosted MCP server, which works without a key.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -10,6 +10,7 @@ use tokio::time::Instant;
 
 use super::{Hit, hits_in};
 use crate::features::web::service::Client;
+use crate::os::Locked;
 
 const PROTOCOL: &str = "2025-06-18";
 /// Exa allows each address about three searches a second.
@@ -47,7 +48,7 @@ pub async fn search(client: &Client<'_>, query: &str, wanted: usize) -> Result<V
 async fn take_turn() {
     static NEXT: Mutex<Option<Instant>> = Mutex::new(None);
     let turn = {
-        let mut next = NEXT.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut next = NEXT.locked();
         let turn = next.unwrap_or_else(Instant::now).max(Instant::now());
         *next = Some(turn + SPACING);
         turn

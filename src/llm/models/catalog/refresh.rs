@@ -64,8 +64,7 @@ pub async fn refresh_catalog(config: &Config) -> Result<Refreshed> {
     let reason = refreshed.failures.first().map(|failure| format!(" ({failure})")).unwrap_or_default();
     ensure!(answered, "{host} gave no model list{reason}. Try again later, or set {ENDPOINT_VARIABLE}.");
     let path = config.pim_dir.join(STORE_FILE);
-    files::create_private_dir(&config.pim_dir)
-        .and_then(|()| files::write_atomic(&path, &serde_json::to_vec(&store)?, files::PRIVATE))
+    files::save(&path, &serde_json::to_vec(&store)?, files::PRIVATE)
         .with_context(|| format!("Cannot save {}", path.display()))?;
     Ok(refreshed)
 }
