@@ -2,6 +2,7 @@
 //!
 //! Such an owner lets go unseen. So the limits are kept in a file, for every later owner until a terminal has had them.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Hub, ownership};
 use crate::config::{Config, Mode};
 use crate::engine::{Launch, SessionHandle, ToolChoice};
-use crate::os::files::{PRIVATE, create_private_dir, write_atomic};
+use crate::os::files;
 use crate::protocol::{Event, Safety, Sandbox};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -45,15 +46,17 @@ impl Hub {
 
     fn save_limits(&self, session: &Path, limits: &Limits) -> Result<()> {
         let (file, text) = (self.limits_file(session), serde_json::to_vec(limits)?);
-        create_private_dir(file.parent().unwrap_or(&file))
-            .and_then(|()| write_atomic(&file, &text, PRIVATE))
+        files::save(&file, &text, files::PRIVATE)
             .with_context(|| format!("Cannot save the session's limits in {}", file.display()))
     }
 
     pub(super) fn kept_limits(&self, session: &Path) -> Result<Option<Limits>> {
         let file = self.limits_file(session);
         let cannot = || format!("Cannot read the session's limits. To do without them, delete {}", file.display());
-        std::fs::read(&file).ok().map(|text| serde_json::from_slice(&text).with_context(cannot)).transpose()
+        match std::fs::read(&file) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+            text => serde_json::from_slice(&text.with_context(cannot)?).with_context(cannot),
+        }
     }
 
     /// This hub and `config`, held to `kept`. A flag overrules the limit of its kind, unless it is a server's, which

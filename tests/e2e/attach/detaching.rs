@@ -164,6 +164,18 @@ fn limits_outlast_the_background_owner_until_a_terminal_has_had_them() {
 }
 
 #[test]
+fn limits_that_cannot_be_read_are_not_dropped() {
+    let (home, gate) = (Home::new(), Gate::default());
+    home.server.then(Reply { text: "Step one".into(), ..Reply::call("ls", json!({})) }.held_by(&gate));
+    echo(&home);
+    detach_and_finish(home.terminal(&["--tools", "ls", "begin"]), &gate);
+    let kept = home.file("~/.pim/limits").read_dir().unwrap().next().unwrap().unwrap().path();
+    std::fs::remove_file(&kept).unwrap();
+    std::fs::create_dir(&kept).unwrap();
+    assert!(home.run(&["-c", "-p", "more"]).failure().contains("Cannot read the session's limits"));
+}
+
+#[test]
 fn an_accepted_plan_stays_accepted_in_the_background() {
     let (home, gate) = (Home::new(), Gate::default());
     home.server.script([
