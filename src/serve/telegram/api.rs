@@ -131,7 +131,7 @@ fn silence() -> Fault {
     Fault::Unreachable("Telegram did not answer".into())
 }
 
-fn refusal(cause: impl Display) -> Fault {
+pub fn refusal(cause: impl Display) -> Fault {
     Fault::Refused { code: 400, description: cause.to_string() }
 }
 

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::api::Fault;
+use super::api::{Fault, refusal};
 use super::chat::Chat;
 use super::ledger::{Content, Letter, Place};
 use super::markup::{self, Part};
@@ -33,7 +34,8 @@ pub async fn deliver(chat: Arc<Chat>) {
         let outcome = send(&chat, &letter).await;
         edited = letter.place.slot().map(|slot| (slot.to_owned(), Instant::now())).or(edited);
         // A proxy that turns a large file away does so every time, and all later letters would wait behind it.
-        let is_upload = matches!(letter.content, Content::File { .. } | Content::Part(Part::Diagram(_)));
+        let is_upload =
+            matches!(letter.content, Content::File { .. } | Content::Document(_) | Content::Part(Part::Diagram(_)));
         if is_upload && matches!(outcome, Err(Fault::Unreachable(_))) {
             failed_uploads += u32::from(chat.bot.api.call("getMe", json!({})).await.is_ok());
         }
@@ -93,7 +95,7 @@ async fn send(chat: &Chat, letter: &Letter) -> Result<Outcome, Fault> {
         let rows = letter.buttons.iter().map(|(label, data)| json!([{ "text": label, "callback_data": data }]));
         params["reply_markup"] = json!({ "inline_keyboard": rows.collect::<Value>() });
     }
-    let drawn;
+    let (drawn, written);
     let (method, file) = match &letter.content {
         Content::Part(Part::Text { html, plain }) => {
             match html {
@@ -119,6 +121,11 @@ async fn send(chat: &Chat, letter: &Letter) -> Result<Outcome, Fault> {
             params["caption"] = json!(Some(caption).filter(|caption| !caption.is_empty()));
             ("sendDocument", Some(("document", path.clone())))
         }
+        Content::Document(source) => {
+            written = as_file(source).map_err(refusal)?;
+            params["caption"] = "It is too long for messages. This file has all of it.".into();
+            ("sendDocument", Some(("document", written.path().to_owned())))
+        }
         Content::Eyes => {
             params["reaction"] = json!([{ "type": "emoji", "emoji": "👀" }]);
             ("setMessageReaction", None)
@@ -142,6 +149,8 @@ fn second_best(chat: &Chat, letter: &Letter, fault: &Fault) -> Vec<Letter> {
         Content::File { path, .. } => {
             Letter::plain(&format!("{} was not sent: {fault}", path.file_name().unwrap_or_default().display()))
         }
+        // Its first part has been sent already.
+        Content::Document(source) => Letter::of(markup::markdown(source).split_off(1), Place::New, Vec::new()),
         // The user may have deleted the message that was to be edited.
         Content::Part(_) if target(chat, letter).is_some() => {
             chat.change(|ledger| ledger.slots.remove(letter.place.slot().unwrap_or_default()));
@@ -153,6 +162,11 @@ fn second_best(chat: &Chat, letter: &Letter, fault: &Fault) -> Vec<Letter> {
             Vec::new()
         }
     }
+}
+
+fn as_file(markdown: &str) -> std::io::Result<NamedTempFile> {
+    let file = tempfile::Builder::new().prefix("answer-").suffix(".md").tempfile()?;
+    std::fs::write(&file, markdown).map(|()| file)
 }
 
 fn as_source(source: &str, reason: &str) -> Vec<Letter> {

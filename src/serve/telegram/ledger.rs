@@ -17,6 +17,8 @@ use crate::render::text::{clip, one_line};
 const MOST_SEEN: usize = 200;
 /// How long the rest of an album or of a long text is waited for.
 const GATHERING: Duration = Duration::from_millis(1500);
+/// A chat takes a message a second, so a longer answer would hold up all that follows it.
+const MOST_PARTS: usize = 10;
 /// The message that the next start edits, to show which version came up.
 pub const RESTART_SLOT: &str = "restart";
 
@@ -98,6 +100,8 @@ pub enum Content {
         path: PathBuf,
         caption: String,
     },
+    /// Markdown that is too long for messages, to be sent as a file.
+    Document(String),
     /// Marks a message of the user's as waiting.
     Eyes,
     /// Deletes the message.
@@ -140,7 +144,11 @@ impl Letter {
     }
 
     pub fn markdown(source: &str) -> Vec<Self> {
-        Self::of(markup::markdown(source), Place::New, Vec::new())
+        let mut letters = Self::of(markup::markdown(source), Place::New, Vec::new());
+        if letters.len() > MOST_PARTS {
+            letters.splice(1.., [Self::new(Content::Document(source.to_owned()), Place::New)]);
+        }
+        letters
     }
 }
 

@@ -77,6 +77,20 @@ fn a_long_answer_comes_in_order_and_as_plain_text_if_markup_is_refused() {
 }
 
 #[test]
+fn an_answer_of_many_parts_comes_as_its_start_and_a_file_unless_files_are_refused() {
+    let rig = Rig::started();
+    let answer: String = (0..11).map(|number| format!("Part {number}. {}\n\n", "word ".repeat(700))).collect();
+    rig.home.server.then(Reply::text(&answer));
+    let (name, content) = rig.ask("go", "This file has all of it").file.unwrap();
+    assert!(name.ends_with(".md") && content == answer.as_bytes(), "{name}");
+    assert!(matches!(&rig.said_in(ME)[..], [first, _] if first.text.starts_with("Part 0.")));
+
+    rig.fail("sendDocument", [Fault::Error(400, "Bad Request: not enough rights to send documents")]);
+    rig.home.server.then(Reply::text(&answer));
+    assert_eq!(rig.ask("again", "Part 1.").id, rig.said_in(ME)[3].id);
+}
+
+#[test]
 fn tables_and_formulas_are_rich_and_a_broken_diagram_shows_its_source() {
     let rig = Rig::started();
     rig.home.server.then(Reply::text("|a|\n|-|\n|$x^2$|\n\n```mermaid\nnonsense\n```"));
