@@ -114,9 +114,6 @@ impl Config {
         if self.options.verbose {
             self.settings.quiet_startup = QuietStartup::Off;
         }
-        if let Some(shell) = self.settings.shell_path.as_ref().filter(|shell| shell.starts_with('~')) {
-            self.settings.shell_path = Some(self.resolve(shell).display().to_string());
-        }
     }
 
     /// `written` as an absolute path, starting from the working folder.

@@ -55,7 +55,7 @@ group!(Settings {
     default_tools: Option<Vec<String>> = None,
     /// By model pattern. The first that matches wins.
     edit_tool: IndexMap<String, EditTool> = IndexMap::new(),
-    /// With `~` already expanded.
+    /// A name or a path, as it was written.
     shell_path: Option<String> = None,
     shell_command_prefix: Option<String> = None,
     images: Images = Images::default(),

@@ -125,6 +125,8 @@ pub const SETTINGS: &[(&str, Support)] = &[
     ("search1api.apiKey", Added),
     ("shellPath", Same),
     ("shellCommandPrefix", Same),
+    ("backgroundAfter", Added),
+    ("maxSubagents", Added),
     ("packages", Different("a missing one is named at start-up, not installed")),
     ("extensions", Same),
     ("extensions.toggles", Added),

@@ -259,6 +259,15 @@ fn the_support_table_and_the_settings_agree() {
         let is_read = json::get(&defaults, &Vec::from_iter(key.split('.'))).is_some();
         assert_eq!(is_read, !matches!(support, Support::Absent(..) | Support::PiOnly), "{key}");
     }
+    let is_listed = |name: &str| SETTINGS.iter().any(|(key, _)| *key == name);
+    for (name, value) in &defaults {
+        let inner = Vec::from_iter(value.as_object().into_iter().flat_map(Object::keys));
+        let has_row = |key: &&String| {
+            let key = format!("{name}.{key}");
+            is_listed(&key) || SETTINGS.iter().any(|(deeper, _)| deeper.starts_with(&format!("{key}.")))
+        };
+        assert!(is_listed(name) || !inner.is_empty() && inner.iter().all(has_row), "the table lacks some of {name}");
+    }
 }
 
 #[test]
@@ -267,9 +276,8 @@ fn flags_beat_variables_and_variables_beat_settings() {
     home.env.set("PI_CODING_AGENT_DIR", "~/pi");
     home.env.set("PIM_HOME_DIR", "~/own");
     home.json("pi/settings.json", json!({ "sessionDir": "logs" }));
-    home.json("own/settings.json", json!({ "shellPath": "~/sh", "theme": "saved" }));
+    home.json("own/settings.json", json!({ "theme": "saved" }));
     assert_eq!(home.load().session_dir(), Some(home.path.join("code/shop/logs")));
-    assert_eq!(home.load().settings.shell_path.map(PathBuf::from), Some(home.path.join("sh")));
     home.env.set("PI_CODING_AGENT_SESSION_DIR", "/variable");
     assert_eq!(home.load().session_dir(), Some("/variable".into()));
     let (agent_dir, session_dir, use_theme) = (Some("/agent".into()), Some("/flag".into()), Some("given".into()));

@@ -235,3 +235,12 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_shell_may_be_named_from_the_home_folder() {
+    let mut project = Project::new();
+    std::os::unix::fs::symlink("/bin/sh", project.path("~/sh")).unwrap();
+    Arc::get_mut(&mut project.context.config).unwrap().settings.shell_path = Some("~/sh".into());
+    let printed = project.success("bash", json!({ "command": "echo $0" }));
+    assert_eq!(printed.trim(), project.path("~/sh").to_str().unwrap());
+}
