@@ -23,6 +23,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, bail};
 use serde_json::Value;
 
+use crate::os::http::Http;
 use crate::os::{Env, names, paths};
 use crate::protocol::Safety;
 use layer::Layer;
@@ -119,6 +120,11 @@ impl Config {
     /// `written` as an absolute path, starting from the working folder.
     pub fn resolve(&self, written: impl AsRef<Path>) -> PathBuf {
         names::on_disk(paths::resolve(written, &self.cwd, &self.env.home()))
+    }
+
+    /// Reaches the network by this session's proxy and certificates.
+    pub fn http(&self) -> Http {
+        Http::new(&self.env, self.settings.http_proxy.as_deref())
     }
 
     /// The project's `.pi` folder, if the project is trusted.

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail, ensure};
+use ipnet::IpNet;
 use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Certificate, Client, ClientBuilder, Proxy, Response, StatusCode, Url};
 
@@ -34,6 +35,11 @@ impl Http {
             plain: OnceLock::new(),
             secure: OnceLock::new(),
         }
+    }
+
+    /// Goes through no proxy.
+    pub fn direct() -> Self {
+        Self::new(&Env::default(), None)
     }
 
     /// The client that can reach `url`. It follows a redirect only within the same origin.
@@ -144,13 +150,8 @@ impl Proxies {
 pub fn covers(exception: &str, url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
     let address = host.trim_matches(['[', ']']).parse::<IpAddr>().ok();
-    let (network, prefix) = exception.split_once('/').unwrap_or((exception, "128"));
-    if let (Ok(network), Ok(prefix)) = (network.parse::<IpAddr>(), prefix.parse::<u32>()) {
-        return match (network, address) {
-            (IpAddr::V4(a), Some(IpAddr::V4(b))) => (a.to_bits() ^ b.to_bits()).leading_zeros() >= prefix.min(32),
-            (IpAddr::V6(a), Some(IpAddr::V6(b))) => (a.to_bits() ^ b.to_bits()).leading_zeros() >= prefix,
-            _ => false,
-        };
+    if let Some(network) = exception.parse().ok().or_else(|| exception.parse::<IpAddr>().ok().map(IpNet::from)) {
+        return address.is_some_and(|address| network.contains(&address));
     }
     let port = format!(":{}", url.port_or_known_default().unwrap_or_default());
     let domain = exception.strip_suffix(&port).unwrap_or(exception).trim_start_matches(['*', '.']);

@@ -65,12 +65,11 @@ pub struct Wire {
 
 impl Wire {
     pub fn new(config: Arc<Config>, credentials: Arc<dyn Credentials>) -> Self {
-        let http = Http::new(&config.env, config.settings.http_proxy.as_deref());
         Self {
+            http: config.http(),
             config,
             credentials,
-            http,
-            direct: Http::new(&Env::default(), None),
+            direct: Http::direct(),
             has_pool: AtomicBool::new(false),
             refusals: Mutex::default(),
         }

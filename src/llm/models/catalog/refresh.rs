@@ -35,7 +35,7 @@ pub async fn refresh_catalog(config: &Config) -> Result<Refreshed> {
     let endpoint = config.env.get(ENDPOINT_VARIABLE).unwrap_or(DEFAULT_ENDPOINT).trim().trim_end_matches('/');
     let url = Url::parse(endpoint).ok().filter(Url::has_host);
     let url = url.with_context(|| format!("{ENDPOINT_VARIABLE} is not a URL. Write it like {DEFAULT_ENDPOINT}."))?;
-    let (host, client) = (url.origin().ascii_serialization(), download::client(config, &url)?);
+    let (host, client) = (url.origin().ascii_serialization(), config.http().client(&url)?.clone());
     let ask = |provider: &'static BuiltIn| {
         let fetched = fetch(&client, format!("{endpoint}/api/models/providers/{}?types=chat", provider.id));
         async move { (provider, fetched.await) }

@@ -11,7 +11,6 @@ use super::{NO_SCAN, ServerKind};
 use crate::config::Config;
 use crate::llm::Access;
 use crate::llm::models::download;
-use crate::os::Env;
 use crate::os::http::Http;
 
 const TIMEOUT: Duration = Duration::from_secs(2);
@@ -65,12 +64,8 @@ impl Probe {
         }
         let url: Url = root.parse()?;
         // A proxy would knock on its own ports.
-        let is_direct = is_on_this_machine(&url);
-        let client = if is_direct {
-            Http::new(&Env::default(), None).client(&url)?.clone()
-        } else {
-            download::client(config, &url)?
-        };
+        let http = if is_on_this_machine(&url) { Http::direct() } else { config.http() };
+        let client = http.client(&url)?.clone();
         Ok(Self { root, client, headers })
     }
 
