@@ -19,7 +19,6 @@ use super::fault::Fault;
 use super::listener::Listener;
 use crate::config::Config;
 use crate::llm::models::Variables;
-use crate::os::http::Http;
 use crate::os::process::{Child, Program};
 
 /// The waits before each further try, after a fault that may pass.
@@ -182,7 +181,7 @@ async fn dial(
         value.set_sensitive(true);
         headers.insert(HeaderName::try_from(name).map_err(|_| anyhow!("\"{name}\" cannot name a header"))?, value);
     }
-    let (http, url) = (Http::new(&config.env, config.settings.http_proxy.as_deref()), remote.url.clone());
+    let (http, url) = (config.http(), remote.url.clone());
     let client = tokio::task::spawn_blocking(move || http.client(&url).cloned()).await??;
     let settings = StreamableHttpClientTransportConfig::with_uri(remote.url.as_str()).custom_headers(headers);
     Ok(StreamableHttpClientTransport::with_client(Authorized::new(client, Bearer::of(definition, config)), settings))

@@ -70,7 +70,7 @@ impl Feature for WebTools {
 }
 
 fn http(context: &ToolContext) -> Http {
-    Http::new(&context.config.env, context.config.settings.http_proxy.as_deref())
+    context.config.http()
 }
 
 async fn online(context: &ToolContext, work: impl Future<Output = Result<ToolOutput>>) -> Result<ToolOutput> {

@@ -34,7 +34,7 @@ pub struct Authority {
 impl Authority {
     pub async fn find(store: Store, challenge: Option<&str>) -> Result<Self> {
         let config = &store.config;
-        let http = Http::new(&config.env, config.settings.http_proxy.as_deref());
+        let http = config.http();
         let courier = Arc::new(Courier { http, is_offline: config.options.offline });
         let mut manager =
             AuthorizationManager::new_with_oauth_http_client(store.remote.url.clone(), courier.clone()).await?;

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::config::{Config, json};
 use crate::llm::models::Models;
 use crate::llm::wire::Complaint;
-use crate::os::http::{Http, read_body};
+use crate::os::http::read_body;
 use crate::protocol::{Model, Usage};
 use crate::render::text::{clip, one_line};
 
@@ -83,7 +83,7 @@ impl Gemini {
         })?;
         let url = Url::parse(&format!("{base}/models/{}:generateContent", settings.vision_model));
         let url = url.with_context(|| format!("Correct baseUrl in {FILE}"))?;
-        let client = Http::new(&config.env, config.settings.http_proxy.as_deref()).client(&url)?.clone();
+        let client = config.http().client(&url)?.clone();
         let model = models.find("google", &settings.vision_model);
         Ok(Self { usage: Usage::default(), was_asked: false, settings, client, url, key, model })
     }

@@ -16,7 +16,7 @@ use url::Url;
 use super::{Store, store};
 use crate::config::Config;
 use crate::features::safety::redact;
-use crate::os::http::{Http, read_body};
+use crate::os::http::read_body;
 use crate::protocol::now_iso;
 pub use pull::{pull, shared};
 pub use upload::upload;
@@ -80,7 +80,7 @@ impl Remote {
         ensure!(!config.options.offline, "pim is offline, so nothing was synced.");
         let base = Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let base = base.context("PI_MEMORY_REMOTE_URL must be an http or https address.")?;
-        let client = Http::new(&config.env, config.settings.http_proxy.as_deref()).client(&base)?.clone();
+        let client = config.http().client(&base)?.clone();
         Ok(Self { base, token: token.trim().to_owned(), client })
     }
 
