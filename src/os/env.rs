@@ -22,6 +22,22 @@ impl Env {
         self.get(name).is_some_and(|value| ["1", "true", "yes"].iter().any(|on| value.eq_ignore_ascii_case(on)))
     }
 
+    /// The value of a switch that is `1` or `0` where it overrules what pim would detect.
+    pub fn forced(&self, name: &str) -> Option<bool> {
+        self.get(name).filter(|value| ["0", "1"].contains(value)).map(|value| value == "1")
+    }
+
+    /// Whether the user sits at another machine.
+    pub fn is_remote(&self) -> bool {
+        ["SSH_CONNECTION", "SSH_TTY", "MOSH_CONNECTION"].iter().any(|name| self.get(name).is_some())
+    }
+
+    /// Whether the user sees this machine's desktop.
+    pub fn is_at_desktop(&self) -> bool {
+        let has_desktop = cfg!(target_os = "macos") || self.get("DISPLAY").or(self.get("WAYLAND_DISPLAY")).is_some();
+        has_desktop && !self.is_remote()
+    }
+
     pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
         self.0.insert(name.into(), value.into());
     }

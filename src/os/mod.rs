@@ -16,6 +16,7 @@ pub mod sandbox;
 pub mod service;
 pub mod spelling;
 pub mod spill;
+pub mod tmux;
 pub mod watch;
 
 pub use env::Env;

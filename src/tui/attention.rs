@@ -3,8 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::config::{Config, Notify};
-use crate::os::Env;
-use crate::os::clipboard::tmux;
+use crate::os::{Env, tmux};
 use crate::render::text;
 
 const BELL: &str = "\x07";

@@ -3,8 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use super::{Finding, Verdict};
-use crate::os::Env;
-use crate::os::clipboard::{self, tmux};
+use crate::os::{Env, clipboard, tmux};
 
 /// Longer than this, and Esc feels stuck.
 const LONGEST_ESCAPE_MS: u32 = 50;

@@ -3,6 +3,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use crate::os::tmux;
+
 /// Asking for this type lists the types, and needs no permission.
 pub const LISTING: &str = ".";
 
@@ -17,7 +19,7 @@ impl Query {
     pub fn new(mime_type: &str, through_tmux: bool) -> Self {
         let id = format!("pim{:08x}", fastrand::u32(..));
         let sequence = format!("\x1b]5522;type=read:id={id};{}\x1b\\", STANDARD.encode(mime_type));
-        Self { id, sequence: if through_tmux { super::tmux::pass_through(&sequence) } else { sequence } }
+        Self { id, sequence: if through_tmux { tmux::pass_through(&sequence) } else { sequence } }
     }
 }
 

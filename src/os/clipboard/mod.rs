@@ -1,7 +1,6 @@
 //! The user's clipboard, wherever the user sits. A copy is called done only when something has confirmed it.
 
 pub mod kitty;
-pub mod tmux;
 
 use std::io::Cursor;
 use std::sync::Mutex;
@@ -11,7 +10,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use image::{ColorType, ImageFormat};
 
-use super::{Env, Locked};
+use super::{Env, Locked, tmux};
 
 /// Terminals drop a longer request without a word.
 const MOST_TERMINAL_BYTES: usize = 1_000_000;
@@ -31,7 +30,7 @@ pub enum Copied {
 
 /// Blocks. The error says what to turn on.
 pub fn copy(text: &str, env: &Env) -> Result<Copied> {
-    let is_on_desktop = is_at_desktop(env) && desktop(|clipboard| clipboard.set_text(text)).is_ok();
+    let is_on_desktop = env.is_at_desktop() && desktop(|clipboard| clipboard.set_text(text)).is_ok();
     if is_on_desktop && !env.is_on("PI_CLIPBOARD_OSC52") {
         return Ok(Copied::Desktop);
     }
@@ -62,7 +61,7 @@ pub fn tmux_remedy(env: &Env) -> Result<Option<&'static str>> {
 
 /// Blocks.
 pub fn reaches_desktop(env: &Env) -> bool {
-    is_at_desktop(env) && desktop(|_| Ok(())).is_ok()
+    env.is_at_desktop() && desktop(|_| Ok(())).is_ok()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,7 +83,7 @@ pub enum Held {
 /// `None` if there is no desktop in reach. Blocks.
 pub fn read_desktop(wanted: Wanted, env: &Env) -> Result<Option<Held>> {
     use arboard::Error::{ContentNotAvailable, ConversionFailure};
-    if !is_at_desktop(env) {
+    if !env.is_at_desktop() {
         return Ok(None);
     }
     let image = if wanted == Wanted::Text { Err(ContentNotAvailable) } else { desktop(arboard::Clipboard::get_image) };
@@ -105,15 +104,6 @@ fn to_png(pixels: &arboard::ImageData) -> Result<Vec<u8>> {
     let (mut png, width, height) = (Cursor::new(Vec::new()), pixels.width.try_into()?, pixels.height.try_into()?);
     image::write_buffer_with_format(&mut png, &pixels.bytes, width, height, ColorType::Rgba8, ImageFormat::Png)?;
     Ok(png.into_inner())
-}
-
-/// Whether the user sits at another machine.
-pub fn is_remote(env: &Env) -> bool {
-    ["SSH_CONNECTION", "SSH_TTY", "MOSH_CONNECTION"].iter().any(|name| env.get(name).is_some())
-}
-
-fn is_at_desktop(env: &Env) -> bool {
-    !is_remote(env) && (cfg!(target_os = "macos") || env.get("DISPLAY").or(env.get("WAYLAND_DISPLAY")).is_some())
 }
 
 fn desktop<T>(work: impl FnOnce(&mut arboard::Clipboard) -> Result<T, arboard::Error>) -> Result<T, arboard::Error> {

@@ -37,10 +37,7 @@ impl Themes {
         let detected = matches!(env.get("COLORTERM"), Some("truecolor" | "24bit"))
             || env.get("TMUX").is_some()
             || env.get("TERM").is_some_and(|term| known.iter().any(|name| term.contains(name)));
-        let true_color = match env.get("PI_TRUE_COLOR") {
-            Some(forced @ ("0" | "1")) => forced == "1",
-            _ => detected,
-        };
+        let true_color = env.forced("PI_TRUE_COLOR").unwrap_or(detected);
         Self { folder, files: Arc::new(files), no_color: env.get("NO_COLOR").is_some(), true_color }
     }
 

@@ -91,7 +91,7 @@ pub fn paste(text: &str, cx: &mut Context) {
             return fetch(Source::Files(files), attach, move |cx| cx.draft.paste(&text), cx);
         }
         (Some(_), Err(error)) => cx.notice(Level::Warning, format!("Pasted as a path. {error}")),
-        (None, _) if is_elsewhere && clipboard::is_remote(&cx.config.env) => cx
+        (None, _) if is_elsewhere && cx.config.env.is_remote() => cx
             .flash(format!("Not on this machine: copy the image and press {}", cx.keymap.hint(Action::PasteClipboard))),
         (None, _) => {}
     }

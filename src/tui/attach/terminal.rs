@@ -9,9 +9,9 @@ use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::os::Env;
 use crate::os::clipboard::kitty::{LISTING, Packet, Query, Status};
-use crate::os::clipboard::{Held, Wanted, tmux};
+use crate::os::clipboard::{Held, Wanted};
+use crate::os::{Env, tmux};
 use crate::render::image::MOST_SOURCE_BYTES;
 use crate::tui::Waker;
 use crate::tui::app::Effect;

@@ -13,7 +13,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::list::size;
 use super::terminal::{Stage, Terminal};
 use crate::os::clipboard::kitty::Packet;
-use crate::os::clipboard::tmux;
+use crate::os::tmux;
 use crate::tui::context::Request;
 use crate::tui::picker::rows;
 use crate::tui::tasks::Callback;

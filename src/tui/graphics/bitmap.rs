@@ -19,7 +19,7 @@ use ratatui_image::protocol::sixel::Sixel;
 
 use super::Support;
 use crate::config::ImageProtocol as Protocol;
-use crate::os::clipboard::tmux;
+use crate::os::tmux;
 use crate::render::Themes;
 use crate::tui::Canvas;
 

@@ -1,8 +1,7 @@
 //! Which way of drawing the terminal has. The terminal itself is never asked: the environment and tmux know.
 
 use crate::config::{Config, ImageProtocol as Protocol};
-use crate::os::Env;
-use crate::os::clipboard::tmux;
+use crate::os::{Env, tmux};
 
 /// The terminal outside, whether our pane is on its screen, and the option that lets pictures through.
 const ASK_TMUX: &str = "#{client_termtype} #{client_termname}|#{client_pid}|\

@@ -48,7 +48,7 @@ impl TranscriptView {
         match mouse.kind {
             MouseKind::ScrollUp | MouseKind::ScrollDown => {
                 // A Mac's own terminals send more events for a faster spin.
-                let is_paced = cfg!(target_os = "macos") && cx.config.env.get("SSH_CONNECTION").is_none();
+                let is_paced = cfg!(target_os = "macos") && !cx.config.env.is_remote();
                 let rows =
                     cx.config.settings.fullscreen_wheel_scroll_lines.0.unwrap_or(if is_paced { 1 } else { WHEEL_ROWS });
                 let rows =

@@ -23,8 +23,8 @@ pub use self::decoder::Received;
 use self::painter::{Painter, Pen};
 use self::reader::Reader;
 use super::Canvas;
+use crate::os::Env;
 use crate::os::clipboard::kitty::Query;
-use crate::os::{Env, clipboard};
 use crate::render::text;
 
 /// The title is saved, then the alternate screen, with a keyboard mode of our own on top of its stack.
@@ -99,7 +99,7 @@ impl Tty {
         let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
         let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
         let chosen = env.get("PI_TUI_ESC_TIMEOUT").and_then(|written| written.parse().ok()).map(Duration::from_millis);
-        let escape_wait = chosen.unwrap_or(if clipboard::is_remote(env) { REMOTE_ESCAPE_WAIT } else { ESCAPE_WAIT });
+        let escape_wait = chosen.unwrap_or(if env.is_remote() { REMOTE_ESCAPE_WAIT } else { ESCAPE_WAIT });
 
         let (keep, panics) = mpsc::channel();
         let print = std::panic::take_hook();

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
 
-use crate::os::Env;
+use super::Env;
 
 pub fn is_inside(env: &Env) -> bool {
     env.get("TMUX").is_some()
