@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::running::Running;
-use super::{Ending, LAST_WORDS, Program, spawn};
+use super::{Ending, LAST_WORDS, Program, keep_end, spawn};
 
 const KEPT_BYTES: usize = 4096;
 /// For each step of [`Child::stop`].
@@ -108,20 +108,13 @@ async fn supervise(
     let life = async move {
         let status = stop.run_until_cancelled(status).await;
         running.terminate(PATIENCE).await;
-        match status {
-            Some(Ok(Ok(WaitStatus::Exited(_, code)))) => Ending::Exited(code),
-            Some(Ok(Ok(WaitStatus::Signaled(_, signal, _)))) => Ending::Signalled(signal),
-            _ => Ending::Cancelled,
-        }
+        status.and_then(|status| Ending::of(status.ok()?.ok()?)).unwrap_or(Ending::Cancelled)
     };
     let listening = async {
         let Some(mut stderr) = stderr else { return };
         let mut chunk = [0; KEPT_BYTES];
         while let Ok(count @ 1..) = stderr.read(&mut chunk).await {
-            news.send_modify(|news| {
-                news.stderr.extend(&chunk[..count]);
-                news.stderr.drain(..news.stderr.len().saturating_sub(KEPT_BYTES));
-            });
+            news.send_modify(|news| keep_end(&mut news.stderr, &chunk[..count], KEPT_BYTES));
         }
     };
     tokio::pin!(life, listening);

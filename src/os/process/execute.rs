@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use tokio_util::sync::CancellationToken;
 
-use super::{Ending, Observer, Options, Program, Stream, run};
+use super::{Ending, Observer, Options, Program, Stream, keep_end, run};
 
 /// How much of a failed command's output is kept for the error.
 const LAST_BYTES: usize = 2000;
@@ -21,8 +21,7 @@ pub async fn execute(
     impl Observer for Tail<'_> {
         fn receive(&mut self, _: Stream, bytes: &[u8]) {
             self.1(bytes);
-            self.0.extend(bytes);
-            self.0.drain(..self.0.len().saturating_sub(LAST_BYTES));
+            keep_end(&mut self.0, bytes, LAST_BYTES);
         }
 
         fn report(&mut self) {}

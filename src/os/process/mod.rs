@@ -59,6 +59,14 @@ pub enum Ending {
 }
 
 impl Ending {
+    fn of(status: WaitStatus) -> Option<Self> {
+        match status {
+            WaitStatus::Exited(_, code) => Some(Self::Exited(code)),
+            WaitStatus::Signaled(_, signal, _) => Some(Self::Signalled(signal)),
+            _ => None,
+        }
+    }
+
     /// The status as a shell gives it, if the program ended by itself.
     pub fn exit_code(self) -> Option<i32> {
         match self {
@@ -121,14 +129,18 @@ async fn ending_of(running: &Running, timeout: Option<Duration>, cancel: &Cancel
     let leader = running.leader();
     tokio::select! {
         biased;
-        status = tokio::task::spawn_blocking(move || spawn::wait(leader)) => match status?? {
-            WaitStatus::Exited(_, code) => Ok(Ending::Exited(code)),
-            WaitStatus::Signaled(_, signal, _) => Ok(Ending::Signalled(signal)),
-            other => Err(io::Error::other(format!("unexpected status {other:?}"))),
-        },
+        status = tokio::task::spawn_blocking(move || spawn::wait(leader)) => {
+            Ending::of(status??).ok_or_else(|| io::Error::other("it neither exited nor was killed"))
+        }
         () = cancel.cancelled() => Ok(Ending::Cancelled),
         () = async { sleep(timeout.unwrap_or_default()).await }, if timeout.is_some() => Ok(Ending::TimedOut),
     }
+}
+
+/// Adds `bytes` to `kept`, of which only the last `most` stay.
+fn keep_end(kept: &mut Vec<u8>, bytes: &[u8], most: usize) {
+    kept.extend(bytes);
+    kept.drain(..kept.len().saturating_sub(most));
 }
 
 struct Output<'a> {

@@ -1,6 +1,5 @@
 //! For a process whose only work is to run others: ending all that they left, even what has moved to a new session.
 
-use std::fs;
 use std::io;
 
 use nix::sys::signal::{Signal, kill};
@@ -39,7 +38,5 @@ fn children() -> impl Iterator<Item = Pid> {
 }
 
 fn parent_of(pid: Pid) -> Option<Pid> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let after_name = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
-    after_name.split_whitespace().nth(1)?.parse().ok().map(Pid::from_raw)
+    running::stat_field(pid, 1)?.parse().ok().map(Pid::from_raw)
 }

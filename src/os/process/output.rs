@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Ending, Observer, Options, Program, Stream, run};
+use super::{Ending, Observer, Options, Program, Stream, keep_end, run};
 
 const KEPT_ERROR_BYTES: usize = 4096;
 
@@ -35,10 +35,7 @@ impl Observer for Kept {
     fn receive(&mut self, stream: Stream, bytes: &[u8]) {
         match stream {
             Stream::Out => self.stdout.extend(&bytes[..bytes.len().min(self.most_bytes - self.stdout.len())]),
-            Stream::Err => {
-                self.stderr.extend(bytes);
-                self.stderr.drain(..self.stderr.len().saturating_sub(KEPT_ERROR_BYTES));
-            }
+            Stream::Err => keep_end(&mut self.stderr, bytes, KEPT_ERROR_BYTES),
         }
     }
 

@@ -158,9 +158,14 @@ pub(super) fn is_watchdog(pid: Pid) -> bool {
 
 /// A zombie is not: in a container, nobody may ever collect it.
 fn is_alive(pid: Pid) -> bool {
-    let is_zombie =
-        |stat: Vec<u8>| stat.rsplit(|byte| *byte == b')').next().is_some_and(|rest| rest.starts_with(b" Z"));
-    nix::sys::signal::kill(pid, None).is_ok() && !fs::read(format!("/proc/{pid}/stat")).is_ok_and(is_zombie)
+    nix::sys::signal::kill(pid, None).is_ok() && stat_field(pid, 0).is_none_or(|state| state != "Z")
+}
+
+/// A field of `/proc/<pid>/stat`, counted from the one after the name, which may hold anything.
+pub(super) fn stat_field(pid: Pid, place: usize) -> Option<String> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let after_name = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
+    after_name.split_whitespace().nth(place).map(str::to_owned)
 }
 
 #[cfg(all(test, target_os = "linux"))]
