@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use crate::os::spill;
+use crate::render::text;
 
 /// The most text in one result, before its closing note.
 pub const RESULT_BYTES: usize = 32 * 1024;
@@ -46,16 +47,11 @@ pub fn fit(text: &str, pim_dir: &Path, kind: &str, extension: &str) -> String {
     )
 }
 
-/// `1 file`, `2 files`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// `512 bytes`, `1.5 MiB`.
 pub fn size(bytes: u64) -> String {
     match [("GiB", 30), ("MiB", 20), ("KiB", 10)].into_iter().find(|(_, shift)| bytes >> shift > 0) {
         Some((unit, shift)) => format!("{:.1} {unit}", bytes as f64 / f64::from(1 << shift)),
-        None => counted(bytes as usize, "byte"),
+        None => text::count(bytes as usize, "byte"),
     }
 }
 

@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 use similar::udiff::UnifiedHunkHeader;
 use similar::{Algorithm, DiffOp};
 
-use super::budget::{clip_line, counted};
+use super::budget::clip_line;
 use super::card::Call;
 use super::disk::shared_ends;
 use crate::protocol::{CardBody, FileChange, ToolCard};
+use crate::render::text;
 
 const CONTEXT_LINES: usize = 3;
 /// Between the first difference and the last. Beyond it, lines are counted but not compared.
@@ -98,7 +99,7 @@ pub fn with_changes(mut card: ToolCard, call: &Call) -> ToolCard {
     let counts = [(added, '+'), (removed, '-')].into_iter().filter(|(count, _)| *count > 0);
     let mut notes: Vec<String> = counts.map(|(count, sign)| format!("{sign}{count}")).collect();
     if files.len() > 1 {
-        notes.insert(0, format!("({})", counted(files.len(), "file")));
+        notes.insert(0, format!("({})", text::count(files.len(), "file")));
     }
     card.note = notes.join(" ");
     card.body = CardBody::Changes { files };

@@ -6,11 +6,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::arguments::{Kind, PATH, Param, Signature};
-use super::budget::counted;
 use super::disk::{self, Step, Target};
 use super::{Call, CoreTool, Offer, Run, diff};
 use crate::engine::ToolContext;
 use crate::protocol::{CardBody, FileChange, ToolCard, ToolOutput};
+use crate::render::text;
 
 pub const TOOL: CoreTool = CoreTool {
     name: "write",
@@ -34,7 +34,7 @@ fn run(arguments: Value, context: &ToolContext) -> Result<(Vec<Step>, ToolOutput
     let existed = target.path.exists();
     // A file that cannot be loaded, such as a huge one, can still be replaced.
     let before = if existed { target.load().ok() } else { Some(Vec::new()) };
-    let size = counted(content.len(), "byte");
+    let size = text::count(content.len(), "byte");
     let mut report = format!("{} {target} ({size}).", if existed { "Overwrote" } else { "Created" });
     if let Some(before) = before.as_deref().filter(|_| existed) {
         if before == content.as_bytes() {

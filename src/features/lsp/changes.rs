@@ -12,7 +12,7 @@ use super::edits::{Plan, operations};
 use super::job::Job;
 use super::place::{items, path_of, uri_of};
 use crate::protocol::{Content, FileChange, ToolOutput};
-use crate::tools::budget::counted;
+use crate::render::text;
 use crate::tools::diff;
 use crate::tools::disk::{self, Target};
 
@@ -125,7 +125,7 @@ impl Job<'_> {
                 Ok(_) => self.carry_out(edits.iter().flatten().flat_map(operations).collect()).await,
                 Err(error) => Err(error),
             };
-            let done = counted(changes.len(), "file");
+            let done = text::count(changes.len(), "file");
             changes.extend(rest.with_context(|| format!("The action changed {done}, and then its command failed"))?);
         }
         Ok(self.report(changes))

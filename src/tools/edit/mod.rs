@@ -10,11 +10,12 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::arguments::{self, Kind, PATH, Param, Signature};
-use super::budget::{counted, listed};
+use super::budget::listed;
 use super::disk::{Splice, Step, Target, TextFile};
 use super::{CoreTool, Offer, Run, diff, stop_if_cancelled};
 use crate::engine::ToolContext;
 use crate::protocol::{Object, ToolOutput};
+use crate::render::text;
 use locate::Haystack;
 
 pub const TOOL: CoreTool = CoreTool {
@@ -79,7 +80,7 @@ fn run(arguments: Value, context: &ToolContext) -> Result<(Vec<Step>, ToolOutput
         bail!("{target} was not changed: the edits leave it as it is. Read it to see what it holds now.");
     }
 
-    let count = counted(splices.len(), "replacement");
+    let count = text::count(splices.len(), "replacement");
     let report = format!("Edited {target}: {count}, now at {}.{remarks}", new_lines(&file.text, &splices));
     let change = diff::change(target.to_string(), &before, &after);
     Ok((

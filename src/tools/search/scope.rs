@@ -11,7 +11,8 @@ use serde::Deserialize;
 
 use crate::engine::ToolContext;
 use crate::os::{files, names, paths};
-use crate::tools::budget::{clip_line, counted};
+use crate::render::text;
+use crate::tools::budget::clip_line;
 use crate::tools::disk::Target;
 use crate::tools::stop_if_cancelled;
 
@@ -66,7 +67,7 @@ impl Missed {
         let first = self.first.get()?;
         Some(match self.count.load(Ordering::Relaxed) {
             0 | 1 => first.clone(),
-            count => format!("{first} and {}", counted(count - 1, "more path")),
+            count => format!("{first} and {}", text::count(count - 1, "more path")),
         })
     }
 }
