@@ -116,7 +116,7 @@ pub(super) fn from_base64(data: &[u8]) -> Result<Vec<u8>> {
 }
 
 /// The size of what [`open`] would give. Only the header of `data`, which is base64, is read.
-pub(super) fn measure(data: &[u8]) -> Result<(u32, u32)> {
+pub fn measure(data: &[u8]) -> Result<(u32, u32)> {
     let size = |data: &[u8]| {
         let bytes = from_base64(data)?;
         let mut decoder =

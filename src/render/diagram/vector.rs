@@ -12,7 +12,7 @@ use resvg::usvg::fontdb::Database;
 use resvg::usvg::{FontdbResolver, Group, ImageHrefResolver, Node, Options, Resolvers, Tree};
 use serde_json::json;
 
-use crate::render::theme::color::{ANSI, fixed};
+use crate::render::theme::color::{ansi_index, fixed};
 use crate::render::{Appearance, Theme};
 
 /// Layout assumes letters about as wide as Arial's, so those come first.
@@ -84,7 +84,7 @@ impl Palette {
             Color::Rgb(red, green, blue) => Some(pack([red, green, blue])),
             Color::Indexed(index @ 0..16) => Some(ansi[usize::from(index)]),
             Color::Indexed(index) => Some(pack(fixed(index))),
-            named => ANSI.iter().position(|known| *known == named).map(|index| ansi[index]),
+            named => ansi_index(named).map(|index| ansi[usize::from(index)]),
         };
         let [text, border, line, note] =
             ["text", "accent", "muted", "warning"].map(|scope| rgb(theme.style(scope).fg).unwrap_or(ink));

@@ -60,6 +60,11 @@ pub const ANSI: [Color; 16] = {
     ]
 };
 
+/// The place of a named colour in [`ANSI`].
+pub fn ansi_index(color: Color) -> Option<u8> {
+    ANSI.iter().zip(0..).find(|(known, _)| **known == color).map(|(_, index)| index)
+}
+
 /// Red, green and blue of a terminal's fixed colours, which are those from 16 up.
 pub fn fixed(index: u8) -> [u8; 3] {
     let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };

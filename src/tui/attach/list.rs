@@ -2,20 +2,16 @@
 
 use std::collections::HashMap;
 use std::hash::BuildHasher;
-use std::io::Cursor;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
 use crate::protocol::Image;
+use crate::render::image::measure;
 use crate::render::text;
 use crate::tui::picker::rows::hint_line;
 use crate::tui::{Action, Context};
 
-/// As much base64 as holds the header of any ordinary file.
-const HEADER_CHARACTERS: usize = 256 * 1024;
 const MARK: &str = "▣ ";
 const REMOVE: &str = " ✕";
 
@@ -106,9 +102,7 @@ impl Attachments {
 
 /// `1920×1080 · 2.1 MB`
 fn facts(image: &Image) -> String {
-    let head = STANDARD.decode(&image.data.as_bytes()[..image.data.len().min(HEADER_CHARACTERS)]).unwrap_or_default();
-    let reader = image::ImageReader::new(Cursor::new(head)).with_guessed_format().ok();
-    let pixels = reader.and_then(|reader| reader.into_dimensions().ok());
+    let pixels = measure(image.data.as_bytes());
     let pixels = pixels.map(|(width, height)| format!("{width}×{height} · ")).unwrap_or_default();
     pixels + &size(image.data.len() / 4 * 3)
 }

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::Config;
+use crate::render::image;
 
-const EXTENSIONS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
 /// A longer paste is not a list of files.
 const LONGEST_PASTE: usize = 16 * 1024;
 const MOST_SPACES_IN_NAME: usize = 32;
 
 fn has_image_extension(name: &str) -> bool {
-    Path::new(name).extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))
+    image::is_named_as_one(Path::new(name))
 }
 
 /// `name` may be a `file://` URL.

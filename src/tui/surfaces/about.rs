@@ -7,7 +7,7 @@ use ratatui::style::Color;
 use serde_json::{Map, Value, json};
 
 use super::tell;
-use crate::render::theme::color::ANSI;
+use crate::render::theme::color::ansi_index;
 use crate::render::{Appearance, Theme};
 use crate::tui::{Action, Context, Keymap, commands};
 
@@ -136,7 +136,7 @@ fn palette(name: &str, theme: &Theme) -> Value {
             let written = match if is_background { style.bg } else { style.fg } {
                 Some(Color::Indexed(index)) => json!(index),
                 Some(rgb @ Color::Rgb(..)) => json!(rgb.to_string()),
-                Some(named) => ANSI.iter().position(|known| *known == named).map_or(json!(""), Value::from),
+                Some(named) => ansi_index(named).map_or(json!(""), Value::from),
                 None => json!(""),
             };
             (name.to_owned(), written)
