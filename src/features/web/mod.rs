@@ -12,7 +12,6 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::config::Config;
 use crate::engine::{Feature, Tool, ToolContext};
-use crate::os::http::Http;
 use crate::protocol::ToolOutput;
 use crate::render::text::elapsed;
 use crate::tools::arguments::{Kind, Param, Signature};
@@ -33,7 +32,7 @@ const SEARCH: CoreTool = CoreTool {
     ]),
     offer: Offer::ByDefault,
     run: Run::Asks(|arguments, context| {
-        Box::pin(async move { online(context, search::run(&arguments, &context.config, &http(context))).await })
+        Box::pin(async move { online(context, search::run(&arguments, &context.config, &context.config.http())).await })
     }),
     card: search::card,
 };
@@ -48,7 +47,7 @@ const FETCH: CoreTool = CoreTool {
     ]),
     offer: Offer::ByDefault,
     run: Run::Asks(|arguments, context| {
-        Box::pin(async move { online(context, fetch::run(&arguments, &context.config, &http(context))).await })
+        Box::pin(async move { online(context, fetch::run(&arguments, &context.config, &context.config.http())).await })
     }),
     card: fetch::card,
 };
@@ -67,10 +66,6 @@ impl Feature for WebTools {
     fn tools(&self) -> Vec<Arc<dyn Tool>> {
         vec![Arc::new(SEARCH), Arc::new(FETCH)]
     }
-}
-
-fn http(context: &ToolContext) -> Http {
-    context.config.http()
 }
 
 async fn online(context: &ToolContext, work: impl Future<Output = Result<ToolOutput>>) -> Result<ToolOutput> {
