@@ -250,7 +250,7 @@ async fn every_listed_setting_is_honoured_and_takes_its_values() {
         let words = match setting.values {
             Values::OneOf(words) => words,
             Values::Number => "0 7",
-            Values::Text => "7",
+            Values::Text => "7 ~/bin/sh",
             Values::Keymap | Values::Theme => continue,
         };
         for word in words.split(' ') {
