@@ -15,8 +15,8 @@ use super::state::State;
 use super::{Timing, calls};
 use crate::llm::{Completion, Progress, Request};
 use crate::protocol::{
-    AssistantMessage, Content, Delivery, Event, Input, Level, Message, StopReason, UserMessage, Withdrawn,
-    milliseconds, now_ms, text_of,
+    AssistantMessage, Content, Delivery, Event, Input, Level, Message, UserMessage, Withdrawn, milliseconds, now_ms,
+    text_of,
 };
 
 /// Starts a run with `prompt`, or with what is queued.
@@ -268,7 +268,9 @@ impl Run {
     async fn stream(&self, request: &Request) -> (Completion, Timing) {
         let provider = {
             let mut state = self.core.state();
-            state.emit(Event::MessageStart { message: Arc::new(Message::Assistant(pending(request))) });
+            state.emit(Event::MessageStart {
+                message: Arc::new(Message::Assistant(AssistantMessage::pending(&request.model))),
+            });
             state.provider.clone()
         };
         let (sent, mut first) = (Instant::now(), None);
@@ -288,15 +290,4 @@ impl Run {
 fn user_message(input: &Input) -> Message {
     let content = [Content::text(&input.text)].into_iter().chain(input.images.iter().cloned().map(Content::Image));
     Message::User(UserMessage { content: content.collect(), timestamp: now_ms() })
-}
-
-fn pending(request: &Request) -> AssistantMessage {
-    AssistantMessage {
-        api: request.model.api.clone(),
-        provider: request.model.provider.clone(),
-        model: request.model.id.clone(),
-        stop_reason: StopReason::Pending,
-        timestamp: now_ms(),
-        ..AssistantMessage::default()
-    }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Number, Value};
 
-use super::{Object, ThinkingLevel, Usage, is_false, now_ms, null_as_default};
+use super::{Model, Object, ThinkingLevel, Usage, is_false, now_ms, null_as_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "camelCase")]
@@ -182,6 +182,18 @@ pub struct AssistantMessage {
 }
 
 impl AssistantMessage {
+    /// A reply of `model` that has nothing in it yet.
+    pub fn pending(model: &Model) -> Self {
+        Self {
+            api: model.api.clone(),
+            provider: model.provider.clone(),
+            model: model.id.clone(),
+            stop_reason: StopReason::Pending,
+            timestamp: now_ms(),
+            ..Self::default()
+        }
+    }
+
     pub fn tool_calls(&self) -> impl Iterator<Item = &ToolCall> {
         self.content.iter().filter_map(|block| match block {
             Content::ToolCall(call) => Some(call),

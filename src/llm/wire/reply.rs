@@ -6,9 +6,7 @@ use super::fault::Fault;
 use super::history::is_blank;
 use super::json::{self, Lenient};
 use crate::llm::{Completion, Failure, Progress};
-use crate::protocol::{
-    AssistantMessage, Content, Delta, Model, StopReason, Thinking, ToolCall, Usage, nesting, now_ms,
-};
+use crate::protocol::{AssistantMessage, Content, Delta, Model, StopReason, Thinking, ToolCall, Usage, nesting};
 
 /// Far above any model's output limit. It stops a server that never ends.
 const MAX_BYTES: usize = 32 << 20;
@@ -27,14 +25,7 @@ pub struct Reply<'a> {
 
 impl<'a> Reply<'a> {
     pub fn new(model: &'a Model, report: &'a mut (dyn FnMut(Progress) + Send)) -> Self {
-        let message = AssistantMessage {
-            api: model.api.clone(),
-            provider: model.provider.clone(),
-            model: model.id.clone(),
-            stop_reason: StopReason::Pending,
-            timestamp: now_ms(),
-            ..AssistantMessage::default()
-        };
+        let message = AssistantMessage::pending(model);
         Self { message, model, report, open: Vec::new(), bytes: 0, bad_stop: None }
     }
 
