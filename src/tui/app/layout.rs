@@ -235,10 +235,7 @@ impl App {
 
     pub fn window(&self) -> Window {
         let (config, is_busy) = (&self.cx.config, self.status.is_busy());
-        let by_default = match config.env.get("PI_HYPERLINKS") {
-            Some(forced @ ("0" | "1")) => forced == "1",
-            _ => config.env.get("TERM") != Some("linux"),
-        };
+        let by_default = config.env.forced("PI_HYPERLINKS").unwrap_or(config.env.get("TERM") != Some("linux"));
         Window {
             title: (self.surfaces.title.clone())
                 .unwrap_or_else(|| format!("{}pim · {}", if is_busy { "● " } else { "" }, self.subject())),

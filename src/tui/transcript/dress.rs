@@ -70,11 +70,7 @@ impl Dress {
         let (settings, env) = (&cx.config.settings, &cx.config.env);
         let terminals = ["KITTY_WINDOW_ID", "GHOSTTY_BIN_DIR", "WEZTERM_PANE", "ITERM_SESSION_ID", "VTE_VERSION"];
         let is_known = env.get("TMUX").is_none() && terminals.iter().any(|name| env.get(name).is_some());
-        let has_links = settings
-            .terminal
-            .hyperlinks
-            .0
-            .or(env.get("PI_HYPERLINKS").and_then(|on| Some(on.parse::<u8>().ok()? == 1)));
+        let has_links = settings.terminal.hyperlinks.0.or(env.forced("PI_HYPERLINKS"));
         let show_urls = settings.markdown.show_link_urls || !has_links.unwrap_or(is_known);
         cx.graphics.configure(cx);
         Self {
