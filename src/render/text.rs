@@ -170,6 +170,21 @@ pub fn dollars(cost: f64) -> String {
     if cost < 0.005 { "<$0.01".to_owned() } else { format!("${cost:.2}") }
 }
 
+/// How many bytes two texts share at their start and, of the rest, at their end.
+pub fn shared_ends(old: &str, new: &str) -> (usize, usize) {
+    fn shared(pairs: impl Iterator<Item = (char, char)>) -> usize {
+        pairs.take_while(|(old, new)| old == new).map(|(old, _)| old.len_utf8()).sum()
+    }
+    let head = shared(old.chars().zip(new.chars()));
+    (head, shared(old[head..].chars().rev().zip(new[head..].chars().rev())))
+}
+
+/// The line, from 1, that holds the byte at `offset`.
+pub fn line_number(text: impl AsRef<[u8]>, offset: usize) -> usize {
+    let text = text.as_ref();
+    1 + memchr::memchr_iter(b'\n', &text[..offset.min(text.len())]).count()
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

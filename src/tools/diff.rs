@@ -9,9 +9,8 @@ use similar::{Algorithm, DiffOp};
 
 use super::budget::clip_line;
 use super::card::Call;
-use super::disk::shared_ends;
 use crate::protocol::{CardBody, FileChange, ToolCard};
-use crate::render::text;
+use crate::render::text::{self, shared_ends};
 
 const CONTEXT_LINES: usize = 3;
 /// Between the first difference and the last. Beyond it, lines are counted but not compared.

@@ -19,7 +19,7 @@ use regex::Regex;
 
 pub use self::vector::{NoFont, Palette, Vector, svg};
 use super::markdown::{EXTENSIONS, language};
-use super::text::{one_line, width};
+use super::text::{clip, line_number, one_line, width};
 
 const MOST_KILOBYTES: usize = 20;
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -107,11 +107,12 @@ fn explain(error: &RenderError, source: &str) -> String {
                     format!("pim cannot draw {kind} diagrams, only {KINDS} ones. This is the source.")
                 }
                 _ => {
-                    let line_of = |offset: usize| source.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
-                    let place =
-                        details.span.map(|span| format!(" in line {}", line_of(span.start))).unwrap_or_default();
+                    let place = details
+                        .span
+                        .map(|span| format!(" in line {}", line_number(source, span.start)))
+                        .unwrap_or_default();
                     let cause = one_line(message.split_once("): ").map_or(&message, |(_, cause)| cause));
-                    format!("This diagram has an error{place}: {}", super::text::clip(&cause, 160))
+                    format!("This diagram has an error{place}: {}", clip(&cause, 160))
                 }
             }
         }

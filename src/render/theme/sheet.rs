@@ -10,6 +10,7 @@ use toml::{Spanned, Value};
 
 use super::color;
 use crate::os::spelling::did_you_mean;
+use crate::render::text::line_number;
 
 const MODIFIERS: [(&str, Modifier); 6] = [
     ("bold", Modifier::BOLD),
@@ -39,7 +40,7 @@ impl Place {
     }
 
     pub fn at(file: &Arc<str>, text: &str, offset: usize) -> Self {
-        Self::new(file, 1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count())
+        Self::new(file, line_number(text, offset))
     }
 }
 

@@ -18,7 +18,7 @@ use crate::os::sandbox::Confinement;
 use crate::os::{input, names, spelling};
 use crate::protocol::ToolCall;
 pub use commit::{Step, commit};
-pub use text::{Splice, TextFile, shared_ends};
+pub use text::{Splice, TextFile};
 
 /// A NUL within this many bytes makes a file binary.
 pub const SNIFFED_BYTES: usize = 8 * 1024;

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use encoding_rs::{Encoding, UTF_8};
 
 use super::{Target, require_text};
+use crate::render::text::{line_number, shared_ends};
 
 pub struct TextFile<'a> {
     original: &'a str,
@@ -33,7 +34,7 @@ impl<'a> TextFile<'a> {
         let cause = match Encoding::for_bom(bytes) {
             Some((encoding, _)) if encoding != UTF_8 => format!("is in {}", encoding.name()),
             _ => {
-                let line = memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count() + 1;
+                let line = line_number(bytes, error.valid_up_to());
                 format!("is not valid UTF-8 (first on line {line}); it may be Latin-1, Shift-JIS or the like")
             }
         };
@@ -76,13 +77,4 @@ impl<'a> TextFile<'a> {
     fn in_original(&self, position: usize) -> usize {
         self.bom_length + position + self.crlf_breaks.partition_point(|at| *at < position)
     }
-}
-
-/// How many bytes two texts share at their start and, of the rest, at their end.
-pub fn shared_ends(old: &str, new: &str) -> (usize, usize) {
-    fn shared(pairs: impl Iterator<Item = (char, char)>) -> usize {
-        pairs.take_while(|(old, new)| old == new).map(|(old, _)| old.len_utf8()).sum()
-    }
-    let head = shared(old.chars().zip(new.chars()));
-    (head, shared(old[head..].chars().rev().zip(new[head..].chars().rev())))
 }

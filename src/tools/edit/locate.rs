@@ -10,9 +10,10 @@ use std::ops::Range;
 use anyhow::{Result, anyhow, bail};
 use similar::{DiffOp, DiffTag};
 
+use crate::render::text::shared_ends;
 use crate::tools::budget::{MOST_LISTED, listed};
 use crate::tools::diff::compare_lines;
-use crate::tools::disk::{Splice, shared_ends};
+use crate::tools::disk::Splice;
 use crate::tools::indentation::{Reindent, indent_of};
 use crate::tools::lines::{Lines, likeness};
 use crate::tools::typography::to_plain;

@@ -111,11 +111,7 @@ impl View {
             return self.show_from_top(editor);
         }
         if new != self.text {
-            let same = |pairs: &mut dyn Iterator<Item = (char, char)>| -> usize {
-                pairs.take_while(|(old, new)| old == new).map(|(old, _)| old.len_utf8()).sum()
-            };
-            let start = same(&mut self.text.chars().zip(new.chars()));
-            let end = same(&mut self.text[start..].chars().rev().zip(new[start..].chars().rev()));
+            let (start, end) = text::shared_ends(&self.text, new);
             self.jump(start);
             self.widget.delete_str(self.text[start..self.text.len() - end].chars().count());
             self.widget.insert_str(&new[start..new.len() - end]);

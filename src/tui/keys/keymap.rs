@@ -11,6 +11,7 @@ use toml::Spanned;
 use super::{Action, Key};
 use crate::config::{json, read_text};
 use crate::os::spelling::did_you_mean;
+use crate::render::text::line_number;
 
 const DEFAULT: &str = "default";
 const BUILT_IN: [(&str, &str); 2] =
@@ -219,6 +220,5 @@ impl Layer {
 }
 
 fn located(path: &Path, source: &str, offset: usize, problem: &str) -> String {
-    let line = 1 + source.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-    format!("{}:{line}: {problem}", path.display())
+    format!("{}:{}: {problem}", path.display(), line_number(source, offset))
 }
