@@ -5,6 +5,7 @@ use similar::{Algorithm, DiffTag};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{Document, Margin, Passage, Shape, Styled, Theme};
+use crate::protocol::FileChange;
 
 /// Longer lines are not compared word by word, nor are more pairs than this in one file.
 const LONGEST_COMPARED: usize = 600;
@@ -43,8 +44,8 @@ impl<'a> Diff<'a> {
         let mut unmatched = 0..0;
         for line in hunks.lines() {
             if line.starts_with("@@") {
-                let start = |sign| line.split(sign).nth(1)?.split([',', ' ']).next()?.parse().ok();
-                (hunk, old, new, unmatched) = (hunk + 1, start('-').unwrap_or(1), start('+').unwrap_or(1), 0..0);
+                (hunk, unmatched) = (hunk + 1, 0..0);
+                (old, new) = hunk_starts(line).unwrap_or((1, 1));
                 continue;
             }
             let (side, number) = match line.bytes().next() {
@@ -150,6 +151,20 @@ impl<'a> Diff<'a> {
             }
         }
     }
+}
+
+/// The first old and new line of the hunk that `line` opens.
+pub fn hunk_starts(line: &str) -> Option<(usize, usize)> {
+    let (old, new) = line.strip_prefix("@@ -")?.split_once(" +")?;
+    let start = |range: &str| range.split([',', ' ']).next()?.parse().ok();
+    Some((start(old)?, start(new)?))
+}
+
+/// `+9` and `-3` for all of `files`, each with its theme scope. A count of 0 is left out.
+pub fn counts(files: &[FileChange]) -> impl Iterator<Item = (String, &'static str)> + use<> {
+    let (added, removed) = files.iter().fold((0, 0), |sum, file| (sum.0 + file.added, sum.1 + file.removed));
+    let counts = [(added, '+', "diff.added"), (removed, '-', "diff.removed")].into_iter();
+    counts.filter(|(count, ..)| *count > 0).map(|(count, sign, scope)| (format!("{sign}{count}"), scope))
 }
 
 fn words(text: &str) -> Vec<&str> {

@@ -10,6 +10,7 @@ use similar::{Algorithm, DiffOp};
 use super::budget::clip_line;
 use super::card::Call;
 use crate::protocol::{CardBody, FileChange, ToolCard};
+use crate::render::diff::{counts, hunk_starts};
 use crate::render::text::{self, shared_ends};
 
 const CONTEXT_LINES: usize = 3;
@@ -67,7 +68,7 @@ pub fn edit_details(change: &FileChange) -> Value {
     let mut first_changed = None;
     let (mut old, mut new) = (0, 0);
     for line in change.hunks.lines() {
-        if let Some(starts) = starts_of(line) {
+        if let Some(starts) = hunk_starts(line) {
             rows.extend((!rows.is_empty()).then(|| "  ...".to_owned()));
             (old, new) = starts;
         } else if let Some((sign @ (" " | "-" | "+"), text)) = line.split_at_checked(1) {
@@ -82,21 +83,12 @@ pub fn edit_details(change: &FileChange) -> Value {
     json!({ "diff": rows.join("\n"), "patch": patch, "firstChangedLine": first_changed, "added": added, "removed": removed })
 }
 
-/// The first old and new line of the hunk that `line` opens.
-fn starts_of(line: &str) -> Option<(usize, usize)> {
-    let (old, new) = line.strip_prefix("@@ -")?.split_once(" +")?;
-    let start = |range: &str| range.split([',', ' ']).next()?.parse().ok();
-    Some((start(old)?, start(new)?))
-}
-
 /// Gives `card` the changes that the call made, with their line counts as its note.
 pub fn with_changes(mut card: ToolCard, call: &Call) -> ToolCard {
     let Some(details) = call.success().map(|output| &output.details) else { return card };
     let files = Vec::deserialize(&details["changes"]).ok();
     let Some(files) = files.or_else(|| Some(vec![from_edit_details(&card.subject, details)?])) else { return card };
-    let (added, removed) = files.iter().fold((0, 0), |sum, file| (sum.0 + file.added, sum.1 + file.removed));
-    let counts = [(added, '+'), (removed, '-')].into_iter().filter(|(count, _)| *count > 0);
-    let mut notes: Vec<String> = counts.map(|(count, sign)| format!("{sign}{count}")).collect();
+    let mut notes: Vec<String> = counts(&files).map(|(count, _)| count).collect();
     if files.len() > 1 {
         notes.insert(0, format!("({})", text::count(files.len(), "file")));
     }

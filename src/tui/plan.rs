@@ -7,9 +7,8 @@ use ratatui::text::{Line, Span};
 use super::picker::rows::draw_lines;
 use super::transcript::TranscriptView;
 use super::{Canvas, Context};
-use crate::protocol::{Plan, PlanRound, PlanStep, StepStatus};
+use crate::protocol::{FileChange, Plan, PlanRound, PlanStep, StepStatus};
 use crate::render::{Theme, text};
-use crate::view::ChangedFile;
 
 const PANEL_FROM: u16 = 120;
 const PANEL_COLUMNS: u16 = 32;
@@ -44,7 +43,7 @@ fn heading(round: &PlanRound, theme: &Theme) -> Span<'static> {
     Span::styled(format!("Plan {done}/{total}"), theme.style("label"))
 }
 
-fn panel(plan: &Plan, round: &PlanRound, changed: &[ChangedFile], area: Rect, theme: &Theme) -> Vec<Line<'static>> {
+fn panel(plan: &Plan, round: &PlanRound, changed: &[FileChange], area: Rect, theme: &Theme) -> Vec<Line<'static>> {
     let (width, height) = (usize::from(area.width), usize::from(area.height));
     let mut files = files(changed, width, theme);
     files.truncate(height / 3);
@@ -96,8 +95,8 @@ fn step_rows(step: &PlanStep, width: usize, theme: &Theme) -> Vec<Line<'static>>
     hanging(Span::styled(mark, theme.style(scope)), &step.text, style).chain(notes).collect()
 }
 
-fn files(changed: &[ChangedFile], width: usize, theme: &Theme) -> Vec<Line<'static>> {
-    let row = |file: &ChangedFile| {
+fn files(changed: &[FileChange], width: usize, theme: &Theme) -> Vec<Line<'static>> {
+    let row = |file: &FileChange| {
         let counted = |sign, lines| if lines > 0 { format!(" {sign}{lines}") } else { String::new() };
         let (added, removed) = (counted('+', file.added), counted('-', file.removed));
         let path = text::one_line(&file.path);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Call;
 use crate::features::markdown_viewer::Viewed;
-use crate::protocol::Level;
+use crate::protocol::{FileChange, Level};
 use crate::render::figure::Picture;
 
 /// Later blocks have greater ids.
@@ -66,7 +66,8 @@ pub struct RunSummary {
     pub ending: Ending,
     /// Unknown for a run that is read from the session's file.
     pub took: Option<Duration>,
-    pub files: Vec<ChangedFile>,
+    /// Without their hunks.
+    pub files: Vec<FileChange>,
     /// Whether `/diff` can show them.
     pub has_diff: bool,
 }
@@ -76,14 +77,6 @@ pub enum Ending {
     Done,
     Stopped,
     Failed,
-}
-
-/// The sum of a run's changes to one file.
-#[derive(Debug, Default, PartialEq)]
-pub struct ChangedFile {
-    pub path: String,
-    pub added: usize,
-    pub removed: usize,
 }
 
 impl RunSummary {

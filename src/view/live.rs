@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use indexmap::IndexMap;
 
 use super::call::Output;
-use super::{Block, BlockId, Call, ChangedFile, Ending, Kind, RunSummary, Status, Transcript};
+use super::{Block, BlockId, Call, Ending, Kind, RunSummary, Status, Transcript};
 use crate::protocol::{
     BashExecution, CardBody, CompactionReason, Content, Delta, Event, FileChange, Level, Message, Snapshot, ToolCall,
 };
@@ -15,9 +15,9 @@ pub(super) struct Run {
     /// No block of the run is before this one.
     first_block: BlockId,
     /// The changes in the run's blocks that were let go.
-    forgotten: Vec<ChangedFile>,
+    forgotten: Vec<FileChange>,
     /// From checkpoints, which know what commands changed too.
-    recorded: Option<Vec<ChangedFile>>,
+    recorded: Option<Vec<FileChange>>,
 }
 
 impl Run {
@@ -39,14 +39,7 @@ impl Transcript {
         match event {
             Event::Stored { entry } => self.store(entry),
             Event::AgentStart => _ = self.run.get_or_insert(Run::new(now, BlockId(self.ids.end))),
-            Event::FilesChanged { files } if let Some(run) = &mut self.run => {
-                let counts = |file: &FileChange| ChangedFile {
-                    path: file.path.clone(),
-                    added: file.added,
-                    removed: file.removed,
-                };
-                run.recorded = Some(files.iter().map(counts).collect());
-            }
+            Event::FilesChanged { files } if let Some(run) = &mut self.run => run.recorded = Some(files.clone()),
             Event::AgentSettled { aborted } => self.settle(*aborted, now),
             Event::AutoRetryStart(_) => self.drop_failed_attempt(),
             Event::MessageStart { message } if matches!(**message, Message::Assistant(_)) => {
@@ -218,7 +211,7 @@ impl Transcript {
     }
 
     /// What the run in progress has changed so far.
-    pub fn changes(&self) -> Vec<ChangedFile> {
+    pub fn changes(&self) -> Vec<FileChange> {
         self.run.as_ref().map(|run| self.changed_files(run, BlockId(self.ids.end))).unwrap_or_default()
     }
 
@@ -231,7 +224,7 @@ impl Transcript {
         });
     }
 
-    fn changed_files(&self, run: &Run, end: BlockId) -> Vec<ChangedFile> {
+    fn changed_files(&self, run: &Run, end: BlockId) -> Vec<FileChange> {
         let may_write = |call: &Call| {
             let tool = call.tool_call().and_then(|call| self.tools.get(&call.name));
             matches!(call.status, Status::Done { .. }) && tool.is_some_and(|tool| !tool.is_read_only())
@@ -240,18 +233,19 @@ impl Transcript {
             Kind::Call(call) if may_write(call) => self.row(call).card.body,
             _ => CardBody::Empty,
         };
-        let mut sums: IndexMap<String, ChangedFile> = run
+        let mut sums: IndexMap<String, FileChange> = run
             .forgotten
             .iter()
-            .map(|file| (file.path.clone(), ChangedFile { path: file.path.clone(), ..*file }))
+            .map(|file| (file.path.clone(), FileChange { path: file.path.clone(), ..*file }))
             .collect();
         let blocks = self.blocks.range(self.position_from(run.first_block)..).take_while(|block| block.id < end);
         for body in blocks.map(body) {
             let CardBody::Changes { files } = body else { continue };
             for file in files {
                 let sum = sums.entry(file.path.clone()).or_default();
-                *sum =
-                    ChangedFile { path: file.path, added: sum.added + file.added, removed: sum.removed + file.removed };
+                sum.path = file.path;
+                sum.added += file.added;
+                sum.removed += file.removed;
             }
         }
         sums.into_values().collect()

@@ -17,7 +17,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::path::PathBuf;
 use std::time::Instant;
 
-pub use self::block::{Block, BlockId, ChangedFile, Ending, Kind, RunSummary};
+pub use self::block::{Block, BlockId, Ending, Kind, RunSummary};
 pub use self::call::{Call, CallRow, Status};
 use self::live::{Run, Streamed};
 use self::stored::Attempt;

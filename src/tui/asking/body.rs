@@ -6,7 +6,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
 use crate::protocol::{CardBody, Question};
-use crate::render::diff::Diff;
+use crate::render::diff::{self, Diff};
 use crate::render::highlight::Highlighter;
 use crate::render::markdown::Look;
 use crate::render::{Document, Margin, Passage, Shape, Styled, text};
@@ -45,10 +45,8 @@ impl Body {
     pub fn title(&self, cx: &Context) -> Line<'static> {
         let mut title = Line::from(Span::styled(text::one_line(self.heading()), cx.theme.style("rule.title")));
         if let CardBody::Changes { files } = &self.question.body {
-            let (added, removed) = files.iter().fold((0, 0), |sum, file| (sum.0 + file.added, sum.1 + file.removed));
-            let counts = [(added, '+', "diff.added"), (removed, '-', "diff.removed")].into_iter();
-            let span = |(count, sign, scope)| Span::styled(format!(" {sign}{count}"), cx.theme.style(scope));
-            title.extend(counts.filter(|(count, ..)| *count > 0).map(span));
+            let span = |(count, scope): (String, &str)| Span::styled(format!(" {count}"), cx.theme.style(scope));
+            title.extend(diff::counts(files).map(span));
         }
         title
     }

@@ -55,7 +55,7 @@ fn title(row: &CallRow, open: bool, dress: &Dress) -> Passage {
     let rest = Margin::gutter(&dress.theme).around(&Margin::hanging(Styled::plain(&label))).rest;
 
     let counts = match &card.body {
-        CardBody::Changes { files } => dress.counts(files.iter().map(|file| (file.added, file.removed))),
+        CardBody::Changes { files } => dress.counts(files),
         _ => Styled::default(),
     };
     // A note that ends in the counts gets them in colour.
@@ -105,7 +105,7 @@ fn changes(files: &[FileChange], open: bool, dress: &Dress, document: &mut Docum
     for file in files {
         let diff = Diff::new(&file.path, &file.hunks);
         if files.len() > 1 && (open || room > 1) {
-            let title = Title { note: dress.counts([(file.added, file.removed)]), cut: Cut::Start, ..Title::default() };
+            let title = Title { note: dress.counts(std::slice::from_ref(file)), cut: Cut::Start, ..Title::default() };
             let path = dress.styled(&file.path, "tool.label");
             document.push(Passage::new(Margin::gutter(&dress.theme), path, Shape::Title(title.into())));
             room = room.saturating_sub(1);

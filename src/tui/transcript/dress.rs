@@ -8,10 +8,10 @@ use ratatui::style::Style;
 use super::call;
 use crate::config::Mermaid;
 use crate::features::markdown_viewer::Viewed;
-use crate::protocol::Level;
+use crate::protocol::{FileChange, Level};
 use crate::render::figure::Picture;
 use crate::render::markdown::{Look, Markdown, showable};
-use crate::render::{Cut, Document, Margin, Passage, Shape, Styled, Theme, Title, text};
+use crate::render::{Cut, Document, Margin, Passage, Shape, Styled, Theme, Title, diff, text};
 use crate::tui::graphics::Graphics;
 use crate::tui::surfaces::Drawings;
 use crate::tui::{Action, Context};
@@ -143,11 +143,8 @@ impl Dress {
     }
 
     /// ` +9 -3`, from the lines that each file gained and lost.
-    pub fn counts(&self, files: impl IntoIterator<Item = (usize, usize)>) -> Styled {
-        let (added, removed) = files.into_iter().fold((0, 0), |sum, file| (sum.0 + file.0, sum.1 + file.1));
-        let counts = [(added, '+', "diff.added"), (removed, '-', "diff.removed")].into_iter();
-        let counts = counts.filter(|(count, ..)| *count > 0);
-        counts.map(|(count, sign, scope)| (format!(" {sign}{count}"), self.theme.style(scope))).collect()
+    pub fn counts(&self, files: &[FileChange]) -> Styled {
+        diff::counts(files).map(|(count, scope)| (format!(" {count}"), self.theme.style(scope))).collect()
     }
 
     /// A prompt in one row, to stand above its turn.
@@ -265,7 +262,7 @@ impl Dress {
             let what =
                 if let [only] = &files[..] { text::one_line(&only.path) } else { text::count(files.len(), "file") };
             headline.push(&what, self.theme.style("text"));
-            headline.append(&self.counts(files.iter().map(|file| (file.added, file.removed))));
+            headline.append(&self.counts(files));
         }
         if summary.has_diff {
             headline.push(" · /diff", self.theme.style("muted"));
@@ -276,7 +273,7 @@ impl Dress {
         }
         let shown = if open { files.len() } else { files.len().min(FOLDED_FILES) };
         for file in &files[..shown] {
-            let title = Title { note: self.counts([(file.added, file.removed)]), cut: Cut::Start, ..Title::default() };
+            let title = Title { note: self.counts(std::slice::from_ref(file)), cut: Cut::Start, ..Title::default() };
             document.push(Passage::new(
                 Margin::gutter(&self.theme),
                 self.styled(&file.path, "text"),

@@ -29,10 +29,10 @@ use self::scroll::Scroll;
 use self::search::Search;
 use super::{Action, Context, Key, subagents};
 use crate::features::markdown_viewer::Viewed;
-use crate::protocol::{BashExecution, Command, Event, Level, Page, SessionLink, Snapshot};
+use crate::protocol::{BashExecution, Command, Event, FileChange, Level, Page, SessionLink, Snapshot};
 use crate::render::highlight::Highlighter;
 use crate::render::{Place, text};
-use crate::view::{Block, BlockId, ChangedFile, Kind, Transcript};
+use crate::view::{Block, BlockId, Kind, Transcript};
 
 const PAGE_ENTRIES: usize = 500;
 
@@ -48,7 +48,7 @@ pub struct TranscriptView {
     /// The row that the keys open and close.
     marked: Option<BlockId>,
     /// Summed when asked for.
-    changes: Option<Vec<ChangedFile>>,
+    changes: Option<Vec<FileChange>>,
     is_loading: bool,
     /// A move that waits for an earlier page.
     pending: Option<Action>,
@@ -143,7 +143,7 @@ impl TranscriptView {
     }
 
     /// What the run in progress has changed.
-    pub fn changes(&mut self) -> &[ChangedFile] {
+    pub fn changes(&mut self) -> &[FileChange] {
         self.changes.get_or_insert_with(|| self.layouts.transcript.changes())
     }
 
