@@ -268,9 +268,8 @@ impl Run {
     async fn stream(&self, request: &Request) -> (Completion, Timing) {
         let provider = {
             let mut state = self.core.state();
-            state.emit(Event::MessageStart {
-                message: Arc::new(Message::Assistant(AssistantMessage::pending(&request.model))),
-            });
+            let reply = AssistantMessage::pending(&request.model);
+            state.emit(Event::MessageStart { message: Arc::new(Message::Assistant(reply)) });
             state.provider.clone()
         };
         let (sent, mut first) = (Instant::now(), None);

@@ -6,8 +6,9 @@ use ratatui::text::Line;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::editing::{self, Editor};
+use super::widgets::inset;
 use super::{Canvas, Group, Key, Keymap};
-use crate::render::text;
+use crate::render::{Theme, text};
 
 #[derive(Clone, Default)]
 pub struct Field {
@@ -51,6 +52,16 @@ impl Field {
 
     pub fn paste(&mut self, text: &str) {
         self.editor.insert(&one_line(text));
+    }
+
+    /// Draws it in `row` after a `›`, with `placeholder` while it is empty.
+    pub fn draw_prompted(&self, row: Rect, placeholder: &str, canvas: &mut Canvas, theme: &Theme) {
+        canvas.line(row, &Line::styled(" ›", theme.style("hint")));
+        let area = inset(row, 3);
+        if self.text().is_empty() {
+            canvas.line(area, &Line::styled(text::one_line(placeholder), theme.style("composer.placeholder")));
+        }
+        self.draw(area, canvas, theme.style("picker"));
     }
 
     /// Draws as much as fits around the caret, and puts the terminal's cursor there.

@@ -36,6 +36,7 @@ mod trust;
 mod tty;
 mod viewer;
 mod welcome;
+mod widgets;
 
 pub use canvas::Canvas;
 pub use context::Context;

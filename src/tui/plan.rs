@@ -4,11 +4,11 @@ use ratatui::layout::Rect;
 use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
 
-use super::picker::rows::draw_lines;
 use super::transcript::TranscriptView;
+use super::widgets::draw_lines;
 use super::{Canvas, Context};
 use crate::protocol::{FileChange, Plan, PlanRound, PlanStep, StepStatus};
-use crate::render::{Theme, text};
+use crate::render::{Theme, diff, text};
 
 const PANEL_FROM: u16 = 120;
 const PANEL_COLUMNS: u16 = 32;
@@ -97,12 +97,10 @@ fn step_rows(step: &PlanStep, width: usize, theme: &Theme) -> Vec<Line<'static>>
 
 fn files(changed: &[FileChange], width: usize, theme: &Theme) -> Vec<Line<'static>> {
     let row = |file: &FileChange| {
-        let counted = |sign, lines| if lines > 0 { format!(" {sign}{lines}") } else { String::new() };
-        let (added, removed) = (counted('+', file.added), counted('-', file.removed));
-        let path = text::one_line(&file.path);
-        let path = text::clip_start(&path, width.saturating_sub(added.len() + removed.len())).into_owned();
-        let counts =
-            [Span::styled(added, theme.style("diff.added")), Span::styled(removed, theme.style("diff.removed"))];
+        let span = |(count, scope): (String, &str)| Span::styled(format!(" {count}"), theme.style(scope));
+        let counts = Vec::from_iter(diff::counts(std::slice::from_ref(file)).map(span));
+        let room = width.saturating_sub(counts.iter().map(Span::width).sum());
+        let path = text::clip_start(&text::one_line(&file.path), room).into_owned();
         [path.into()].into_iter().chain(counts).collect()
     };
     let title = if changed.len() > MOST_FILES { format!("Changed {}", changed.len()) } else { "Changed".into() };

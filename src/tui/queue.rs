@@ -2,7 +2,7 @@
 
 use ratatui::text::{Line, Span};
 
-use super::picker::rows::hint_line;
+use super::widgets::hint_line;
 use super::{Action, Context};
 use crate::render::text;
 

@@ -233,11 +233,8 @@ impl Transcript {
             Kind::Call(call) if may_write(call) => self.row(call).card.body,
             _ => CardBody::Empty,
         };
-        let mut sums: IndexMap<String, FileChange> = run
-            .forgotten
-            .iter()
-            .map(|file| (file.path.clone(), FileChange { path: file.path.clone(), ..*file }))
-            .collect();
+        let mut sums: IndexMap<String, FileChange> =
+            run.forgotten.iter().map(|file| (file.path.clone(), file.clone())).collect();
         let blocks = self.blocks.range(self.position_from(run.first_block)..).take_while(|block| block.id < end);
         for body in blocks.map(body) {
             let CardBody::Changes { files } = body else { continue };

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::script::*;
 use super::*;
-use crate::protocol::{FileChange, *};
+use crate::protocol::*;
 
 const ERROR: &str = "Error The server is overloaded (529).";
 
@@ -190,5 +190,8 @@ fn summarised_history_is_let_go_and_comes_back_as_a_page_and_the_run_still_count
 
     transcript.prepend(&page(0, work()));
     assert_eq!((transcript.earlier(), transcript.blocks().len()), (None, 453));
-    assert_eq!(transcript.changes(), [FileChange { path: "a.py".into(), added: 600, removed: 600 }]);
+    assert_eq!(
+        transcript.changes(),
+        [FileChange { path: "a.py".into(), added: 600, removed: 600, hunks: String::new() }]
+    );
 }

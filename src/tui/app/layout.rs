@@ -7,9 +7,9 @@ use ratatui::text::{Line, Span};
 use super::App;
 use crate::render::text;
 use crate::tui::composer::Mode;
-use crate::tui::picker::rows::hint_line;
 use crate::tui::surfaces::Pane;
 use crate::tui::tty::{CursorShape, Window};
+use crate::tui::widgets::{cut_bottom, draw_lines, hint_line};
 use crate::tui::{Action, Canvas, plan, queue};
 use crate::view::typed::shell_command;
 
@@ -22,20 +22,9 @@ const RULE_FRAME: usize = 10;
 /// Below this width the status has the upper rule to itself.
 const STOP_HINT_FROM: u16 = 50;
 
-/// Cuts up to `rows` off the bottom of `area`.
-fn cut_bottom(area: &mut Rect, rows: u16) -> Rect {
-    let height = rows.min(area.height);
-    area.height -= height;
-    Rect { y: area.bottom(), height, ..*area }
-}
-
 /// `area` without its margins, unless it is too narrow to spare them.
 fn inset(area: Rect, margin: u16) -> Rect {
     if area.width > 4 * margin { area.inner(Margin::new(margin, 0)) } else { area }
-}
-
-fn draw_lines(lines: &[Line], area: Rect, canvas: &mut Canvas) {
-    lines.iter().zip(area.rows()).for_each(|(line, row)| canvas.line(row, line));
 }
 
 impl App {
@@ -95,7 +84,7 @@ impl App {
         let upper_rule = cut_bottom(rest, 1);
 
         self.composer.draw(inset(composer, margin), self.draft_has_keys(), canvas, &self.cx);
-        draw_lines(&self.cx.draft.images.lines(self.images_area, &self.cx), self.images_area, canvas);
+        draw_lines(self.images_area, &self.cx.draft.images.lines(self.images_area, &self.cx), canvas);
         self.draw_upper_rule(upper_rule, canvas);
         let (left, right) = self.lower_labels(lower_rule.width, wanted > composer.height);
         canvas.rule(lower_rule, self.rule_style(), left, right);
@@ -123,7 +112,7 @@ impl App {
         let width = usize::from(inset(area, 1).width);
         let queued = queue::lines(width, &self.cx);
         let rows = (queued.len() as u16).min(area.height / 2);
-        draw_lines(&queued, inset(cut_bottom(&mut area, rows), 1), canvas);
+        draw_lines(inset(cut_bottom(&mut area, rows), 1), &queued, canvas);
 
         if let Some(welcome) = &self.welcome {
             let header = self.surfaces.frame.header.as_ref();
@@ -132,7 +121,7 @@ impl App {
             let room = if self.transcript.is_empty() { area.height } else { area.height / 3 };
             let height = area.height - room.min(lines.len() as u16);
             let below = cut_bottom(&mut area, height);
-            draw_lines(&lines, inset(area, header.is_none().into()), canvas);
+            draw_lines(inset(area, header.is_none().into()), &lines, canvas);
             area = below;
         }
         if !area.is_empty() {

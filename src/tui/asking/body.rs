@@ -10,7 +10,7 @@ use crate::render::diff::{self, Diff};
 use crate::render::highlight::Highlighter;
 use crate::render::markdown::Look;
 use crate::render::{Document, Margin, Passage, Shape, Styled, text};
-use crate::tui::picker::rows::draw_lines;
+use crate::tui::widgets::draw_lines;
 use crate::tui::{Canvas, Context, Mouse};
 
 /// A diff takes up to this many rows unasked, or two thirds of a tall screen. A command takes all that it needs.

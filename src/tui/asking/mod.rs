@@ -15,7 +15,7 @@ use ratatui::text::{Line, Span};
 use self::body::Body;
 use self::reply::{Reply, Step};
 use super::picker::Selection;
-use super::picker::rows::{hint_line, inset, room_for_hints, take_rows};
+use super::widgets::{hint_line, inset, room_for_hints, take_rows};
 use super::{Action, Canvas, Context, Key, Mouse, MouseKind};
 use crate::protocol::{Answer, Command};
 use crate::render::text;

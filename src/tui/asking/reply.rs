@@ -8,8 +8,9 @@ use crate::protocol::{Answer, Form};
 use crate::render::text;
 use crate::tui::composer::{View, external};
 use crate::tui::editing::{self, Editor};
-use crate::tui::picker::rows::{Columns, Highlighter, Row, draw_lines, hint_line, inset, take_rows};
+use crate::tui::picker::rows::{Columns, Highlighter, Row};
 use crate::tui::picker::{Label, Selection};
+use crate::tui::widgets::{draw_lines, hint_line, inset, take_rows};
 use crate::tui::{Action, Canvas, Context, Field, Group, Key};
 
 const MOST_ROWS: u16 = 12;
@@ -145,23 +146,17 @@ impl Reply {
     pub fn draw(&mut self, mut area: Rect, is_ready: bool, has_keys: bool, canvas: &mut Canvas, cx: &Context) {
         let (whole, caret, style) = (area, canvas.cursor, cx.theme.style("picker"));
         let above = take_rows(&mut area, whole.height.saturating_sub(1).max(1).into());
-        let mut line = |field: &Field, placeholder: &str| {
-            canvas.line(above, &Line::styled(" ›", cx.theme.style("hint")));
-            let placeholder = text::one_line(if field.text().is_empty() { placeholder } else { "" });
-            canvas.line(inset(above, 3), &Line::styled(placeholder, cx.theme.style("composer.placeholder")));
-            field.draw(inset(above, 3), canvas, style);
-        };
         let hints: &[_] = match self {
             Self::Keys { always, explains } => {
                 let lines = key_lines(always.as_deref(), *explains, whole.width, cx);
                 return draw_lines(inset(whole, 1), if is_ready { &lines } else { &[] }, canvas);
             }
             Self::Reason { field, .. } => {
-                line(field, "Why not, or what to do instead");
+                field.draw_prompted(above, "Why not, or what to do instead", canvas, &cx.theme);
                 &[(Action::Confirm, "send the no"), (Action::Cancel, "back")]
             }
             Self::Line { field, placeholder, .. } => {
-                line(field, placeholder);
+                field.draw_prompted(above, placeholder, canvas, &cx.theme);
                 &[(Action::Confirm, "accept"), (Action::Cancel, "cancel")]
             }
             Self::List { labels, selection } => {

@@ -9,7 +9,7 @@ use ratatui::text::{Line, Span};
 use crate::protocol::Image;
 use crate::render::image::measure;
 use crate::render::text;
-use crate::tui::picker::rows::hint_line;
+use crate::tui::widgets::hint_line;
 use crate::tui::{Action, Context};
 
 const MARK: &str = "▣ ";

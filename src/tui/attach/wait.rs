@@ -15,9 +15,9 @@ use super::terminal::{Stage, Terminal};
 use crate::os::clipboard::kitty::Packet;
 use crate::os::tmux;
 use crate::tui::context::Request;
-use crate::tui::picker::rows;
 use crate::tui::tasks::Callback;
 use crate::tui::tty::Received;
+use crate::tui::widgets::{draw_lines, draw_rule, hint_line, inset, paragraph, room_for_hints, take_rows};
 use crate::tui::{Action, Canvas, Context, Flow, Group, Key, Mouse, Overlay};
 
 /// A shorter wait would only flicker.
@@ -130,9 +130,9 @@ impl Overlay for Wait {
     }
 
     fn draw(&mut self, mut area: Rect, canvas: &mut Canvas, cx: &Context) {
-        let hints = rows::hint_line([(Action::Cancel, "cancel")], rows::room_for_hints(area, self.title, ""), cx);
-        rows::draw_rule(rows::take_rows(&mut area, 1), self.title, "", hints, canvas, &cx.theme);
-        let area = rows::inset(area, 1);
-        rows::draw_lines(area, &rows::paragraph(&self.words(cx), area.width.into(), cx.theme.style("picker")), canvas);
+        let hints = hint_line([(Action::Cancel, "cancel")], room_for_hints(area, self.title, ""), cx);
+        draw_rule(take_rows(&mut area, 1), self.title, "", hints, canvas, &cx.theme);
+        let area = inset(area, 1);
+        draw_lines(area, &paragraph(&self.words(cx), area.width.into(), cx.theme.style("picker")), canvas);
     }
 }

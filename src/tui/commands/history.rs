@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use crate::render::text;
 use crate::tui::Context;
-use crate::tui::picker::{Item, Picker, Search, rows};
+use crate::tui::picker::{Item, Picker, Search};
+use crate::tui::widgets::paragraph;
 use crate::view::typed::slash_command;
 
 /// `prompts` has the latest first.
@@ -20,7 +21,7 @@ pub fn open(prompts: Vec<String>, cx: &mut Context) {
     let picker = Picker::new("Earlier prompts", items)
         .search(Search::Prose)
         .when_empty("No prompts yet.")
-        .preview(|prompt, (), width, cx| rows::paragraph(prompt, width, cx.theme.style("picker")))
+        .preview(|prompt, (), width, cx| paragraph(prompt, width, cx.theme.style("picker")))
         .on_choose(|prompt, cx| cx.draft.give_back(prompt.as_str().into()));
     cx.push(picker);
 }

@@ -12,7 +12,8 @@ use crate::protocol::Command;
 use crate::render::text;
 use crate::repo::git::Branches;
 use crate::session::store::{self, Deleted, SessionSummary};
-use crate::tui::picker::{Item, Picker, Question, Search, rows};
+use crate::tui::picker::{Item, Picker, Question, Search};
+use crate::tui::widgets::{markdown_start, paragraph};
 use crate::tui::{Action, Context, Field, Flow};
 
 pub fn start_new(cx: &mut Context) {
@@ -183,9 +184,9 @@ fn preview(session: &SessionSummary, _: &View, width: usize, cx: &Context) -> Ve
     let folder = paths::with_tilde(&session.cwd, &cx.config.env.home());
     let facts = format!("{}{forked} · {}", text::count(session.message_count, "message"), text::one_line(&folder));
     let mut lines = vec![Line::styled(text::clip(&facts, width).into_owned(), cx.theme.style("hint"))];
-    let prompt = rows::paragraph(&format!("> {}", session.first_prompt), width, cx.theme.style("label"));
+    let prompt = paragraph(&format!("> {}", session.first_prompt), width, cx.theme.style("label"));
     lines.extend(prompt.into_iter().take(PROMPT_ROWS).chain([Line::default()]));
-    lines.extend(rows::reply(&session.last_reply, width, &cx.theme));
+    lines.extend(markdown_start(&session.last_reply, width, &cx.theme));
     lines
 }
 

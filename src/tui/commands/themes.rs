@@ -8,7 +8,8 @@ use serde_json::json;
 use super::save_and_say;
 use crate::protocol::Level;
 use crate::render::Appearance;
-use crate::tui::picker::{Item, Picker, rows};
+use crate::tui::picker::{Item, Picker};
+use crate::tui::widgets::paragraph;
 use crate::tui::{Action, Context, Flow};
 
 pub fn items(cx: &Context) -> Vec<Item<String>> {
@@ -46,7 +47,7 @@ pub fn run(name: &str, cx: &mut Context) {
             None => cx.choose_theme(),
         })
         .preview(|_, problem, width, cx| match problem {
-            Some(problem) => rows::paragraph(problem, width, cx.theme.style("warning")),
+            Some(problem) => paragraph(problem, width, cx.theme.style("warning")),
             None => sample(cx),
         })
         .on_choose(|name, cx| {

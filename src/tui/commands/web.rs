@@ -10,7 +10,7 @@ use ratatui::text::Line;
 
 use crate::hub::Hub;
 use crate::render::text;
-use crate::tui::picker::rows::{draw_rule, hint_line};
+use crate::tui::widgets::{draw_rule, hint_line};
 use crate::tui::{Action, Canvas, Context, Flow, Key, Overlay};
 
 /// Sees that a session's file is served, on the address if one is named. Gives the link, and its QR code's rows.

@@ -4,7 +4,8 @@ use ratatui::layout::{Rect, Size};
 use ratatui::text::Line;
 
 use super::Completer;
-use crate::tui::picker::rows::{self, Columns, Highlighter, PREVIEW_FROM, Row, inset, take_rows};
+use crate::tui::picker::rows::{self, Columns, Highlighter, PREVIEW_FROM, Row};
+use crate::tui::widgets::{draw_lines, draw_rule, hint_line, inset, take_rows};
 use crate::tui::{Action, Canvas, Context};
 
 const LEAST_PREVIEW_ROWS: usize = 6;
@@ -31,8 +32,8 @@ impl Completer {
                 format!("{}/{}", self.selection.index + 1, offers.count)
             };
 
-            let hint = rows::hint_line([(Action::Complete, "insert")], usize::MAX, cx);
-            rows::draw_rule(take_rows(&mut area, 1), offers.title, &count, hint, canvas, theme);
+            let hint = hint_line([(Action::Complete, "insert")], usize::MAX, cx);
+            draw_rule(take_rows(&mut area, 1), offers.title, &count, hint, canvas, theme);
         }
         if offers.choices.is_empty() {
             let last = Rect { y: area.bottom() - 1, height: 1, ..area };
@@ -40,7 +41,7 @@ impl Completer {
         }
         if offers.are_paths {
             let (list, side) = rows::split_for_preview(area, LIST_PERCENT, canvas, theme);
-            rows::draw_lines(side.unwrap_or_default(), &self.preview.lines, canvas);
+            draw_lines(side.unwrap_or_default(), &self.preview.lines, canvas);
             area = list;
         }
         let columns = Columns::of(offers.choices.iter().map(|choice| &choice.label));

@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 
 use super::{Action, Group, Key, Keymap};
 use crate::render::{Theme, text};
-use crate::tui::picker::rows::{draw_rule, hint_line};
+use crate::tui::widgets::{draw_rule, hint_line};
 use crate::tui::{Canvas, Context, Flow, Mouse, MouseKind, Overlay};
 
 const COLUMN_WIDTH: u16 = 55;

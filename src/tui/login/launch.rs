@@ -12,8 +12,8 @@ use crate::llm::models::{Launcher, Progress, Weights};
 use crate::os::paths::with_tilde;
 use crate::protocol::Level;
 use crate::render::text::{clip, one_line};
-use crate::tui::picker::rows::{draw_rule, hint_line, inset, take_rows};
 use crate::tui::picker::{Item, Picker, Question};
+use crate::tui::widgets::{draw_rule, hint_line, inset, take_rows};
 use crate::tui::{Action, Canvas, Context, Field, Flow, Key, Overlay};
 
 const TITLE: &str = "Start a local model";

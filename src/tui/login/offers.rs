@@ -12,8 +12,8 @@ use crate::os::paths;
 use crate::protocol::{Level, Model};
 use crate::render::text::{count, tokens};
 use crate::tui::Context;
-use crate::tui::picker::rows::paragraph;
 use crate::tui::picker::{Item, Picker};
+use crate::tui::widgets::paragraph;
 
 /// The providers that most newcomers have a key for.
 const COMMON: [&str; 4] = ["anthropic", "openai", "google", "openrouter"];

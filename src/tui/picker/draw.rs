@@ -3,8 +3,9 @@
 use ratatui::layout::{Rect, Size};
 use ratatui::text::Line;
 
-use super::rows::{self, Highlighter, PREVIEW_FROM, Row, inset, take_rows};
+use super::rows::{self, Highlighter, PREVIEW_FROM, Row};
 use super::{Picker, Search};
+use crate::tui::widgets::{cut_bottom, draw_lines, draw_rule, hint_line, inset, paragraph, room_for_hints, take_rows};
 use crate::tui::{Action, Canvas, Context};
 
 /// A list takes up to this many rows, or two thirds of a tall screen.
@@ -40,25 +41,24 @@ impl<T: 'static, S: 'static> Picker<T, S> {
             let hints =
                 self.hints().filter(|(action, _)| *action == Action::Confirm).chain([(Action::Cancel, "close")]);
             let count = self.count();
-            let hints = rows::hint_line(hints, rows::room_for_hints(area, &self.title, &count), cx);
-            rows::draw_rule(take_rows(&mut area, 1), &self.title, &count, hints, canvas, &cx.theme);
+            let hints = hint_line(hints, room_for_hints(area, &self.title, &count), cx);
+            draw_rule(take_rows(&mut area, 1), &self.title, &count, hints, canvas, &cx.theme);
         }
         let needed = usize::from(has_field) + self.rows.min(LEAST_ROWS);
         let about = self.about_rows(area.width);
         let spare = usize::from(area.height).saturating_sub(needed);
-        rows::draw_lines(inset(take_rows(&mut area, about.len().min(spare)), 1), &about, canvas);
+        draw_lines(inset(take_rows(&mut area, about.len().min(spare)), 1), &about, canvas);
         if self.more_hints().next().is_some() && usize::from(area.height) > needed {
-            area.height -= 1;
-            let row = inset(Rect { y: area.bottom(), height: 1, ..area }, 3);
-            canvas.line(row, &rows::hint_line(self.more_hints(), row.width.into(), cx));
+            let row = inset(cut_bottom(&mut area, 1), 3);
+            canvas.line(row, &hint_line(self.more_hints(), row.width.into(), cx));
         }
         if has_field {
-            self.draw_field(take_rows(&mut area, 1), canvas, cx);
+            self.field.draw_prompted(take_rows(&mut area, 1), "Type to search", canvas, &cx.theme);
         }
         if let Some(preview) = &self.preview {
             let (list, side) = rows::split_for_preview(area, LIST_PERCENT, canvas, &cx.theme);
             if let Some((side, value)) = side.zip(self.selected()) {
-                rows::draw_lines(side, &preview(value, &self.state, side.width.into(), cx), canvas);
+                draw_lines(side, &preview(value, &self.state, side.width.into(), cx), canvas);
             }
             area = list;
         }
@@ -73,21 +73,13 @@ impl<T: 'static, S: 'static> Picker<T, S> {
         }
     }
 
-    fn draw_field(&self, row: Rect, canvas: &mut Canvas, cx: &Context) {
-        canvas.line(row, &Line::styled(" ›", cx.theme.style("hint")));
-        if self.query().is_empty() {
-            canvas.line(inset(row, 3), &Line::styled("Type to search", cx.theme.style("composer.placeholder")));
-        }
-        self.field.draw(inset(row, 3), canvas, cx.theme.style("picker"));
-    }
-
     fn draw_list(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context) {
         self.list_area = area;
         if self.shown.is_empty() {
             let words =
                 if self.query().is_empty() || self.items.is_empty() { &self.when_empty } else { "Nothing matches." };
             let area = inset(area, 3);
-            rows::draw_lines(area, &rows::paragraph(words, area.width.into(), cx.theme.style("picker")), canvas);
+            draw_lines(area, &paragraph(words, area.width.into(), cx.theme.style("picker")), canvas);
         }
         let mut highlighter = Highlighter::new(self.query());
         for (row, place) in area.rows().zip(self.selection.window(self.shown.len(), area.height.into())) {

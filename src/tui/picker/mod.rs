@@ -21,6 +21,7 @@ pub use self::question::Question;
 use self::rows::Columns;
 pub use self::search::{Search, glimpse, narrow};
 pub use self::selection::Selection;
+use super::widgets::paragraph;
 use super::{Action, Canvas, Context, Field, Flow, Key, Mouse, MouseButton, MouseKind, Overlay};
 
 type Handler<T, S> = Rc<dyn Fn(&mut Picker<T, S>, &mut Context) -> Flow>;
@@ -111,7 +112,7 @@ impl<T: 'static, S: 'static> Picker<T, S> {
     #[must_use]
     pub fn about(self, text: impl Into<String>) -> Self {
         let text = text.into();
-        self.heading(move |width| rows::paragraph(&text, width, Style::new()))
+        self.heading(move |width| paragraph(&text, width, Style::new()))
     }
 
     #[must_use]

@@ -2,9 +2,8 @@
 
 use anyhow::Result;
 use ratatui::layout::{Rect, Size};
-use ratatui::text::Line;
 
-use super::rows::{self, inset, take_rows};
+use crate::tui::widgets::{cut_bottom, draw_lines, draw_rule, hint_line, inset, paragraph, room_for_hints, take_rows};
 use crate::tui::{Action, Canvas, Context, Field, Flow, Key, Overlay};
 
 type Answered = Box<dyn Fn(&str, &mut Context) -> Result<()>>;
@@ -57,19 +56,17 @@ impl Overlay for Question {
     }
 
     fn height(&self, room: Size) -> u16 {
-        let words = rows::paragraph(self.words().0, room.width.saturating_sub(2).into(), Default::default());
+        let words = paragraph(self.words().0, room.width.saturating_sub(2).into(), Default::default());
         (2 + words.len()).min(room.height.into()) as u16
     }
 
     fn draw(&mut self, mut area: Rect, canvas: &mut Canvas, cx: &Context) {
-        area.height -= 1;
-        let last = Rect { y: area.bottom(), height: 1, ..area };
+        let last = cut_bottom(&mut area, 1);
         let hints = [(Action::Confirm, "accept"), (Action::Cancel, "cancel")];
-        let hints = rows::hint_line(hints, rows::room_for_hints(area, &self.title, ""), cx);
-        rows::draw_rule(take_rows(&mut area, 1), &self.title, "", hints, canvas, &cx.theme);
+        let hints = hint_line(hints, room_for_hints(area, &self.title, ""), cx);
+        draw_rule(take_rows(&mut area, 1), &self.title, "", hints, canvas, &cx.theme);
         let ((words, scope), area) = (self.words(), inset(area, 1));
-        rows::draw_lines(area, &rows::paragraph(words, area.width.into(), cx.theme.style(scope)), canvas);
-        canvas.line(last, &Line::styled(" ›", cx.theme.style("hint")));
-        self.field.draw(inset(last, 3), canvas, cx.theme.style("picker"));
+        draw_lines(area, &paragraph(words, area.width.into(), cx.theme.style(scope)), canvas);
+        self.field.draw_prompted(last, "", canvas, &cx.theme);
     }
 }

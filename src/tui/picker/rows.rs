@@ -1,4 +1,4 @@
-//! Draws the parts that every list shares: its rule, its rows, its hints and its preview.
+//! Draws the rows of a list, and makes room for its preview.
 
 use std::ops::Range;
 
@@ -9,8 +9,8 @@ use ratatui::text::{Line, Span};
 pub use super::search::Highlighter;
 use super::search::glimpse;
 use super::{Label, Mark};
-use crate::render::{Theme, markdown, text};
-use crate::tui::{Action, Canvas, Context};
+use crate::render::{Theme, text};
+use crate::tui::Canvas;
 
 /// The narrowest screen that shows a preview.
 pub const PREVIEW_FROM: u16 = 100;
@@ -18,9 +18,6 @@ const TICK: &str = " ✓";
 const GAP: usize = 2;
 /// A detail with less room than this says nothing.
 const LEAST_DETAIL: usize = 12;
-const HINT_SEPARATOR: &str = " · ";
-/// More than a preview can show.
-const MOST_BYTES: usize = 8 * 1024;
 
 /// A label ready to draw: inert, with its matched bytes found.
 pub struct Row<'a> {
@@ -130,35 +127,6 @@ impl Columns {
     }
 }
 
-/// The top row: a title, a count, and the keys that matter most.
-pub fn draw_rule(area: Rect, title: &str, count: &str, hint: Line, canvas: &mut Canvas, theme: &Theme) {
-    let mut left = Line::from(Span::styled(text::one_line(title), theme.style("rule.title")));
-    if !count.is_empty() {
-        left.push_span(Span::styled(format!(" {count}"), theme.style("hint")));
-    }
-    canvas.rule(area, theme.style("rule"), left, hint);
-}
-
-/// The cells that a rule leaves for hints beside this title and count.
-pub fn room_for_hints(area: Rect, title: &str, count: &str) -> usize {
-    const DASHES_AND_SPACES: usize = 10;
-    usize::from(area.width).saturating_sub(text::width(title) + count.len() + DASHES_AND_SPACES)
-}
-
-/// As many of `hints` as have a key and fit in `room`.
-pub fn hint_line<'a>(hints: impl IntoIterator<Item = (Action, &'a str)>, room: usize, cx: &Context) -> Line<'static> {
-    let mut line = Line::default();
-    for (action, words) in hints {
-        let (key, separator) = (cx.keymap.hint(action), if line.spans.is_empty() { "" } else { HINT_SEPARATOR });
-        if !key.is_empty() && line.width() + text::width(&format!("{separator}{key} {words}")) <= room {
-            line.push_span(Span::styled(separator, cx.theme.style("hint")));
-            line.push_span(Span::styled(key, cx.theme.style("hint.key")));
-            line.push_span(Span::styled(format!(" {words}"), cx.theme.style("hint")));
-        }
-    }
-    line
-}
-
 /// Divides `area` into a list and, if there is room, a preview behind a thin line.
 pub fn split_for_preview(area: Rect, list_percent: u16, canvas: &mut Canvas, theme: &Theme) -> (Rect, Option<Rect>) {
     if area.width < PREVIEW_FROM {
@@ -168,36 +136,4 @@ pub fn split_for_preview(area: Rect, list_percent: u16, canvas: &mut Canvas, the
     let divider = Line::styled("│", theme.style("gutter"));
     Rect { x: list.right(), width: 1, ..area }.rows().for_each(|row| canvas.line(row, &divider));
     (list, Some(Rect { x: list.right() + 2, width: area.width - list.width - 3, ..area }))
-}
-
-pub fn draw_lines(area: Rect, lines: &[Line], canvas: &mut Canvas) {
-    area.rows().zip(lines).for_each(|(row, line)| canvas.line(row, line));
-}
-
-/// `text` made inert and wrapped. Only as much of it is read as a preview could show.
-pub fn paragraph(text: &str, width: usize, style: Style) -> Vec<Line<'static>> {
-    let rows = text::wrap(&text[..text.floor_char_boundary(MOST_BYTES)], width);
-    rows.into_iter().map(|row| Line::styled(row, style)).collect()
-}
-
-/// The start of a model's Markdown. Fences lose their language, since a frame cannot wait for a grammar to load.
-pub fn reply(text: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
-    let lines = text[..text.floor_char_boundary(MOST_BYTES)].lines().map(|line| {
-        let rest = line.trim_start_matches([' ', '\t', '>', '-', '*']);
-        let tag = rest.trim_start_matches(['`', '~']);
-        if rest.len() - tag.len() >= 3 && !tag.contains('`') { &line[..line.len() - tag.len()] } else { line }
-    });
-    markdown::lines(&Vec::from_iter(lines).join("\n"), width, theme)
-}
-
-/// Takes up to `height` rows off the top of `area`.
-pub fn take_rows(area: &mut Rect, height: usize) -> Rect {
-    let taken = Rect { height: height.min(area.height.into()) as u16, ..*area };
-    (area.y, area.height) = (taken.bottom(), area.height - taken.height);
-    taken
-}
-
-/// `area` less `by` columns on the left and one on the right.
-pub fn inset(area: Rect, by: u16) -> Rect {
-    Rect { x: area.x + by.min(area.width), width: area.width.saturating_sub(by + 1), ..area }
 }

@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::ansi::Ansi;
 use super::drawings::Renderers;
+use crate::tui::widgets::cut_bottom;
 use crate::tui::{Canvas, Key};
 
 #[derive(Default, Deserialize)]
@@ -106,9 +107,7 @@ impl Pane {
 
     /// Takes up to `most` rows off the bottom of `room`, and gives them.
     pub fn draw_below(&self, room: &mut Rect, most: u16, canvas: &mut Canvas) -> Rect {
-        let height = self.height().min(most).min(room.height);
-        room.height -= height;
-        let area = Rect { y: room.bottom(), height, ..*room };
+        let area = cut_bottom(room, self.height().min(most));
         self.draw(area, canvas);
         area
     }

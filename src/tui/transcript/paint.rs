@@ -12,7 +12,7 @@ use super::layouts::Point;
 use super::{TranscriptView, search, selection};
 use crate::config::Scrollbar;
 use crate::render::{Place, Row, text};
-use crate::tui::picker::rows::hint_line;
+use crate::tui::widgets::hint_line;
 use crate::tui::{Action, Canvas, Context};
 use crate::view::{BlockId, Kind};
 

@@ -11,10 +11,9 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
 use ratatui::layout::{Rect, Size};
-use ratatui::text::{Line, Span};
 
-use super::picker::rows::{draw_rule, room_for_hints};
 use super::transcript::{Step, TranscriptView};
+use super::widgets::{draw_rule, key_line, room_for_hints};
 use super::{Action, Canvas, Context, Flow, Group, Key, Mouse, Overlay, subagents};
 use crate::engine::SessionHandle;
 use crate::features::markdown_viewer::Viewed;
@@ -188,19 +187,12 @@ impl Overlay for Viewer {
 
         let (title, headings) = match &self.subject {
             Subject::File(path) => {
-                (text::clip_start(path, usize::from(area.width) / 2).into(), Some(("[ ]", "headings")))
+                (text::clip_start(path, usize::from(area.width) / 2).into(), Some(("[ ]".to_owned(), "headings")))
             }
             Subject::Subagent(link) => (subagents::title(link, cx), None),
         };
-        let (mut hints, room) = (Line::default(), room_for_hints(area, &title, ""));
-        let close = cx.keymap.hint(Action::Cancel);
-        for (keys, words) in [(close.as_str(), "close"), ("/", "find")].into_iter().chain(headings) {
-            let separator = if hints.spans.is_empty() { "" } else { " · " };
-            let parts = [(separator.to_owned(), "hint"), (keys.to_owned(), "hint.key"), (format!(" {words}"), "hint")];
-            if hints.width() + parts.iter().map(|(part, _)| text::width(part)).sum::<usize>() <= room {
-                hints.extend(parts.map(|(part, scope)| Span::styled(part, cx.theme.style(scope))));
-            }
-        }
+        let keys = [(cx.keymap.hint(Action::Cancel), "close"), ("/".to_owned(), "find")];
+        let hints = key_line(keys.into_iter().chain(headings), room_for_hints(area, &title, ""), &cx.theme);
         draw_rule(area, &title, "", hints, canvas, &cx.theme);
     }
 }

@@ -20,7 +20,8 @@ pub use self::travel::pick_fork;
 use crate::config::TreeFilter;
 use crate::protocol::{Command, StoredEntries, now_iso};
 use crate::repo::fuzzy::Words;
-use crate::tui::picker::{Item, Label, Mark, Picker, Question, Search, glimpse, rows};
+use crate::tui::picker::{Item, Label, Mark, Picker, Question, Search, glimpse};
+use crate::tui::widgets::{markdown_start, paragraph};
 use crate::tui::{Action, Context, Field, Flow};
 
 const FILTERS: [(TreeFilter, Action, &str); 5] = [
@@ -57,8 +58,8 @@ pub fn open(cx: &mut Context) {
         .search(Search::Own)
         .when_empty(READING)
         .preview(|row, view, width, cx| match &view.nodes.all[row.node] {
-            Node { kind: Kind::Reply, text, .. } => rows::reply(text, width, &cx.theme),
-            Node { text, .. } => rows::paragraph(text, width, cx.theme.style("picker")),
+            Node { kind: Kind::Reply, text, .. } => markdown_start(text, width, &cx.theme),
+            Node { text, .. } => paragraph(text, width, cx.theme.style("picker")),
         })
         .on_query(|list, _| _ = unfold_all(list))
         .on(Action::Confirm, "go there", travel::choose)

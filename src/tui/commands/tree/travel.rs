@@ -4,7 +4,8 @@ use super::super::sessions;
 use super::nodes::{Kind, Node};
 use super::{List, READING, load};
 use crate::protocol::{Command, Input};
-use crate::tui::picker::{Item, Picker, Question, Search, rows};
+use crate::tui::picker::{Item, Picker, Question, Search};
+use crate::tui::widgets::paragraph;
 use crate::tui::{Action, Context, Field, Flow};
 
 #[derive(Clone, Copy)]
@@ -63,7 +64,7 @@ pub fn pick_fork(cx: &mut Context) {
     let picker = Prompts::new("Fork from a prompt", Vec::new())
         .search(Search::Prose)
         .when_empty(READING)
-        .preview(|prompt, (), width, cx| rows::paragraph(&prompt.text, width, cx.theme.style("picker")))
+        .preview(|prompt, (), width, cx| paragraph(&prompt.text, width, cx.theme.style("picker")))
         .on_pick(Action::Confirm, "fork", |prompt, cx| sessions::fork(Some(prompt.id.clone()), cx));
     cx.push(picker);
     load(cx, |nodes, cx| {
