@@ -46,8 +46,8 @@ pub use self::size::{message_bytes, overhead_bytes};
 use super::models::{ServerKind, is_on_this_machine};
 use super::{Access, Completion, Credentials, Failure, Progress, Provider, Request};
 use crate::config::Config;
+use crate::os::Locked;
 use crate::os::http::Http;
-use crate::os::{Env, Locked};
 use crate::protocol::Model;
 
 /// A session's id and a model's key.
