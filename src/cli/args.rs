@@ -12,8 +12,9 @@ use serde::de::DeserializeOwned;
 
 use super::mcp::McpCommand;
 use super::models::AuthArgs;
-use super::packages::{PackageCommand, UpdateArgs};
+use super::packages::PackageCommand;
 use super::serve::ServeArgs;
+use super::update::UpdateArgs;
 use super::view::ViewArgs;
 use crate::config::Config;
 use crate::extensions::flags;

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::args::one_of;
+use super::output::say;
 use crate::config::{Config, json};
 use crate::features::mcp::auth::{self, SignIn};
 use crate::features::mcp::definition::Exposure;
@@ -18,7 +19,6 @@ use crate::features::mcp::files::{self, Entry, Listing, Scope};
 use crate::features::mcp::report::Report;
 use crate::features::mcp::server::Server;
 use crate::protocol::Object;
-use crate::render::text::inert;
 
 #[derive(clap::Subcommand, Debug)]
 pub enum McpCommand {
@@ -130,12 +130,7 @@ pub async fn run(command: McpCommand, config: Arc<Config>) -> Result<ExitCode> {
             false => format!("There was no sign-in to {}.", named.server),
         },
     };
-    say(&said)?;
-    Ok(ExitCode::SUCCESS)
-}
-
-fn say(text: &str) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", inert(text))
+    say(&said)
 }
 
 fn untrusted(config: &Config) -> Option<String> {

@@ -7,6 +7,7 @@ mod launch;
 mod mcp;
 mod memory;
 pub mod models;
+mod output;
 mod packages;
 mod parts;
 mod prompts;
@@ -15,6 +16,7 @@ mod serve;
 mod setup;
 mod signals;
 mod telegram;
+mod update;
 mod view;
 
 use std::io::{self, Write};
@@ -48,12 +50,7 @@ pub fn main() -> ExitCode {
     };
     match run(args) {
         Ok(code) => code,
-        // Whoever read our output has seen enough.
-        Err(error)
-            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
+        Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             report(Level::Error, &format!("{error:#}"));
             ExitCode::FAILURE
@@ -89,9 +86,9 @@ impl Drop for EndChildren {
 
 async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
     match args.subcommand.take() {
-        Some(Sub::Auth(auth)) => return Ok(models::auth(auth, config).await),
+        Some(Sub::Auth(auth)) => return models::auth(auth, config).await,
         Some(Sub::Serve(own)) => return serve::run(*own, &args, config).await,
-        Some(Sub::Update(update)) => return packages::update(update, config).await,
+        Some(Sub::Update(what)) => return update::run(what, &config).await,
         Some(Sub::Setup(preset)) => return setup::run(preset, &config),
         Some(Sub::Telegram(command)) => return telegram::run(command, &config).await,
         Some(Sub::View(file)) => return view::run(file, &config),
@@ -106,7 +103,7 @@ async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
         None => {}
     }
     if let Some(search) = &args.list_models {
-        return Ok(models::list(search.as_deref(), config).await);
+        return models::list(search.as_deref(), config).await;
     }
     if let Some(source) = &args.export {
         return export_file(source, args.words.first().map(Path::new), &config);

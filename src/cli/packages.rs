@@ -3,7 +3,6 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
@@ -52,26 +51,6 @@ pub struct Approval {
     no_approve: bool,
 }
 
-#[derive(Args, Debug)]
-pub struct UpdateArgs {
-    /// Update this package instead of pim
-    #[arg(group = "target")]
-    source: Option<String>,
-    #[arg(long, group = "target", hide = true)]
-    extension: Option<String>,
-    /// Update every package instead
-    #[arg(long, group = "target")]
-    extensions: bool,
-    /// Download the newest model lists instead
-    #[arg(long, group = "target")]
-    models: bool,
-    /// Update every package, and then pim
-    #[arg(long, group = "target")]
-    all: bool,
-    #[command(flatten)]
-    approval: Approval,
-}
-
 pub async fn run(command: PackageCommand, config: &Config) -> Result<ExitCode> {
     let (mut words, place) = match &command {
         PackageCommand::Install(change) => (vec!["install", &change.source], &change.place),
@@ -87,20 +66,8 @@ pub async fn run(command: PackageCommand, config: &Config) -> Result<ExitCode> {
     with_pi(&words, &place.approval, config).await
 }
 
-pub async fn update(args: UpdateArgs, config: Arc<Config>) -> Result<ExitCode> {
-    let source = args.source.or(args.extension);
-    if args.models {
-        return Ok(super::models::update(config).await);
-    } else if args.extensions || args.all || source.is_some() {
-        let outcome = update_packages(source.as_deref(), &args.approval, &config).await?;
-        if !args.all || outcome != ExitCode::SUCCESS {
-            return Ok(outcome);
-        }
-    }
-    super::serve::update(&config).await
-}
-
-async fn update_packages(source: Option<&str>, approval: &Approval, config: &Config) -> Result<ExitCode> {
+/// Every package, unless one `source` is named.
+pub async fn update(source: Option<&str>, approval: &Approval, config: &Config) -> Result<ExitCode> {
     // Named in any other way, "pi" and "self" would update Pi itself.
     let words = source.map_or(vec!["update", "--extensions"], |source| vec!["update", "--extension", source]);
     with_pi(&words, approval, config).await

@@ -1,6 +1,5 @@
-//! `pim serve`, its service, and `pim update`.
+//! `pim serve`, and its service.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -9,18 +8,15 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 
 use super::args::{Args, split_list};
+use super::output::say;
 use super::{launch, parts, signals};
 use crate::config::Config;
-use crate::headless::report;
 use crate::hub::{BACKGROUND_FLAG, Hub};
-use crate::protocol::Level;
 use crate::serve::daemon::{Daemon, Options, Surface, log};
 use crate::serve::service::{SUPERVISED, Service};
 use crate::serve::telegram::{Flags, TOKEN_VARIABLE};
-use crate::serve::update::{self, Outcome};
 use crate::{os, serve};
 
 const MANY_FILES: u64 = 10_000;
@@ -211,23 +207,4 @@ async fn install(own: &ServeArgs, config: &Config) -> Result<ExitCode> {
         flags.extend((is_given || earlier.iter().any(|word| word == switch)).then(|| switch.to_owned()));
     }
     say(&service.install(flags).await?)
-}
-
-pub async fn update(config: &Config) -> Result<ExitCode> {
-    let mut show = |output: &[u8]| _ = io::stderr().write_all(output);
-    let outcome = update::run(config, &CancellationToken::new(), &mut show).await?;
-    say(&outcome.to_string())?;
-    if let (Outcome::Installed { .. }, Ok(service)) = (outcome, Service::find(config)) {
-        match service.ask_to_restart().await {
-            Ok(true) => return say("The service restarts as soon as no turn is running."),
-            Ok(false) => {}
-            Err(error) => report(Level::Warning, &format!("The service was not restarted: {error:#}")),
-        }
-    }
-    Ok(ExitCode::SUCCESS)
-}
-
-fn say(text: &str) -> Result<ExitCode> {
-    writeln!(io::stdout(), "{text}")?;
-    Ok(ExitCode::SUCCESS)
 }

@@ -1,7 +1,7 @@
 //! `pim setup`: writes a provider's preset into pim's own files. It contacts nobody.
 
 use std::fs::{self, Permissions};
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::os::unix::fs::PermissionsExt;
 use std::process::ExitCode;
 
@@ -10,10 +10,10 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::output::say;
 use crate::config::{Config, json};
 use crate::os::{files, input, paths};
 use crate::protocol::Object;
-use crate::render::text::inert;
 
 const MOST_KEY_BYTES: usize = 4096;
 
@@ -81,12 +81,10 @@ pub fn run(args: SetupArgs, config: &Config) -> Result<ExitCode> {
     }
     written.push(save(config, "settings.json", |_| json!({ "defaultProvider": id, "defaultModel": model }))?);
     let model = model.as_str().unwrap_or_default();
-    let report = format!(
+    say(&format!(
         "Wrote {}.\nThe default model is now {id}/{model}, so prompts and files go to {host}.",
         written.join(", ")
-    );
-    writeln!(io::stdout(), "{}", inert(&report))?;
-    Ok(ExitCode::SUCCESS)
+    ))
 }
 
 /// Each is someone else's gateway, so none is taken for granted.

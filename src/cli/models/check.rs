@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::print;
+use crate::cli::output::{is_closed_pipe, say};
 use crate::headless::report;
 use crate::llm::models::{Account, LoginKind, Models};
 use crate::protocol::Level;
@@ -99,8 +99,10 @@ pub async fn check(args: CheckArgs, models: &Models) -> ExitCode {
         }
     };
     let plain = result["credentials"].as_str().unwrap_or(word(status));
-    let printed = print(&if args.json { result.to_string() } else { plain.to_owned() });
-    ExitCode::from(printed.map_or(Status::Invalid, |()| status) as u8)
+    match say(&if args.json { result.to_string() } else { plain.to_owned() }) {
+        Err(error) if !is_closed_pipe(&error) => ExitCode::from(Status::Invalid as u8),
+        _ => ExitCode::from(status as u8),
+    }
 }
 
 /// The key, if it was looked up, or a status with Pi's name for the reason and our own explanation.

@@ -3,7 +3,10 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use super::{finish, survey};
+use anyhow::Result;
+
+use super::survey;
+use crate::cli::output::say;
 use crate::config::Config;
 use crate::extensions::providers::Providers;
 use crate::headless::report;
@@ -14,7 +17,7 @@ use crate::repo::fuzzy::Fuzzy;
 
 const HEADINGS: [&str; 6] = ["provider", "model", "context", "max-out", "thinking", "images"];
 
-pub async fn list(search: Option<&str>, config: Arc<Config>) -> ExitCode {
+pub async fn list(search: Option<&str>, config: Arc<Config>) -> Result<ExitCode> {
     let providers = Arc::new(Providers::default());
     survey(&providers, &config).await;
     let models = Models::new(config.clone()).with_relay(Some(providers));
@@ -23,13 +26,13 @@ pub async fn list(search: Option<&str>, config: Arc<Config>) -> ExitCode {
     let warnings = config.warnings.iter().cloned().chain(models.warnings()).chain(problems);
     warnings.for_each(|warning| report(Level::Warning, &warning));
     if listed.is_empty() {
-        return finish(Ok(format!("No models available. {}", models.how_to_get_one())));
+        return say(&format!("No models available. {}", models.how_to_get_one()));
     }
     let search = search.unwrap_or_default();
     let mut fuzzy = Fuzzy::new(&search.to_lowercase().replace('/', " "));
     listed.retain(|model| fuzzy.rank(&format!("{} {}", model.provider, model.id)).is_some());
     listed.sort_by(|a, b| alphabetical(&a.provider, &b.provider).then_with(|| alphabetical(&a.id, &b.id)));
-    finish(Ok(if listed.is_empty() { format!("No models matching \"{search}\"") } else { table(&listed) }))
+    say(&if listed.is_empty() { format!("No models matching \"{search}\"") } else { table(&listed) })
 }
 
 fn table(models: &[Arc<Model>]) -> String {

@@ -5,20 +5,20 @@ mod list;
 mod login;
 mod sign_in;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 
+use super::output::say;
 use crate::config::Config;
 use crate::extensions::providers::Providers;
 use crate::headless::report;
 use crate::llm::Relay;
 use crate::llm::models::{Models, refresh_catalog};
 use crate::protocol::Level;
-use crate::render::text::{count, inert};
+use crate::render::text::count;
 pub use list::list;
 
 #[derive(Args, Debug)]
@@ -59,7 +59,7 @@ async fn survey(providers: &Providers, config: &Config) {
     }
 }
 
-pub async fn auth(args: AuthArgs, config: Arc<Config>) -> ExitCode {
+pub async fn auth(args: AuthArgs, config: Arc<Config>) -> Result<ExitCode> {
     let providers = Arc::new(Providers::default());
     let models = Models::new(config.clone()).with_relay(Some(providers.clone()));
     if args.command.as_ref().and_then(AuthCommand::provider).is_some_and(|provider| models.account(provider).is_err()) {
@@ -72,41 +72,21 @@ pub async fn auth(args: AuthArgs, config: Arc<Config>) -> ExitCode {
         }
         Some(AuthCommand::Login(args)) => login::log_in(args, &models, &providers, &config).await,
         Some(AuthCommand::Logout { provider }) => models.account(&provider).and_then(|found| models.log_out(&found)),
-        Some(AuthCommand::Check(args)) => return check::check(args, &models).await,
+        Some(AuthCommand::Check(args)) => return Ok(check::check(args, &models).await),
         Some(AuthCommand::PrintApiKey(subject)) => check::api_key(&subject, &models).await,
         Some(AuthCommand::PrintBearerToken(args)) => check::bearer_token(&args, &models).await,
     };
-    finish(outcome)
+    say(&outcome?)
 }
 
-pub async fn update(config: Arc<Config>) -> ExitCode {
-    let outcome = async {
-        let refreshed = refresh_catalog(&config).await?;
-        refreshed.warnings.iter().for_each(|warning| report(Level::Warning, warning));
-        if !refreshed.failures.is_empty() {
-            bail!("These providers keep the models they had: {}. Try again later.", refreshed.failures.join("; "));
-        }
-        Ok(match refreshed.newer {
-            0 => "The built-in models are up to date.".to_owned(),
-            newer => format!("Refreshed the models of {}.", count(newer, "provider")),
-        })
-    };
-    finish(outcome.await)
-}
-
-fn finish(outcome: Result<String>) -> ExitCode {
-    match outcome.and_then(|text| print(&text)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            report(Level::Error, &format!("{error:#}"));
-            ExitCode::FAILURE
-        }
+pub async fn update(config: &Config) -> Result<ExitCode> {
+    let refreshed = refresh_catalog(config).await?;
+    refreshed.warnings.iter().for_each(|warning| report(Level::Warning, warning));
+    if !refreshed.failures.is_empty() {
+        bail!("These providers keep the models they had: {}. Try again later.", refreshed.failures.join("; "));
     }
-}
-
-fn print(text: &str) -> Result<()> {
-    match writeln!(io::stdout(), "{}", inert(text)) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
+    match refreshed.newer {
+        0 => say("The built-in models are up to date."),
+        newer => say(&format!("Refreshed the models of {}.", count(newer, "provider"))),
     }
 }
