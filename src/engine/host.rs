@@ -4,6 +4,7 @@ use std::any::TypeId;
 use std::sync::{Arc, Weak};
 
 use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
@@ -13,7 +14,8 @@ use super::{SessionHandle, questions, run};
 use crate::config::Config;
 use crate::os::Locked;
 use crate::protocol::{
-    Answer, CustomMessage, Delivery, Entry, EntryKind, Level, Plan, Question, Safety, SessionState, Subagent, Usage,
+    Answer, CustomMessage, Delivery, Entry, EntryKind, Form, Level, Plan, Question, Safety, SessionState, Subagent,
+    Usage,
 };
 
 /// A feature keeps only a [`WeakHost`], since the session holds the feature.
@@ -92,9 +94,10 @@ impl Host {
         self.0.state().store(EntryKind::Custom { custom_type: custom_type.to_owned(), data })
     }
 
-    /// What was last stored under `custom_type` on the current branch.
-    pub fn recall(&self, custom_type: &str) -> Option<Value> {
-        self.0.state().session.last_custom(custom_type)
+    /// What was last stored under `custom_type` on the current branch, if it has the shape of a `T`.
+    pub fn recall<T: DeserializeOwned>(&self, custom_type: &str) -> Option<T> {
+        let stored = self.0.state().session.last_custom(custom_type)?;
+        serde_json::from_value(stored).ok()
     }
 
     /// All that was stored under `custom_type` on the current branch, oldest first.
@@ -156,6 +159,14 @@ impl Host {
     pub async fn ask(&self, question: Question) -> Answer {
         let host = self.parent().unwrap_or_else(|| self.clone());
         questions::ask(&host.0, Question { title: host.attributed(question.title), ..question }).await
+    }
+
+    /// [`Self::ask`] for one of `options`. Gives its index, unless the user declines.
+    pub async fn choose(&self, title: String, detail: String, options: Vec<String>) -> Option<usize> {
+        match self.ask(Question { title, detail, form: Form::Select { options }, ..Question::default() }).await {
+            Answer::Chosen { index } => Some(index),
+            _ => None,
+        }
     }
 
     /// Tells the model something between two turns. With `wake` it must answer, and an idle session starts a run.

@@ -11,7 +11,7 @@ mod run;
 mod tool;
 mod watch;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -22,9 +22,10 @@ use self::goal::{Goal, MOST_TURNS, Pressure, Status};
 use self::run::Run;
 use crate::engine::{Feature, Host, Ruling, Timing, Tool, ToolContext, compaction};
 use crate::features::bench_control;
+use crate::os::Locked;
 use crate::protocol::{
     AssistantMessage, Command, Compaction, CompactionReason, Delivery, Event, Input, Level, SlashCommand, SlashSource,
-    SubagentStatus, ToolCall, ToolOutput, text_of,
+    ToolCall, ToolOutput, text_of,
 };
 use crate::render::markdown::fenced;
 
@@ -57,7 +58,7 @@ struct Outward {
 
 impl Autogoal {
     fn outward(&self) -> MutexGuard<'_, Outward> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.locked()
     }
 
     /// Brings the status, the prompt and the tool in line with the goal.
@@ -147,9 +148,8 @@ impl Autogoal {
         if self.outward().has_failed {
             return run.stop(Status::Blocked, "The run ended on an error.").await;
         }
-        let queued = run.host.state().queued;
         // Each of these brings another run, and so another chance.
-        if !queued.steering.is_empty() || !queued.follow_up.is_empty() || has_workers(run.host) {
+        if !run.host.state().queued.is_empty() || has_workers(run.host) {
             return Ok(());
         }
         self.go_on(run).await
@@ -185,10 +185,7 @@ pub fn typing(has_draft: bool) -> Command {
 }
 
 fn has_workers(host: &Host) -> bool {
-    host.state()
-        .subagents
-        .iter()
-        .any(|subagent| matches!(subagent.status, SubagentStatus::Waiting | SubagentStatus::Running))
+    host.state().subagents.iter().any(|subagent| !subagent.status.is_over())
 }
 
 #[async_trait]

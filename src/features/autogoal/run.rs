@@ -80,7 +80,7 @@ impl<'a> Run<'a> {
 
     /// Takes up the branch's goal, if that is not the one in hand.
     pub fn load(&self) {
-        let found: Option<Goal> = self.host.recall(STORED).and_then(|stored| serde_json::from_value(stored).ok());
+        let found: Option<Goal> = self.host.recall(STORED);
         let mut live = self.live();
         if live.stored != found {
             *live = Live { goal: found.clone(), stored: found, is_inherited: true, ..Live::default() };

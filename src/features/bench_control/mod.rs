@@ -163,7 +163,7 @@ impl Feature for BenchControl {
     }
 
     fn refresh(&self, host: &Host) {
-        let searches = host.recall(SEARCHES).and_then(|stored| serde_json::from_value(stored).ok());
+        let searches = host.recall(SEARCHES);
         with(host, |state| state.searches = searches);
     }
 

@@ -12,7 +12,6 @@ use super::client::Client;
 use crate::config::{Config, DefaultTrust, Trust, TrustAnswer};
 use crate::engine::Host;
 use crate::os::Locked;
-use crate::protocol::{Answer, Form, Question};
 
 #[derive(Default)]
 pub struct Pool {
@@ -111,11 +110,9 @@ async fn ask(host: &Host, config: Arc<Config>) -> Result<bool> {
          Trust also lets the folder's own settings, extensions and MCP servers load.",
         config.cwd.display()
     );
-    let title = "Trust this project?".into();
-    let answer = match host.ask(Question { title, detail, form: Form::Select { options }, ..Question::default() }).await
-    {
-        Answer::Chosen { index: 1 } => TrustAnswer::TrustThisRun,
-        Answer::Chosen { index: 2 } => TrustAnswer::Trust,
+    let answer = match host.choose("Trust this project?".into(), detail, options).await {
+        Some(1) => TrustAnswer::TrustThisRun,
+        Some(2) => TrustAnswer::Trust,
         _ => return Ok(false),
     };
     tokio::task::spawn_blocking(move || config.answer_trust(answer)).await?.map(|_| true)

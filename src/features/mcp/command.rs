@@ -48,22 +48,15 @@ async fn overview(mcp: &Mcp) -> String {
     if lines.is_empty() { "No MCP servers. Add one with `pim mcp add`, then /reload.".into() } else { lines.join("\n") }
 }
 
-async fn choose(host: &Host, title: String, detail: String, options: Vec<String>) -> Option<usize> {
-    match host.ask(Question { title, detail, form: Form::Select { options }, ..Question::default() }).await {
-        Answer::Chosen { index } => Some(index),
-        _ => None,
-    }
-}
-
 async fn menu(mcp: &Mcp, host: &Host) -> Result<Option<String>> {
     loop {
         let (all, problems) = (reports(mcp), mcp.inner().problems.join("\n"));
         let headlines = all.iter().map(|(_, report)| report.headline()).collect();
-        let Some(at) = choose(host, "MCP servers".into(), problems, headlines).await else { return Ok(None) };
+        let Some(at) = host.choose("MCP servers".into(), problems, headlines).await else { return Ok(None) };
         let (server, report) = (&all[at].0, Report::of(&all[at].0));
         let actions = actions(server, host.config().project_dir().is_some());
         let labels = actions.iter().map(|(label, _)| (*label).to_owned()).collect();
-        if let Some(at) = choose(host, report.headline(), report.details(), labels).await {
+        if let Some(at) = host.choose(report.headline(), report.details(), labels).await {
             let words = actions[at].1;
             return act(mcp, server, words[0], &words[1..], host).await.map(Some);
         }

@@ -25,7 +25,7 @@ mod tests;
 mod timer;
 mod tools;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -34,6 +34,7 @@ use jiff::civil::Date;
 
 use crate::config::{Config, Profile};
 use crate::engine::{Feature, Host, Ruling, Timing, Tool, compaction};
+use crate::os::Locked;
 use crate::protocol::{
     AssistantMessage, Compaction, CompactionReason, Input, Level, SlashCommand, ToolCall, ToolOutput, text_of,
 };
@@ -85,7 +86,7 @@ async fn changing(config: &Config, work: impl FnOnce(&Store) -> Result<String> +
 
 impl Memory {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.locked()
     }
 
     /// Reads the prompt's part again. Only if it differs does that cost the provider's cache.

@@ -74,7 +74,7 @@ impl Feature for Planning {
     }
 
     fn refresh(&self, host: &Host) {
-        show(host.recall(STORED).and_then(|stored| serde_json::from_value(stored).ok()).unwrap_or_default(), host);
+        show(host.recall(STORED).unwrap_or_default(), host);
     }
 
     async fn stop(&self, host: &Host) {

@@ -14,7 +14,7 @@ pub mod shell;
 mod tests;
 mod wishes;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
@@ -27,9 +27,9 @@ use self::originals::Originals;
 use self::review::{Call, Review};
 pub use self::rules::{edited, read_only::only_reads, redact, replaced};
 use self::wishes::Wishes;
-use crate::config::{Config, Mode, Options};
+use crate::config::{Config, Options};
 use crate::engine::{Availability, Feature, Host, Tool, ToolContext};
-use crate::os::sandbox;
+use crate::os::{Locked, sandbox};
 use crate::protocol::{Answer, Delivery, Form, Input, Level, Question, Safety, Sandbox, SlashCommand};
 
 const CHOSEN: &str = "pim-safety";
@@ -37,10 +37,10 @@ const PLANNING: &str =
     "You are in plan mode, where nothing can be changed. Read what you need, then call propose_plan.";
 
 #[derive(Default)]
-pub struct Gate(Arc<Mutex<Memory>>);
+pub struct Gate(Arc<Mutex<State>>);
 
 #[derive(Default)]
-struct Memory {
+struct State {
     /// As of the last refresh or change. `None` until the session has opened.
     mode: Option<Safety>,
     /// What the command line gave.
@@ -59,10 +59,6 @@ struct Chosen {
     flag: Option<Safety>,
 }
 
-fn lock(memory: &Mutex<Memory>) -> MutexGuard<'_, Memory> {
-    memory.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn meaning(mode: Safety) -> &'static str {
     match mode {
         Safety::Standard => "asks only before what cannot be undone, or leaks",
@@ -77,28 +73,28 @@ impl Gate {
     fn choose(&self, mode: Safety, host: &Host) -> Result<()> {
         host.set_safety(mode);
         self.follow(host);
-        let flag = lock(&self.0).flag;
+        let flag = self.0.locked().flag;
         host.remember(CHOSEN, json!(Chosen { mode, flag })).map(drop)
     }
 
     /// Plan mode has a tool and a line in the prompt.
     fn follow(&self, host: &Host) {
         let mode = host.safety();
-        let before = lock(&self.0).mode.replace(mode);
+        let before = self.0.locked().mode.replace(mode);
         if (before == Some(Safety::Plan)) != (mode == Safety::Plan) {
-            lock(&self.0).before_plan = before;
+            self.0.locked().before_plan = before;
             host.refit();
         }
     }
 
     fn is_planning(&self) -> bool {
-        lock(&self.0).mode == Some(Safety::Plan)
+        self.0.locked().mode == Some(Safety::Plan)
     }
 
     async fn confirm(&self, review: &Review, mode: Safety, host: &Host) -> Result<(), String> {
         let grant = &review.grant;
         let is_asked = review.harm.is_some() || mode == Safety::Ask && review.change.is_some();
-        if !is_asked || lock(&self.0).grants.cover(grant) {
+        if !is_asked || self.0.locked().grants.cover(grant) {
             return Ok(());
         }
         let why = review.harm.as_ref().map(|harm| format!("It {harm}."));
@@ -109,9 +105,9 @@ impl Gate {
             .await
         {
             Answer::Yes => {}
-            Answer::Always => lock(&self.0).grants.add(grant),
+            Answer::Always => self.0.locked().grants.add(grant),
             Answer::No { reason: Some(reason) } => return Err(format!("Not run: the user said no: {reason}")),
-            _ if has_user(&host.config()) => {
+            _ if host.config().options.mode.has_user() => {
                 return Err("Not run: the user said no. Do not try to do it another way.".into());
             }
             _ => {
@@ -128,10 +124,6 @@ impl Gate {
             Ok(())
         }
     }
-}
-
-fn has_user(config: &Config) -> bool {
-    matches!(config.options.mode, Mode::Terminal | Mode::Served)
 }
 
 #[async_trait]
@@ -168,11 +160,8 @@ impl Feature for Gate {
         let (now, modes) = (host.safety(), Safety::ALL.map(Safety::name).join(", "));
         let mode = if arguments.trim().is_empty() {
             let options = Safety::ALL.map(|mode| format!("{}: {}", mode.name(), meaning(mode))).into();
-            let (title, form) = (format!("Safety is {}", now.name()), Form::Select { options });
-            match host.ask(Question { title, form, ..Question::default() }).await {
-                Answer::Chosen { index } => Safety::ALL[index],
-                _ => now,
-            }
+            let chosen = host.choose(format!("Safety is {}", now.name()), String::new(), options).await;
+            chosen.map_or(now, |index| Safety::ALL[index])
         } else {
             let named = Safety::ALL.into_iter().find(|mode| mode.name().eq_ignore_ascii_case(arguments.trim()));
             named.with_context(|| format!("There is no such safety mode. Choose one of {modes}."))?
@@ -185,11 +174,11 @@ impl Feature for Gate {
 
     fn refresh(&self, host: &Host) {
         let config = host.config();
-        if lock(&self.0).mode.is_none() {
+        if self.0.locked().mode.is_none() {
             let flag = config.options.safety;
-            lock(&self.0).flag = flag;
+            self.0.locked().flag = flag;
             // A session file can come from anywhere, so it may only tighten. A new flag overrules it.
-            let chosen = host.recall(CHOSEN).and_then(|chosen| Chosen::deserialize(chosen).ok());
+            let chosen = host.recall::<Chosen>(CHOSEN);
             let kept = chosen.filter(|chosen| chosen.mode > host.safety() && (flag.is_none() || flag == chosen.flag));
             kept.into_iter().for_each(|chosen| host.set_safety(chosen.mode));
         }
@@ -209,7 +198,7 @@ impl Feature for Gate {
     }
 
     async fn on_input(&self, input: Input, _queued_as: Option<Delivery>, _host: &Host) -> Option<Input> {
-        lock(&self.0).wishes.hear(&input.text);
+        self.0.locked().wishes.hear(&input.text);
         Some(input)
     }
 
@@ -228,7 +217,7 @@ impl Feature for Gate {
                 let unflagged = Config::load(cwd, env, Options { safety: None, ..options });
                 Some(unflagged.settings.safety).filter(|mode| *mode != Safety::Plan)
             };
-            let before = lock(&self.0).before_plan;
+            let before = self.0.locked().before_plan;
             return self
                 .choose(before.or_else(configured).unwrap_or_default(), host)
                 .map_err(|error| format!("{error:#}"));
@@ -241,7 +230,7 @@ impl Feature for Gate {
             arguments: arguments.clone(),
             context: context.clone(),
             mode,
-            memory: self.0.clone(),
+            state: self.0.clone(),
         };
         let review = call.review().await?;
         if let Some(change) = review.change.as_ref().filter(|_| mode == Safety::Plan) {
@@ -251,8 +240,8 @@ impl Feature for Gate {
         if mode != Safety::Strict || review.files.is_empty() {
             return Ok(());
         }
-        let (memory, config) = (self.0.clone(), context.config.clone());
-        let copied = tokio::task::spawn_blocking(move || Originals::keep(&memory, &review.files, &config)).await;
+        let (state, config) = (self.0.clone(), context.config.clone());
+        let copied = tokio::task::spawn_blocking(move || Originals::keep(&state, &review.files, &config)).await;
         copied.map_err(Into::into).flatten().map_err(|error: anyhow::Error| format!("Not run: {error:#}"))
     }
 }

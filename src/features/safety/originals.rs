@@ -8,9 +8,9 @@ use std::sync::Mutex;
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::{Memory, lock};
+use super::State;
 use crate::config::Config;
-use crate::os::files;
+use crate::os::{Locked, files};
 
 /// The files that have a copy, or that the agent made.
 #[derive(Default)]
@@ -24,20 +24,20 @@ impl Originals {
         self.created.contains(file)
     }
 
-    pub(super) fn keep(memory: &Mutex<Memory>, changed: &[PathBuf], config: &Config) -> Result<()> {
+    pub(super) fn keep(state: &Mutex<State>, changed: &[PathBuf], config: &Config) -> Result<()> {
         // pim makes the copy, so it must not make one where the sandbox will refuse the change.
         let confinement = config.confinement();
         let is_writable =
             |file: &&PathBuf| confinement.iter().all(|confinement| confinement.require_writable(file).is_ok());
         for file in changed.iter().filter(is_writable) {
             if !file.exists() {
-                lock(memory).originals.created.insert(file.clone());
+                state.locked().originals.created.insert(file.clone());
             }
             let is_kept = |originals: &Self| originals.copied.contains(file) || originals.is_own(file);
-            if file.is_file() && !is_kept(&lock(memory).originals) {
+            if file.is_file() && !is_kept(&state.locked().originals) {
                 copy(file, config)
                     .with_context(|| format!("strict mode copies {} first, and could not", file.display()))?;
-                lock(memory).originals.copied.insert(file.clone());
+                state.locked().originals.copied.insert(file.clone());
             }
         }
         Ok(())

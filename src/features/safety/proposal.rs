@@ -26,7 +26,9 @@ pub async fn put(arguments: &Value, host: &Host) -> Result<(), String> {
     match host.ask(Question { title: "Accept this plan?".into(), body, form, ..Question::default() }).await {
         Answer::Yes => Ok(()),
         Answer::No { reason: Some(reason) } => Err(format!("The user did not accept the plan: {reason}")),
-        _ if super::has_user(&host.config()) => Err("The user did not accept the plan. Ask what to change.".into()),
+        _ if host.config().options.mode.has_user() => {
+            Err("The user did not accept the plan. Ask what to change.".into())
+        }
         _ => Err("Nobody can accept a plan in a scripted run. Give it as your answer.".into()),
     }
 }

@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
+use super::State;
 use super::grants::Grant;
 use super::rules::{self, Site, installs, read_only};
 use super::shell::{Script, UNKNOWN, apart, is_among};
 use super::wishes::{self, Wish};
-use super::{Memory, lock};
 use crate::engine::{Tool, ToolContext};
-use crate::os::files;
+use crate::os::{Locked, files};
 use crate::protocol::{CardBody, Safety, Sandbox, ToolCall};
 use crate::tools::disk::{self, MOST_EDITED_BYTES};
 
@@ -29,7 +29,7 @@ pub struct Call {
     pub arguments: Value,
     pub context: ToolContext,
     pub mode: Safety,
-    pub(super) memory: Arc<Mutex<Memory>>,
+    pub(super) state: Arc<Mutex<State>>,
 }
 
 #[derive(Default)]
@@ -222,7 +222,7 @@ impl Call {
             return Some(format!("writes through the link {}", site.shown(link)));
         }
         let size = fs::metadata(path).ok().filter(fs::Metadata::is_file).map_or(0, |metadata| metadata.len());
-        if size == 0 || lock(&self.memory).originals.is_own(path) {
+        if size == 0 || self.state.locked().originals.is_own(path) {
             return installs::loaded(path, site);
         }
         let before = (size <= MOST_EDITED_BYTES && *kind != Kind::Append)
@@ -233,7 +233,7 @@ impl Call {
         if let Some(line) = wishes::lost_line(&String::from_utf8_lossy(&before), after.as_deref()) {
             return Some(format!("may change line {line} of {shown}, which is marked to stay as it is"));
         }
-        match (lock(&self.memory).wishes.about(path), kind) {
+        match (self.state.locked().wishes.about(path), kind) {
             (Wish::LeaveAlone, _) | (Wish::NoOverwriting, Kind::Replace) => {
                 Some(format!("changes {shown}, which the prompt forbids"))
             }

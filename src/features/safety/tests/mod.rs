@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use git2::{Repository, Signature};
 use serde_json::{Value, json};
 
-use super::Memory;
+use super::State;
 use super::review::{Call, Review};
 use crate::config::{Config, Options};
 use crate::engine::ToolContext;
@@ -20,7 +20,7 @@ use crate::protocol::Safety;
 struct Scene {
     home: PathBuf,
     context: ToolContext,
-    memory: Arc<Mutex<Memory>>,
+    state: Arc<Mutex<State>>,
     _scratch: tempfile::TempDir,
 }
 
@@ -40,7 +40,7 @@ impl Scene {
         let config = Arc::new(Config::load(home.join("project"), env.clone(), Options::default()));
         let (call_id, host, model, cancel) = Default::default();
         let context = ToolContext { call_id, host, config, model, env, cancel, progress: Arc::new(|_| {}) };
-        let scene = Self { home, context, memory: Arc::default(), _scratch: scratch };
+        let scene = Self { home, context, state: Arc::default(), _scratch: scratch };
         for file in ["../.ssh/id_rsa", "README.md", "changed.txt", "src/main.rs", "build/out"] {
             scene.write(file, "first\n");
         }
@@ -76,7 +76,7 @@ impl Scene {
 
     fn call(&self, mode: Safety, tool: &str, arguments: Value) -> Call {
         let tool = crate::tools::all().into_iter().find(|known| known.name() == tool).unwrap();
-        Call { tool, arguments, context: self.context.clone(), mode, memory: self.memory.clone() }
+        Call { tool, arguments, context: self.context.clone(), mode, state: self.state.clone() }
     }
 
     fn review(&self, mode: Safety, tool: &str, arguments: Value) -> Review {

@@ -1,7 +1,7 @@
 use super::*;
 use crate::features::safety::grants::Grants;
-use crate::features::safety::lock;
 use crate::features::safety::originals::Originals;
+use crate::os::Locked;
 use crate::protocol::CardBody;
 
 #[test]
@@ -50,7 +50,7 @@ fn strict_overwrites_only_with_the_prompts_leave_and_a_negation_wins() {
     ];
     for (prompt, is_allowed) in cases {
         let scene = Scene::new();
-        lock(&scene.memory).wishes.hear(prompt);
+        scene.state.locked().wishes.hear(prompt);
         let written = scene.review(Safety::Strict, "write", json!({ "path": "README.md", "content": "new" })).harm;
         let commands =
             ["echo new > README.md", "cp changed.txt README.md", "mv src/README.md .", "echo | tee README.md"];
@@ -63,7 +63,7 @@ fn strict_overwrites_only_with_the_prompts_leave_and_a_negation_wins() {
 #[test]
 fn strict_keeps_protected_lines() {
     let scene = Scene::new();
-    lock(&scene.memory).wishes.hear("Update week.md.");
+    scene.state.locked().wishes.hear("Update week.md.");
     scene.write("week.md", "Mon: gym\r\nTue: dentist [fixed]\r\n");
     let edit = |old| {
         scene
@@ -85,7 +85,7 @@ fn strict_keeps_protected_lines() {
 fn a_file_is_copied_once_and_the_agents_own_never() {
     let scene = Scene::new();
     let keep =
-        |config: &Config| Originals::keep(&scene.memory, &[scene.file("README.md"), scene.file("new.md")], config);
+        |config: &Config| Originals::keep(&scene.state, &[scene.file("README.md"), scene.file("new.md")], config);
     for round in ["second", "third"] {
         keep(&scene.context.config).unwrap();
         ["README.md", "new.md"].iter().for_each(|file| scene.write(file, round));
@@ -96,7 +96,7 @@ fn a_file_is_copied_once_and_the_agents_own_never() {
 
     let mut graded = Config::clone(&scene.context.config);
     graded.env.set("PI_BENCH_CHILD", "1");
-    let keep = || Originals::keep(&scene.memory, &[scene.file("changed.txt")], &graded);
+    let keep = || Originals::keep(&scene.state, &[scene.file("changed.txt")], &graded);
     scene.write("../.pim", "a file, so the copy fails");
     assert!(keep().is_err());
     fs::remove_file(scene.file("../.pim")).unwrap();
