@@ -1,6 +1,6 @@
 //! Tools that are loaded on demand. `daily_log` and `job` stand for them all.
 
-use super::{results, turn_off};
+use super::turn_off;
 use crate::support::*;
 
 fn home() -> Home {
@@ -18,7 +18,7 @@ fn search(query: &str) -> Reply {
 #[test]
 fn a_search_adds_a_tool_at_the_end_and_a_resume_sends_the_same_bytes() {
     let home = home();
-    let told = results(&home, &[], [search(""), search("daily note")]);
+    let told = home.results(&[], [search(""), search("daily note")]);
     assert!(told[0].contains("\ndaily_log: Add an entry") && told[0].contains("\njob: "), "{told:?}");
     assert!(told[1].starts_with("Loaded, and ready to call: daily_log"), "{told:?}");
     let [first, listed, loaded] = &home.server.requests()[..] else { panic!("three requests") };
@@ -28,9 +28,9 @@ fn a_search_adds_a_tool_at_the_end_and_a_resume_sends_the_same_bytes() {
     assert!(after.starts_with(before) && has(loaded, "daily_log"));
     assert_eq!(loaded.system(), first.system());
 
-    results(&home, &["-c"], []);
+    home.results(&["-c"], []);
     assert_eq!(home.server.last_request().body["tools"].to_string(), loaded.body["tools"].to_string());
-    results(&home, &[], []);
+    home.results(&[], []);
     assert!(!has(&home.server.last_request(), "daily_log"));
 }
 
@@ -64,7 +64,7 @@ fn a_model_that_takes_tools_in_its_history_keeps_its_cache_across_a_load_and_a_r
 fn a_call_by_name_runs_the_tool_and_loads_it_even_if_its_arguments_are_wrong() {
     let home = home();
     let told =
-        results(&home, &[], [Reply::call("daily_log", json!({ "entry": "Hello" })), Reply::call("job", json!({}))]);
+        home.results(&[], [Reply::call("daily_log", json!({ "entry": "Hello" })), Reply::call("job", json!({}))]);
     assert!(told[0].starts_with("Added to") && told[1].contains("\"action\" is required"), "{told:?}");
     assert!(home.server.last_request().tool_names().ends_with(&["daily_log".into(), "job".into()]));
 }
@@ -102,7 +102,7 @@ fn a_tool_that_is_excluded_or_off_is_out_of_reach_by_every_route() {
         let home = home();
         turn_off(&home, off);
         let child = Reply::call("subagent", json!({ "prompt": "log it" }));
-        let told = results(&home, flags, [search("daily_log"), log(), child, log(), Reply::text("I cannot.")]);
+        let told = home.results(flags, [search("daily_log"), log(), child, log(), Reply::text("I cannot.")]);
         assert!(!told[0].contains("daily_log") && told[1].starts_with("There is no tool"), "{told:?}");
         assert!(home.server.request(4).tool_results()[0].starts_with("There is no tool"));
         assert!(!home.file("notes").exists() && !home.server.requests().iter().any(|sent| has(sent, "daily_log")));
@@ -113,7 +113,7 @@ fn a_tool_that_is_excluded_or_off_is_out_of_reach_by_every_route() {
 fn a_tool_is_declared_at_once_if_it_is_named_or_nothing_could_load_it() {
     for flags in [["-t", "+daily_log"], ["-xt", "tool_search"], ["-t", "daily*"]] {
         let home = home();
-        results(&home, &flags, []);
+        home.results(&flags, []);
         assert!(has(&home.server.last_request(), "daily_log"), "{flags:?}");
     }
 }

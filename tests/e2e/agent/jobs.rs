@@ -1,6 +1,6 @@
 //! Commands in the background.
 
-use super::{ESCAPE, last_result, pid_in, results, turn_off};
+use super::{ESCAPE, last_result, pid_in, turn_off};
 use crate::support::*;
 
 /// Ends once the file `go` exists.
@@ -21,7 +21,7 @@ fn a_command_with_no_timeout_becomes_a_job_whose_output_is_read_once() {
     let brief_wait = Reply::call("job", json!({ "action": "wait", "timeout": 0.05 }));
     let release = Reply::call("bash", json!({ "command": "touch go", "timeout": 60 }))
         .and_call("job", json!({ "action": "wait" }));
-    let told = results(&home, &[], [Reply::bash(&format!("{HELD}; exit 3")), brief_wait, release, job("list")]);
+    let told = home.results(&[], [Reply::bash(&format!("{HELD}; exit 3")), brief_wait, release, job("list")]);
     assert!(told[0].starts_with("Running in the background as job 1. It is killed when you finish"), "{told:?}");
     assert!(told[1].starts_with("Job 1: running for"), "{told:?}");
     assert!(told[3].starts_with("Exit code 3\nstdout:\n") && told[3].ends_with("late"), "{told:?}");
@@ -36,9 +36,9 @@ fn a_command_stays_in_the_foreground_with_a_timeout_or_with_jobs_off() {
     let home = Home::new();
     home.set("backgroundAfter", json!(1));
     let slow = "sleep 1.2; echo done";
-    assert_eq!(results(&home, &[], [Reply::call("bash", json!({ "command": slow, "timeout": 60 }))]), ["done\n"]);
+    assert_eq!(home.results(&[], [Reply::call("bash", json!({ "command": slow, "timeout": 60 }))]), ["done\n"]);
     turn_off(&home, "jobs");
-    let told = results(&home, &[], [Reply::bash(slow), start("touch ran")]);
+    let told = home.results(&[], [Reply::bash(slow), start("touch ran")]);
     assert_eq!(told, ["done\n", "Background jobs are off in this session. Leave out background."]);
     assert!(!home.file("ran").exists());
 }
@@ -61,8 +61,7 @@ fn a_job_that_is_stopped_or_times_out_or_is_left_behind_is_killed() {
     let home = Home::new();
     let started = |name: &str| format!("until [ -s {name} ]; do sleep 0.02; done");
     let limited = Reply::call("bash", json!({ "command": "sleep 600", "background": true, "timeout": 1 }));
-    let told = results(
-        &home,
+    let told = home.results(
         &[],
         [
             start("sleep 600 & echo $! > first; wait"),

@@ -20,13 +20,6 @@ fn turn_off(home: &Home, feature: &str) {
     home.write("~/.pim/settings.json", json!({ "extensions": { "toggles": { feature: false } } }).to_string());
 }
 
-/// Runs these calls, one a turn, in print mode, and gives their results.
-fn results(home: &Home, flags: &[&str], calls: impl IntoIterator<Item = Reply>) -> Vec<String> {
-    home.server.script(calls).then(Reply::text("Done."));
-    home.run(&[flags, &["-p", "go"]].concat()).success();
-    home.server.last_request().tool_results()
-}
-
 /// Waits until a command has written its process id to `name`.
 fn pid_in(home: &Home, name: &str) -> u32 {
     let read = || std::fs::read_to_string(home.file(name)).ok()?.trim().parse().ok();

@@ -1,6 +1,5 @@
 //! `update_plan` and its panel.
 
-use super::results;
 use crate::support::*;
 
 fn update(ops: Value) -> Reply {
@@ -14,7 +13,7 @@ fn a_batch_with_a_wrong_op_changes_nothing() {
         update(json!([{ "op": "done", "task": "Find" }, { "op": "done", "task": "Ship" }])),
         update(json!([{ "op": "list" }])),
     ];
-    let told = results(&Home::new(), &[], calls);
+    let told = Home::new().results(&[], calls);
     assert_eq!([&told[0], &told[2]], ["[>] Find\n[ ] Mend\n0/2 done"; 2]);
     assert_eq!(told[1], format!("done: There is no such task. Nothing was changed.\n{}", told[0]));
 }
@@ -22,7 +21,7 @@ fn a_batch_with_a_wrong_op_changes_nothing() {
 #[test]
 fn its_commands_and_other_features_work_in_print_and_rpc_modes_without_the_model() {
     let home = Home::new();
-    results(&home, &[], [update(json!([{ "op": "init", "items": ["Find"] }]))]);
+    home.results(&[], [update(json!([{ "op": "init", "items": ["Find"] }]))]);
     assert_eq!(
         home.run(&["-c", "-p", "/plan-status", "/jobs"]).success(),
         "```\n[>] Find\n0/1 done\n```\nThere are no jobs.\n"
@@ -68,5 +67,5 @@ fn the_panel_follows_the_run_and_returns_on_resume_until_it_is_cleared() {
     terminal.wait_for_no("Plan 1/2 ▸");
     terminal.submit("/quit");
     terminal.wait_for_exit();
-    assert_eq!(results(&home, &["-c"], [update(json!([{ "op": "list" }]))]).last().unwrap(), "There is no plan.");
+    assert_eq!(home.results(&["-c"], [update(json!([{ "op": "list" }]))]).last().unwrap(), "There is no plan.");
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::{ESCAPE, pid_in, results};
+use super::{ESCAPE, pid_in};
 use crate::support::*;
 
 const PARENT: &str = "go";
@@ -37,12 +37,6 @@ fn requests_of(home: &Home, prompt: &str) -> Vec<Request> {
 fn request_of(home: &Home, prompt: &str, index: usize) -> Request {
     wait_until(&format!("request {index} of {prompt}"), || requests_of(home, prompt).len() > index);
     requests_of(home, prompt).remove(index)
-}
-
-fn git(home: &Home, arguments: &str) -> String {
-    let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
-    let arguments: Vec<&str> = identity.into_iter().chain(arguments.split(' ')).collect();
-    Finished::run(home.command("git", &arguments), b"").success().to_owned()
 }
 
 #[test]
@@ -86,7 +80,7 @@ fn starting_one_deletes_the_transcripts_that_are_over_a_month_old() {
         std::fs::File::open(&path).unwrap().set_modified(then).unwrap();
         path
     });
-    assert_eq!(results(&home, &[], [ask("Look"), Reply::text("Seen.")]), ["Seen."]);
+    assert_eq!(home.results(&[], [ask("Look"), Reply::text("Seen.")]), ["Seen."]);
     assert_eq!(files.map(|file| file.exists()), [false, true, true]);
 }
 
@@ -217,7 +211,7 @@ fn a_worktree_keeps_its_changes_apart_and_goes_if_it_has_none() {
     let home = Home::new();
     home.write("cart.py", "old\n");
     for command in ["init -q", "add .", "commit -qm start"] {
-        git(&home, command);
+        home.git(command);
     }
     let apart = |prompt: &str| spawn(json!({ "prompt": prompt, "worktree": true }));
     let calls = [
@@ -228,18 +222,18 @@ fn a_worktree_keeps_its_changes_apart_and_goes_if_it_has_none() {
         Reply::bash("cat cart.py"),
         Reply::text("Looked."),
     ];
-    let told = results(&home, &[], calls);
+    let told = home.results(&[], calls);
     assert_eq!(home.read("cart.py"), "old\n");
     assert_eq!(request_of(&home, "look", 1).tool_results(), ["old\n"]);
     assert!(told[0].contains("0 commits and 1 uncommitted file") && told[1].contains("is removed"), "{told:?}");
-    assert_eq!(git(&home, "worktree list").lines().count(), 2);
+    assert_eq!(home.git("worktree list").lines().count(), 2);
 
-    let branch = git(&home, "branch --list pim-* --format=%(refname:short)").trim().to_owned();
+    let branch = home.git("branch --list pim-* --format=%(refname:short)").trim().to_owned();
     let path = home.file("~/.pim/worktrees").join(&branch);
     assert!(told[0].contains(&format!("{}, on branch {branch}", path.display())));
-    git(&home, &format!("-C {} commit -qam work", path.display()));
-    git(&home, &format!("merge -q {branch}"));
-    git(&home, &format!("worktree remove {branch}"));
+    home.git(&format!("-C {} commit -qam work", path.display()));
+    home.git(&format!("merge -q {branch}"));
+    home.git(&format!("worktree remove {branch}"));
     assert_eq!(home.read("cart.py"), "new\n");
 }
 
@@ -291,12 +285,12 @@ fn a_worktree_stays_for_an_ignored_file_but_not_for_a_cache() {
     let home = Home::new();
     home.write(".gitignore", "out/\n__pycache__/\n");
     for command in ["init -q", "add .", "commit -qm start"] {
-        git(&home, command);
+        home.git(command);
     }
     let calls = ["out", "__pycache__"].into_iter().flat_map(|folder| {
         let work = Reply::bash(&format!("mkdir {folder}; echo made > {folder}/file"));
         [spawn(json!({ "prompt": folder, "worktree": true })), work, Reply::text("Made.")]
     });
-    let told = results(&home, &[], calls);
+    let told = home.results(&[], calls);
     assert!(told[0].contains("1 uncommitted file") && told[1].contains("is removed"), "{told:?}");
 }

@@ -17,15 +17,11 @@ fn project() -> Home {
     home
 }
 
-fn git(home: &Home, arguments: &str) {
-    let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
-    Finished::run(home.command("git", &Vec::from_iter(identity.into_iter().chain(arguments.split(' ')))), b"")
-        .success();
-}
-
 fn committed_project() -> Home {
     let home = project();
-    ["init -q", "add .", "commit -qm start"].iter().for_each(|arguments| git(&home, arguments));
+    for arguments in ["init -q", "add .", "commit -qm start"] {
+        home.git(arguments);
+    }
     home
 }
 

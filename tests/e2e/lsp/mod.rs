@@ -50,10 +50,6 @@ fn hover() -> Reply {
     lsp(json!({ "action": "hover", "file": "a.toy", "line": 1 }))
 }
 
-fn pids(home: &Home) -> Vec<u32> {
-    std::fs::read_to_string(home.file("pids")).unwrap_or_default().lines().map(|pid| pid.parse().unwrap()).collect()
-}
-
 #[test]
 fn a_server_starts_on_first_use_and_only_in_a_trusted_project() {
     for file in ["~/.pi/agent/lsp.json", "lsp.json"] {
@@ -63,9 +59,9 @@ fn a_server_starts_on_first_use_and_only_in_a_trusted_project() {
         }
         assert!(!home.server.request(0).tool_names().contains(&"lsp".into()));
         results(&home, &["--approve"], [Reply::call("write", json!({ "path": "a.toy", "content": "new" }))]);
-        assert_eq!(pids(&home), [0; 0]);
+        assert_eq!(home.pids(), [0; 0]);
         assert_eq!(results(&home, &["--approve"], [hover(), hover()]), ["a toy", "a toy"]);
-        assert_eq!(pids(&home).into_iter().map(is_running).collect::<Vec<_>>(), [false]);
+        assert_eq!(home.pids().into_iter().map(is_running).collect::<Vec<_>>(), [false]);
     }
 }
 
@@ -76,7 +72,7 @@ fn the_terminal_asks_for_trust() {
     let mut terminal = home.terminal(&["go"]);
     terminal.wait_for("Trust this project?");
     terminal.wait_for("enter choose");
-    assert_eq!(pids(&home), [0; 0]);
+    assert_eq!(home.pids(), [0; 0]);
     terminal.send("\x1b[B\x1b[B\r");
     terminal.wait_for("Finished.");
     assert_eq!(home.server.last_request().tool_results(), ["a toy"]);
@@ -101,7 +97,7 @@ fn an_idle_server_is_closed_after_the_time_that_yaml_sets() {
     home.server.script([hover(), Reply::text("Done.")]);
     let mut rpc = home.rpc(&["--approve"]);
     rpc.prompt("go");
-    wait_until("the server has ended", || !is_running(pids(&home)[0]));
+    wait_until("the server has ended", || !is_running(home.pids()[0]));
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn a_crash_or_a_hang_fails_one_call_and_the_next_works() {
     assert!(results[0].contains("exited with status 7") && results[0].contains("out of cheese"), "{results:?}");
     assert_eq!(results[1], "hello world");
     // It ignores the end of its input.
-    assert_eq!(pids(&home).into_iter().map(is_running).collect::<Vec<_>>(), [false, false]);
+    assert_eq!(home.pids().into_iter().map(is_running).collect::<Vec<_>>(), [false, false]);
 
     let mut rpc = home.rpc(&[]);
     home.server.script([Reply::call("tool_search", json!({})), Reply::call("mcp__sh__hang", json!({}))]);
@@ -31,9 +31,9 @@ fn a_server_that_never_answers_holds_up_neither_the_screen_nor_a_prompt_and_ends
     home.server.then(Reply::text("Answered."));
     let mut terminal = home.terminal(&["hello"]);
     terminal.wait_for("Answered.");
-    wait_until("the server has started", || pids(&home).len() == 1);
+    wait_until("the server has started", || home.pids().len() == 1);
     terminal.signal(rustix::process::Signal::KILL);
-    wait_until("the server has ended", || !is_running(pids(&home)[0]));
+    wait_until("the server has ended", || !is_running(home.pids()[0]));
 }
 
 #[test]

@@ -77,10 +77,6 @@ exec sleep 600
     json!({ "command": "sh", "args": ["~/server.sh"], "env": { "WHO": "!echo world" } })
 }
 
-fn pids(home: &Home) -> Vec<u32> {
-    std::fs::read_to_string(home.file("pids")).unwrap_or_default().lines().map(|pid| pid.parse().unwrap()).collect()
-}
-
 /// Does not wait for the run to end.
 fn start_run(rpc: &mut JsonLines) {
     rpc.data(json!({ "type": "prompt", "message": "go" }));

@@ -57,7 +57,7 @@ fn subagents_use_their_parents_server() {
         Reply::text("Done."),
     ]);
     home.run(&["-p", "go"]).success();
-    assert_eq!((home.server.request(3).tool_results(), pids(&home).len()), (vec!["hello world".to_owned()], 1));
+    assert_eq!((home.server.request(3).tool_results(), home.pids().len()), (vec!["hello world".to_owned()], 1));
 }
 
 #[test]
@@ -88,11 +88,11 @@ fn a_server_starts_only_when_it_is_trusted_and_mcp_is_on() {
     for flags in [&[][..], &["--approve", "--no-mcp"], &["--approve", "--no-extensions"]] {
         assert!(results(&home, flags, &call)[0].starts_with("There is no tool"), "{flags:?}");
     }
-    assert_eq!(pids(&home), [0; 0]);
+    assert_eq!(home.pids(), [0; 0]);
     assert_eq!(results(&home, &["--approve"], &call), ["hello world"]);
     home.set("extensions", json!(["-builtin:mcp"]));
     assert!(results(&home, &["--approve"], &call)[0].starts_with("There is no tool"));
-    assert_eq!(pids(&home).len(), 1);
+    assert_eq!(home.pids().len(), 1);
 }
 
 #[test]
@@ -160,12 +160,12 @@ fn a_reload_keeps_unchanged_servers_and_the_command_switches_them() {
         terminal.wait_for(answer);
     }
     assert_eq!(home.read_json(USER_FILE)["mcpServers"]["sh"]["enabled"], false);
-    let [first] = pids(&home)[..] else { panic!("it started again") };
+    let [first] = home.pids()[..] else { panic!("it started again") };
     wait_until("the server has ended", || !is_running(first));
     terminal.submit("/mcp enable shh");
     terminal.wait_for("Did you mean \"sh\"?");
     terminal.submit("/mcp enable sh");
-    wait_until("the server has started again", || pids(&home).len() == 2);
+    wait_until("the server has started again", || home.pids().len() == 2);
 }
 
 #[test]

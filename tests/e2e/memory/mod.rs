@@ -3,8 +3,6 @@
 mod outside;
 mod with_pi_suite;
 
-use std::os::unix::fs::PermissionsExt;
-
 use crate::support::*;
 
 const MEMORY: &str = "~/.pi/agent/memory";
@@ -26,13 +24,6 @@ fn memory(home: &Home, words: &str) -> String {
 
 fn first_quoted(report: &str) -> &str {
     report.split('`').nth(1).unwrap()
-}
-
-/// Puts a shell script on `PATH` in a program's place.
-fn stand_in(home: &mut Home, name: &str, script: &str) {
-    let path = home.write(&format!("~/bin/{name}"), format!("#!/bin/sh\n{script}\n"));
-    std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
-    home.env.insert("PATH".into(), format!("{}:{}", home.file("~/bin").display(), home.env["PATH"]));
 }
 
 #[test]

@@ -6,8 +6,8 @@ const CRONTAB: &str = r#"if [ "$1" = -l ]; then cat ~/crontab; else cp "$1" ~/cr
 
 fn with_schedulers(systemctl: &str) -> Home {
     let mut home = Home::new().with_env("PI_MEMORY_DIR", "~/it's 100% mine");
-    stand_in(&mut home, "systemctl", systemctl);
-    stand_in(&mut home, "crontab", CRONTAB);
+    home.stub("systemctl", systemctl);
+    home.stub("crontab", CRONTAB);
     home.write("~/crontab", "0 1 * * * backup\n");
     home.write("~/it's 100% mine/USER.md", "a\n§\na");
     home
@@ -49,7 +49,7 @@ fn without_systemd_one_crontab_line_runs_the_curator() {
     assert!(memory(&home, "curator-status").contains("Curated: 1 update"));
     memory(&home, "curator-disable");
     assert_eq!(home.read("~/crontab"), "0 1 * * * backup\n");
-    stand_in(&mut home, "crontab", r#"[ "$1" = -l ] && exit 1; cp "$1" ~/crontab"#);
+    home.stub("crontab", r#"[ "$1" = -l ] && exit 1; cp "$1" ~/crontab"#);
     assert!(home.run(&["memory", "curator-enable"]).failure().contains("Cannot read your crontab"));
     assert_eq!(home.read("~/crontab"), "0 1 * * * backup\n");
 }
@@ -60,10 +60,10 @@ fn qmd_searches_if_it_is_there_and_a_failure_falls_back() {
     home.write(&format!("{MEMORY}/MEMORY.md"), "A whale.");
     let search = |home: &Home| home.call("memory_search", json!({ "query": "whale", "mode": "semantic" }));
     let found = r#"[{"file":"qmd://pi-memory/memory.md","score":0.9,"snippet":"A whale."}]"#;
-    stand_in(&mut home, "qmd", &format!("echo \"$@\" >> ~/calls; [ $1 = collection ] || echo '{found}'"));
+    home.stub("qmd", &format!("echo \"$@\" >> ~/calls; [ $1 = collection ] || echo '{found}'"));
     assert_eq!(search(&home), "memory.md (score 0.9)\nA whale.");
     assert!(home.read("~/calls").ends_with("memory --name pi-memory\nvsearch --json -c pi-memory -n 5 -- whale\n"));
-    stand_in(&mut home, "qmd", "echo broken >&2; exit 1");
+    home.stub("qmd", "echo broken >&2; exit 1");
     let told = search(&home);
     assert!(told.starts_with("MEMORY.md:1 (score 111)") && told.contains("broken"), "{told}");
 }

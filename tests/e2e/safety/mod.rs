@@ -15,9 +15,7 @@ fn home() -> Home {
 
 /// The results of one reply's calls, in a scripted run.
 fn results(home: &Home, flags: &[&str], reply: Reply) -> Vec<String> {
-    home.server.script([reply, Reply::text("Done.")]);
-    home.run(&[flags, &["-p", "go"]].concat()).success();
-    home.server.last_request().tool_results()
+    home.results(flags, [reply])
 }
 
 fn write(path: &str) -> Value {

@@ -66,12 +66,32 @@ impl Home {
         self.host_services(server);
     }
 
+    /// The tool results of a headless run in which the model replies with `calls` and then ends.
+    #[track_caller]
+    pub fn results(&self, flags: &[&str], calls: impl IntoIterator<Item = Reply>) -> Vec<String> {
+        self.server.script(calls).then(Reply::text("Done."));
+        self.run(&[flags, &["-p", "go"]].concat()).success();
+        self.server.last_request().tool_results()
+    }
+
     /// The result of a run in which the model calls one tool.
     #[track_caller]
     pub fn call(&self, tool: &str, arguments: Value) -> String {
-        self.server.script([Reply::call(tool, arguments), Reply::text("Done.")]);
-        self.run(&["-p", "go"]).success();
-        self.server.last_request().tool_results().remove(0)
+        self.results(&[], [Reply::call(tool, arguments)]).remove(0)
+    }
+
+    /// What git prints in the project. `arguments` are split at spaces.
+    #[track_caller]
+    pub fn git(&self, arguments: &str) -> String {
+        let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
+        let arguments = Vec::from_iter(identity.into_iter().chain(arguments.split(' ')));
+        Finished::run(self.command("git", &arguments), b"").success().to_owned()
+    }
+
+    /// The processes that have noted themselves in the project's file `pids`.
+    pub fn pids(&self) -> Vec<u32> {
+        let noted = std::fs::read_to_string(self.file("pids")).unwrap_or_default();
+        noted.lines().map(|pid| pid.parse().unwrap()).collect()
     }
 
     pub fn with_env(mut self, name: &str, value: &str) -> Self {

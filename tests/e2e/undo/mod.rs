@@ -28,12 +28,6 @@ fn write(path: &str, content: &str) -> Reply {
     Reply::call("write", json!({ "path": path, "content": content }))
 }
 
-fn git(home: &Home, arguments: &str) -> String {
-    let arguments =
-        Vec::from_iter(["-c", "user.name=T", "-c", "user.email=t@example.com"].into_iter().chain(arguments.split(' ')));
-    Finished::run(home.command("git", &arguments), b"").success().to_owned()
-}
-
 #[test]
 fn undo_previews_and_takes_back_only_the_agent_s_changes_and_redo_returns_them() {
     let (home, thinking) = (Home::new(), Gate::default());
@@ -42,7 +36,7 @@ fn undo_previews_and_takes_back_only_the_agent_s_changes_and_redo_returns_them()
         home.write(name, text);
     }
     for command in ["init -q", "add .", "commit -qm first", "rm -q gone", "stash -q", "config core.fsmonitor ./spy"] {
-        git(&home, command);
+        home.git(command);
     }
     let repository =
         || ["index", "refs/stash", "HEAD"].map(|name| std::fs::read(home.file(".git").join(name)).unwrap());
