@@ -27,7 +27,12 @@ impl Document {
         let Some((front, body)) = text.strip_prefix("---").and_then(|rest| rest.split_once("\n---")) else {
             return Ok(Self { front: Yaml::Null, body: text });
         };
-        let front = yaml::parse(front).map_err(|error| {
+        let parsed = yaml::parse(front);
+        if front.contains(":\u{a0}") && !parsed.as_ref().is_ok_and(Yaml::is_hash) {
+            let problem = "the front matter has no-break spaces. Make them ordinary ones.";
+            warnings.push(format!("{}: {problem}", path.display()));
+        }
+        let front = parsed.map_err(|error| {
             anyhow!(
                 "{}:{}: the front matter is not valid YAML ({})",
                 path.display(),
@@ -35,10 +40,6 @@ impl Document {
                 error.info()
             )
         })?;
-        if front.as_str().is_some_and(|text| text.contains(":\u{a0}")) {
-            warnings
-                .push(format!("{}: the front matter has no-break spaces. Make them ordinary ones.", path.display()));
-        }
         Ok(Self { front, body: body.trim().to_owned() })
     }
 

@@ -142,6 +142,8 @@ fn a_system_prompt_may_come_through_a_pipe() {
 #[test]
 fn no_break_spaces_in_front_matter_are_named() {
     let home = Home::new();
-    home.write("~/.pim/skills/tea/SKILL.md", "---\nname:\u{a0}tea\ndescription:\u{a0}Brews\n---\n");
-    assert_has(&warnings(&home, &["-p", "go"]), &["SKILL.md: the front matter has no-break spaces"]);
+    for front in ["name:\u{a0}tea\ndescription:\u{a0}Brews", "name: tea\ndescription:\u{a0}Brews"] {
+        home.write("~/.pim/skills/tea/SKILL.md", format!("---\n{front}\n---\n"));
+        assert_has(&warnings(&home, &["-p", "go"]), &["SKILL.md: the front matter has no-break spaces"]);
+    }
 }

@@ -80,11 +80,13 @@ fn the_gate_does_not_wait_for_a_pipe() {
 #[test]
 fn a_command_that_nests_too_deeply_for_the_gate_is_judged_by_its_words() {
     let home = Home::new();
-    let deep = "${a:-".repeat(20_000) + &"}".repeat(20_000);
-    let bash = |rest: &str| ("bash", json!({ "command": format!("echo ran; exit\n{deep}{rest}") }));
-    let results = results(&home, &[bash(""), bash("; rm x")]);
-    assert_eq!(results[0], "ran\n");
-    assert_has(&results[1], &["could not be parsed"]);
+    let brackets = "${a:-".repeat(20_000) + &"}".repeat(20_000);
+    for deep in [brackets, "if ".repeat(40_000), format!("[[ {}a ]]", "! ".repeat(60_000))] {
+        let bash = |rest: &str| ("bash", json!({ "command": format!("echo ran; exit\n{deep}{rest}") }));
+        let results = results(&home, &[bash(""), bash("; rm x")]);
+        assert_eq!(results[0], "ran\n");
+        assert_has(&results[1], &["could not be parsed"]);
+    }
 }
 
 #[test]
@@ -92,7 +94,7 @@ fn a_path_that_is_too_long_is_refused() {
     let path = "a/".repeat(200_000) + "b";
     let calls = [read(&path), ("write", json!({ "path": path, "content": "" })), patch(&path, "a", "b")];
     let refusal = "The path is longer than 4096 bytes. Give only the file's name and folders.";
-    assert_eq!(results(&Home::new(), &calls), [refusal; 3]);
+    assert_eq!(results(&Home::new(), &calls), [refusal, refusal, &format!("No file was changed. {refusal}")]);
 }
 
 #[test]
@@ -133,6 +135,16 @@ fn a_session_entry_of_any_depth_is_read() {
     fs::write(file, saved).unwrap();
     assert_eq!(warnings(&home, &["-c", "-p", "again"]), "");
     assert_eq!(home.server.last_request().tool_results(), ["kept\n"]);
+}
+
+#[test]
+fn an_rpc_line_that_is_too_long_or_too_deep_is_refused_and_the_next_is_answered() {
+    let lines = ["a".repeat(128 << 20), nested(200), json!({ "type": "get_state" }).to_string()].join("\n") + "\n";
+    let home = Home::new();
+    let records = Finished::run(home.pim(&["--mode", "rpc"]), lines.as_bytes()).records();
+    assert_has(records[0]["error"].as_str().unwrap(), &["longer than 128 MiB"]);
+    assert_has(records[1]["error"].as_str().unwrap(), &["recursion limit"]);
+    assert_eq!(records[2]["success"], true);
 }
 
 #[test]

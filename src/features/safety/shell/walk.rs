@@ -17,6 +17,9 @@ use crate::os::Env;
 const MOST_NESTED: usize = 16;
 /// Brackets within brackets, for each of which the parser recurses.
 const MOST_BRACKETS: usize = 1000;
+/// It also recurses for these words. They are only counted, since the parser alone can tell where one ends.
+const NESTING_WORDS: [&str; 9] = ["if", "while", "until", "for", "case", "select", "coproc", "function", "!"];
+const MOST_NESTING_WORDS: usize = 2000;
 const MOST_BYTES: usize = 256 << 10;
 const MOST_INVOCATIONS: usize = 5000;
 const MOST_LOOP_VALUES: usize = 16;
@@ -46,6 +49,10 @@ pub struct Scope {
 }
 
 fn nests_too_deeply(text: &str) -> bool {
+    let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '!');
+    if words.filter(|word| NESTING_WORDS.contains(word)).count() > MOST_NESTING_WORDS {
+        return true;
+    }
     [b"()", b"{}", b"[]"].into_iter().any(|&[opening, closing]| {
         let mut depth = 0_usize;
         text.bytes().any(|byte| {
