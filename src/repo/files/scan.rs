@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use git2::{Repository, Status, StatusOptions};
+use git2::{Delta, Repository};
 use ignore::WalkBuilder;
 
 use super::{Change, FileIndex};
 use crate::os::memory;
+use crate::repo::git;
 
 const MOST_IN_A_REPOSITORY: usize = 1_000_000;
 /// Outside a repository the folder may be a home or `/`.
@@ -119,18 +120,11 @@ impl FileIndex {
     }
 
     fn mark_modified(&mut self, project: &Project) -> Result<(), git2::Error> {
-        let mut options = StatusOptions::new();
-        // Refreshing the index would take its lock, and could fail a `git add` that runs meanwhile.
-        options.include_untracked(false).exclude_submodules(true).update_index(false);
-        if !project.prefix.is_empty() {
-            options.pathspec(project.prefix.trim_end_matches('/'))?.disable_pathspec_match(true);
-        }
-        for entry in project.repository.statuses(Some(&mut options))?.iter() {
-            if let Some(position) = project.relative(entry.path_bytes()).and_then(|path| self.position(path)) {
-                let is_new = entry.status().contains(Status::INDEX_NEW);
-                self.entries[position].change = Some(if is_new { Change::New } else { Change::Modified });
+        git::each_tracked_change(&project.repository, &project.prefix, |path, delta| {
+            if let Some(position) = project.relative(path).and_then(|path| self.position(path)) {
+                self.entries[position].change =
+                    Some(if delta == Delta::Added { Change::New } else { Change::Modified });
             }
-        }
-        Ok(())
+        })
     }
 }

@@ -1,6 +1,6 @@
-//! Whether a working tree has changes, found without listing them.
+//! Whether a working tree has changes, and which tracked files do.
 //!
-//! libgit2's status cannot stop early. So a cheap pass picks suspects, libgit2 judges a few at a time, and the first
+//! libgit2's status is slow and cannot stop early. So a cheap pass picks suspects, libgit2 judges a few at a time, and the first
 //! change ends the search. That change is remembered: while it stands, the next answer takes a few system calls.
 
 use std::ffi::OsStr;
@@ -10,13 +10,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use git2::{
-    AttrCheckFlags, Delta, DiffDelta, DiffOptions, Error, Index, IndexEntry, IndexEntryExtendedFlag, Oid, Repository,
+    AttrCheckFlags, Delta, Diff, DiffDelta, DiffOptions, Error, Index, IndexEntry, IndexEntryExtendedFlag, Oid,
+    Repository,
 };
 
 /// How many files are looked at before the suspects among them are judged.
 const BATCH: usize = 2048;
 /// The bits of a mode that git records: the kind of file, and whether its owner may run it.
 const RECORDED_MODE: u32 = 0o170_100;
+const SUBMODULE: u32 = 0o160_000;
 
 /// What changes whenever a file does: its inode, size and change time.
 type Stamp = Option<(u64, u64, i64, i64)>;
@@ -74,6 +76,24 @@ impl DirtyCheck {
     }
 }
 
+/// Calls `each` with the tracked files under `prefix` that differ from the index, then those that differ from HEAD in
+/// it. Submodules are not looked into.
+pub fn each_tracked_change(repo: &Repository, prefix: &str, mut each: impl FnMut(&[u8], Delta)) -> Result<(), Error> {
+    let Some(root) = repo.workdir() else { return Ok(()) };
+    let search = Search::new(repo, root)?;
+    let files =
+        search.index.iter().filter(|entry| entry.path.starts_with(prefix.as_bytes()) && entry.mode != SUBMODULE);
+    let unstaged = search.unstaged(&Vec::from_iter(files.filter_map(|entry| search.suspect_tracked(&entry))))?;
+    let mut within = DiffOptions::new();
+    if !prefix.is_empty() {
+        within.pathspec(prefix.trim_end_matches('/'))?.disable_pathspec_match(true);
+    }
+    for delta in unstaged.iter().chain([&search.staged(Some(&mut within))?]).flat_map(Diff::deltas) {
+        each(delta.new_file().path_bytes().unwrap_or_default(), delta.status());
+    }
+    Ok(())
+}
+
 struct Search<'a> {
     repo: &'a Repository,
     root: &'a Path,
@@ -110,9 +130,12 @@ impl<'a> Search<'a> {
                 return Ok(Some(change));
             }
         }
+        Ok((self.staged(None)?.deltas().len() > 0).then_some(Change::Staged))
+    }
+
+    fn staged(&self, options: Option<&mut DiffOptions>) -> Result<Diff<'a>, Error> {
         let head = self.repo.head().and_then(|head| head.peel_to_tree()).ok();
-        let staged = self.repo.diff_tree_to_index(head.as_ref(), Some(&self.index), None)?;
-        Ok((staged.deltas().len() > 0).then_some(Change::Staged))
+        self.repo.diff_tree_to_index(head.as_ref(), Some(&self.index), options)
     }
 
     fn suspect_tracked(&self, entry: &IndexEntry) -> Option<PathBuf> {
@@ -162,6 +185,10 @@ impl<'a> Search<'a> {
 
     /// The first of `suspects` that git would call changed.
     fn judge(&self, suspects: &[PathBuf]) -> Result<Option<Change>, Error> {
+        Ok(self.unstaged(suspects)?.iter().flat_map(Diff::deltas).find_map(|delta| self.change_in(&delta)))
+    }
+
+    fn unstaged(&self, suspects: &[PathBuf]) -> Result<Option<Diff<'a>>, Error> {
         if suspects.is_empty() {
             return Ok(None);
         }
@@ -172,8 +199,7 @@ impl<'a> Search<'a> {
         for path in suspects {
             options.pathspec(path.as_path())?;
         }
-        let diff = self.repo.diff_index_to_workdir(Some(&self.index), Some(&mut options))?;
-        Ok(diff.deltas().find_map(|delta| self.change_in(&delta)))
+        self.repo.diff_index_to_workdir(Some(&self.index), Some(&mut options)).map(Some)
     }
 
     fn change_in(&self, delta: &DiffDelta) -> Option<Change> {

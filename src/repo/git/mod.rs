@@ -12,5 +12,6 @@ mod tests;
 
 pub use branches::Branches;
 pub use changes::{Changes, changes};
+pub use dirty::each_tracked_change;
 pub use monitor::Monitor;
 pub use status::Status;
