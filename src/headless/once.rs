@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -17,6 +18,9 @@ use crate::protocol::{
     AssistantMessage, Command, Content, Event, Input, Level, Message, SessionLink, SessionState, StopReason,
 };
 use crate::render::text::inert;
+
+/// Where only the answer is printed, a notice may wait this long for other events to join it.
+const GATHERING: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -101,8 +105,12 @@ impl Script {
                 }
                 Stage::Passed | Stage::Settled => break,
                 _ => {
+                    let may_gather = self.records.is_none() && self.events.is_empty();
                     let envelope = self.events.recv().await;
                     if let Some(envelope) = &envelope {
+                        if may_gather {
+                            self.events.gather(Instant::now() + GATHERING).await;
+                        }
                         let was_waiting = errand.is_waiting();
                         errand.follow(envelope)?;
                         if errand.stage == Stage::Passed && self.is_from_extension(&envelope.event).await {
