@@ -40,8 +40,7 @@ struct Row {
 
 impl Row {
     fn of(cells: &[Cell], canvas: &Canvas, y: u16, hyperlinks: bool) -> Self {
-        let is_blank =
-            |cell: &Cell| matches!(cell.bg, Color::Reset) && cell.modifier.is_empty() && cell.symbol() == " ";
+        let is_blank = |cell: &Cell| matches!(cell.bg, Color::Reset) && shows_no_ink(cell);
         let used = &cells[..cells.iter().rposition(|cell| !is_blank(cell)).map_or(0, |x| x + 1)];
         let mut text = String::with_capacity(used.len());
         let pack = |cell: &Cell| {
@@ -50,8 +49,7 @@ impl Row {
                 [byte] => text.push(char::from(*byte)),
                 _ => text.push_str(symbol),
             }
-            // The colour of a space's ink does not show, unless something is drawn with it.
-            let foreground = if cell.modifier.is_empty() && symbol == " " { Color::Reset } else { cell.fg };
+            let foreground = if shows_no_ink(cell) { Color::Reset } else { cell.fg };
             (text.len() as u32, Look { foreground, background: cell.bg, modifiers: cell.modifier })
         };
         let cells = used.iter().map(pack).collect();
@@ -75,6 +73,10 @@ impl Row {
     fn link(&self, x: usize) -> Option<&Arc<str>> {
         self.links.iter().find(|(columns, _)| columns.contains(&x)).map(|(_, url)| url)
     }
+}
+
+fn shows_no_ink(cell: &Cell) -> bool {
+    cell.modifier.is_empty() && matches!(cell.symbol().as_bytes(), [b' '])
 }
 
 #[derive(Default)]
