@@ -1,5 +1,5 @@
 //! Has the linker put what runs at start side by side, and pack relocations. Otherwise a start maps pages from all over
-//! a large binary, which costs about 10 MB of resident memory and the time to fault them in.
+//! a large binary, which costs about 20 MB of resident memory and the time to fault them in.
 
 use std::env;
 use std::process::Command;
@@ -8,7 +8,7 @@ use std::process::Command;
 const PACKING_GLIBC: [u32; 2] = [2, 36];
 
 fn main() {
-    println!("cargo::rerun-if-changed=src/hot_code.ld");
+    println!("cargo::rerun-if-changed=src/build.rs");
     let variable = |name| env::var(name).unwrap_or_default();
     let is_native_linux = variable("TARGET").ends_with("-linux-gnu") && variable("TARGET") == variable("HOST");
     // mold and gold do not read this kind of script.
