@@ -19,7 +19,9 @@ Package = dict[str, Any]
 
 
 def cargo(*arguments: str) -> str:
-    return subprocess.run(["cargo", *arguments, "--locked"], cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return subprocess.run(
+        ["cargo", *arguments, "--locked"], cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
 
 
 def linked_packages() -> list[Package]:
@@ -27,7 +29,9 @@ def linked_packages() -> list[Package]:
     tree = cargo("tree", "--edges=normal,no-proc-macro", "--prefix=none", *targets)
     linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
     packages = json.loads(cargo("metadata", "--format-version=1"))["packages"]
-    return [package for package in packages if package["source"] and (package["name"], f"v{package['version']}") in linked]
+    return [
+        package for package in packages if package["source"] and (package["name"], f"v{package['version']}") in linked
+    ]
 
 
 def notice_files(package: Package) -> list[Path]:
@@ -42,20 +46,24 @@ def notice_files(package: Package) -> list[Path]:
     return [
         folder / path
         for path in found
-        if LEFT_OUT.isdisjoint(path.parts) and not (takes_mit and len(path.parts) == 1 and "APACHE" in path.name.upper())
+        if LEFT_OUT.isdisjoint(path.parts)
+        and not (takes_mit and len(path.parts) == 1 and "APACHE" in path.name.upper())
     ]
 
 
 def main() -> None:
     print("The libraries that are linked into pim, and their notices. .ci/notices.py writes this file.")
-    print("Where a library ships no licence file, its authors are named and the standard text of its licence applies.\n")
+    print(
+        "Where a library ships no licence file, its authors are named and the standard text of its licence applies.\n"
+    )
     texts: dict[str, str] = {}
     owners: dict[str, list[str]] = defaultdict(list)
     for package in linked_packages():
         files = notice_files(package)
         authors = [author.split(" <")[0] for author in package["authors"]] or ["its contributors"]
         credit = "" if files else f", by {', '.join(authors)}"
-        print(f"{package['name']} {package['version']}: {package['license']}{credit}. {package['repository'] or ''}".strip())
+        line = f"{package['name']} {package['version']}: {package['license']}{credit}. {package['repository'] or ''}"
+        print(line.strip())
         for file in files:
             text = file.read_text(errors="replace")
             words = " ".join(text.split())
