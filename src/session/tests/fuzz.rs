@@ -75,19 +75,21 @@ fn spoil(value: &mut Value, path: &[Index], with: Value) {
     }
 }
 
+/// An entry's fields, the parent that it names instead of the entry before it, and what to [`spoil`] in it.
+type Draft = (Value, Option<String>, Option<(Vec<Index>, Value)>);
+
 /// A header, and then lines with wrong links, wrong types and wrong bytes.
 fn damaged_file() -> impl Strategy<Value = Vec<u8>> {
     let odd =
         select(json!([null, "", "0", -1, 1.5, 1e308, u64::MAX, true, [], [null], {}]).as_array().unwrap().clone());
     let spoiling = prop::option::weighted(0.2, (vec(any::<Index>(), 1..5), odd));
     let entries = vec((fields(), prop::option::weighted(0.2, one_of(IDS)), spoiling), 0..8).prop_map(|entries| {
-        let link =
-            |(number, (fields, parent, spoiling)): (usize, (Value, Option<String>, Option<(Vec<Index>, Value)>))| {
-                let previous = number.checked_sub(1).map(|previous| previous.to_string());
-                let mut entry = entry("", &number.to_string(), &parent.or(previous).unwrap_or_default(), fields);
-                spoiling.into_iter().for_each(|(path, with)| spoil(&mut entry, &path, with));
-                entry
-            };
+        let link = |(number, (fields, parent, spoiling)): (usize, Draft)| {
+            let previous = number.checked_sub(1).map(|previous| previous.to_string());
+            let mut entry = entry("", &number.to_string(), &parent.or(previous).unwrap_or_default(), fields);
+            spoiling.into_iter().for_each(|(path, with)| spoil(&mut entry, &path, with));
+            entry
+        };
         lines(&entries.into_iter().enumerate().map(link).collect::<Vec<_>>()).into_bytes()
     });
     mutated(entries, PIECES).prop_map(|body| [file_of(&[]).into_bytes(), body].concat())

@@ -243,8 +243,9 @@ impl Decoder {
         let events = std::iter::from_fn(|| parser.pop()).filter_map(|event| convert(event, bytes, extra));
         // What follows the first event of a sequence is a tail that the parser gave up on.
         let is_sequence = bytes.first() == Some(&ESC);
+        let is_key_report = matches!(bytes, [ESC, b'[', b'0'..=b'9', .., b'u']);
         let sound = |received: &Received| {
-            !is_sequence || bytes.ends_with(b"u") || !matches!(received, Received::Key(key) if key.text().is_some())
+            !is_sequence || is_key_report || !matches!(received, Received::Key(key) if key.text().is_some())
         };
         self.received.extend(events.filter(sound));
     }

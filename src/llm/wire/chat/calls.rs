@@ -105,7 +105,10 @@ impl Piece<'_> {
 
     /// Whether the two make JSON, or the start of it.
     fn fits_after(&self, so_far: &str) -> bool {
-        serde_json::from_str::<IgnoredAny>(&[so_far, &self.arguments].concat()).err().is_none_or(|error| error.is_eof())
+        let joined = [so_far, &self.arguments].concat();
+        // The parser takes half a number for a wrong one.
+        let start = joined.trim_end_matches(['-', '+', '.', 'e', 'E']);
+        serde_json::from_str::<IgnoredAny>(start).err().is_none_or(|error| error.is_eof())
     }
 }
 

@@ -10,8 +10,8 @@ use crate::llm::wire::format::Decoder;
 use crate::llm::wire::json;
 use crate::llm::wire::reply::Reply;
 use crate::llm::wire::sse::Events;
-use crate::mutation::{Cuts, cuts, mutated, one_of, text_from};
-use crate::protocol::{AssistantMessage, Model, ToolCall};
+use crate::mutation::{Cuts, cuts, mutated, mutated_text, one_of, text_from};
+use crate::protocol::{AssistantMessage, Content, Message, Model, ToolCall};
 
 const JSON_PIECES: &[&str] = &[
     "a", " ", "語", "😀", "\n", "\t", "\"", "\\", "\\u", "\\ud83d", "\\ude00", "{", "}", "{}", "[", "]", ",", ":",
@@ -92,6 +92,13 @@ fn stream() -> impl Strategy<Value = (String, Vec<String>)> {
     })
 }
 
+#[test]
+fn a_piece_with_a_new_id_may_open_an_inner_object_and_end_inside_a_number() {
+    let piece = |(id, arguments)| json!({ "tool_calls": [{ "index": 0, "id": id, "function": { "name": "tool", "arguments": arguments } }] });
+    let reply = decoded([("x", r#"{"a":"#), ("y", r#"{"b":-"#), ("z", "1}}")].map(piece));
+    assert_eq!(Vec::from_iter(reply.tool_calls().map(|call| call.arguments.clone())), [json!({ "a": { "b": -1 } })]);
+}
+
 proptest! {
     #[test]
     fn arguments_arrive_whole_however_they_are_cut_and_labelled(
@@ -115,6 +122,22 @@ proptest! {
     #[test]
     fn raw_line_breaks_in_strings_mean_what_escaped_ones_do(call in arguments()) {
         prop_assert_eq!(json::parse(&with_raw_breaks(&call)).unwrap(), call);
+    }
+
+    #[test]
+    fn any_arguments_make_a_reply_that_can_be_stored_and_read_again(
+        text in mutated_text(arguments().prop_map(|call| call.to_string()), JSON_PIECES),
+        depth in prop_oneof![Just(0), 0..140_usize],
+        cuts in cuts(),
+    ) {
+        let text = format!("{}{text}{}", "{\"a\":".repeat(depth), "}".repeat(depth));
+        for call in streamed(&[text], &cuts, Labels::Index) {
+            prop_assert!(call.arguments.is_object());
+            let reply = Message::Assistant(AssistantMessage { content: vec![Content::ToolCall(call)], ..Default::default() });
+            // As deep as an event or a response ever holds a message.
+            let stored = json!({ "data": { "entries": [{ "message": reply }] } }).to_string();
+            prop_assert!(serde_json::from_str::<Value>(&stored).is_ok());
+        }
     }
 
     #[test]

@@ -67,6 +67,7 @@ const SEQUENCES: &[(&str, &str)] = &[
     ("\x1b[?997;1n", ""),
     ("\x1b[4;600;800t", ""),
     ("\x1b[=1;2z", ""),
+    ("\x1b[=0u", ""),
     ("\x1bP>|kitty(0.41)\x1b\\", ""),
     ("\x1b_Gi=1;OK\x1b\\", ""),
     ("\x1b]5522;type=read:status=DONE\x1b\\", ""),

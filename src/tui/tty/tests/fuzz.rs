@@ -101,6 +101,18 @@ proptest! {
     }
 
     #[test]
+    fn a_report_is_one_event_at_most_and_leaves_its_neighbours_alone(report in report(), cuts in cuts()) {
+        let decoded = decode(cuts.of_bytes(format!("a{report}語").as_bytes()), BRIEFLY);
+        let events: Vec<&str> = decoded.split(' ').collect();
+        let is_key_report = report.ends_with(['u', '~']);
+        let is_text = |event: &str| event.chars().count() == 1;
+        prop_assert!(
+            matches!(events[..], ["a", "語"]) || matches!(events[..], ["a", event, "語"] if is_key_report || !is_text(event)),
+            "{events:?}"
+        );
+    }
+
+    #[test]
     fn a_paste_arrives_as_it_was_copied(text in text_from(PIECES, 12), cuts in cuts()) {
         let text = text.replace("\x1b[201~", "\x1b[201");
         let typed = format!("\x1b[200~{text}\x1b[201~\r");
