@@ -139,7 +139,7 @@ impl<'a> Trial<'a> {
         if has_pi {
             self.pi.open(&self.file);
         }
-        let ballast = has(Fault::FullDisk).then(|| self.disk.fill(random.u64(..6)));
+        let ballast = has(Fault::FullDisk).then(|| self.disk.fill(random.u64(..4)));
 
         let size = self.file.metadata().map_or(0, |file| file.len());
         let mut deaths = vec![Death {
@@ -177,7 +177,7 @@ impl<'a> Trial<'a> {
     }
 
     /// Checks that only `faults` explain how a pim ended, and gives what it reported as finished.
-    fn judge(&mut self, End { code, stderr, messages }: &End, faults: &[Fault]) -> Marks {
+    fn judge(&mut self, End { code, stderr, stretches }: &End, faults: &[Fault]) -> Marks {
         let has = |fault| faults.contains(&fault);
         let was_refused = ["Cannot save the session", "Cannot lock the session"].iter().any(|it| stderr.contains(it));
         let may_die = has(Fault::Kill) || has(Fault::DeathInAWrite);
@@ -193,9 +193,10 @@ impl<'a> Trial<'a> {
         assert!(is_explained && !stderr.contains("panicked"), "{}: exit code {code:?}, {stderr}", self.place);
         self.count("kills", code.is_none().into());
         self.count("refused saves", was_refused.into());
-        // A message that could not be saved ends too, and the error follows.
+        // A message that could not be saved ends too, as the last of its stretch, and the error follows.
         let unsaved = usize::from(has(Fault::FullDisk) && *code != Some(0));
-        messages.iter().rev().skip(unsaved).flat_map(|message| marks_in(message)).collect()
+        let saved = stretches.iter().flat_map(|messages| messages.iter().rev().skip(unsaved));
+        saved.flat_map(|message| marks_in(message)).collect()
     }
 
     /// `request` must hold the whole conversation, once, in a form that a provider takes.

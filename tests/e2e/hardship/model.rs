@@ -89,7 +89,7 @@ impl Mind {
         let filler = "語 ".repeat(if self.random.u8(..5) == 0 { self.random.usize(..2_000) } else { 3 });
         let text = format!("@{}@ {filler}", self.number());
         let mut reply = Reply::text(&text).chunked(text.len() / 8);
-        if self.random.u8(..8) == 0 {
+        if self.random.u8(..4) == 0 {
             reply = reply.usage(190_000, 10);
         }
         while self.random.bool() {

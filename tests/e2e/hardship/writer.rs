@@ -22,8 +22,8 @@ pub struct End {
     /// `None` if a signal ended it.
     pub code: Option<i32>,
     pub stderr: String,
-    /// The content of each message whose end it reported.
-    pub messages: Vec<String>,
+    /// The content of each message whose end it reported, split at each `agent_end`.
+    pub stretches: Vec<Vec<String>>,
 }
 
 impl Writer {
@@ -53,8 +53,11 @@ fn follow(mut child: Child, death: Death) -> End {
     records.extend(lines);
     let mut stderr = String::new();
     child.stderr.take().unwrap().read_to_string(&mut stderr).unwrap();
-    let ended =
-        records.iter().flat_map(|line| serde_json::from_slice::<Value>(line)).filter(|it| it["type"] == "message_end");
-    let messages = ended.map(|record| record["message"]["content"].to_string()).collect();
-    End { code: child.wait().unwrap().code(), stderr, messages }
+    let records: Vec<Value> = records.iter().flat_map(|line| serde_json::from_slice(line)).collect();
+    let messages = |stretch: &[Value]| {
+        let ended = stretch.iter().filter(|record| record["type"] == "message_end");
+        ended.map(|record| record["message"]["content"].to_string()).collect::<Vec<String>>()
+    };
+    let stretches = records.split(|record| record["type"] == "agent_end").map(messages).collect();
+    End { code: child.wait().unwrap().code(), stderr, stretches }
 }
