@@ -15,6 +15,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +31,8 @@ TURNS_PER_PROMPT = 10
 SAMPLES = 100
 # A turn adds about 4,000 bytes to the history.
 MOST_BYTES_PER_TURN = 600
+# Longer than an idle thread stays in its pool.
+REST_SECONDS = 12
 TIMEOUT = 1800
 
 
@@ -65,6 +68,8 @@ class Model(MockLLM):
         if b'"tools":' not in request.raw:
             return Reply(f"A summary up to turn {self.turn}.\n\n{self._prose}")
         self.turn += 1
+        if self.turn in (self.turns // 5, self.turns):
+            time.sleep(REST_SECONDS)
         if self.turn % (self.turns // SAMPLES) == 0:
             self.samples.append(Sample.of(self.pid))
         text, tokens = f"Turn {self.turn}.\n\n{self._prose}", len(request.raw) // 4
@@ -143,15 +148,15 @@ def endures(pim: Path, drive: Callable[[Pi, Path, Model], Sample], turns: int) -
         procs.kill_descendants()
         size, compactions = check_work(agent.home, turns)
 
-    # The second tenth, when all has warmed up, and the last. Pools of threads come and go, but a leak never shrinks.
+    # The second tenth, when all has warmed up, and the last. Each ends with a rest.
     tenth = SAMPLES // 10
     early, late = model.samples[tenth : 2 * tenth], model.samples[-tenth:]
     print(f"{turns} turns, {compactions} compactions, {size / 2**20:.1f} MB of history")
     misses = 0
     for name in ("handles", "threads", "children"):
-        before, after = ([getattr(sample, name) for sample in samples] for samples in (early, late))
-        print(f"  {name:9} early {min(before)} to {max(before)}, late {min(after)} to {max(after)}")
-        misses += min(after) > max(before)
+        before, after = getattr(early[-1], name), getattr(late[-1], name)
+        print(f"  {name:9} early {before}, late {after}")
+        misses += after > before
     cpu = [1000 * (samples[-1].cpu - samples[0].cpu) / ((tenth - 1) * (turns // SAMPLES)) for samples in (early, late)]
     print(f"  CPU ms    early {cpu[0]:.2f} a turn, late {cpu[1]:.2f}")
     print("  RSS MB   ", *(f"{sample.rss / 2**20:.1f}" for sample in model.samples[tenth - 1 :: tenth]))
