@@ -15,9 +15,10 @@ use super::incoming::Key;
 use super::ledger::{Ledger, Letter};
 use super::link::{Link, Role};
 use super::questions::Asked;
-use super::{Bot, courier, jobs, locked, store, warn};
+use super::{Bot, courier, jobs, store, warn};
 use crate::engine::Feature;
 use crate::hub::{Hub, Target};
+use crate::os::Locked;
 use crate::protocol::SessionLink;
 
 const OPEN_ELSEWHERE: &str = "This chat's session is open in another pim. Until that one closes, the agent lacks this \
@@ -46,12 +47,12 @@ impl Chat {
     }
 
     pub fn read<T>(&self, look: impl FnOnce(&Ledger) -> T) -> T {
-        look(&locked(&self.ledger))
+        look(&self.ledger.locked())
     }
 
     /// Changes the ledger, even if it cannot be saved: an answer is still worth sending.
     pub fn change<T>(&self, change: impl FnOnce(&mut Ledger) -> T) -> T {
-        let mut ledger = locked(&self.ledger);
+        let mut ledger = self.ledger.locked();
         let outcome = change(&mut ledger);
         _ = self.save(&ledger).inspect_err(|error| warn(format!("{error:#}")));
         outcome
@@ -59,7 +60,7 @@ impl Chat {
 
     /// Changes the ledger only if that can be saved.
     pub fn commit<T>(&self, change: impl FnOnce(&mut Ledger) -> T) -> Result<T> {
-        let mut ledger = locked(&self.ledger);
+        let mut ledger = self.ledger.locked();
         let mut changed = ledger.clone();
         let outcome = change(&mut changed);
         self.save(&changed)?;
@@ -93,11 +94,11 @@ impl Chat {
     }
 
     pub fn choices(&self) -> Choices {
-        locked(&self.bot.choices).of(self.key)
+        self.bot.choices.locked().of(self.key)
     }
 
     pub fn choose(&self, change: impl FnOnce(&mut Choices)) -> Result<()> {
-        locked(&self.bot.choices).change(self.key, change)
+        self.bot.choices.locked().change(self.key, change)
     }
 
     pub fn cwd(&self) -> PathBuf {
@@ -105,21 +106,21 @@ impl Chat {
     }
 
     pub fn loaded(&self) -> Option<Arc<Link>> {
-        locked(&self.link).as_ref().map(|(link, _)| link.clone()).filter(|link| !link.has_ended())
+        self.link.locked().as_ref().map(|(link, _)| link.clone()).filter(|link| !link.has_ended())
     }
 
     pub fn last_used(&self) -> Option<Instant> {
-        locked(&self.link).as_ref().map(|(_, used)| *used)
+        self.link.locked().as_ref().map(|(_, used)| *used)
     }
 
     pub fn unload_if_idle(&self) {
-        locked(&self.link).take_if(|(link, _)| Arc::strong_count(link) == 1 && link.may_unload());
+        self.link.locked().take_if(|(link, _)| Arc::strong_count(link) == 1 && link.may_unload());
     }
 
     /// Changes which session the chat is in. The old one stays on disk.
     pub async fn leave(&self, change: impl FnOnce(&mut Choices)) -> Result<()> {
         let _turn = self.opening.lock().await;
-        *locked(&self.link) = None;
+        *self.link.locked() = None;
         self.choose(change)
     }
 
@@ -130,7 +131,7 @@ impl Chat {
             Some(link) => link,
             None => self.open().await?,
         };
-        *locked(&self.link) = Some((link.clone(), Instant::now()));
+        *self.link.locked() = Some((link.clone(), Instant::now()));
         Ok(link)
     }
 
@@ -146,7 +147,7 @@ impl Chat {
                     None => chat.bot.daemon.hub.open(Target::File(file.clone().context("It has no file")?)).await?,
                 };
                 let link = Link::follow(&chat, opened, role).await?;
-                *locked(&chat.link) = Some((link, Instant::now()));
+                *chat.link.locked() = Some((link, Instant::now()));
                 chat.choose(|choices| {
                     *if role == Role::Own { &mut choices.session_path } else { &mut choices.attached } = file
                 })

@@ -11,7 +11,8 @@ use super::api::{Fault, refusal};
 use super::chat::Chat;
 use super::ledger::{Content, Letter, Place};
 use super::markup::{self, Part};
-use super::{locked, picture, warn};
+use super::{picture, warn};
+use crate::os::Locked;
 use crate::render::markdown::fenced;
 
 const BETWEEN_EDITS: Duration = Duration::from_secs(1);
@@ -42,7 +43,7 @@ pub async fn deliver(chat: Arc<Chat>) {
         match outcome {
             Ok(Outcome::Sent(message)) => settle(&chat, &letter, message, Vec::new()),
             Ok(Outcome::Instead(letters)) => settle(&chat, &letter, None, letters),
-            Err(Fault::Flood(pause)) => locked(&chat.bot.pace).hold(chat.key.chat, Instant::now() + pause),
+            Err(Fault::Flood(pause)) => chat.bot.pace.locked().hold(chat.key.chat, Instant::now() + pause),
             // A token that was withdrawn may be replaced, and the letter sent then.
             Err(fault @ (Fault::Unreachable(_) | Fault::Refused { code: 401, .. }))
                 if failed_uploads < MOST_FAILED_UPLOADS =>
@@ -62,8 +63,8 @@ async fn take_turn(chat: &Chat) {
     loop {
         let counts = chat.read(|ledger| ledger.outbox.first().is_some_and(is_a_message));
         let wait = match counts {
-            true => locked(&chat.bot.pace).take(chat.key.chat, Instant::now()).err().unwrap_or_default(),
-            false => locked(&chat.bot.pace).held_for(chat.key.chat, Instant::now()),
+            true => chat.bot.pace.locked().take(chat.key.chat, Instant::now()).err().unwrap_or_default(),
+            false => chat.bot.pace.locked().held_for(chat.key.chat, Instant::now()),
         };
         if wait.is_zero() {
             return;

@@ -9,11 +9,11 @@ use serde_json::Value;
 
 use super::chat::Chat;
 use super::ledger::{Content, Letter, Place};
+use super::markup;
 use super::tasks::TaskTool;
-use super::{locked, markup};
 use crate::config::{Config, read_text};
 use crate::engine::{Availability, Feature, Host, Timing, Tool, ToolContext};
-use crate::os::files;
+use crate::os::{Locked, files};
 use crate::protocol::{AssistantMessage, Input, Level, ToolCard, ToolOutput, ToolSpec};
 use crate::tools::arguments::{Kind, PATH, Param, Signature};
 
@@ -41,7 +41,7 @@ impl InTelegram {
         let complain = |problem: &str| host.notify(Level::Warning, format!("{}: {problem}", self.file.display()));
         let Ok(text) = read_text(&self.file).inspect_err(|error| complain(&error.to_string())) else { return };
         let text = text.unwrap_or_default();
-        if std::mem::replace(&mut *locked(&self.instructions), text.clone()) != text {
+        if std::mem::replace(&mut *self.instructions.locked(), text.clone()) != text {
             if markup::units(&text) > LONGEST_INSTRUCTIONS {
                 complain(&format!("only its first {LONGEST_INSTRUCTIONS} characters are used. Shorten it."));
             }
@@ -74,7 +74,7 @@ impl Feature for InTelegram {
              mermaid fences are drawn. When asked to remember how to behave in this chat, edit the file below.\n\
              <instructions path=\"{}\">\n{}\n</instructions>",
             self.file.display(),
-            markup::head(locked(&self.instructions).trim(), LONGEST_INSTRUCTIONS),
+            markup::head(self.instructions.locked().trim(), LONGEST_INSTRUCTIONS),
         ))
     }
 

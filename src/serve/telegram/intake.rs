@@ -11,7 +11,8 @@ use super::api::{Api, Fault};
 use super::chat::Chat;
 use super::incoming::{Arrival, Message, Update};
 use super::ledger::{Content, Letter, Place, Work};
-use super::{Bot, commands, jobs, locked, questions, warn};
+use super::{Bot, commands, jobs, questions, warn};
+use crate::os::Locked;
 
 const MOST_WAITING: usize = 100;
 const AFTER_A_FAILED_WRITE: Duration = Duration::from_secs(5);
@@ -87,7 +88,7 @@ fn take(bot: &Arc<Bot>, username: &str, update: &Value) -> Result<()> {
         return Ok(());
     }
     if !bot.settings().admits(key.chat, sender) {
-        if matches!(command, Some(("chatid", ..))) && locked(&bot.pace).take(key.chat, Instant::now()).is_ok() {
+        if matches!(command, Some(("chatid", ..))) && bot.pace.locked().take(key.chat, Instant::now()).is_ok() {
             let text = commands::ids(key, sender);
             bot.hint(
                 key.chat,

@@ -14,7 +14,8 @@ use super::chat::Chat;
 use super::commands::{self, Call};
 use super::incoming::Message;
 use super::ledger::{Job, Letter, Work};
-use super::{locked, prompt, warn};
+use super::{prompt, warn};
+use crate::os::Locked;
 use crate::protocol::Input;
 
 pub const STOPPED: &str = "Stopped.";
@@ -56,7 +57,7 @@ pub fn start_due(chat: &Arc<Chat>) {
         ledger.jobs.iter().enumerate().filter(is_first).map(|(_, job)| job.id).collect()
     });
     for id in due {
-        if let Entry::Vacant(entry) = locked(&chat.active).entry(id) {
+        if let Entry::Vacant(entry) = chat.active.locked().entry(id) {
             chat.bot.spawn(see_through(chat.clone(), id, entry.insert(CancellationToken::new()).clone()));
         }
     }
@@ -66,7 +67,7 @@ pub fn start_due(chat: &Arc<Chat>) {
 pub fn cancel(chat: &Chat) -> bool {
     let is_work = |job: &&Job| lane(&job.work) != Lane::AtOnce;
     let ids: Vec<u64> = chat.read(|ledger| ledger.jobs.iter().filter(is_work).map(|job| job.id).collect());
-    ids.iter().filter_map(|id| locked(&chat.active).get(id).cloned()).map(|stop| stop.cancel()).count() > 0
+    ids.iter().filter_map(|id| chat.active.locked().get(id).cloned()).map(|stop| stop.cancel()).count() > 0
 }
 
 async fn see_through(chat: Arc<Chat>, id: u64, stop: CancellationToken) {
@@ -84,7 +85,7 @@ async fn see_through(chat: Arc<Chat>, id: u64, stop: CancellationToken) {
         ledger.finish(id);
         ledger.post(letters);
     });
-    locked(&chat.active).remove(&id);
+    chat.active.locked().remove(&id);
     start_due(&chat);
     chat.bot.unload_idle_sessions();
 }

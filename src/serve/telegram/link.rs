@@ -13,9 +13,10 @@ use super::chat::Chat;
 use super::jobs::STOPPED;
 use super::ledger::Letter;
 use super::progress::Progress;
-use super::{commands, locked, questions, warn};
+use super::{commands, questions, warn};
 use crate::engine::{Events, SessionHandle, Toolbox};
 use crate::hub::Opened;
+use crate::os::Locked;
 use crate::protocol::{Command, Delivery, Disposition, Event, Input, Level, SessionState, Snapshot};
 
 const TYPING_LASTS: Duration = Duration::from_secs(4);
@@ -99,7 +100,7 @@ impl Link {
         stop.run_until_cancelled(self.idle()).await;
         ensure!(!stop.is_cancelled(), STOPPED);
         let (waiter, mut ended) = oneshot::channel();
-        *locked(&self.waiter) = Some(waiter);
+        *self.waiter.locked() = Some(waiter);
         let prompt = Command::Prompt { input, when_busy: Some(Delivery::FollowUp) };
         if self.session.ask::<Disposition>(prompt).await? == Disposition::Handled {
             return Ok(Vec::new());
@@ -151,7 +152,7 @@ impl Follower {
                 },
             }
         }
-        locked(&self.waiter).take();
+        self.waiter.locked().take();
         questions::follow(&self.chat, &self.session, &[]);
     }
 
@@ -219,7 +220,7 @@ impl Follower {
 
     fn end_run(&mut self, last: Vec<Letter>) {
         let letters = [self.conclude(), last].concat();
-        let waiter = locked(&self.waiter).take();
+        let waiter = self.waiter.locked().take();
         let unclaimed = match waiter {
             Some(waiter) => waiter.send(letters).err(),
             None => Some(letters),

@@ -28,7 +28,7 @@ mod tasks;
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -47,6 +47,7 @@ use self::settings::Settings;
 pub use self::settings::{Flags, TOKEN_VARIABLE};
 pub use self::setup::setup;
 use self::tasks::Tasks;
+use crate::os::Locked;
 use crate::serve::daemon::{Daemon, log};
 
 /// How many chats keep their session in memory, besides those that are busy.
@@ -100,12 +101,12 @@ pub async fn run(daemon: Daemon) -> Result<()> {
         let Some(key) = Key::parse(&name) else { continue };
         ledger.recover();
         let chat = Chat::start(&bot, key, ledger);
-        locked(&bot.chats).insert(key, chat);
+        bot.chats.locked().insert(key, chat);
     }
     // A page that was left open comes back sooner than Telegram answers.
     let patron = bot.clone();
     bot.daemon.hub.set_patron(move |file| {
-        let key = locked(&patron.choices).whose(file).filter(|_| !patron.ended.is_cancelled())?;
+        let key = patron.choices.locked().whose(file).filter(|_| !patron.ended.is_cancelled())?;
         patron.chat(key).hub().ok()
     });
     let Some(username) = bot.daemon.stopping.run_until_cancelled(intake::introduce(&bot.api)).await.transpose()? else {
@@ -114,7 +115,7 @@ pub async fn run(daemon: Daemon) -> Result<()> {
     // The list for `/attach` starts to fill when it is first asked for.
     bot.daemon.live();
     warn(format!("@{username} is listening{admits}."));
-    locked(&bot.chats).values().for_each(jobs::start_due);
+    bot.chats.locked().values().for_each(jobs::start_due);
     bot.spawn(tasks::keep_time(bot.clone()));
     bot.daemon.stopping.run_until_cancelled(intake::poll(&bot, &username)).await.transpose()?;
     _ = tokio::time::timeout(LAST_WORDS, bot.quiet()).await;
@@ -136,14 +137,14 @@ impl Bot {
 
     async fn quiet(&self) {
         let is_busy = |ledger: &Ledger| !ledger.outbox.is_empty() || ledger.jobs.iter().any(|job| job.started);
-        while locked(&self.chats).values().any(|chat| chat.read(is_busy)) {
+        while self.chats.locked().values().any(|chat| chat.read(is_busy)) {
             tokio::time::sleep(LAST_WORDS / 100).await;
         }
     }
 
     /// The file is read each time, so that a change to who is allowed needs no restart.
     fn settings(&self) -> Arc<Settings> {
-        let mut settings = locked(&self.settings);
+        let mut settings = self.settings.locked();
         match Settings::read(&self.daemon.hub.config(), &self.flags) {
             Ok(read) => *settings = Arc::new(read),
             Err(error) => warn(format!("{error:#} The last good settings stay in force.")),
@@ -152,12 +153,12 @@ impl Bot {
     }
 
     fn chat(self: &Arc<Self>, key: Key) -> Arc<Chat> {
-        locked(&self.chats).entry(key).or_insert_with(|| Chat::start(self, key, Ledger::default())).clone()
+        self.chats.locked().entry(key).or_insert_with(|| Chat::start(self, key, Ledger::default())).clone()
     }
 
     fn unload_idle_sessions(&self) {
         let mut loaded: Vec<_> =
-            locked(&self.chats).values().filter_map(|chat| Some((chat.last_used()?, chat.clone()))).collect();
+            self.chats.locked().values().filter_map(|chat| Some((chat.last_used()?, chat.clone()))).collect();
         loaded.sort_by_key(|(used, _)| std::cmp::Reverse(*used));
         loaded.iter().skip(MOST_LOADED).for_each(|(_, chat)| chat.unload_if_idle());
     }
@@ -166,16 +167,12 @@ impl Bot {
     fn hint(self: &Arc<Self>, chat: i64, method: &'static str, params: Value) {
         let bot = self.clone();
         self.spawn(async move {
-            let is_free = locked(&bot.pace).held_for(chat, Instant::now()).is_zero();
+            let is_free = bot.pace.locked().held_for(chat, Instant::now()).is_zero();
             if is_free && let Err(Fault::Flood(pause)) = bot.api.call(method, params).await {
-                locked(&bot.pace).hold(chat, Instant::now() + pause);
+                bot.pace.locked().hold(chat, Instant::now() + pause);
             }
         });
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn warn(text: impl Display) {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::chat::Chat;
 use super::incoming::Message;
 use super::ledger::{Content, Letter, Place};
-use super::{locked, markup};
+use super::markup;
 use crate::engine::SessionHandle;
+use crate::os::Locked;
 use crate::protocol::{Answer, CardBody, Command, Form, Question};
 use crate::render::markdown::{code_span, fenced};
 use crate::render::text::{clip, one_line};
@@ -30,7 +31,7 @@ pub struct Asked {
 
 /// Posts the questions of `session` that are new, and closes those that are gone.
 pub fn follow(chat: &Chat, session: &SessionHandle, open: &[Question]) {
-    let mut all = locked(&chat.questions);
+    let mut all = chat.questions.locked();
     let is_gone =
         |asked: &mut Asked| asked.session.same_session(session) && open.iter().all(|open| open.id != asked.question.id);
     for Asked { question, letter, outcome, .. } in all.extract_if(.., is_gone) {
@@ -128,7 +129,7 @@ fn worded(Question { title, detail, body, form, .. }: &Question) -> String {
 pub fn press(chat: &Arc<Chat>, argument: &str) -> Result<(), &'static str> {
     let pressed = || {
         let (id, index) = argument.split_once(':')?;
-        let form = locked(&chat.questions).iter().find(|asked| asked.question.id == id)?.question.form.clone();
+        let form = chat.questions.locked().iter().find(|asked| asked.question.id == id)?.question.form.clone();
         let (label, answer) = choices(&form).into_iter().nth(index.parse().ok()?)?;
         send(chat, id, answer, label)
     };
@@ -142,7 +143,7 @@ pub fn decline(chat: &Arc<Chat>, open: &[Question]) -> bool {
 
 /// The question that `message` answers: the one it replies to, or else the oldest that asks for words.
 pub fn answered_by(chat: &Chat, message: &Message) -> Option<(Question, Answer)> {
-    let all = locked(&chat.questions);
+    let all = chat.questions.locked();
     let open = || all.iter().filter(|asked| asked.outcome.is_none()).map(|asked| &asked.question);
     let target = message.reply_to.as_ref().map(|(id, _)| id);
     // The id of a question's message is unknown until Telegram has acknowledged it, but its buttons name it too.
@@ -174,7 +175,7 @@ pub fn answer_in_words(chat: &Arc<Chat>, question: &Question, answer: Answer, me
 }
 
 fn send(chat: &Arc<Chat>, id: &str, answer: Answer, label: String) -> Option<()> {
-    let mut all = locked(&chat.questions);
+    let mut all = chat.questions.locked();
     let asked = all.iter_mut().find(|asked| asked.question.id == id && asked.outcome.is_none())?;
     asked.outcome = Some(label);
     let (sent, posting) = (asked.session.tell(Command::Answer { id: id.into(), answer }), chat.clone());

@@ -18,7 +18,8 @@ use self::schedule::Schedule;
 pub use self::tool::TaskTool;
 use super::incoming::Key;
 use super::ledger::{Letter, Work};
-use super::{Bot, locked, store, warn};
+use super::{Bot, store, warn};
+use crate::os::Locked;
 
 const TOO_LATE: SignedDuration = SignedDuration::from_hours(24);
 /// A run that is due just before its task expires may start this long after.
@@ -144,9 +145,11 @@ impl Tasks {
 
 pub async fn keep_time(bot: Arc<Bot>) {
     loop {
-        let fired = locked(&bot.tasks).fire(Timestamp::now(), |task, firing| hand_over(&bot, task, firing));
+        let fired = bot.tasks.locked().fire(Timestamp::now(), |task, firing| hand_over(&bot, task, firing));
         let wait = match fired.inspect_err(|error| warn(format!("{error:#}"))) {
-            Ok(()) => locked(&bot.tasks)
+            Ok(()) => bot
+                .tasks
+                .locked()
                 .next_due()
                 .map(|due| due.duration_since(Timestamp::now()).try_into().unwrap_or_default()),
             Err(_) => Some(LONGEST_SLEEP),

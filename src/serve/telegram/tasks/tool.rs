@@ -12,10 +12,10 @@ use serde_json::{Value, json};
 use super::schedule::{self, Schedule};
 use super::{Status, Task, Tasks};
 use crate::engine::{Tool, ToolContext};
+use crate::os::Locked;
 use crate::protocol::{CardBody, ToolCard, ToolOutput, ToolSpec};
 use crate::serve::telegram::chat::Chat;
 use crate::serve::telegram::incoming::Key;
-use crate::serve::telegram::locked;
 use crate::tools::arguments::unwrap_json;
 
 pub struct TaskTool(pub Arc<Chat>);
@@ -81,7 +81,7 @@ impl Tool for TaskTool {
         let (chat, request) = (&self.0, serde_json::from_value::<Request>(arguments)?);
         let withdrawn = request.id.clone().filter(|_| matches!(request.action, Action::Delete | Action::Pause));
         let author = chat.asker();
-        let report = request.carry_out(&mut locked(&chat.bot.tasks), chat.key, author, Timestamp::now())?;
+        let report = request.carry_out(&mut chat.bot.tasks.locked(), chat.key, author, Timestamp::now())?;
         if let Some(id) = withdrawn {
             chat.change(|ledger| ledger.jobs.retain(|job| job.started || job.work.task_id() != Some(&id)));
         }
