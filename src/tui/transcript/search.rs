@@ -15,6 +15,8 @@ use crate::tui::{Action, Context, Field, Key};
 use crate::view::BlockId;
 
 const SLICE: Duration = Duration::from_millis(8);
+/// A slice reads this many blocks however busy the machine is.
+const LEAST_BLOCKS: usize = 50;
 /// How many matches past the current one are counted.
 const LOOKAHEAD: usize = 1000;
 const LONGEST_QUERY: usize = 500;
@@ -40,7 +42,8 @@ pub struct Search {
 
 #[derive(Clone, Copy)]
 enum Wanted {
-    Nearest,
+    /// Past this many, for the keys that were pressed while it was being looked for.
+    Nearest(usize),
     Number(usize),
     Oldest,
 }
@@ -75,14 +78,14 @@ impl Search {
     /// The match that is wanted, if enough has been read to know it.
     fn resolve(&self) -> Option<usize> {
         let (found, otherwise) = match self.wanted? {
-            Wanted::Nearest if self.is_downward => {
+            Wanted::Nearest(_) if self.is_downward => {
                 let from_top = self.matches.partition_point(|found| Some(found.start) >= self.origin);
                 (from_top.wrapping_sub(1), self.matches.len().checked_sub(1))
             }
-            Wanted::Nearest => {
+            Wanted::Nearest(skipped) => {
                 let below =
                     self.matches.partition_point(|found| self.origin.is_some_and(|origin| found.start > origin));
-                (below, self.matches.len().checked_sub(1))
+                (below + skipped, self.matches.len().checked_sub(1))
             }
             Wanted::Number(number) => (number, self.matches.first().map(|_| 0)),
             Wanted::Oldest => (usize::MAX, self.matches.len().checked_sub(1)),
@@ -142,6 +145,11 @@ impl TranscriptView {
             (Some(_), Some(current)) if current + 1 < search.matches.len() || !search.is_complete => {
                 search.wanted = Some(Wanted::Number(current + 1));
             }
+            (Some(Action::SearchNext | Action::Search | Action::SelectUp), None)
+                if let (Some(Wanted::Nearest(skipped)), false) = (search.wanted, search.is_complete) =>
+            {
+                search.wanted = Some(Wanted::Nearest(skipped + 1));
+            }
             (Some(_), _) => search.restart(Wanted::Number(0)),
             (None, _) if cx.keymap.find(key, &[Action::ScrollTop, Action::ScrollBottom]).is_some() => return false,
             (None, _) => {
@@ -150,7 +158,7 @@ impl TranscriptView {
                     return false;
                 }
                 if search.field.text() != before {
-                    search.restart(Wanted::Nearest);
+                    search.restart(Wanted::Nearest(0));
                 }
             }
         }
@@ -162,7 +170,7 @@ impl TranscriptView {
     pub fn paste(&mut self, text: &str, cx: &mut Context) -> bool {
         let Some(search) = &mut self.search else { return false };
         search.field.paste(text);
-        search.restart(Wanted::Nearest);
+        search.restart(Wanted::Nearest(0));
         self.go_on_searching(cx);
         true
     }
@@ -179,7 +187,8 @@ impl TranscriptView {
                 .or(search.current.filter(|_| search.wanted.is_none()))
                 .is_some_and(|at| at + LOOKAHEAD < search.matches.len())
         };
-        while unread > 0 && !has_enough(search) && started.elapsed() < SLICE {
+        let may_pause_at = unread.saturating_sub(LEAST_BLOCKS);
+        while unread > 0 && !has_enough(search) && (unread > may_pause_at || started.elapsed() < SLICE) {
             unread -= 1;
             let block = &transcript.blocks()[unread];
             let mut body = self.layouts.dress.body(&block.kind, true, transcript);

@@ -59,6 +59,13 @@ async fn the_scrolled_screen_has_the_prompt_and_the_cue() {
 }
 
 #[tokio::test]
+async fn enter_counts_while_the_first_match_is_still_being_fetched() {
+    let mut rig = paged(turns(100), 10);
+    rig.press("ctrl+s").paste("second 1").press("enter enter").wait_for("3/").await;
+    at(&mut rig, "second 17.");
+}
+
+#[tokio::test]
 async fn jumps_go_from_prompt_to_prompt_and_fetch_pages_only_on_the_way() {
     let mut rig = paged(turns(100), 10);
     assert_eq!(pages_fetched(rig.settle().await), 0);
