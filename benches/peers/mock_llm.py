@@ -21,6 +21,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from io import BufferedIOBase
 from pathlib import Path
 from typing import Any, Self
 
@@ -124,6 +125,17 @@ class MockLLM:
         self._server.server_close()
 
 
+def read_body(stream: BufferedIOBase, headers: dict[str, str]) -> bytes:
+    """The names of `headers` are in lower case."""
+    if headers.get("transfer-encoding") != "chunked":
+        return stream.read(int(headers.get("content-length", 0)))
+    chunks = []
+    while size := int(stream.readline().strip() or b"0", 16):
+        chunks.append(stream.read(size + 2)[:size])
+    stream.readline()
+    return b"".join(chunks)
+
+
 class _Server(socketserver.ThreadingTCPServer):
     allow_reuse_address = True
     daemon_threads = True
@@ -153,15 +165,7 @@ class _Connection(socketserver.StreamRequestHandler):
         while line := self.rfile.readline().strip():
             name, _, value = line.decode("latin-1").partition(":")
             headers[name.lower()] = value.strip()
-        if headers.get("transfer-encoding") == "chunked":
-            chunks = []
-            while size := int(self.rfile.readline().strip() or b"0", 16):
-                chunks.append(self.rfile.read(size + 2)[:size])
-            self.rfile.readline()
-            raw = b"".join(chunks)
-        else:
-            raw = self.rfile.read(int(headers.get("content-length", 0)))
-        return Request(request_line[1], headers, raw, connection, time.monotonic())
+        return Request(request_line[1], headers, read_body(self.rfile, headers), connection, time.monotonic())
 
     def _answer(self, request: Request) -> bool:
         """Returns whether the connection stays open."""
