@@ -14,7 +14,6 @@ use tokio::time::timeout;
 use tokio_util::io::StreamReader;
 
 use crate::config::Config;
-use crate::os::http::Http;
 use crate::render::text::{clip, one_line};
 
 const POLL_SECONDS: u64 = 25;
@@ -59,7 +58,7 @@ impl Api {
         super::settings::check_token(token)?;
         let url = api_url.parse().ok().filter(|url: &url::Url| ["http", "https"].contains(&url.scheme()));
         let url = url.context("apiUrl must be an http:// or https:// address.")?;
-        let client = Http::new(&config.env, config.settings.http_proxy.as_deref()).client(&url)?.clone();
+        let client = config.http().client(&url)?.clone();
         let origin = api_url.trim_end_matches('/');
         let client = Bot { api_url: format!("{origin}/bot{token}"), client };
         Ok(Self { client, files: format!("{origin}/file/bot{token}"), token: token.into() })
