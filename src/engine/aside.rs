@@ -17,7 +17,7 @@ impl Host {
     /// The model's answer to `task`. Only its cost is added to the session, under `kind`.
     pub async fn ask_aside(&self, kind: &str, task: &str) -> Result<String> {
         let (provider, model, messages) = {
-            let state = self.0.state();
+            let state = self.core.state();
             (state.provider.clone(), state.model()?, state.session.context())
         };
         let record = compaction::as_text(&messages);

@@ -15,18 +15,18 @@ use crate::session::Session;
 impl Host {
     /// Carries out a command at once. Unlike one sent through [`Self::session`], it waits for no feature to be ready.
     pub async fn command(&self, command: Command) -> Result<Reply> {
-        dispatch::carry_out(&self.0, command).await
+        dispatch::carry_out(&self.core, command).await
     }
 
     /// Sends a prompt as if from the user. Templates and skills are expanded only if asked.
     pub async fn prompt(&self, input: Input, when_busy: Option<Delivery>, expands: bool) -> Result<Disposition> {
-        ensure!(!self.0.closing.is_cancelled(), CLOSED);
-        intake::send(&self.0, input, when_busy, expands).await
+        ensure!(!self.core.closing.is_cancelled(), CLOSED);
+        intake::send(&self.core, input, when_busy, expands).await
     }
 
     /// Waits until no run or summary is in progress.
     pub async fn idle(&self) {
-        let activity = || self.0.state().activity.clone();
+        let activity = || self.core.state().activity.clone();
         while let Some(activity) = activity() {
             activity.ended.cancelled().await;
         }
@@ -34,12 +34,12 @@ impl Host {
 
     /// Lets the turn in progress be the last, although the model has not seen its tools' results.
     pub fn conclude(&self) {
-        self.0.state().activity.iter_mut().for_each(|activity| activity.is_concluding = true);
+        self.core.state().activity.iter_mut().for_each(|activity| activity.is_concluding = true);
     }
 
     /// Adds any entry to the current branch.
     pub fn store(&self, kind: EntryKind) -> Result<Arc<Entry>> {
-        let mut state = self.0.state();
+        let mut state = self.core.state();
         let entry = state.store(kind)?;
         state.publish();
         Ok(entry)
@@ -47,16 +47,16 @@ impl Host {
 
     /// Writes the session's file now, rather than with its first message.
     pub fn save(&self) -> Result<()> {
-        self.0.state().session.save()
+        self.core.state().session.save()
     }
 
     /// Lets `look` read the session's tree, under the session's lock.
     pub fn with_tree<T>(&self, look: impl FnOnce(&mut Session) -> T) -> T {
-        look(&mut self.0.state().session)
+        look(&mut self.core.state().session)
     }
 
     pub fn emit(&self, event: Event) {
-        self.0.state().emit(event);
+        self.core.state().emit(event);
     }
 
     /// Sends [`Event::Extension`].
@@ -66,22 +66,22 @@ impl Host {
 
     /// The tools that exist, whether or not the session may use them.
     pub fn every_tool(&self) -> Toolbox {
-        self.0.parts.every_tool()
+        self.core.parts.every_tool()
     }
 
     /// Runs a call that a tool makes. It passes the same hooks as the model's, and stays out of the transcript.
     pub async fn call_tool(&self, call: ToolCall) -> Result<ToolOutput> {
-        calls::run_nested(&self.0, &call, &self.stopping()).await
+        calls::run_nested(&self.core, &call, &self.stopping()).await
     }
 
     /// Empty while there is no model.
     pub fn system_prompt(&self) -> Arc<str> {
-        self.0.state().system_prompt()
+        self.core.state().system_prompt()
     }
 
     /// Sets variables for the session's commands. `None` removes one.
     pub fn amend_env(&self, changes: BTreeMap<String, Option<String>>) {
-        let mut state = self.0.state();
+        let mut state = self.core.state();
         for (name, value) in changes {
             let env = &mut Arc::make_mut(&mut state.config).env;
             match value {
@@ -93,9 +93,9 @@ impl Host {
 
     /// Reads the configuration again, as if the command line had given `options`.
     pub fn set_options(&self, options: Options) {
-        let mut state = self.0.state();
+        let mut state = self.core.state();
         let config = Config::load(state.config.cwd.clone(), state.config.env.clone(), options);
-        state.reconfigure(Arc::new(config), &self.0.parts);
+        state.reconfigure(Arc::new(config), &self.core.parts);
         state.publish();
     }
 }

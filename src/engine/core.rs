@@ -68,8 +68,8 @@ impl Core {
     /// The features that see this session's tool calls: for a subagent, its parent's.
     pub fn guards(self: &Arc<Self>) -> Result<(Features, Host)> {
         let Some(parent) = &self.parts.parent else { return Ok(self.hooks()) };
-        let (features, host) = parent.host.upgrade()?.0.hooks();
-        Ok((features, Host(host.0, Some(self.clone()))))
+        let (features, host) = parent.host.upgrade()?.core.hooks();
+        Ok((features, Host { subagent: Some(self.clone()), ..host }))
     }
 
     pub async fn ready(self: &Arc<Self>) -> Result<()> {

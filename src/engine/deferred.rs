@@ -29,24 +29,24 @@ pub fn bequeath(kit: &Kit, heir: &mut Session) -> Result<()> {
 impl Host {
     /// Every tool that this session may call, loaded or not.
     pub fn tools(&self) -> Arc<[Arc<dyn Tool>]> {
-        self.0.state().kit.reachable.clone()
+        self.core.state().kit.reachable.clone()
     }
 
     /// The deferred tools that this branch has loaded, whether or not they are in reach now.
     pub fn loaded_tools(&self) -> Vec<String> {
-        self.0.state().loaded.clone()
+        self.core.state().loaded.clone()
     }
 
     /// Declares these deferred tools from the next request on. Names that are out of reach are passed over.
     pub fn load_tools(&self, names: &[&str]) -> Result<()> {
-        let state = &mut *self.0.state();
+        let state = &mut *self.core.state();
         let waiting = state.kit.reachable.iter().filter(|tool| tool.is_deferred() && !state.kit.declares(tool.name()));
         let new = waiting.map(|tool| tool.name()).filter(|name| names.contains(name));
         let loaded: Vec<String> = state.loaded.iter().cloned().chain(new.map(Into::into)).collect();
         if loaded.len() > state.loaded.len() {
             state.store(EntryKind::Custom { custom_type: LOADED.into(), data: json!(loaded) })?;
             state.loaded = loaded;
-            state.equip(&self.0.parts);
+            state.equip(&self.core.parts);
         }
         Ok(())
     }

@@ -23,11 +23,11 @@ use crate::protocol::{
 /// The methods lock the session's state, so `Feature::tools`, `commands` and `prompt_section`, which run under that
 /// lock, must not call them.
 #[derive(Clone)]
-pub struct Host(
-    pub(super) Arc<Core>,
+pub struct Host {
+    pub(super) core: Arc<Core>,
     /// The subagent whose call a hook is looking at.
-    pub(super) Option<Arc<Core>>,
-);
+    pub(super) subagent: Option<Arc<Core>>,
+}
 
 #[derive(Clone, Default)]
 pub struct WeakHost(Weak<Core>);
@@ -40,45 +40,50 @@ impl WeakHost {
 
 impl Host {
     pub(super) fn new(core: Arc<Core>) -> Self {
-        Self(core, None)
+        Self { core, subagent: None }
+    }
+
+    /// The session that made the call in question.
+    fn caller(&self) -> &Arc<Core> {
+        self.subagent.as_ref().unwrap_or(&self.core)
     }
 
     pub fn downgrade(&self) -> WeakHost {
-        WeakHost(Arc::downgrade(&self.0))
+        WeakHost(Arc::downgrade(&self.core))
     }
 
     /// For the commands that a front end could send. While it is held, the session stays open.
     pub fn session(&self) -> SessionHandle {
-        self.0.handle.upgrade().unwrap_or_else(|| SessionHandle::channel().0)
+        self.core.handle.upgrade().unwrap_or_else(|| SessionHandle::channel().0)
     }
 
     pub fn config(&self) -> Arc<Config> {
-        self.1.as_ref().unwrap_or(&self.0).state().config.clone()
+        self.caller().state().config.clone()
     }
 
     pub fn state(&self) -> SessionState {
-        self.0.state().describe()
+        self.core.state().describe()
     }
 
     /// Fires when the session begins to close.
     pub fn closing(&self) -> CancellationToken {
-        self.0.closing.child_token()
+        self.core.closing.child_token()
     }
 
     /// Fires when the present run is stopped, or the session begins to close.
     pub fn stopping(&self) -> CancellationToken {
-        self.0.state().activity.as_ref().map_or(&self.0.closing, |activity| &activity.cancel).child_token()
+        self.core.state().activity.as_ref().map_or(&self.core.closing, |activity| &activity.cancel).child_token()
     }
 
     /// Runs `work` beside the session, which does not close before it ends. So it must heed [`Self::closing`].
     pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.0.tasks.spawn(work);
+        self.core.tasks.spawn(work);
     }
 
     /// This session's one value of a type. Subagents share their parent's tools, so that is where a tool keeps what
     /// each session must have to itself.
     pub fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        let mut locals = self.0.locals.locked();
+        let mut locals = self.core.locals.locked();
         let value = locals.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default()));
         value.clone().downcast().unwrap_or_default()
     }
@@ -86,28 +91,28 @@ impl Host {
     /// Shows Markdown in every front end without storing it.
     pub fn notify(&self, level: Level, text: impl Into<String>) {
         let host = self.parent().unwrap_or_else(|| self.clone());
-        host.0.state().notify(level, host.attributed(text.into()));
+        host.core.state().notify(level, host.attributed(text.into()));
     }
 
     /// Stores a feature's state on the current branch.
     pub fn remember(&self, custom_type: &str, data: Value) -> Result<Arc<Entry>> {
-        self.0.state().store(EntryKind::Custom { custom_type: custom_type.to_owned(), data })
+        self.core.state().store(EntryKind::Custom { custom_type: custom_type.to_owned(), data })
     }
 
     /// What was last stored under `custom_type` on the current branch, if it has the shape of a `T`.
     pub fn recall<T: DeserializeOwned>(&self, custom_type: &str) -> Option<T> {
-        let stored = self.0.state().session.last_custom(custom_type)?;
+        let stored = self.core.state().session.last_custom(custom_type)?;
         serde_json::from_value(stored).ok()
     }
 
     /// All that was stored under `custom_type` on the current branch, oldest first.
     pub fn recall_all(&self, custom_type: &str) -> Vec<Value> {
-        self.0.state().session.all_custom(custom_type)
+        self.core.state().session.all_custom(custom_type)
     }
 
     /// Adds model work done elsewhere to the session's cost.
     pub fn add_usage(&self, kind: &str, provider: &str, model: &str, usage: Usage) -> Result<()> {
-        let mut state = self.0.state();
+        let mut state = self.core.state();
         state.store(EntryKind::Usage { kind: kind.into(), provider: provider.into(), model: model.into(), usage })?;
         state.publish();
         Ok(())
@@ -115,7 +120,7 @@ impl Host {
 
     /// A few words that front ends keep in view, until `None` takes them away.
     pub fn set_status(&self, key: &str, text: Option<String>) {
-        let mut state = self.0.state();
+        let mut state = self.core.state();
         match text {
             Some(text) => state.statuses.insert(key.to_owned(), text),
             None => state.statuses.remove(key),
@@ -124,41 +129,41 @@ impl Host {
     }
 
     pub fn set_plan(&self, plan: Option<Arc<Plan>>) {
-        let mut state = self.0.state();
+        let mut state = self.core.state();
         state.plan = plan;
         state.publish();
     }
 
     /// For a subagent's call too it is this session's, so that a change reaches subagents at once.
     pub fn safety(&self) -> Safety {
-        self.0.state().config.settings.safety
+        self.core.state().config.settings.safety
     }
 
     /// As if it had been given on the command line.
     pub fn set_safety(&self, safety: Safety) {
-        let mut state = self.0.state();
+        let mut state = self.core.state();
         let config = Arc::make_mut(&mut state.config);
         (config.options.safety, config.settings.safety) = (Some(safety), safety);
         state.publish();
     }
 
     pub fn set_subagents(&self, subagents: Vec<Subagent>) {
-        let mut state = self.0.state();
+        let mut state = self.core.state();
         state.subagents = Arc::new(subagents);
         state.publish();
     }
 
     /// Says that a feature's tools or prompt section have changed. It costs the provider's cache.
     pub fn refit(&self) {
-        let mut state = self.0.state();
-        state.equip(&self.0.parts);
+        let mut state = self.core.state();
+        state.equip(&self.core.parts);
         state.publish();
     }
 
     /// Waits for the user, where there is one; a scripted run answers no. Dropping the future withdraws the question.
     pub async fn ask(&self, question: Question) -> Answer {
         let host = self.parent().unwrap_or_else(|| self.clone());
-        questions::ask(&host.0, Question { title: host.attributed(question.title), ..question }).await
+        questions::ask(&host.core, Question { title: host.attributed(question.title), ..question }).await
     }
 
     /// [`Self::ask`] for one of `options`. Gives its index, unless the user declines.
@@ -171,7 +176,7 @@ impl Host {
 
     /// Tells the model something between two turns. With `wake` it must answer, and an idle session starts a run.
     pub fn inform(&self, message: CustomMessage, wake: Option<Delivery>) -> Result<()> {
-        let core = self.1.as_ref().unwrap_or(&self.0);
+        let core = self.caller();
         let state = &mut *core.state();
         match &mut state.activity {
             None if wake.is_none() => return state.add_note(message).map(drop),

@@ -51,8 +51,8 @@ pub struct Parent {
 impl Host {
     /// An idle session that closes with its last handle.
     pub async fn start_subagent(&self, new: NewSubagent) -> Result<(SessionHandle, SessionLink)> {
-        ensure!(self.0.parts.parent.is_none(), "A subagent cannot start another.");
-        let mut choice = self.0.state().choice.clone();
+        ensure!(self.core.parts.parent.is_none(), "A subagent cannot start another.");
+        let mut choice = self.core.state().choice.clone();
         if let Some(pattern) = &new.model {
             let Choice { model, thinking } = choice.models.resolve(None, pattern).await?;
             choice.models.require_credentials(&model.provider)?;
@@ -60,7 +60,7 @@ impl Host {
             choice.model = Some(model);
         }
         let (session, config, parts) = {
-            let state = self.0.state();
+            let state = self.core.state();
             let mut config = Config::clone(&state.config);
             config.cwd = new.cwd.unwrap_or(config.cwd);
             let parent = state.session.path().map(PathBuf::from);
@@ -72,10 +72,10 @@ impl Host {
             let parts = Parts {
                 tools: state.kit.reachable.iter().filter(|tool| tool.is_for_subagents()).cloned().collect(),
                 features: Vec::new(),
-                shell: self.0.parts.shell.clone(),
+                shell: self.core.parts.shell.clone(),
                 parent: Some(parent),
                 sessions: None,
-                ..self.0.parts
+                ..self.core.parts
             };
             (session, config, parts)
         };
@@ -86,7 +86,7 @@ impl Host {
     /// A new, idle session beside this one, with its folder, model and limits. It closes with its last handle.
     pub async fn start_successor(&self) -> Result<(SessionHandle, SessionLink)> {
         let (session, config, launch) = {
-            let state = self.0.state();
+            let state = self.core.state();
             let (config, model) = (state.config.reload(), state.model()?);
             let parent = state.session.path().map(PathBuf::from);
             let dir = parent.as_ref().map(|_| crate::session::store::dir_for(&config, &config.cwd));
@@ -104,23 +104,23 @@ impl Host {
 
     /// Asks front ends to follow the work to another session.
     pub fn hand_over(&self, to: SessionLink) {
-        self.0.state().emit(Event::HandedOver { to });
+        self.core.state().emit(Event::HandedOver { to });
     }
 
     /// In a hook for a subagent's call, that subagent's own session.
     pub fn subagent(&self) -> Option<Self> {
-        self.1.clone().map(Self::new)
+        self.subagent.clone().map(Self::new)
     }
 
     /// In a subagent's session, the host that its parent's hooks get.
     pub fn parent(&self) -> Option<Self> {
-        let parent = self.0.parts.parent.as_ref()?.host.upgrade().ok()?;
-        Some(Self(parent.0, Some(self.0.clone())))
+        let parent = self.core.parts.parent.as_ref()?.host.upgrade().ok()?;
+        Some(Self { subagent: Some(self.core.clone()), ..parent })
     }
 
     /// `text`, with the name of the subagent that it is about.
     pub(super) fn attributed(&self, text: String) -> String {
-        match self.1.as_ref().and_then(|caller| caller.parts.parent.as_ref()) {
+        match self.subagent.as_ref().and_then(|caller| caller.parts.parent.as_ref()) {
             Some(parent) => format!("{}: {text}", parent.label),
             None => text,
         }
@@ -133,7 +133,7 @@ impl Host {
         launch: Launch,
         parts: Option<Parts>,
     ) -> Result<(SessionHandle, SessionLink)> {
-        let sessions = self.0.parts.sessions.as_ref().context("This session cannot start another.")?;
+        let sessions = self.core.parts.sessions.as_ref().context("This session cannot start another.")?;
         let link = SessionLink { id: session.header().id.clone(), file: session.path().map(Into::into) };
         Ok((sessions.start(session, config, launch, parts).await?, link))
     }
