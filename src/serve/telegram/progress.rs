@@ -18,6 +18,8 @@ use crate::view::{Block, BlockId, CallRow, Kind, Status, Transcript};
 pub const SLOT: &str = "status";
 /// Older steps drop out of the status message beyond this many bytes.
 const ROOM: usize = 3000;
+/// Updates are at least this many times as far apart as one takes.
+const REST: u32 = 10;
 
 pub struct Progress {
     transcript: Transcript,
@@ -81,10 +83,11 @@ impl Progress {
     }
 
     pub fn update(&mut self, logs: Logs) -> Vec<Letter> {
-        (self.has_changed, self.not_before) = (false, Instant::now() + self.gap);
-        let Some(status) = self.status(logs, &[]).filter(|status| self.shown.as_ref() != Some(status)) else {
-            return Vec::new();
-        };
+        let started = Instant::now();
+        let status = self.status(logs, &[]).filter(|status| self.shown.as_ref() != Some(status));
+        // A very long reply is slow to render, and must leave time for the run's events.
+        (self.has_changed, self.not_before) = (false, started + self.gap.max(started.elapsed() * REST));
+        let Some(status) = status else { return Vec::new() };
         self.shown = Some(status.clone());
         vec![Letter::new(Content::Part(status), Place::Slot(self.slot.clone()))]
     }
