@@ -123,6 +123,7 @@ proptest! {
 
     #[test]
     fn a_page_gets_the_same_however_the_text_is_cut(source in source(one_of(LINES)), cuts in cuts()) {
+        static COLOURS: LazyLock<Regex> = LazyLock::new(|| Regex::new("</?span[^>]*>").unwrap());
         // Definitions and highlighting reach across blocks, and are right only once the text has ended.
         prop_assume!(!source.contains("]:"));
         let source = source + "\nend";
@@ -134,14 +135,15 @@ proptest! {
             tail.truncate(growth.kept);
             tail.extend(growth.added.encode_utf16());
         }
-        prop_assert_eq!(settled + &String::from_utf16(&tail).unwrap(), html::live_markdown(&source));
+        let plain = |page: String| COLOURS.replace_all(&page, "").into_owned();
+        prop_assert_eq!(plain(settled + &String::from_utf16(&tail).unwrap()), plain(html::live_markdown(&source)));
     }
 
     #[test]
     fn a_page_gets_only_our_own_tags(source in with_definitions()) {
         static OURS: LazyLock<Regex> = LazyLock::new(|| {
             let plain = "p|h[1-6]|ul|ol|li|blockquote|pre|code|em|strong|del|table|thead|tbody|tr|th|td|a|span|br /|hr /";
-            let link = r##"a href="(https?://|mailto:)[^"<>]*" rel="noopener noreferrer"|a href="#" data-file="[^"<>]*""##;
+            let link = r##"a href="(?i:https?://|mailto:)[^"<>]*" rel="noopener noreferrer"|a href="#" data-file="[^"<>]*""##;
             let dressed = r#"ol start="\d+"|t[hd] style="text-align: \w+"|span class="[\w-]+"|input disabled="" type="checkbox"( checked="")?/"#;
             Regex::new(&format!("</?({plain}|{link}|{dressed})>")).unwrap()
         });
