@@ -21,7 +21,7 @@ use crate::protocol::Input;
 /// Frames that input did not ask for come no faster than a screen shows them, after a first few that come at once.
 const FRAME_TIME: Duration = Duration::from_micros(1_000_000 / 60);
 const FREE_FRAMES: u32 = 12;
-/// More events than this in one frame come faster than anyone reads, so every other frame is left out.
+/// More events than this in one frame come faster than anyone reads, so that frame counts twice.
 const FLOOD: usize = 8;
 /// Keeps a flood of events from holding up a key or a frame.
 const MOST_EVENTS_PER_FRAME: usize = 2000;
@@ -103,7 +103,7 @@ impl Screen {
         loop {
             self.wait_and_take_in().await?;
             if (0..MOST_EVENTS_PER_FRAME).take_while(|_| self.app.catch_up()).count() > FLOOD {
-                self.next_frame = self.app.now + 2 * FRAME_TIME;
+                self.next_frame = self.next_frame.min(self.app.now + FRAME_TIME) + FRAME_TIME;
             }
             while let Some(effect) = self.app.effects.pop_front() {
                 self.carry_out(effect).await?;
