@@ -130,8 +130,11 @@ fn a_reload_clears_the_screen_and_a_theme_can_come_from_an_extension() {
     run.pty.wait_for_no("starting extensions");
     run.command("/wear");
     let row = run.row_of("true §") as u16;
-    let mut cells = (0..100).filter_map(|column| run.pty.screen().cell(row, column));
-    assert_eq!(cells.find(|cell| cell.contents() == "§").unwrap().fgcolor(), vt100::Color::Idx(201));
+    // A status comes as plain words first, and in colour with the host's next frame.
+    run.pty.wait_until("the status has the theme's accent", |pty| {
+        let mut cells = (0..100).filter_map(|column| pty.screen().cell(row, column));
+        cells.any(|cell| cell.contents() == "§" && cell.fgcolor() == vt100::Color::Idx(201))
+    });
 }
 
 #[test]
