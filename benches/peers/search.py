@@ -4,7 +4,7 @@
 A tool's time runs from the scripted model's call to the arrival of its result, so it includes the round trip. A
 command's is its whole run, with its output read through a pipe. Each case has two commands: the plain one, and the one
 that gives what the tool gives, the newest files first. Fails if a tool takes over 1.2 times as long as the second.
-CPU time, which for pim includes its start, says more on a busy machine.
+The model takes `--wait` seconds to make its call. With none, the tool shares the cores with the first checkpoint.
 """
 
 from __future__ import annotations
@@ -13,7 +13,6 @@ import argparse
 import json
 import os
 import random
-import resource
 import shutil
 import statistics
 import subprocess
@@ -78,14 +77,8 @@ def write_repository(root: Path, files: int) -> None:
     subprocess.run(["git", "init", "-q"], cwd=root, check=True)
 
 
-def children_cpu() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def time_tool(pim: Path, case: Case, mock: MockLLM, root: Path, env: dict[str, str]) -> dict[str, float]:
-    cpu = children_cpu()
-    mock.load([Reply(calls=[case.call]), Reply("Done.")])
+def time_tool(pim: Path, case: Case, mock: MockLLM, root: Path, env: dict[str, str], wait: float) -> float:
+    mock.load([Reply(calls=[case.call], delay=wait), Reply("Done.")])
     command = [str(pim), "--model", "mock/mock", "--no-session", "-p", "go"]
     subprocess.run(command, cwd=root, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
     asked, answered = mock.requests
@@ -93,15 +86,15 @@ def time_tool(pim: Path, case: Case, mock: MockLLM, root: Path, env: dict[str, s
     if f" of {case.results} " not in result and len(result.splitlines()) != case.results:
         sys.exit(f"{case.name}: expected {case.results} results, but the tool's ended in {result[-200:]!r}")
     assert asked.answered
-    return {"wall": answered.arrived - asked.answered, "cpu": children_cpu() - cpu}
+    return answered.arrived - asked.answered
 
 
-def time_command(command: str, root: Path, env: dict[str, str]) -> dict[str, float]:
-    start, cpu = time.monotonic(), children_cpu()
+def time_command(command: str, root: Path, env: dict[str, str]) -> float:
+    start = time.monotonic()
     counted = subprocess.run(["sh", "-c", f"{command} | wc -l"], cwd=root, env=env, capture_output=True, check=True)
     if not int(counted.stdout):
         sys.exit(f"{command} found nothing: {counted.stderr.decode()}")
-    return {"wall": time.monotonic() - start, "cpu": children_cpu() - cpu}
+    return time.monotonic() - start
 
 
 def main() -> None:
@@ -109,6 +102,7 @@ def main() -> None:
     parser.add_argument("pim", type=Path, help="a release build")
     parser.add_argument("--files", type=int, default=100_000)
     parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--wait", type=float, default=1.0, help="seconds before the model's call")
     parser.add_argument("--repository", type=Path, help="where to keep the files between runs")
     args = parser.parse_args()
     slow = []
@@ -120,20 +114,18 @@ def main() -> None:
         Path(home, ".pim").mkdir()
         Path(home, ".pim/models.json").write_text(json.dumps({"providers": {"mock": provider}}))
         env = {"HOME": home, "PATH": os.environ["PATH"], "PI_OFFLINE": "1", "PIM_NO_LOCAL_SCAN": "1"}
-        print("| Case | Clock | pim ms | Plain ms | Ratio | Same result ms | Ratio |\n|---|---|--:|--:|--:|--:|--:|")
+        print("| Case | pim ms | Plain ms | Ratio | Same result ms | Ratio |\n|---|--:|--:|--:|--:|--:|")
         for case in cases(args.files):
             rounds = []
             for _ in range(args.runs + 1):
-                tool = time_tool(args.pim.resolve(), case, mock, root, env)
+                tool = time_tool(args.pim.resolve(), case, mock, root, env, args.wait)
                 plain = time_command(case.plain, root, env)
                 rounds.append((tool, plain, plain if case.alike == case.plain else time_command(case.alike, root, env)))
-            for clock in ("wall", "cpu"):
-                # The first round fills the caches.
-                columns = zip(*rounds[1:], strict=True)
-                ours, bare, alike = (1000 * statistics.median(run[clock] for run in runs) for runs in columns)
-                cells = f"{ours:.0f} | {bare:.0f} | {ours / bare:.2f} | {alike:.0f} | {ours / alike:.2f}"
-                print(f"| {case.name} | {clock} | {cells} |", flush=True)
-                slow += [case.name] * (clock == "wall" and ours > alike * LIMIT)
+            # The first round fills the caches.
+            ours, bare, alike = (1000 * statistics.median(runs) for runs in zip(*rounds[1:], strict=True))
+            cells = f"{ours:.0f} | {bare:.0f} | {ours / bare:.2f} | {alike:.0f} | {ours / alike:.2f}"
+            print(f"| {case.name} | {cells} |", flush=True)
+            slow += [case.name] * (ours > alike * LIMIT)
     if slow:
         sys.exit(f"Over {LIMIT} times as long: {'; '.join(slow)}")
 
