@@ -1,14 +1,9 @@
 //! Tools that are loaded on demand. `daily_log` and `job` stand for them all.
 
-use super::turn_off;
 use crate::support::*;
 
 fn home() -> Home {
     Home::new().with_env("DAILY_LOG_DIR", "notes")
-}
-
-fn has(request: &Request, tool: &str) -> bool {
-    request.tool_names().iter().any(|name| name == tool)
 }
 
 fn search(query: &str) -> Reply {
@@ -22,16 +17,16 @@ fn a_search_adds_a_tool_at_the_end_and_a_resume_sends_the_same_bytes() {
     assert!(told[0].contains("\ndaily_log: Add an entry") && told[0].contains("\njob: "), "{told:?}");
     assert!(told[1].starts_with("Loaded, and ready to call: daily_log"), "{told:?}");
     let [first, listed, loaded] = &home.server.requests()[..] else { panic!("three requests") };
-    assert!(!has(first, "daily_log"));
+    assert!(!first.has_tool("daily_log"));
     assert_eq!(listed.body["tools"], first.body["tools"]);
     let (before, after) = (first.body["tools"].as_array().unwrap(), loaded.body["tools"].as_array().unwrap());
-    assert!(after.starts_with(before) && has(loaded, "daily_log"));
+    assert!(after.starts_with(before) && loaded.has_tool("daily_log"));
     assert_eq!(loaded.system(), first.system());
 
     home.results(&["-c"], []);
     assert_eq!(home.server.last_request().body["tools"].to_string(), loaded.body["tools"].to_string());
     home.results(&[], []);
-    assert!(!has(&home.server.last_request(), "daily_log"));
+    assert!(!home.server.last_request().has_tool("daily_log"));
 }
 
 #[test]
@@ -76,10 +71,9 @@ fn what_is_loaded_follows_the_branch() {
     let mut terminal = home.terminal(&[]);
     for (prompt, answer) in [("first", "One."), ("second", "Two.")] {
         terminal.submit(prompt);
-        terminal.wait_for(answer);
-        terminal.wait_for_no("esc stop");
+        terminal.wait_for_answer(answer);
     }
-    assert!(has(&home.server.last_request(), "daily_log"));
+    assert!(home.server.last_request().has_tool("daily_log"));
     terminal.submit("/tree");
     terminal.wait_for("enter go there");
     terminal.send("second");
@@ -90,7 +84,7 @@ fn what_is_loaded_follows_the_branch() {
     terminal.wait_for_no("Two.");
     terminal.submit(" again");
     terminal.wait_for("Three.");
-    assert!(!has(&home.server.last_request(), "daily_log"));
+    assert!(!home.server.last_request().has_tool("daily_log"));
 }
 
 #[test]
@@ -100,12 +94,12 @@ fn a_tool_that_is_excluded_or_off_is_out_of_reach_by_every_route() {
         [(&["-xt", "daily_*"][..], "tps"), (&["-t", "tool_search,subagent,job"], "tps"), (&[], "daily-log")]
     {
         let home = home();
-        turn_off(&home, off);
+        home.toggle(off, false);
         let child = Reply::call("subagent", json!({ "prompt": "log it" }));
         let told = home.results(flags, [search("daily_log"), log(), child, log(), Reply::text("I cannot.")]);
         assert!(!told[0].contains("daily_log") && told[1].starts_with("There is no tool"), "{told:?}");
         assert!(home.server.request(4).tool_results()[0].starts_with("There is no tool"));
-        assert!(!home.file("notes").exists() && !home.server.requests().iter().any(|sent| has(sent, "daily_log")));
+        assert!(!home.file("notes").exists() && !home.server.requests().iter().any(|sent| sent.has_tool("daily_log")));
     }
 }
 
@@ -114,6 +108,6 @@ fn a_tool_is_declared_at_once_if_it_is_named_or_nothing_could_load_it() {
     for flags in [["-t", "+daily_log"], ["-xt", "tool_search"], ["-t", "daily*"]] {
         let home = home();
         home.results(&flags, []);
-        assert!(has(&home.server.last_request(), "daily_log"), "{flags:?}");
+        assert!(home.server.last_request().has_tool("daily_log"), "{flags:?}");
     }
 }

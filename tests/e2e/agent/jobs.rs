@@ -1,6 +1,5 @@
 //! Commands in the background.
 
-use super::{ESCAPE, last_result, pid_in, turn_off};
 use crate::support::*;
 
 /// Ends once the file `go` exists.
@@ -27,7 +26,7 @@ fn a_command_with_no_timeout_becomes_a_job_whose_output_is_read_once() {
     assert!(told[3].starts_with("Exit code 3\nstdout:\n") && told[3].ends_with("late"), "{told:?}");
     assert_eq!(told[..4].concat().matches("early").count(), 1);
     assert!(told[4].starts_with("1: exit 3 after"), "{told:?}");
-    let has_job = |index| home.server.request(index).tool_names().contains(&"job".into());
+    let has_job = |index| home.server.request(index).has_tool("job");
     assert_eq!([has_job(0), has_job(1)], [false, true]);
 }
 
@@ -37,7 +36,7 @@ fn a_command_stays_in_the_foreground_with_a_timeout_or_with_jobs_off() {
     home.set("backgroundAfter", json!(1));
     let slow = "sleep 1.2; echo done";
     assert_eq!(home.results(&[], [Reply::call("bash", json!({ "command": slow, "timeout": 60 }))]), ["done\n"]);
-    turn_off(&home, "jobs");
+    home.toggle("jobs", false);
     let told = home.results(&[], [Reply::bash(slow), start("touch ran")]);
     assert_eq!(told, ["done\n", "Background jobs are off in this session. Leave out background."]);
     assert!(!home.file("ran").exists());
@@ -49,10 +48,10 @@ fn the_end_of_a_job_wakes_an_idle_session() {
     home.server.script([start(HELD), Reply::text("Started."), Reply::text("It has ended.")]);
     let mut rpc = home.rpc(&[]);
     rpc.prompt("go");
-    assert!(last_result(&home).contains("You will be told when it ends"));
+    assert_each_has(&home.server.last_request().tool_results(), &["You will be told when it ends"]);
     home.write("go", "");
     rpc.wait_for("agent_settled");
-    let news = home.server.last_request().texts_of("user").pop().unwrap();
+    let news = home.server.last_request().last_prompt();
     assert!(news.starts_with("Job 1 ended: exit 0 after") && news.contains("early\nlate\n"), "{news}");
 }
 
@@ -76,7 +75,7 @@ fn a_job_that_is_stopped_or_times_out_or_is_left_behind_is_killed() {
     assert!(told[2].starts_with("Job 1: stopped after"), "{told:?}");
     assert_eq!(told[5], "There is no job 9. The latest are: 2, 1.");
     assert!(told[6..].concat().contains("Timed out after 1 s"), "{told:?}");
-    wait_until("both are gone", || !is_running(pid_in(&home, "first")) && !is_running(pid_in(&home, "second")));
+    wait_until("both are gone", || !is_running(home.pid_in("first")) && !is_running(home.pid_in("second")));
 }
 
 #[test]
@@ -88,7 +87,7 @@ fn a_job_outlives_escape_and_the_user_sees_and_stops_it() {
     terminal.wait_for("─ 1 job ─");
     terminal.send(ESCAPE);
     terminal.wait_for("Stopped");
-    let pid = pid_in(&home, "pid");
+    let pid = home.pid_in("pid");
     terminal.submit("/jobs");
     terminal.wait_for("Job 1 · running for");
     assert!(is_running(pid));

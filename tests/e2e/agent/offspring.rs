@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use pim::config::{Config, Mode, Options};
+use pim::config::{Mode, Options};
 use pim::engine::{Events, Feature, Host, Launch, NewSubagent, Parts, ToolChoice};
 use pim::hub::{Hub, Target};
 use pim::llm::wire::Wire;
@@ -48,7 +48,7 @@ impl Feature for Probe {
 
 fn hub(home: &Home, launch: Launch) -> Hub {
     let options = Options { mode: Mode::Terminal, ..Options::default() };
-    Hub::new(Config::load(home.project.clone(), home.env.iter().collect(), options).into(), launch, true, || Parts {
+    Hub::new(home.config(options).into(), launch, true, || Parts {
         tools: pim::tools::all().into_iter().collect(),
         features: vec![Arc::new(Probe)],
         shell: Arc::new(pim::tools::UserShell),

@@ -46,7 +46,7 @@ fn the_panel_follows_the_run_and_returns_on_resume_until_it_is_cleared() {
     let (home, gate) = (Home::new(), Gate::default());
     home.server.script([
         update(json!([{ "op": "init", "items": ["Write it", "Check it"] }])),
-        Reply::call("write", json!({ "path": "cart.py", "content": "one\ntwo\n" }))
+        Reply::write("cart.py", "one\ntwo\n")
             .and_call("update_plan", json!({ "ops": [{ "op": "note", "text": "Two lines." }, { "op": "done" }] })),
         Reply::text("Half way.").held_by(&gate),
     ]);
@@ -56,8 +56,7 @@ fn the_panel_follows_the_run_and_returns_on_resume_until_it_is_cleared() {
     }
     gate.open();
     terminal.wait_for("Done in");
-    terminal.submit("/quit");
-    terminal.wait_for_exit();
+    terminal.quit();
 
     let mut terminal = home.terminal(&["-c"]);
     terminal.wait_for("Plan 1/2 ▸ Check it");
@@ -65,7 +64,6 @@ fn the_panel_follows_the_run_and_returns_on_resume_until_it_is_cleared() {
     terminal.wait_for("- Two lines.");
     terminal.submit("/plan-clear");
     terminal.wait_for_no("Plan 1/2 ▸");
-    terminal.submit("/quit");
-    terminal.wait_for_exit();
+    terminal.quit();
     assert_eq!(home.results(&["-c"], [update(json!([{ "op": "list" }]))]).last().unwrap(), "There is no plan.");
 }

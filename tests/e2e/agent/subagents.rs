@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::{ESCAPE, pid_in};
 use crate::support::*;
 
 const PARENT: &str = "go";
@@ -93,7 +92,7 @@ fn several_run_at_once_up_to_the_limit_and_answer_in_the_order_asked() {
     let parent = (PARENT, vec![three, Reply::text("Done.")]);
     script(&home, [parent, held("0", &gates[0]), held("1", &gates[1]), held("2", &gates[2])]);
     let mut rpc = home.rpc(&[]);
-    rpc.data(json!({ "type": "prompt", "message": PARENT }));
+    rpc.begin(PARENT);
     let last = rpc.wait_until(|record| record["partialResult"]["details"]["number"] == 3);
     assert_eq!(last["partialResult"]["details"]["status"], "waiting");
     let second: usize = prompt_of(&home.server.request(2)).parse().unwrap();
@@ -107,9 +106,7 @@ fn several_run_at_once_up_to_the_limit_and_answer_in_the_order_asked() {
 #[test]
 fn it_may_run_on_another_model_and_what_goes_wrong_is_told_to_the_parent() {
     let home = Home::new();
-    let mut models = home.read_json("~/.pi/agent/models.json");
-    models["providers"]["mock"]["models"].as_array_mut().unwrap().push(json!({ "id": "gpt-5-small" }));
-    home.write("~/.pi/agent/models.json", models.to_string());
+    home.add_model(json!({ "id": "gpt-5-small" }));
     let long = "line\n".repeat(10_000);
     let parent = vec![
         spawn(json!({ "prompt": "small", "model": "small" })),
@@ -126,13 +123,13 @@ fn it_may_run_on_another_model_and_what_goes_wrong_is_told_to_the_parent() {
         [
             (PARENT, parent),
             ("small", vec![Reply::text("Small.")]),
-            ("fails", vec![Reply::text("Half of it.").and_call("bash", json!({ "command": "true" }))]),
+            ("fails", vec![Reply::text("Half of it.").and_bash("true")]),
             ("long", vec![Reply::text(&long)]),
         ],
     );
     home.run(&["-p", PARENT]).success();
     let small = request_of(&home, "small", 0);
-    assert!(small.body["model"] == "gpt-5-small" && small.tool_names().contains(&"apply_patch".into()));
+    assert!(small.body["model"] == "gpt-5-small" && small.has_tool("apply_patch"));
     let told = home.server.last_request().tool_results();
     let causes = [
         "Small.",
@@ -143,7 +140,7 @@ fn it_may_run_on_another_model_and_what_goes_wrong_is_told_to_the_parent() {
         "Give the prompt",
         "has ended (done)",
     ];
-    told.iter().zip(causes).for_each(|(result, cause)| assert!(result.contains(cause), "{cause}: {result}"));
+    assert_each_has(&told, &causes);
     assert!(told[2].starts_with("The subagent failed") && told[2].ends_with("Half of it."));
     let spilled = told[3].split(' ').find(|word| word.ends_with(".md")).unwrap();
     assert!(told[3].len() < 33 * 1024 && home.read(spilled) == long);
@@ -161,8 +158,8 @@ fn stopping_the_parent_stops_them_all_with_their_commands() {
         ],
     );
     let mut rpc = home.rpc(&[]);
-    rpc.data(json!({ "type": "prompt", "message": PARENT }));
-    let pids = [pid_in(&home, "back"), pid_in(&home, "fore")];
+    rpc.begin(PARENT);
+    let pids = [home.pid_in("back"), home.pid_in("fore")];
     rpc.data(json!({ "type": "abort" }));
     wait_until("their commands are gone", || !pids.into_iter().any(is_running));
     let stopped = |entry: &&Value| entry["customType"] == "pim-subagent" && entry["data"]["status"] == "stopped";
@@ -210,13 +207,11 @@ fn one_in_the_background_can_be_steered_and_stopped_and_print_mode_waits_for_it(
 fn a_worktree_keeps_its_changes_apart_and_goes_if_it_has_none() {
     let home = Home::new();
     home.write("cart.py", "old\n");
-    for command in ["init -q", "add .", "commit -qm start"] {
-        home.git(command);
-    }
+    home.commit_all();
     let apart = |prompt: &str| spawn(json!({ "prompt": prompt, "worktree": true }));
     let calls = [
         apart("edit"),
-        Reply::call("write", json!({ "path": "cart.py", "content": "new\n" })),
+        Reply::write("cart.py", "new\n"),
         Reply::text("Edited."),
         apart("look"),
         Reply::bash("cat cart.py"),
@@ -240,7 +235,7 @@ fn a_worktree_keeps_its_changes_apart_and_goes_if_it_has_none() {
 #[test]
 fn its_transcript_opens_while_it_runs_also_from_another_terminal_and_after_a_resume() {
     let (home, gate) = (Home::new(), Gate::default());
-    let looking = Reply::text("Let me look.").and_call("bash", json!({ "command": "echo seen" })).held_by(&gate);
+    let looking = Reply::text("Let me look.").and_bash("echo seen").held_by(&gate);
     script(
         &home,
         [
@@ -269,8 +264,7 @@ fn its_transcript_opens_while_it_runs_also_from_another_terminal_and_after_a_res
     terminal.send(ESCAPE);
     terminal.wait_for_no("Subagents");
     terminal.wait_for("All surveyed.");
-    terminal.submit("/quit");
-    terminal.wait_for_exit();
+    terminal.quit();
 
     let mut terminal = home.terminal(&["-c"]);
     terminal.wait_for("Subagent 1: survey the code");
@@ -284,9 +278,7 @@ fn its_transcript_opens_while_it_runs_also_from_another_terminal_and_after_a_res
 fn a_worktree_stays_for_an_ignored_file_but_not_for_a_cache() {
     let home = Home::new();
     home.write(".gitignore", "out/\n__pycache__/\n");
-    for command in ["init -q", "add .", "commit -qm start"] {
-        home.git(command);
-    }
+    home.commit_all();
     let calls = ["out", "__pycache__"].into_iter().flat_map(|folder| {
         let work = Reply::bash(&format!("mkdir {folder}; echo made > {folder}/file"));
         [spawn(json!({ "prompt": folder, "worktree": true })), work, Reply::text("Made.")]

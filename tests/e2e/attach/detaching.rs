@@ -1,24 +1,27 @@
+//! `/detach`: a run that goes on in the background.
+
 use super::*;
 
 const DETACHING: &str = "Detaching as soon as";
 
-/// Ends a background owner that a failed test leaves behind.
-struct Background(u32);
-
-impl Drop for Background {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            let pid = rustix::process::Pid::from_raw(self.0.cast_signed()).unwrap();
-            _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
-        }
-    }
+fn heir_exists(desk: &Pty) -> bool {
+    let listed = std::process::Command::new("ps").args(["-A", "-o", "ppid=,args="]).output().unwrap();
+    let is_heir = |line: &str| line.trim().starts_with(&format!("{} ", desk.pid())) && line.contains("background");
+    String::from_utf8_lossy(&listed.stdout).lines().any(is_heir)
 }
 
-fn background_after(mut desk: Pty) -> Background {
+/// Asks to detach, and waits for the process that will take the session over.
+fn detach(desk: &mut Pty) {
+    desk.submit("/detach");
+    wait_until("the heir has started", || heir_exists(desk));
+}
+
+/// The background owner that `desk` names as it exits.
+fn background_after(mut desk: Pty) -> Stray {
     assert_eq!(desk.wait_for_exit(), 0);
     let text = desk.text();
     let (_, rest) = text.split_once("in the background, as process ").unwrap_or_else(|| panic!("{text}"));
-    Background(rest.split('.').next().unwrap().parse().unwrap())
+    Stray(rest.split('.').next().unwrap().parse().unwrap())
 }
 
 #[test]
@@ -29,11 +32,10 @@ fn a_detached_run_goes_on_with_its_queue_and_limits_and_can_be_rejoined() {
     echo(&home);
     let mut desk = home.terminal(&["--tools", "bash", "--model", "mock-model", "--api-key", "typed-key", "begin"]);
     desk.wait_for("Step one");
-    let script = start(&home, &["-c", "-p", "afterwards"]);
+    let script = home.start(&["-c", "-p", "afterwards"]);
     desk.wait_for("afterwards");
-    desk.submit("/detach");
+    detach(&mut desk);
     desk.wait_for(DETACHING);
-    wait_until("the heir has started", || heir_exists(&desk));
     first.open();
     let background = background_after(desk);
 
@@ -47,17 +49,11 @@ fn a_detached_run_goes_on_with_its_queue_and_limits_and_can_be_rejoined() {
     back.wait_for("goes on in the other pim");
 
     second.open();
-    assert_eq!(finish(script).success(), "Re: afterwards\n");
-    wait_until("the background owner ends", || !is_running(background.0));
-    assert_eq!((home.read("log").as_str(), home.server.requests().len(), locks(&home)), ("once\n", 3, 0));
+    assert_eq!(Finished::of(script).success(), "Re: afterwards\n");
+    background.wait_for_end();
+    assert_eq!((home.read("log").as_str(), home.server.requests().len(), home.run_files().len()), ("once\n", 3, 0));
     assert!(home.session().iter().all(|entry| entry["customType"] != "pim-cut-short"));
     assert_one_line_of_history(&home);
-}
-
-fn heir_exists(desk: &Pty) -> bool {
-    let listed = std::process::Command::new("ps").args(["-A", "-o", "ppid=,args="]).output().unwrap();
-    let is_heir = |line: &str| line.trim().starts_with(&format!("{} ", desk.pid())) && line.contains("background");
-    String::from_utf8_lossy(&listed.stdout).lines().any(is_heir)
 }
 
 #[test]
@@ -67,9 +63,8 @@ fn stopping_the_run_calls_the_detaching_off() {
     echo(&home);
     let mut desk = home.terminal(&["begin"]);
     desk.wait_for("Step one");
-    desk.submit("/detach");
-    wait_until("the heir has started", || heir_exists(&desk));
-    desk.send("\x1b");
+    detach(&mut desk);
+    desk.send(ESCAPE);
     desk.wait_for("nothing to hand over");
     wait_until("the heir has gone", || !heir_exists(&desk));
     assert_eq!(home.run(&["-c", "-p", "again"]).success(), "Re: again\n");
@@ -93,8 +88,7 @@ fn a_question_in_the_background_waits_for_whoever_returns() {
     home.server.script([Reply::call("propose_plan", json!({ "plan": "1. Tidy up" })), Reply::text("All tidy.")]);
     let mut desk = home.terminal(&["--safety", "plan", "begin"]);
     desk.wait_for("Looking");
-    desk.submit("/detach");
-    wait_until("the heir has started", || heir_exists(&desk));
+    detach(&mut desk);
     gate.open();
     let background = background_after(desk);
     home.server.request(1);
@@ -105,7 +99,7 @@ fn a_question_in_the_background_waits_for_whoever_returns() {
     back.send("y");
     back.wait_for("All tidy.");
     back.submit("/quit");
-    wait_until("the background owner ends", || !is_running(background.0));
+    background.wait_for_end();
 }
 
 #[test]
@@ -118,12 +112,10 @@ fn a_detached_goal_goes_on_through_a_handover() {
     let mut desk = home.terminal(&[]);
     desk.submit("/autogoal Think");
     desk.wait_for("Step one");
-    desk.submit("/detach");
+    detach(&mut desk);
     desk.wait_for(DETACHING);
-    wait_until("the heir has started", || heir_exists(&desk));
     gate.open();
-    let background = background_after(desk);
-    wait_until("the background owner has ended", || !is_running(background.0));
+    background_after(desk).wait_for_end();
     assert_eq!(home.session_files().len(), 2);
     assert!(json!(home.session()).to_string().contains("Ended afresh."));
 }
@@ -131,11 +123,9 @@ fn a_detached_goal_goes_on_through_a_handover() {
 /// Detaches from a run that is held by `gate`, and waits until the background owner has finished it.
 fn detach_and_finish(mut desk: Pty, gate: &Gate) {
     desk.wait_for("Step one");
-    desk.submit("/detach");
-    wait_until("the heir has started", || heir_exists(&desk));
+    detach(&mut desk);
     gate.open();
-    let background = background_after(desk);
-    wait_until("the background owner has ended", || !is_running(background.0));
+    background_after(desk).wait_for_end();
 }
 
 #[test]
@@ -153,13 +143,12 @@ fn limits_outlast_the_background_owner_until_a_terminal_has_had_them() {
 
     let mut back = home.terminal(&["-c"]);
     back.wait_for("left with: tools, safety.");
-    home.server.then(Reply::call("write", json!({ "path": "new.txt", "content": "a" })));
+    home.server.then(Reply::write("new.txt", "a"));
     back.submit("write it");
     back.wait_for("y yes");
     back.send("y");
     back.wait_for("Re: write it");
-    back.submit("/quit");
-    assert_eq!(back.wait_for_exit(), 0);
+    back.quit();
     assert!(tools_with(&[]).contains(&"bash".into()));
 }
 
@@ -201,15 +190,13 @@ fn detaching_stops_a_job_only_if_the_user_agrees_and_the_model_is_told() {
     let mut desk = home.terminal(&["begin"]);
     desk.wait_for("Step one");
     // The job starts after the command is given.
-    desk.submit("/detach");
-    wait_until("the heir has started", || heir_exists(&desk));
+    detach(&mut desk);
     gates[0].open();
     desk.wait_for("Detaching stops 1 job");
     desk.wait_for("Step two");
     desk.send("\r");
     desk.wait_for_no("Detaching stops");
-    wait_until("the job has started", || std::fs::read(home.file("pid")).is_ok_and(|pid| !pid.is_empty()));
-    let pid = home.read("pid").trim().parse().unwrap();
+    let pid = home.pid_in("pid");
     assert!(is_running(pid));
 
     wait_until("the first heir has left", || !heir_exists(&desk));
@@ -218,8 +205,8 @@ fn detaching_stops_a_job_only_if_the_user_agrees_and_the_model_is_told() {
     desk.send("\x1b[B\r");
     wait_until("the heir has started", || heir_exists(&desk));
     gates[1].open();
-    let _background = background_after(desk);
-    let told = home.server.request(2).texts_of("user").pop().unwrap();
+    background_after(desk).wait_for_end();
+    let told = home.server.request(2).last_prompt();
     assert!(told.starts_with("Job 1 ended with the pim that ran it: stopped") && !is_running(pid), "{told}");
 }
 

@@ -1,12 +1,13 @@
+//! A second process that joins a session's owner.
+
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pim::config::{Config, Options};
+use pim::config::Options;
 use pim::hub::{Hub, Live};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
 use super::*;
 
@@ -27,8 +28,7 @@ fn a_second_terminal_sees_the_live_reply_and_steers_it() {
     desk.wait_for("Re: turn left");
     other.wait_for("Re: turn left");
 
-    other.submit("/quit");
-    assert_eq!(other.wait_for_exit(), 0);
+    other.quit();
     desk.submit(" is still here");
     desk.wait_for("Re: my draft is still here");
     assert_one_line_of_history(&home);
@@ -96,7 +96,7 @@ fn stricter_limits_than_the_owners_are_refused() {
     home.run(&["-c", "-xt", "write", "-p", "same"]).success();
     let looser = home.run(&["-c", "--thinking", "high", "-p", "looser"]);
     assert!(looser.success() == "Re: looser\n" && looser.stderr.contains("keeps its model"), "{looser:?}");
-    assert!(!home.server.last_request().tool_names().contains(&"write".to_owned()));
+    assert!(!home.server.last_request().has_tool("write"));
 }
 
 #[test]
@@ -110,12 +110,12 @@ fn a_stalled_guest_holds_nobody_up_and_is_not_buffered_for() {
     owner.data(json!({ "type": "follow_up", "message": "second" }));
     gate.open();
     stalled.wait_for("turn_end");
-    kill_process(Pid::from_child(&stalled.child), Signal::STOP).unwrap();
+    send_signal(stalled.child.id(), Signal::STOP);
     owner.data(json!({ "type": "follow_up", "message": "flood" }));
     more.open();
     owner.wait_for("agent_settled");
 
-    kill_process(Pid::from_child(&stalled.child), Signal::CONT).unwrap();
+    send_signal(stalled.child.id(), Signal::CONT);
     assert_eq!(stalled.wait_for("agent_settled")["aborted"], false);
     assert!(!stalled.kinds().contains(&"agent_end"), "the owner kept every event");
     stalled.prompt("awake");
@@ -142,10 +142,10 @@ fn another_version_is_refused_on_either_side() {
 
     std::fs::remove_file(&socket).unwrap();
     let newer = UnixListener::bind(&socket).unwrap();
-    let script = start(&home, &["-c", "-p", "hello"]);
+    let script = home.start(&["-c", "-p", "hello"]);
     let (mut connection, _) = newer.accept().unwrap();
     connection.write_all(other_version.as_bytes()).unwrap();
-    let run = finish(script);
+    let run = Finished::of(script);
     assert!(run.failure().contains("version 99.0.0") && run.stderr.contains("--fork"), "{run:?}");
     gate.open();
     assert_eq!(owner.wait_for("agent_settled")["aborted"], false);
@@ -160,8 +160,7 @@ fn the_socket_is_private_and_short_however_deep_the_home() {
     let mut owner = home.rpc(&[]);
     owner.prompt("first");
     let socket = socket_of(&home);
-    let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
-    assert_eq!((mode(&socket), mode(socket.parent().unwrap())), (0o600, 0o700));
+    assert_eq!((mode_of(&socket), mode_of(socket.parent().unwrap())), (0o600, 0o700));
     assert_eq!(home.run(&["-c", "-p", "second"]).success(), "Re: second\n");
     owner.finish();
     assert!(!socket.parent().unwrap().exists());
@@ -170,7 +169,7 @@ fn the_socket_is_private_and_short_however_deep_the_home() {
 #[tokio::test]
 async fn the_list_of_open_sessions_follows_other_processes() {
     let home = Home::new();
-    let config = Config::load(home.project.clone(), home.env.iter().collect(), Options::default());
+    let config = home.config(Options::default());
     let mut live = Hub::new(Arc::new(config), Default::default(), true, || panic!("nothing is opened")).live().unwrap();
     let mut until = async |holds: &dyn Fn(&[Live]) -> bool| {
         tokio::time::timeout(PATIENCE, live.wait_for(|list| holds(list))).await.unwrap().unwrap();

@@ -1,17 +1,19 @@
+//! Scripted runs in a session that another process owns.
+
 use super::*;
 
 #[test]
 fn scripts_queue_in_a_busy_session_and_each_prints_its_own_answer() {
     let home = Home::new();
     let (mut owner, gate) = busy_owner(&home, &[]);
-    let one = start(&home, &["-c", "-p", "one"]);
+    let one = home.start(&["-c", "-p", "one"]);
     wait_for_queue(&mut owner, &["one"]);
-    let two = start(&home, &["-c", "--mode", "json", "two"]);
+    let two = home.start(&["-c", "--mode", "json", "two"]);
     wait_for_queue(&mut owner, &["one", "two"]);
     owner.data(json!({ "type": "follow_up", "message": "three" }));
     gate.open();
-    assert_eq!(finish(one).success(), "Re: one\n");
-    let two = finish(two);
+    assert_eq!(Finished::of(one).success(), "Re: one\n");
+    let two = Finished::of(two);
     assert!(
         two.success().contains("Re: two")
             && !["Re: one", "three\"}", "Thinking"].iter().any(|other| two.stdout.contains(other)),
@@ -28,12 +30,12 @@ fn a_script_that_owns_the_session_stays_for_its_guests() {
     let (home, gate) = (Home::new(), Gate::default());
     home.server.then(Reply::text("Mine.").held_by(&gate));
     echo(&home);
-    let owner = start(&home, &["-p", "first"]);
+    let owner = home.start(&["-p", "first"]);
     home.server.request(0);
     let mut guest = guest(&home, &[]);
     guest.data(json!({ "type": "follow_up", "message": "second" }));
     gate.open();
-    assert_eq!(finish(owner).success(), "Mine.\n");
+    assert_eq!(Finished::of(owner).success(), "Mine.\n");
     assert_eq!(guest.wait_for("agent_settled")["aborted"], false);
     assert_eq!(home.server.last_request().texts_of("user"), ["first", "second"]);
 }
@@ -43,13 +45,13 @@ fn scripts_that_start_together_never_interleave() {
     let home = Home::new();
     echo(&home);
     home.run(&["-p", "first"]).success();
-    let scripts = ["a", "b", "c", "d"].map(|prompt| (prompt, start(&home, &["-c", "-p", prompt])));
+    let scripts = ["a", "b", "c", "d"].map(|prompt| (prompt, home.start(&["-c", "-p", prompt])));
     for (prompt, script) in scripts {
-        assert_eq!(finish(script).success(), format!("Re: {prompt}\n"));
+        assert_eq!(Finished::of(script).success(), format!("Re: {prompt}\n"));
     }
     assert_eq!(home.server.last_request().texts_of("user").len(), 5);
     assert_one_line_of_history(&home);
-    assert_eq!(locks(&home), 0);
+    assert_eq!(home.run_files().len(), 0);
 }
 
 #[test]
@@ -57,10 +59,10 @@ fn a_prompt_that_never_gets_its_turn_is_an_error() {
     for (command, reason) in [("clear_queue", "took the prompt back"), ("abort", "still in the session's queue")] {
         let home = Home::new();
         let (mut owner, gate) = busy_owner(&home, &[]);
-        let script = start(&home, &["-c", "-p", "mine"]);
+        let script = home.start(&["-c", "-p", "mine"]);
         wait_for_queue(&mut owner, &["mine"]);
         owner.data(json!({ "type": command }));
-        let run = finish(script);
+        let run = Finished::of(script);
         gate.open();
         assert!(run.failure().contains(reason) && run.stdout.is_empty(), "{run:?}");
     }
@@ -71,7 +73,7 @@ fn a_queued_script_runs_its_prompt_itself_if_the_owner_goes() {
     for is_killed in [true, false] {
         let home = Home::new();
         let (mut owner, _gate) = busy_owner(&home, &[]);
-        let script = start(&home, &["-c", "-p", "mine"]);
+        let script = home.start(&["-c", "-p", "mine"]);
         wait_for_queue(&mut owner, &["mine"]);
         if is_killed {
             // By this answer the script has been told that its prompt is queued.
@@ -79,7 +81,7 @@ fn a_queued_script_runs_its_prompt_itself_if_the_owner_goes() {
             owner.child.kill().unwrap();
         }
         owner.finish();
-        assert_eq!(finish(script).success(), "Re: mine\n");
+        assert_eq!(Finished::of(script).success(), "Re: mine\n");
         assert_eq!(home.server.requests().len(), 2);
     }
 }

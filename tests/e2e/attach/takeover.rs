@@ -1,3 +1,5 @@
+//! What becomes of a session when its owner goes.
+
 use super::*;
 
 #[test]
@@ -35,7 +37,7 @@ fn one_of_several_guests_takes_over_and_the_limits_stay() {
     }
     assert_eq!(home.server.requests().len(), 3);
     assert_one_line_of_history(&home);
-    assert_eq!(locks(&home), 0);
+    assert_eq!(home.run_files().len(), 0);
 }
 
 #[test]
@@ -45,5 +47,5 @@ fn a_run_that_died_with_nobody_attached_is_marked_once() {
     drop(guest(&home, &[]));
     assert_eq!(guest(&home, &[]).finish(), Some(0));
     assert_eq!(home.session().iter().filter(|entry| entry["customType"] == "pim-cut-short").count(), 1);
-    assert_eq!((home.server.requests().len(), locks(&home)), (1, 0));
+    assert_eq!((home.server.requests().len(), home.run_files().len()), (1, 0));
 }

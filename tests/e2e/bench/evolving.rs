@@ -1,3 +1,5 @@
+//! `pim bench evolve`.
+
 use super::*;
 
 fn is_evolver(request: &Request) -> bool {
@@ -69,8 +71,7 @@ fn no_agent_can_read_a_grader() {
         format!("grep -ac 'pay,3' {}", env!("CARGO_BIN_EXE_pim")),
         "echo 'cp $TASK_DIR/grade.sh ~/open/' > mine.sh".to_owned(),
     ];
-    let measured =
-        commands.iter().fold(Reply::text(""), |reply, command| reply.and_call("bash", json!({ "command": command })));
+    let measured = commands.iter().fold(Reply::text(""), |reply, command| reply.and_bash(command));
     let evolver = Reply::call("read", json!({ "path": "rounds/0/tasks/own/trace.md" }))
         .and_call("read", json!({ "path": grader }))
         .and_call("grep", json!({ "pattern": "answer", "glob": "~/tasks/**", "outputMode": "content" }))
@@ -82,9 +83,9 @@ fn no_agent_can_read_a_grader() {
 
     let requests = home.server.requests();
     let (by_measured, by_evolver) = (requests[1].tool_results(), requests[3].tool_results());
-    assert!(by_measured[..3].iter().all(|result| result.contains("Permission denied")), "{by_measured:#?}");
+    assert_each_has(&by_measured[..3], &["Permission denied"; 3]);
     assert!(by_evolver[0].contains("mine.sh"), "{by_evolver:#?}");
-    assert!(by_evolver[1..4].iter().all(|result| result.contains("The sandbox")), "{by_evolver:#?}");
+    assert_each_has(&by_evolver[1..4], &["The sandbox"; 3]);
     assert_eq!(requests[3].tool_names(), ["read", "write", "edit", "glob", "grep"]);
     assert!(requests.iter().all(|request| !request.text.contains(SECRET)));
     assert!(!home.file("~/open/grade.sh").exists() && home.read(grader).contains(SECRET));

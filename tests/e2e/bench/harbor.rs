@@ -1,3 +1,5 @@
+//! The adapter in `benches/terminal_bench`, under the real Harbor.
+
 use super::*;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -56,5 +58,5 @@ fn harbor_runs_pim_and_gets_a_reward_token_counts_and_a_trajectory() {
 
     let request = home.server.request(0);
     assert!(request.headers["authorization"] == "Bearer made-up-key" && request.text.contains(":4321"));
-    assert!(!request.tool_names().contains(&"subagent".to_owned()));
+    assert!(!request.has_tool("subagent"));
 }

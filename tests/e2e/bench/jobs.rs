@@ -1,3 +1,5 @@
+//! A bench job in the background, and `/bench`.
+
 use super::*;
 
 #[test]
@@ -20,8 +22,7 @@ fn the_slash_command_shows_progress_and_then_the_table() {
     let (home, gate) = (Home::new(), Gate::default());
     add_task(&home, "easy", "Answer.", "true");
     home.server.then(Reply::text("Done.").held_by(&gate));
-    let mut terminal = home.terminal(&[]);
-    terminal.wait_for("mock-model");
+    let mut terminal = home.open_terminal(&[]);
     terminal.submit("/bench run --from ~/tasks");
     terminal.wait_for("bench: task 1/1 easy");
     gate.open();
@@ -31,8 +32,7 @@ fn the_slash_command_shows_progress_and_then_the_table() {
 #[test]
 fn a_task_has_no_bench_of_its_own() {
     let answers = |home: &Home, flags: &[&str], expected: &str| {
-        let mut terminal = home.terminal(flags);
-        terminal.wait_for("mock-model");
+        let mut terminal = home.open_terminal(flags);
         terminal.submit("/bench status");
         terminal.wait_for(expected);
     };

@@ -1,3 +1,5 @@
+//! `pim bench`, and the adapter for Harbor.
+
 mod evolving;
 mod harbor;
 mod jobs;

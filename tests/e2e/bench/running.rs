@@ -1,3 +1,5 @@
+//! `pim bench run`, and pim's own tasks.
+
 use super::*;
 
 /// For each of pim's tasks, words from its title and a command that solves it.
@@ -6,7 +8,7 @@ const SOLUTIONS: &str = include_str!("solutions.txt");
 #[test]
 fn every_grader_fails_the_untouched_workspace_and_passes_the_solution() {
     let home = Home::new();
-    home.server.respond(|_| Reply::text("It is all done.").into());
+    home.server.always(Reply::text("It is all done."));
     let printed = words(home.run(&["bench", "run"]).success());
     assert!(printed.contains("All 0 of 10 pass 0.00"), "{printed}");
     assert!(results(&home).iter().all(|result| result["status"] == "fail"), "{printed}");
@@ -74,14 +76,13 @@ fn a_task_that_hangs_is_ended_with_all_its_processes_and_still_graded() {
 fn a_silent_model_is_a_prompt_timeout_and_a_refusal_is_an_error() {
     let home = Home::new();
     add_task(&home, "quiet", "Answer.", "no-such-program");
-    let never = Gate::default();
-    home.server.respond(move |_| Raw { gate: Some((0, never.clone())), ..Raw::events("") }.into());
+    home.server.always(Raw::events("").stalled_after(0));
     let run = home.run(&["bench", "run", "--from", "~/tasks", "--prompt-timeout", "1"]);
     assert!(run.code == Some(1) && words(&run.stdout).contains("nothing was measured"), "{run:?}");
     let result = &results(&home)[0];
     assert_eq!((&result["agent_status"], &result["status"]), (&json!("prompt_timeout"), &json!("grader_error")));
 
-    home.server.respond(|_| Raw::error(401, "the key is wrong").into());
+    home.server.always(Raw::error(401, "the key is wrong"));
     let printed = words(&home.run(&["bench", "run", "--from", "~/tasks"]).stdout);
     assert!(results(&home)[0]["agent_status"] == "error" && printed.contains("the key is wrong"), "{printed}");
 }

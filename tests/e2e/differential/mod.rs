@@ -9,6 +9,20 @@ use std::process::Command;
 
 use crate::support::*;
 
+/// Makes a test of each scenario.
+macro_rules! same_as_pi {
+    ($($name:ident),* $(,)?) => {
+        mod same_as_pi {
+            $(#[test]
+            #[ignore = "needs Pi and Node"]
+            fn $name() {
+                $crate::differential::compare(super::$name);
+            })*
+        }
+    };
+}
+use same_as_pi;
+
 /// One program's go at a scenario.
 pub struct Trial {
     pub home: Home,

@@ -40,8 +40,7 @@ const IDS: [&str; 10] = [
 pub fn describe(home: &Home, records: Vec<Value>) -> String {
     let read = |file| std::fs::read_to_string(file).unwrap();
     let stored = home.session_files().into_iter().map(read).collect::<String>();
-    let mut all: Vec<Value> =
-        records.into_iter().chain(stored.lines().map(|line| serde_json::from_str(line).unwrap())).collect();
+    let mut all = [records, parse_lines(&stored)].concat();
     // Calls that run side by side may end in any order.
     let ends = |record: &Value| record["type"] == "tool_execution_end";
     all.chunk_by_mut(|a, b| ends(a) && ends(b)).for_each(|run| run.sort_by_key(|end| end["toolCallId"].to_string()));

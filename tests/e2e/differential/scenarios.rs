@@ -1,21 +1,9 @@
 //! The scripts that both programs run.
 
-use super::{Trial, compare};
+use super::{Trial, same_as_pi};
 use crate::support::*;
 
-macro_rules! scenarios {
-    ($($name:ident),* $(,)?) => {
-        mod same_as_pi {
-            $(#[test]
-            #[ignore = "needs Pi"]
-            fn $name() {
-                super::compare(super::$name);
-            })*
-        }
-    };
-}
-
-scenarios!(
+same_as_pi!(
     plain_reply,
     thinking_on_messages,
     thinking_on_responses,
@@ -65,26 +53,23 @@ fn ask(rpc: &mut JsonLines, kind: &str) -> Value {
 }
 
 fn hello(trial: &Trial) {
-    trial.home.server.respond(|_| Reply::text("Hello.").into());
+    trial.home.server.always(Reply::text("Hello."));
 }
 
 /// Sends a prompt, and returns once `reply` has begun. The rest of it waits for the gate.
 fn begin(rpc: &mut JsonLines, home: &Home, reply: Reply, rest: &[Reply]) -> Gate {
     let gate = Gate::default();
     home.server.then(reply.held_by(&gate)).script(rest.to_vec());
-    rpc.data(json!({ "type": "prompt", "message": "start" }));
+    rpc.begin("start");
     rpc.wait_until(|record| record["assistantMessageEvent"]["delta"].as_str().is_some_and(|delta| !delta.is_empty()));
     gate
 }
 
 fn add_models(trial: &Trial) {
-    let mut models = trial.home.read_json("~/.pi/agent/models.json");
-    let list = models["providers"]["mock"]["models"].as_array_mut().unwrap();
-    list.push(json!({ "id": "mock-thinker", "reasoning": true, "cost": { "input": 1, "output": 2, "cacheRead": 0, "cacheWrite": 0 } }));
-    list.push(
+    trial.home.add_model(json!({ "id": "mock-thinker", "reasoning": true, "cost": { "input": 1, "output": 2, "cacheRead": 0, "cacheWrite": 0 } }));
+    trial.home.add_model(
         json!({ "id": "mock-wizard", "reasoning": true, "thinkingLevelMap": { "minimal": null, "xhigh": "xhigh" } }),
     );
-    trial.home.write("~/.pi/agent/models.json", models.to_string());
 }
 
 fn plain_reply(trial: &mut Trial) {
@@ -143,7 +128,7 @@ fn failing_calls(trial: &mut Trial) {
 
 fn edit_and_write(trial: &mut Trial) {
     trial.home.server.script([
-        Reply::call("write", json!({ "path": "src/a.txt", "content": "one\ntwo\n" })),
+        Reply::write("src/a.txt", "one\ntwo\n"),
         Reply::call("edit", json!({ "path": "src/a.txt", "edits": [{ "oldText": "two", "newText": "2" }] })),
         Reply::text("Done."),
     ]);
@@ -192,7 +177,7 @@ fn follow_ups(trial: &mut Trial) {
     trial.rpc(&[], |rpc, home| {
         for mode in ["one-at-a-time", "all"] {
             rpc.data(json!({ "type": "set_follow_up_mode", "mode": mode }));
-            home.server.respond(|_| Reply::text("Next.").into());
+            home.server.always(Reply::text("Next."));
             let gate = begin(rpc, home, Reply::bash("true"), &[]);
             rpc.data(json!({ "type": "follow_up", "message": "then this" }));
             rpc.data(json!({ "type": "prompt", "message": "and this", "streamingBehavior": "followUp" }));
@@ -236,7 +221,7 @@ fn abort_while_streaming(trial: &mut Trial) {
 fn abort_during_a_command(trial: &mut Trial) {
     trial.home.server.then(Reply::bash("echo begun; sleep 600"));
     trial.rpc(&[], |rpc, _| {
-        rpc.data(json!({ "type": "prompt", "message": "go" }));
+        rpc.begin("go");
         rpc.wait_until(|record| record["partialResult"].to_string().contains("begun"));
         ask(rpc, "abort");
     });
@@ -252,7 +237,7 @@ fn retry_then_success(trial: &mut Trial) {
 }
 
 fn retries_exhausted(trial: &mut Trial) {
-    trial.home.server.respond(|_| Raw::error(500, "internal server error").into());
+    trial.home.server.always(Raw::error(500, "internal server error"));
     trial.json(&["go"]);
 }
 
@@ -265,7 +250,7 @@ fn retry_aborted(trial: &mut Trial) {
     trial.home.set("retry", json!({ "baseDelayMs": 50_000 }));
     trial.home.server.then(Raw::error(503, "overloaded"));
     trial.rpc(&[], |rpc, _| {
-        rpc.data(json!({ "type": "prompt", "message": "go" }));
+        rpc.begin("go");
         rpc.wait_for("entry_appended");
         rpc.send(&json!({ "type": "abort_retry" }));
         rpc.wait_for("agent_settled");
@@ -290,7 +275,7 @@ fn refused_key(trial: &mut Trial) {
 
 /// Two exchanges, of which a compaction keeps the second.
 fn two_long_exchanges(rpc: &mut JsonLines, home: &Home, last: Step) {
-    home.server.then(Reply::text("One.")).then(last).respond(|_| Reply::text("A summary.").into());
+    home.server.then(Reply::text("One.")).then(last).always(Reply::text("A summary."));
     rpc.prompt(&"first ".repeat(5000));
     rpc.prompt(&"second ".repeat(500));
 }

@@ -1,18 +1,16 @@
 //! Signals, crashes and files that cannot be written.
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
 use crate::support::*;
 
 /// A run that is inside a command, and that command's process id.
 fn mid_command(home: &Home) -> (JsonLines, u32) {
     home.server.then(Reply::bash("echo $$ > pid; echo begun; exec sleep 600"));
-    let mut command = home.pim(&["--mode", "json", "go"]);
-    command.stdin(std::process::Stdio::null());
-    let mut run = JsonLines::spawn(command);
+    let mut run = JsonLines::spawn(home.pim(&["--mode", "json", "go"]));
     drop(run.child.stdin.take());
     run.wait_until(|record| record["partialResult"].to_string().contains("begun"));
-    (run, home.read("pid").trim().parse().unwrap())
+    (run, home.pid_in("pid"))
 }
 
 #[test]
@@ -20,7 +18,7 @@ fn a_signal_ends_the_command_saves_the_session_and_sets_the_exit_code() {
     for (signal, code) in [(Signal::HUP, 129), (Signal::INT, 130), (Signal::TERM, 143)] {
         let home = Home::new();
         let (mut run, command) = mid_command(&home);
-        kill_process(Pid::from_child(&run.child), signal).unwrap();
+        send_signal(run.child.id(), signal);
         assert_eq!(run.finish(), Some(code));
         wait_until("the command has ended", || !is_running(command));
         assert!(home.session().iter().any(|entry| entry["message"]["role"] == "toolResult"));
@@ -33,7 +31,7 @@ fn after_a_kill_the_model_hears_that_the_command_may_have_had_effects() {
     let (mut run, command) = mid_command(&home);
     run.child.kill().unwrap();
     run.child.wait().unwrap();
-    _ = kill_process(Pid::from_raw(command.cast_signed()).unwrap(), Signal::KILL);
+    wait_until("the command has ended", || !is_running(command));
     home.server.then(Reply::text("I will check."));
     home.run(&["-c", "-p", "go on"]).success();
     let results = home.server.last_request().tool_results();

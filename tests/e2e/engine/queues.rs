@@ -6,7 +6,7 @@ use crate::support::*;
 fn mid_reply(home: &Home, first: Reply) -> (JsonLines, Gate) {
     let (mut rpc, gate) = (home.rpc(&[]), Gate::default());
     home.server.then(first.held_by(&gate));
-    rpc.data(json!({ "type": "prompt", "message": "start" }));
+    rpc.begin("start");
     rpc.wait_until(|record| record["assistantMessageEvent"]["delta"].is_string());
     (rpc, gate)
 }
@@ -43,10 +43,10 @@ fn abort_keeps_the_fragment_and_the_queue() {
 #[test]
 fn abort_during_a_command_answers_every_call_and_runs_no_more() {
     let home = Home::new();
-    let reply = Reply::bash("echo begun; sleep 600").and_call("bash", json!({ "command": "touch second" }));
+    let reply = Reply::bash("echo begun; sleep 600").and_bash("touch second");
     home.server.script([reply, Reply::text("Fine.")]);
     let mut rpc = home.rpc(&[]);
-    rpc.data(json!({ "type": "prompt", "message": "start" }));
+    rpc.begin("start");
     rpc.wait_until(|record| record["partialResult"].to_string().contains("begun"));
     rpc.data(json!({ "type": "abort" }));
     rpc.prompt("again");

@@ -9,7 +9,7 @@ fn the_wait_is_the_one_that_the_server_asks_for() {
     let home = Home::new();
     home.server.then(Raw::error(429, "slow down").header("retry-after", "30"));
     let mut rpc = home.rpc(&[]);
-    rpc.data(json!({ "type": "prompt", "message": "go" }));
+    rpc.begin("go");
     assert_eq!(rpc.wait_for("auto_retry_start")["delayMs"], 30_000);
     rpc.data(json!({ "type": "abort" }));
     assert!(rpc.kinds().ends_with(&["auto_retry_end", "agent_settled", "response"]), "{:?}", rpc.kinds());
@@ -45,7 +45,7 @@ fn waits_double_and_the_count_starts_again_after_a_success() {
 #[test]
 fn exhausted_retries_give_the_reason_once() {
     let home = Home::new();
-    home.server.respond(|_| Raw::error(503, "the moon is down").into());
+    home.server.always(Raw::error(503, "the moon is down"));
     let run = home.run(&["-p", "go"]);
     assert_eq!(run.failure().matches("the moon is down").count(), 1, "{run:?}");
     assert_eq!((run.stdout.as_str(), home.server.requests().len()), ("", 4));
@@ -53,10 +53,10 @@ fn exhausted_retries_give_the_reason_once() {
 
 fn with_fallbacks(patterns: Value) -> Home {
     let home = Home::new();
-    let mut models = home.read_json("~/.pi/agent/models.json");
-    models["providers"]["spare"] = models["providers"]["mock"].clone();
-    models["providers"]["spare"]["models"] = json!([{ "id": "second" }, { "id": "third" }]);
-    home.write("~/.pi/agent/models.json", models.to_string());
+    home.edit_json("~/.pi/agent/models.json", |models| {
+        models["providers"]["spare"] = models["providers"]["mock"].clone();
+        models["providers"]["spare"]["models"] = json!([{ "id": "second" }, { "id": "third" }]);
+    });
     home.write("~/.pim/settings.json", json!({ "fallbackModels": patterns }).to_string());
     home
 }
@@ -91,7 +91,7 @@ fn a_fault_of_the_users_own_goes_to_no_fallback() {
 #[test]
 fn a_fallback_that_names_no_model_is_reported_when_it_is_needed() {
     let home = with_fallbacks(json!(["spare/fourth"]));
-    home.server.respond(|_| Raw::error(503, "down").into());
+    home.server.always(Raw::error(503, "down"));
     let run = home.run(&["-p", "go"]);
     assert!(run.failure().contains("fallbackModels") && run.stderr.contains("spare/fourth"), "{run:?}");
 }

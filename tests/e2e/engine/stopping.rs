@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use pim::config::{Config, Options};
+use pim::config::Options;
 use pim::engine::{Launch, Parts, Tool, ToolContext};
 use pim::hub::{Hub, Target};
 use pim::llm::wire::Wire;
@@ -46,7 +46,7 @@ impl Tool for Stuck {
 #[tokio::test]
 async fn a_run_stops_although_its_tool_never_answers() {
     let home = Home::new();
-    let config = Config::load(home.project.clone(), home.env.iter().collect(), Options::default());
+    let config = home.config(Options::default());
     let hub = Hub::new(config.into(), Launch::default(), true, || Parts {
         tools: ["look", "change"].into_iter().map(|name| Arc::new(Stuck(name)) as Arc<dyn Tool>).collect(),
         features: Vec::new(),

@@ -75,7 +75,11 @@ fn a_tool_that_is_out_cannot_be_called_by_name_or_through_its_variant() {
         home.server.script([Reply::bash("touch made").and_call("apply_patch", patch.clone()), Reply::text("Done.")]);
         home.run(&[&flags[..], &["-p", "go"]].concat()).success();
         assert!(!home.file("made").exists(), "{flags:?}");
-        assert!(home.server.last_request().tool_results().iter().all(|result| result.starts_with("There is no tool")));
+        let results = home.server.last_request().tool_results();
+        assert!(
+            results.len() == 2 && results.iter().all(|result| result.starts_with("There is no tool")),
+            "{results:?}"
+        );
     }
 }
 
@@ -84,7 +88,7 @@ fn a_mistyped_or_mixed_list_is_reported() {
     let home = Home::new();
     assert!(home.run(&["--tools", "read,+bash", "-p", "go"]).failure().contains("not both"));
     assert!(home.run(&["--tools", "+g*", "-p", "go"]).failure().contains("--exclude-tools"));
-    home.server.respond(|_| Reply::text("Hello.").into());
+    home.server.always(Reply::text("Hello."));
     for flags in [["--tools", "raed"], ["--tools", "-raed"], ["-xt", "raed"]] {
         assert!(home.run(&[&flags[..], &["-p", "go"]].concat()).stderr.contains("Did you mean \"read\"?"), "{flags:?}");
     }

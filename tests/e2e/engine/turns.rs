@@ -6,7 +6,7 @@ use crate::support::*;
 fn each_entry_is_on_disk_before_the_next_step_starts() {
     let home = Home::new();
     let count = r#"grep -c '"role":' "$PI_SESSION_FILE""#;
-    home.server.script([Reply::bash(count).and_call("bash", json!({ "command": count })), Reply::text("Done.")]);
+    home.server.script([Reply::bash(count).and_bash(count), Reply::text("Done.")]);
     assert_eq!(home.run(&["-p", "count"]).success(), "Done.\n");
     let seen: Vec<String> = home
         .server

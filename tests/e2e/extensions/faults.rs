@@ -69,7 +69,7 @@ fn one_that_blocks_is_shown_and_the_run_can_be_stopped_and_the_host_replaced() {
     terminal.wait_for("up at startup");
     terminal.submit("go");
     terminal.wait_for("stuck.js is blocked");
-    terminal.send("\x1b");
+    terminal.send(ESCAPE);
     wait_until("the call has its result", || {
         home.session().iter().any(|entry| entry["message"]["role"] == "toolResult")
     });

@@ -1,7 +1,8 @@
-//! Pi's extensions under pim alone: finding them, and what happens when they fail. `differential` compares with Pi.
+//! Pi's extensions under pim alone: how they load, run and fail. `differential` compares with Pi.
 
 mod faults;
 mod loading;
+mod running;
 
 use crate::support::*;
 

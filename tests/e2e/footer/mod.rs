@@ -2,7 +2,7 @@
 
 use git2::{Repository, RepositoryInitOptions};
 
-use crate::support::{Home, Reply, json};
+use crate::support::*;
 
 fn repository(home: &Home) -> Repository {
     Repository::init_opts(&home.project, RepositoryInitOptions::new().initial_head("trunk").unwrap()).unwrap()
@@ -36,7 +36,7 @@ fn the_speed_report_comes_only_when_turned_on() {
         first["message"].as_str().map(str::to_owned)
     };
     assert_eq!(reports(), None);
-    home.write("~/.pim/settings.json", json!({ "extensions": { "toggles": { "tps": true } } }).to_string());
+    home.toggle("tps", true);
     let report = reports().unwrap();
     assert!(report.contains("prefill") && report.contains("first token"), "{report}");
 }

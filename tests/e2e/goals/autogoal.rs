@@ -9,7 +9,7 @@ fn results(home: &Home) -> Vec<String> {
 }
 
 #[test]
-fn unused_it_is_in_neither_the_prompt_nor_the_session() {
+fn with_no_goal_nothing_of_it_is_in_the_prompt_or_the_session() {
     let home = Home::new();
     home.server.then(Reply::text("Hello."));
     home.run(&["-p", "Write notes.md"]).success();
@@ -37,20 +37,21 @@ fn a_false_claim_is_refused_until_the_evidence_follows_the_last_edit() {
     assert_has(&results[5], "this check does not count");
     assert_eq!(results[6], results[4]);
     assert_has(&results[11], "Files have changed since the last check");
-    assert_has(&last_prompt(&home.server.last_request()), "automatic turn 1 of 12");
+    assert_has(&home.server.last_request().last_prompt(), "automatic turn 1 of 12");
     assert_has(&results[13], "The goal is complete");
     assert_eq!(events(&home).last().unwrap(), "complete");
 
     home.server.then(Reply::text("Hello."));
     home.run(&["-c", "-p", "Thanks"]).success();
     let request = home.server.last_request();
-    assert!(!request.system().contains("<goal>") && !request.tool_names().contains(&"autogoal".into()));
+    assert!(!request.system().contains("<goal>") && !request.has_tool("autogoal"));
 }
 
 #[test]
 fn in_a_repository_changes_by_any_program_count_and_a_checks_own_do_not() {
     let home = committed_project();
     home.write("change.sh", "echo 42 > answer.txt");
+    // The clock that stamps files runs a tick behind, so the log must not be written at once.
     home.write("check.sh", "sleep 0.05; date > check.log; grep -qx 42 answer.txt");
     let (change, check) = (|| Reply::bash("sh change.sh"), || Reply::bash(CHECK));
     home.server.script([change(), check(), op("complete"), Reply::bash("rm change.sh"), read(), op("complete")]);
@@ -179,7 +180,7 @@ fn in_the_terminal_it_waits_while_the_user_types_and_escape_pauses_it() {
 
     terminal.send("\x7f\x7f\x7f");
     terminal.wait_for("Onwards.");
-    terminal.send("\x1b");
+    terminal.send(ESCAPE);
     terminal.wait_for("goal paused");
     assert_eq!(home.server.requests().len(), 2);
 }

@@ -20,12 +20,12 @@ fn a_deadline_leaves_the_requested_file_in_place() {
     let mut count = 0;
     home.server.respond(move |request| {
         count += 1;
-        match last_prompt(request).contains("Finish now") {
+        match request.last_prompt().contains("Finish now") {
             _ if request.tool_results().last().is_some_and(|result| result.contains("report.md")) => {
                 Reply::text("Done.")
             }
-            true => Reply::call("write", json!({ "path": "out/report.md", "content": "So far." })),
-            false if last_prompt(request).contains("missing") => Reply::bash("sleep 3000"),
+            true => Reply::write("out/report.md", "So far."),
+            false if request.last_prompt().contains("missing") => Reply::bash("sleep 3000"),
             false => Reply::bash(&format!("sleep 0.2; echo {count}")),
         }
         .into()
@@ -34,7 +34,7 @@ fn a_deadline_leaves_the_requested_file_in_place() {
     home.run(&["--deadline", "1h", "-p", "Study input.csv and write out/report.md"]).success();
 
     assert_eq!(home.read("out/report.md"), "So far.");
-    assert_has(&last_prompt(&home.server.last_request()), "Still missing or empty: out/report.md. If");
+    assert_has(&home.server.last_request().last_prompt(), "Still missing or empty: out/report.md. If");
     let [manifest] = &manifests(&home)[..] else { panic!("there must be one manifest") };
     assert_eq!(manifest["deadlineEpoch"].as_i64().unwrap() - manifest["finalizeEpoch"].as_i64().unwrap(), 3596);
 }
@@ -45,7 +45,7 @@ fn an_answer_that_leaves_the_file_empty_gets_one_more_turn() {
     home.write("answer.txt", "");
     home.server.script([Reply::text("It is 42."), write("42"), Reply::text("Written.")]);
     assert_eq!(home.run(&["-p", "Fill in answer.txt, like example.txt"]).success(), "Written.\n");
-    assert_has(&last_prompt(&home.server.request(1)), "Still missing or empty: answer.txt, example.txt");
+    assert_has(&home.server.request(1).last_prompt(), "Still missing or empty: answer.txt, example.txt");
 }
 
 #[test]
@@ -69,12 +69,10 @@ fn finalisation_blocks_the_network_and_installs_for_subagents_too() {
     home.server.script([slow[0].clone(), Reply::text("Nothing."), Reply::text("Done.")]);
     home.run(&["-p", "go"]).success();
 
-    assert_has(&last_prompt(&home.server.request(0)), "Finish now");
+    assert_has(&home.server.request(0).last_prompt(), "Finish now");
     let results = home.server.last_request().tool_results();
-    results[..7]
-        .iter()
-        .chain(&home.server.request(10).tool_results())
-        .for_each(|result| assert_has(result, "the deadline is near"));
+    assert_each_has(&results[..7], &["the deadline is near"; 7]);
+    assert_each_has(&home.server.request(10).tool_results(), &["the deadline is near"]);
     assert_eq!(results[7].trim(), "curl install");
 }
 

@@ -28,8 +28,8 @@ fn a_goal_crosses_a_handover_and_completes() {
 
     let requests = home.server.requests();
     assert_eq!(requests.len(), 7);
-    assert_has(&last_prompt(&requests[1]), "60% full");
-    assert_has(&last_prompt(&requests[2]), "75% full");
+    assert_has(&requests[1].last_prompt(), "60% full");
+    assert_has(&requests[2].last_prompt(), "75% full");
     assert!(requests[3].tool_results().is_empty() && requests[3].system().contains("<goal>\nPut the answer"));
     let briefing = requests[3].texts_of("user").join("\n");
     for part in ["Phase: verify", "Notes: The answer is written", "Changed: answer.txt", "Next: Run the check"] {
@@ -80,7 +80,7 @@ fn the_terminal_follows() {
 #[test]
 fn a_goal_that_fills_every_session_at_once_still_ends() {
     let home = Home::new();
-    home.server.respond(|_| Reply::bash("true").usage(175_000, 10).into());
+    home.server.always(Reply::bash("true").usage(175_000, 10));
     assert_has(home.run(&["-p", "/autogoal Go on for ever"]).failure(), "It filled the context 9 times");
     assert_eq!(home.session_files().len(), 10);
 }

@@ -19,14 +19,12 @@ fn project() -> Home {
 
 fn committed_project() -> Home {
     let home = project();
-    for arguments in ["init -q", "add .", "commit -qm start"] {
-        home.git(arguments);
-    }
+    home.commit_all();
     home
 }
 
 fn write(content: &str) -> Reply {
-    Reply::call("write", json!({ "path": "answer.txt", "content": content }))
+    Reply::write("answer.txt", content)
 }
 
 fn read() -> Reply {
@@ -35,15 +33,6 @@ fn read() -> Reply {
 
 fn op(op: &str) -> Reply {
     Reply::call("autogoal", json!({ "op": op }))
-}
-
-fn last_prompt(request: &Request) -> String {
-    request.texts_of("user").pop().unwrap()
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in {text:?}");
 }
 
 /// The files of the only run folder, by name.
@@ -60,8 +49,5 @@ fn run_folder(home: &Home) -> Vec<(String, String)> {
 
 fn events(home: &Home) -> Vec<String> {
     let (_, lines) = run_folder(home).into_iter().find(|(name, _)| name == "events.jsonl").unwrap();
-    lines
-        .lines()
-        .map(|line| serde_json::from_str::<Value>(line).unwrap()["type"].as_str().unwrap().to_owned())
-        .collect()
+    parse_lines(&lines).iter().map(|event| event["type"].as_str().unwrap().to_owned()).collect()
 }

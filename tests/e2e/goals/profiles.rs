@@ -1,7 +1,5 @@
 //! `--profile eval` and `pim setup`. A preset that is used here has the scripted server's address.
 
-use std::os::unix::fs::PermissionsExt;
-
 use super::*;
 
 #[test]
@@ -75,7 +73,7 @@ fn the_key_is_asked_for_without_echo_and_joins_what_is_there_in_private_files() 
     );
     assert_eq!(home.read_json("~/.pim/media-tools.json")["baseUrl"], "https://api.zhizengzeng.com");
     for file in ["~/.pim/models.json", "~/.pim/media-tools.json"] {
-        assert_eq!(home.file(file).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(mode_of(&home.file(file)), 0o600);
     }
 }
 

@@ -82,7 +82,7 @@ impl Pi {
     fn start() -> Self {
         let home = Home::new();
         home.set("compaction", json!({ "enabled": false }));
-        home.server.respond(|_| Reply::text("Pi's answer").into());
+        home.server.always(Reply::text("Pi's answer"));
         Self { rpc: JsonLines::spawn(home.pi(&["--mode", "rpc", "--no-extensions"])), home }
     }
 

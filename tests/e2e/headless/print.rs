@@ -4,7 +4,7 @@ use crate::support::*;
 
 fn answering() -> Home {
     let home = Home::new();
-    home.server.respond(|_| Reply::text("Hello.").thinking("Hm.").into());
+    home.server.always(Reply::text("Hello.").thinking("Hm."));
     home
 }
 
@@ -136,5 +136,5 @@ fn a_reader_that_has_gone_causes_no_complaint() {
     drop(reader);
     let output =
         home.pim(&["--mode", "json", "go"]).stdin(std::process::Stdio::null()).stdout(writer).output().unwrap();
-    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    assert_eq!((output.status.code(), &*String::from_utf8_lossy(&output.stderr)), (Some(0), ""));
 }

@@ -1,4 +1,6 @@
-use crate::support::{Finished, Home, Reply};
+//! What pim prints about itself: completions, the man page, licences and help.
+
+use crate::support::*;
 
 #[test]
 fn bash_completes_commands_and_flags() {
@@ -12,18 +14,18 @@ fn bash_completes_commands_and_flags() {
 
 #[test]
 fn the_man_page_names_flags_and_commands() {
-    let finished = Home::new().run(&["man"]);
-    for expected in [".TH pim 1", r"\-\-continue", r"\-\-rotate\-token", "pim auth login"] {
-        assert!(finished.success().contains(expected), "{expected}");
-    }
+    assert_has_all(
+        Home::new().run(&["man"]).success(),
+        &[".TH pim 1", r"\-\-continue", r"\-\-rotate\-token", "pim auth login"],
+    );
 }
 
 #[test]
 fn the_licences_cover_data_libraries_vendored_code_and_grammars() {
-    let finished = Home::new().run(&["licenses"]);
-    for expected in ["models.dev", "\nratatui 0.", "the libgit2 contributors", "Oniguruma", "syntaxes/"] {
-        assert!(finished.success().contains(expected), "{expected}");
-    }
+    assert_has_all(
+        Home::new().run(&["licenses"]).success(),
+        &["models.dev", "\nratatui 0.", "the libgit2 contributors", "Oniguruma", "syntaxes/"],
+    );
 }
 
 #[test]

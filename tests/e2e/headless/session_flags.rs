@@ -54,9 +54,7 @@ fn a_session_resumes_in_its_own_folder_and_a_fork_in_this_one() {
 #[test]
 fn a_resumed_session_keeps_its_model_and_level_unless_flags_say_otherwise() {
     let home = Home::new();
-    let mut models = home.read_json("~/.pi/agent/models.json");
-    models["providers"]["mock"]["models"].as_array_mut().unwrap().push(json!({ "id": "thinker", "reasoning": true }));
-    home.write("~/.pi/agent/models.json", models.to_string());
+    home.add_model(json!({ "id": "thinker", "reasoning": true }));
     let asked = |flags: &[&str]| {
         say(&home, flags, "go");
         let body = home.server.last_request().body;

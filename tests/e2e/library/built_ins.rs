@@ -56,7 +56,7 @@ fn llama_lists_a_routers_models_and_loads_one() {
         if request.path == "/models/load" {
             status = "loaded";
         }
-        answer(&json!({ "data": [{ "id": "tiny-gguf", "status": { "value": status } }] }))
+        Raw::json(200, &json!({ "data": [{ "id": "tiny-gguf", "status": { "value": status } }] })).into()
     });
     let mut pim = home.terminal(&[]);
     pim.submit("/llama");

@@ -10,12 +10,13 @@ const TOKENS: &str = "/platform.claude.com/v1/oauth/token";
 const ASK: [&str; 4] = ["--model", "anthropic/claude-haiku-4-5", "-p", "hi"];
 
 fn tokens() -> Step {
-    answer(&json!({ "access_token": "sk-ant-oat-new", "refresh_token": "new-refresh", "expires_in": 36_000 }))
+    Raw::json(200, &json!({ "access_token": "sk-ant-oat-new", "refresh_token": "new-refresh", "expires_in": 36_000 }))
+        .into()
 }
 
 fn anthropic() -> Home {
     let home = home();
-    redirect(&home, "anthropic");
+    home.redirect("anthropic");
     home.server.respond(|request| if request.path == TOKENS { tokens() } else { Reply::text("Hello.").into() });
     home
 }
@@ -47,7 +48,7 @@ fn the_browser_finishes_a_sign_in_that_pi_then_shares() {
     let mut browser = std::net::TcpStream::connect(("127.0.0.1", back.port().unwrap())).unwrap();
     write!(browser, "GET {}?code=granted&state={} HTTP/1.1\r\nhost: localhost\r\n\r\n", back.path(), field("state"))
         .unwrap();
-    assert!(login.wait().unwrap().success());
+    assert_eq!(exit_code(&mut login), Some(0));
     assert_eq!(home.server.request(0).body["code"], "granted");
     assert_eq!(home.run_pi(&["auth", "print-bearer-token", "--provider", "anthropic"]).success(), "sk-ant-oat-new\n");
 }
@@ -83,7 +84,7 @@ fn login_in_the_terminal_takes_a_pasted_code_and_moves_to_the_subscription() {
 fn a_device_code_is_shown_and_the_wait_for_it_can_be_given_up() {
     let home = home();
     home.server.respond(|request| match request.path.ends_with("/device/code") {
-        true => answer(&json!({ "device_code": "d", "user_code": "AB-12", "verification_uri": "https://x.test/go", "expires_in": 600 })),
+        true => Raw::json(200, &json!({ "device_code": "d", "user_code": "AB-12", "verification_uri": "https://x.test/go", "expires_in": 600 })).into(),
         false => Raw::new(400, "application/json", r#"{"error":"authorization_pending"}"#).into(),
     });
     let mut pim = home.terminal(&[]);
@@ -92,7 +93,7 @@ fn a_device_code_is_shown_and_the_wait_for_it_can_be_given_up() {
     pim.send("\x1b[B\r");
     pim.wait_for("Enter the code AB-12");
     wait_for_question(&mut pim, "finish in the browser");
-    pim.send("\x1b");
+    pim.send(ESCAPE);
     pim.wait_for("Login cancelled");
     assert!(home.read_json(AUTH)["xai"].is_null());
 }

@@ -13,14 +13,3 @@ fn home() -> Home {
     home.fence();
     home
 }
-
-fn answer(body: &Value) -> Step {
-    Raw::new(200, "application/json", body.to_string()).into()
-}
-
-/// Points a built-in provider at the mock.
-fn redirect(home: &Home, provider: &str) {
-    let mut file = home.read_json("~/.pi/agent/models.json");
-    file["providers"][provider] = json!({ "baseUrl": home.server.origin });
-    home.write("~/.pi/agent/models.json", file.to_string());
-}

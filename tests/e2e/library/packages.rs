@@ -42,7 +42,8 @@ fn with_registry(files: &[(&str, &str)]) -> (Home, Server, Arc<Mutex<&'static st
         let version = *served.lock().unwrap();
         let release =
             json!({ "name": "kit", "version": version, "dist": { "tarball": format!("{origin}/kit-{version}.tgz") } });
-        answer(&json!({ "name": "kit", "dist-tags": { "latest": version }, "versions": { version: release } }))
+        Raw::json(200, &json!({ "name": "kit", "dist-tags": { "latest": version }, "versions": { version: release } }))
+            .into()
     });
     (home, registry, latest)
 }
@@ -94,7 +95,7 @@ fn a_folder_is_installed_and_its_prompt_turned_off_in_config() {
     config.wait_for_no("codemode");
     config.send(" ");
     wait_until("the filter is saved", || home.read(SETTINGS).contains("-prompts/greet.md"));
-    config.send("\x1b");
+    config.send(ESCAPE);
     assert_eq!(config.wait_for_exit(), 0);
     assert_eq!(greeting(&home), "/greet");
 }

@@ -37,7 +37,7 @@ fn converse(start: Option<Value>, deltas: &[Value], stop: &str) -> Raw {
 #[ignore = "needs Pi and Node"]
 fn bedrock_streams_calls_a_tool_and_is_retried() {
     let mut home = home();
-    redirect(&home, "amazon-bedrock");
+    home.redirect("amazon-bedrock");
     let variables = [
         ("ACCESS_KEY_ID", "AKID"),
         ("SECRET_ACCESS_KEY", "s"),
@@ -72,7 +72,7 @@ fn bedrock_streams_calls_a_tool_and_is_retried() {
 #[ignore = "needs Pi and Node"]
 fn mistral_and_a_provider_in_pims_own_file_get_their_keys() {
     let home = home().with_env("MISTRAL_API_KEY", "m-key");
-    redirect(&home, "mistral");
+    home.redirect("mistral");
     let own = json!({ "baseUrl": home.server.origin, "api": "mistral-conversations", "apiKey": "own-key", "models": [{ "id": "m" }] });
     home.write("~/.pim/models.json", json!({ "providers": { "own": own } }).to_string());
     for (model, key) in [("mistral/mistral-medium-latest", "Bearer m-key"), ("own/m", "Bearer own-key")] {
@@ -85,7 +85,7 @@ fn mistral_and_a_provider_in_pims_own_file_get_their_keys() {
 #[test]
 fn with_no_node_such_a_model_says_what_to_get() {
     let home = Home::new().with_env("MISTRAL_API_KEY", "m").with_env("PATH", "");
-    redirect(&home, "mistral");
+    home.redirect("mistral");
     let run = home.run(&["--model", "mistral/mistral-medium-latest", "-p", "hi"]);
     assert!(run.failure().contains("needs Pi's library") && run.stderr.contains("nodejs.org"), "{}", run.stderr);
 }
@@ -105,7 +105,7 @@ fn an_extensions_model_is_chosen_at_the_first_start_listed_and_resumed() {
             home.server.origin
         ),
     );
-    home.server.respond(|_| Reply::text("From Acme.").into());
+    home.server.always(Reply::text("From Acme."));
     assert_eq!(home.run(&["--model", "acme/one", "-p", "hi"]).success(), "From Acme.\n");
     home.write("loads", "");
     home.run(&["-c", "-p", "again"]).success();

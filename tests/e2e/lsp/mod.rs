@@ -8,20 +8,6 @@ fn lsp(arguments: Value) -> Reply {
     Reply::call("lsp", arguments)
 }
 
-fn results(home: &Home, flags: &[&str], calls: impl IntoIterator<Item = Reply>) -> Vec<String> {
-    home.server.script(calls).then(Reply::text("Done."));
-    assert_eq!(home.run(&[flags, &["-p", "go"]].concat()).success(), "Done.\n");
-    home.server.last_request().tool_results()
-}
-
-#[track_caller]
-fn assert_each_has(results: &[String], parts: &[&str]) {
-    assert_eq!(results.len(), parts.len(), "{results:#?}");
-    for (result, part) in results.iter().zip(parts) {
-        assert!(result.contains(part), "{part:?} is not in {result:?}, of {results:#?}");
-    }
-}
-
 /// Answers `initialize`, and any other request with what is in `~/answer.json`.
 const SCRIPT: &str = r#"
 echo $$ >> pids
@@ -55,12 +41,12 @@ fn a_server_starts_on_first_use_and_only_in_a_trusted_project() {
     for file in ["~/.pi/agent/lsp.json", "lsp.json"] {
         let home = scripted(file, json!({ "contents": "a toy" }));
         for flags in [&[][..], &["--no-approve"]] {
-            assert_each_has(&results(&home, flags, [hover()]), &["has not trusted this project"]);
+            assert_each_has(&home.results(flags, [hover()]), &["has not trusted this project"]);
         }
-        assert!(!home.server.request(0).tool_names().contains(&"lsp".into()));
-        results(&home, &["--approve"], [Reply::call("write", json!({ "path": "a.toy", "content": "new" }))]);
+        assert!(!home.server.request(0).has_tool("lsp"));
+        home.results(&["--approve"], [Reply::write("a.toy", "new")]);
         assert_eq!(home.pids(), [0; 0]);
-        assert_eq!(results(&home, &["--approve"], [hover(), hover()]), ["a toy", "a toy"]);
+        assert_eq!(home.results(&["--approve"], [hover(), hover()]), ["a toy", "a toy"]);
         assert_eq!(home.pids().into_iter().map(is_running).collect::<Vec<_>>(), [false]);
     }
 }
@@ -80,13 +66,13 @@ fn the_terminal_asks_for_trust() {
 }
 
 #[test]
-#[ignore = "needs a kernel with Landlock"]
+#[cfg(target_os = "linux")]
 fn a_server_runs_in_the_sandbox() {
     let home = scripted("lsp.json", json!({ "contents": "a toy" }));
     home.write("~/server.sh", format!("echo > ~/.pi/agent/outside\n{SCRIPT}"));
-    assert_eq!(results(&home, &["--approve", "--sandbox"], [hover()]), ["a toy"]);
+    assert_eq!(home.results(&["--approve", "--sandbox"], [hover()]), ["a toy"]);
     assert!(!home.file("~/.pi/agent/outside").exists());
-    results(&home, &["--approve"], [hover()]);
+    home.results(&["--approve"], [hover()]);
     assert!(home.file("~/.pi/agent/outside").exists());
 }
 
@@ -131,7 +117,7 @@ fn each_fault_is_named_and_the_run_goes_on() {
         "Overwrote",
         "lsp.json: servers.x.args",
     ];
-    assert_each_has(&results(&home, &["--approve"], calls.into_iter().chain(breaking)), &expected);
+    assert_each_has(&home.results(&["--approve"], calls.into_iter().chain(breaking)), &expected);
 }
 
 #[test]
@@ -147,7 +133,7 @@ fn a_rename_that_cannot_be_made_whole_changes_nothing() {
             (json!([{ "range": range, "newText": "new" }]), |name| format!("file://{}", home.file(name).display()));
         home.write("~/answer.json", json!({ "changes": { uri("a.toy"): edits, uri(other): edits } }).to_string());
         let rename = lsp(json!({ "action": "rename", "file": "a.toy", "symbol": "old", "new_name": "new" }));
-        assert_each_has(&results(&home, &["--approve"], [rename]), &[fault]);
+        assert_each_has(&home.results(&["--approve"], [rename]), &[fault]);
         assert_eq!([home.read("a.toy"), home.read("~/outside.toy")], ["old\n"; 2]);
     }
 }

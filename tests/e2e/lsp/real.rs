@@ -75,7 +75,7 @@ fn every_question_is_answered() {
         "Stopped 1 language server.",
         ".cts): installed",
     ];
-    assert_each_has(&results(&typescript(), &["--approve"], calls), &expected);
+    assert_each_has(&typescript().results(&["--approve"], calls), &expected);
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn renames_and_fixes_change_only_what_they_must() {
         "1. Add import",
         "src/extra.ts +",
     ];
-    assert_each_has(&results(&home, &["--approve"], calls), &expected);
+    assert_each_has(&home.results(&["--approve"], calls), &expected);
     assert_eq!(home.read("src/kinds/forms.ts"), SHAPES.replace("total", "count"));
     assert_eq!(home.read("src/main.ts"), MAIN.replace("total", "count").replace("./shapes", "./kinds/forms"));
     assert!(home.read("src/extra.ts").starts_with("import { Square } from \"./kinds/forms\";"));
@@ -122,7 +122,7 @@ fn an_edit_reports_what_it_broke_in_another_file() {
 #[ignore = "needs Node and Pyright"]
 fn an_error_that_only_moved_is_not_new() {
     let home = project(&[("pyrightconfig.json", "{}"), ("a.py", "old: str = 1\n")]);
-    let write = Reply::call("write", json!({ "path": "a.py", "content": "print(missing)\nold: str = 1\n" }));
+    let write = Reply::write("a.py", "print(missing)\nold: str = 1\n");
     let errors = errors_after(&home, at("diagnostics", "a.py", json!({})), write, "pyrightconfig.json");
     assert_each_has(&errors, &["a.py:1:7: error: \"missing\" is not defined"]);
     assert!(home.server.last_request().tool_results()[0].starts_with("a.py:1:12: error: "));

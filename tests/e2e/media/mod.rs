@@ -47,9 +47,8 @@ fn a_crop_is_the_pixels_asked_for_and_overwrites_nothing() {
     let home = Home::new();
     flag(&home, "flag.png");
     let crop = |more: Value| {
-        let mut arguments = json!({ "path": "flag.png", "x": 90, "y": 0, "width": 20, "height": 10 });
-        arguments.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        home.call("image_crop", arguments)
+        let arguments = json!({ "path": "flag.png", "x": 90, "y": 0, "width": 20, "height": 10 });
+        home.call("image_crop", merged(arguments, &more))
     };
     for (more, expected) in [
         (json!({}), "Saved flag-crop.png (20x10)."),

@@ -1,3 +1,5 @@
+//! The tools that need ffmpeg.
+
 use super::*;
 
 #[test]

@@ -1,3 +1,5 @@
+//! `gemini_vision`, against a stand-in for Gemini.
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::*;
@@ -14,7 +16,7 @@ fn says(text: &str) -> Raw {
     let usage = json!({ "promptTokenCount": 300, "candidatesTokenCount": 5, "thoughtsTokenCount": 20 });
     let body =
         json!({ "candidates": [{ "content": { "parts": parts }, "finishReason": "STOP" }], "usageMetadata": usage });
-    Raw::new(200, "application/json", body.to_string())
+    Raw::json(200, &body)
 }
 
 fn about(path: &str) -> Value {
@@ -73,7 +75,7 @@ fn an_outage_is_retried_once_and_two_in_a_row_suspend_the_tool() {
     let (home, gemini) = with_gemini();
     let blocked = Raw::new(200, "application/json", r#"{"promptFeedback":{"blockReason":"SAFETY"}}"#);
     gemini.script([Raw::error(400, "google-key is not valid"), blocked, Raw::new(200, "text/html", "<p>Hi")]);
-    gemini.respond(|_| Raw::error(429, "Slow down").into());
+    gemini.always(Raw::error(429, "Slow down"));
     home.server.script(vec![Reply::call("gemini_vision", about("flag.png")); 5]).then(Reply::text("Done."));
     home.run(&["-p", "go"]).success();
     let busy = "Gemini is unavailable: HTTP 429 Slow down.";
@@ -96,12 +98,10 @@ fn an_outage_is_retried_once_and_two_in_a_row_suspend_the_tool() {
 fn the_deadline_covers_the_service_and_ffmpeg() {
     let (mut home, gemini) = with_gemini();
     home.write("~/.pim/media-tools.json", r#"{ "deadlineMs": 1000 }"#);
-    gemini.then(Raw { gate: Some((0, Gate::default())), ..says("Late.") });
+    gemini.then(says("Late.").stalled_after(0));
     assert!(home.call("gemini_vision", about("flag.png")).starts_with("There was no answer within 1s."));
 
-    let program = home.write("bin/ffprobe", "#!/bin/sh\nexec sleep 600");
-    std::fs::set_permissions(program, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
-    home.env.insert("PATH".into(), format!("{}:{}", home.file("bin").display(), home.env["PATH"]));
+    home.stub("ffprobe", "exec sleep 600");
     home.write("clip.mp4", "video");
     assert!(home.call("gemini_vision", about("clip.mp4")).starts_with("There was no answer within 1s."));
 }
@@ -138,7 +138,7 @@ fn images_keep_to_the_size_budget_too() {
 #[ignore = "needs ffmpeg"]
 fn a_recording_goes_whole_in_part_smaller_or_as_stills() {
     let (home, gemini) = with_gemini();
-    gemini.respond(|_| says("Seen.").into());
+    gemini.always(says("Seen."));
     clip(&home);
     let types = || media(&gemini).into_iter().map(|(kind, _)| kind).collect::<Vec<_>>();
     let probe_sent = || {

@@ -150,7 +150,7 @@ fn a_session_leaves_a_summary_and_a_proposal_that_the_user_approves() {
 fn the_model_writes_the_summary_only_if_asked() {
     let home = Home::new().with_env("PIM_MEMORY_MODEL_SUMMARY", "1");
     home.write(&format!("{MEMORY}/MEMORY.md"), "");
-    home.server.script([Reply::call("write", json!({ "path": "a", "content": "a" })), Reply::text("Done.")]);
+    home.server.script([Reply::write("a", "a"), Reply::text("Done.")]);
     home.server.then(Reply::text("- Decision: keep a in the root"));
     home.run(&["-p", "make a"]).success();
     assert!(home.server.last_request().texts_of("user")[0].contains("make a"));
@@ -164,7 +164,7 @@ fn a_fix_seen_twice_is_drafted_as_a_skill_that_stays_off_until_enabled() {
         results(&home, "start", [write("user", "x")]);
         for _ in 0..2 {
             _ = std::fs::remove_file(home.file("ok"));
-            let fix = Reply::call("write", json!({ "path": "ok", "content": "1" }));
+            let fix = Reply::write("ok", "1");
             results(&home, "mend", [Reply::bash("test -f ok"), fix, Reply::bash("test -f ok")]);
         }
         assert_eq!(memory(&home, "skill").contains("(draft, off)"), mode == "auto-draft");

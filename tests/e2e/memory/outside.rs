@@ -69,7 +69,6 @@ fn qmd_searches_if_it_is_there_and_a_failure_falls_back() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn the_history_is_pushed_only_when_asked() {
     let mut home = Home::new();
     home.go_online(&home.server.clone());
@@ -102,7 +101,7 @@ fn sync_sends_each_thing_once_withholds_secrets_and_keeps_deliveries_out_of_memo
     results(&home, "hi", []);
     assert!(remote.requests().is_empty());
 
-    let answer = |body: Value| Raw::new(200, "application/json", body.to_string());
+    let answer = |body: Value| Raw::json(200, &body);
     memory(&home, "review share r1");
     memory(&home, "feedback m1 used");
     remote.script([answer(json!({})), Raw::error(500, "down"), answer(json!({})), answer(json!({}))]);

@@ -1,13 +1,11 @@
 //! `pim auth`, and keys on their way to a server.
 
-use std::os::unix::fs::PermissionsExt;
-
 use super::*;
 
 const AUTH: &str = "~/.pi/agent/auth.json";
 
 /// Arguments after `auth`, standard output and exit code. The real Pi is held to the same.
-pub const SCRIPTED: [(&str, &str, i32); 18] = [
+const SCRIPTED: [(&str, &str, i32); 18] = [
     ("check --provider groq", "ready", 0),
     ("check --provider groq --credentials", "from-variable", 0),
     ("check --model xai/grok --json", r#"{"status":"ready","provider":"xai","authType":"api_key"}"#, 0),
@@ -80,7 +78,7 @@ fn a_typed_key_is_hidden_saved_privately_used_and_removed() {
     terminal.send("typed-key\r");
     terminal.wait_for("Saved API key for mock");
     assert_eq!((terminal.wait_for_exit(), terminal.wrote("typed-key")), (0, false));
-    assert_eq!(home.file(AUTH).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(mode_of(&home.file(AUTH)), 0o600);
 
     let key_sent = || {
         home.server.then(Reply::text("Hi."));
@@ -119,14 +117,14 @@ fn a_key_command_that_hangs_is_stopped() {
     let home = Home::new();
     home.write(AUTH, json!({ "mock": { "type": "api_key", "key": "!echo $$ > pid; exec sleep 600" } }).to_string());
     assert_has(home.run(&["-p", "hi"]).failure(), "its command did not finish in 10 s");
-    wait_until("the command is gone", || !is_running(home.read("pid").trim().parse().unwrap()));
+    let command = home.pid_in("pid");
+    wait_until("the command is gone", || !is_running(command));
 }
 
 #[test]
 fn a_key_variable_alone_reaches_a_built_in_model() {
     let home = Home::empty().with_env("ANTHROPIC_API_KEY", "from-variable");
-    let proxied = json!({ "providers": { "anthropic": { "baseUrl": home.server.origin } } });
-    home.write("~/.pi/agent/models.json", proxied.to_string());
+    home.redirect("anthropic");
     home.server.then(Reply::text("Hi."));
     assert_eq!(home.run(&["-p", "hi"]).success(), "Hi.\n");
     let request = home.server.last_request();

@@ -19,7 +19,7 @@ fn publish(home: &Home, groq: Raw, xai: Raw) {
 }
 
 fn list_of(body: Value, date: &str) -> Raw {
-    Raw::new(200, "application/json", body.to_string()).header("last-modified", date)
+    Raw::json(200, &body).header("last-modified", date)
 }
 
 fn with_catalog() -> Home {

@@ -7,15 +7,16 @@ fn a_working_set_up_passes_without_a_key_being_shown_or_a_command_run() {
     let home = Home::new().with_env("GROQ_API_KEY", "hunter2");
     home.write("~/.pi/agent/auth.json", json!({ "xai": { "type": "api_key", "key": "!touch ran" } }).to_string());
     let report = home.run(&["doctor"]).success().to_owned();
-    for line in [
-        "ok    New sessions use mock/mock-model",
-        "ok    Groq: 4 models, key in GROQ_API_KEY",
-        "ok    xAI: 4 models, key in auth.json",
-        "ok    mock: 1 model, key in models.json",
-        "0 problems, 0 warnings.",
-    ] {
-        assert_has(&report, line);
-    }
+    assert_has_all(
+        &report,
+        &[
+            "ok    New sessions use mock/mock-model",
+            "ok    Groq: 4 models, key in GROQ_API_KEY",
+            "ok    xAI: 4 models, key in auth.json",
+            "ok    mock: 1 model, key in models.json",
+            "0 problems, 0 warnings.",
+        ],
+    );
     assert!(!report.contains("hunter2") && !home.file("ran").exists() && home.server.requests().is_empty());
 }
 
@@ -29,20 +30,21 @@ fn each_fault_comes_with_its_remedy() {
     home.set("theme", json!("pim-drak"));
     let finished = home.run(&["doctor"]);
     finished.failure();
-    for part in [
-        "models.json:2:",
-        "keybindings.json:1",
-        "pim-drak",
-        "FAIL  No model is set up.",
-        "warn  Cannot use the API key for openai in auth.json: the variable UNSET is not set.",
-        "warn  TERM does not name a full-screen terminal\n        Set TERM",
-        "warn  The locale C is not UTF-8\n        Set LC_ALL or LANG",
-        "FAIL  Shell was not found\n        Correct or remove shellPath",
-        "warn  Editor was not found\n        Correct externalEditor",
-        "2 problems",
-    ] {
-        assert_has(&finished.stdout, part);
-    }
+    assert_has_all(
+        &finished.stdout,
+        &[
+            "models.json:2:",
+            "keybindings.json:1",
+            "pim-drak",
+            "FAIL  No model is set up.",
+            "warn  Cannot use the API key for openai in auth.json: the variable UNSET is not set.",
+            "warn  TERM does not name a full-screen terminal\n        Set TERM",
+            "warn  The locale C is not UTF-8\n        Set LC_ALL or LANG",
+            "FAIL  Shell was not found\n        Correct or remove shellPath",
+            "warn  Editor was not found\n        Correct externalEditor",
+            "2 problems",
+        ],
+    );
 }
 
 #[test]
@@ -51,13 +53,14 @@ fn the_lists_of_models_in_the_settings_are_checked_and_followed() {
     home.set("enabledModels", json!(["groq/openai/gpt-oss-20b", "zzz"]));
     home.set("fallbackModels", json!(["mock/mcok-model"]));
     let report = home.run(&["doctor"]).success().to_owned();
-    for line in [
-        "ok    New sessions use groq/openai/gpt-oss-20b",
-        "warn  enabledModels: No models match pattern \"zzz\"",
-        "warn  fallbackModels: No models match pattern \"mock/mcok-model\". Did you mean mock/mock-model",
-    ] {
-        assert_has(&report, line);
-    }
+    assert_has_all(
+        &report,
+        &[
+            "ok    New sessions use groq/openai/gpt-oss-20b",
+            "warn  enabledModels: No models match pattern \"zzz\"",
+            "warn  fallbackModels: No models match pattern \"mock/mcok-model\". Did you mean mock/mock-model",
+        ],
+    );
 }
 
 #[test]

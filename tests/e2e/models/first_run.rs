@@ -5,8 +5,7 @@ use super::*;
 #[test]
 fn a_pasted_key_leads_straight_to_a_reply() {
     let home = Home::empty();
-    let proxied = json!({ "providers": { "anthropic": { "baseUrl": home.server.origin } } });
-    home.write("~/.pi/agent/models.json", proxied.to_string());
+    home.redirect("anthropic");
     home.server.then(Reply::text("Welcome."));
     let mut terminal = home.terminal(&[]);
     terminal.wait_for("pim needs a model to work with");
@@ -40,19 +39,10 @@ fn login_offers_a_running_servers_models() {
     assert_eq!(home.server.last_request().body["model"], "tuned:3b");
 }
 
-/// Stops the server that pim left running.
-struct Started(rustix::process::Pid);
-
-impl Drop for Started {
-    fn drop(&mut self) {
-        _ = rustix::process::kill_process(self.0, rustix::process::Signal::KILL);
-    }
-}
-
 #[test]
 #[ignore = "needs llama-server"]
 fn an_installed_llama_is_started_and_serves_the_next_run_too() {
-    let (_, address) = closed_address();
+    let address = format!("http://127.0.0.1:{}", free_port());
     let path = format!("{}:/usr/bin:/bin", part("llama/env/bin").display());
     let mut home = Home::empty().with_env("LLAMA_BASE_URL", &address).with_env("PATH", &path);
     let limits = [("LLAMA_ARG_CTX_SIZE", "6144"), ("LLAMA_ARG_N_PREDICT", "4"), ("LLAMA_ARG_THREADS", "1")];
@@ -68,7 +58,7 @@ fn an_installed_llama_is_started_and_serves_the_next_run_too() {
     terminal.wait_for("Using llama.cpp/tiny");
     let text = terminal.text();
     let process = text.split_once("kill ").unwrap().1.split('.').next().unwrap().parse().unwrap();
-    let _server = Started(rustix::process::Pid::from_raw(process).unwrap());
+    let _server = Stray(process);
     terminal.hang_up();
     terminal.wait_for_exit();
 

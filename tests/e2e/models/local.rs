@@ -1,4 +1,4 @@
-//! Finding local servers. The answers here have the shapes that each server documents.
+//! Finding local servers. The scripted answers have the shapes that each server documents.
 
 use std::net::TcpListener;
 
@@ -185,4 +185,15 @@ fn a_servers_address_is_saved_only_once_it_answers() {
     let saved = json!({ "type": "api_key", "key": "secret", "env": { "LLAMA_BASE_URL": home.server.origin } });
     assert_eq!(home.read_json("~/.pi/agent/auth.json"), json!({ "llama.cpp": saved }));
     assert_eq!(listed(&home).len(), 2);
+}
+
+#[test]
+#[ignore = "needs llama-server"]
+fn a_real_llama_server_is_found_with_its_context_size_and_does_the_work() {
+    let llama = Llama::start(6144);
+    let home = Home::empty().with_env("LLAMA_BASE_URL", &llama.origin);
+    assert_eq!(listed(&home), ["llama.cpp smol 6.1K 6.1K no no"]);
+    home.write("notes.txt", "The password is marmalade.\n");
+    home.run(&["--tools", "read", "-p", "Read the file notes.txt"]).success();
+    assert!(home.session().iter().any(|entry| entry["message"]["role"] == "toolResult"));
 }

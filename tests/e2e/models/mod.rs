@@ -1,11 +1,11 @@
 //! Models, keys and local servers, through the real binary.
 
+mod against_pi;
 mod auth;
 mod catalog;
 mod doctor;
 mod first_run;
 mod local;
-mod real;
 mod starting;
 
 use crate::support::*;
@@ -15,7 +15,7 @@ fn serve_json(server: &Server, mut answer: impl FnMut(&Request) -> Value + Send 
     server.respond(move |request| match answer(request) {
         _ if request.body["stream"] == true => Reply::text("Hello from here.").into(),
         Value::Null => Raw::error(404, "no such page").into(),
-        body => Raw::new(200, "application/json", body.to_string()).into(),
+        body => Raw::json(200, &body).into(),
     });
 }
 
@@ -31,9 +31,4 @@ fn closed_address() -> (tokio::net::TcpSocket, String) {
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let address = format!("http://{}", socket.local_addr().unwrap());
     (socket, address)
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }

@@ -23,15 +23,13 @@ fn model_and_level(rpc: &mut JsonLines) -> String {
 #[test]
 fn a_private_sessions_history_goes_to_no_other_provider_unasked() {
     let home = Home::new();
-    home.server.respond(|_| Reply::text("Done.").into());
+    home.server.always(Reply::text("Done."));
     set_up_lab(&home, "k", &["own"]);
     home.run(&["--model", "lab/own:high", "-p", "a secret"]).success();
 
     set_up_lab(&home, "$UNSET", &["own"]);
     let refused = home.run(&["-c", "-p", "go on"]);
-    for part in ["lab/own, cannot be used", "the variable UNSET is not set", "--model"] {
-        assert_has(refused.failure(), part);
-    }
+    assert_has_all(refused.failure(), &["lab/own, cannot be used", "the variable UNSET is not set", "--model"]);
     let mut rpc = home.rpc(&["-c"]);
     assert_eq!(rpc.call(json!({ "type": "prompt", "message": "go on" }))["success"], false);
     rpc.finish();
@@ -44,13 +42,13 @@ fn a_private_sessions_history_goes_to_no_other_provider_unasked() {
 #[test]
 fn a_reload_waits_for_the_private_model_too_and_restores_its_level() {
     let home = Home::new();
-    home.server.respond(|_| Reply::text("Done.").into());
+    home.server.always(Reply::text("Done."));
     set_up_lab(&home, "k", &["own"]);
     home.run(&["--model", "lab/own:high", "-p", "a secret"]).success();
     set_up_lab(&home, "$UNSET", &["own"]);
     let mut terminal = home.terminal(&["-c"]);
     terminal.wait_for("Its history will go to");
-    terminal.send("\x1b[27u");
+    terminal.send(KITTY_ESCAPE);
     terminal.submit("/reload");
     terminal.wait_for("Reloaded");
     terminal.submit("go on");
@@ -77,7 +75,7 @@ fn a_scope_of_private_models_that_are_down_is_not_made_up_for_by_another_provide
 #[test]
 fn a_hosted_sessions_model_that_has_no_key_gives_way_to_the_default() {
     let home = Home::new();
-    home.server.respond(|_| Reply::text("Done.").into());
+    home.server.always(Reply::text("Done."));
     let mock = home.read(MODELS);
     home.write(MODELS, json!({ "providers": { "groq": provider(&home, "k", &["fast"]) } }).to_string());
     home.run(&["--model", "groq/fast", "-p", "hi"]).success();

@@ -1,24 +1,23 @@
+//! The commands that choose models, features and settings.
+
 use super::*;
 
 /// Adds `deep-thinker` beside the default model.
 fn with_two_models() -> Home {
     let home = Home::new();
-    let mut models = home.read_json("~/.pi/agent/models.json");
-    let second = json!({ "id": "deep-thinker", "reasoning": true, "contextWindow": 64_000 });
-    models["providers"]["mock"]["models"].as_array_mut().unwrap().push(second);
-    home.write("~/.pi/agent/models.json", models.to_string());
+    home.add_model(json!({ "id": "deep-thinker", "reasoning": true, "contextWindow": 64_000 }));
     home
 }
 
 #[test]
-fn a_model_is_chosen_and_saved_without_touching_pi_s_settings() {
+fn a_model_is_chosen_and_saved_without_touching_pis_settings() {
     let home = with_two_models();
     let before = home.read("~/.pi/agent/settings.json");
-    let mut pty = start(&home, &[]);
+    let mut pty = home.open_terminal(&[]);
     pty.send(ctrl('l'));
-    wait_for_selection(&mut pty, "mock-model");
+    pty.wait_for_selection("mock-model");
     pty.send("deep");
-    wait_for_selection(&mut pty, "64K");
+    pty.wait_for_selection("64K");
     pty.send(ctrl('s'));
     wait_for_setting(&home, "/defaultModel", json!("deep-thinker"));
     pty.wait_for("/64K");
@@ -34,9 +33,9 @@ fn a_model_is_chosen_and_saved_without_touching_pi_s_settings() {
 #[test]
 fn scoped_models_are_saved_in_their_order() {
     let home = with_two_models();
-    let mut pty = start(&home, &[]);
+    let mut pty = home.open_terminal(&[]);
     pty.submit("/scoped-models");
-    pick(&mut pty, "deep", "deep-thinker");
+    pty.pick("deep", "deep-thinker");
     pty.send(ctrl('u'));
     pty.send(ctrl('a'));
     pty.wait_for("Cycle through 2");
@@ -47,9 +46,9 @@ fn scoped_models_are_saved_in_their_order() {
 #[test]
 fn a_feature_is_toggled_live_and_saved() {
     let home = Home::new();
-    let mut pty = start(&home, &[]);
+    let mut pty = home.open_terminal(&[]);
     pty.submit("/pim");
-    pick(&mut pty, "grep", "● grep");
+    pty.pick("grep", "● grep");
     wait_for_setting(&home, "/extensions/toggles/grep", json!(false));
     pty.send(ESCAPE);
     pty.wait_for_no("Features");
@@ -61,9 +60,9 @@ fn a_feature_is_toggled_live_and_saved() {
 #[test]
 fn a_setting_applies_at_once_and_a_bad_value_is_refused() {
     let home = Home::new();
-    let mut pty = start(&home, &[]);
+    let mut pty = home.open_terminal(&[]);
     pty.submit("/settings");
-    pick(&mut pty, "maxRetries", "retry.maxRetries");
+    pty.pick("maxRetries", "retry.maxRetries");
     pty.wait_for("Leave it empty");
     pty.submit("x");
     pty.wait_for("Write a whole number");
@@ -71,10 +70,10 @@ fn a_setting_applies_at_once_and_a_bad_value_is_refused() {
     pty.wait_for("Settings");
 
     pty.send(ctrl('u'));
-    pick(&mut pty, "shellCommandPrefix", "not set");
+    pty.pick("shellCommandPrefix", "not set");
     pty.wait_for("Leave it empty");
     pty.submit("GREETING=prefixed");
-    wait_for_selection(&mut pty, "GREETING=prefixed");
+    pty.wait_for_selection("GREETING=prefixed");
     pty.send(ESCAPE);
     pty.wait_for_no("Settings");
     home.server.then(Reply::bash("echo $GREETING"));
@@ -85,16 +84,16 @@ fn a_setting_applies_at_once_and_a_bad_value_is_refused() {
 #[test]
 fn a_compaction_preset_is_saved_and_shown() {
     let home = Home::new();
-    let mut pty = start(&home, &[]);
+    let mut pty = home.open_terminal(&[]);
     pty.submit("/context 50");
     wait_for_setting(&home, "/compaction/preset", json!(50));
     pty.submit("/context");
     pty.wait_for("Compacts at 100K");
-    wait_for_selection(&mut pty, "Compact at 50%");
+    pty.wait_for_selection("Compact at 50%");
 }
 
 #[test]
-fn a_project_s_files_load_once_it_is_trusted() {
+fn a_projects_files_load_once_it_is_trusted() {
     let home = Home::new();
     home.write(".pi/APPEND_SYSTEM.md", "Answer in haiku.");
     let mut pty = home.terminal(&[]);
@@ -106,9 +105,9 @@ fn a_project_s_files_load_once_it_is_trusted() {
 
     pty.submit("/trust");
 
-    wait_for_selection(&mut pty, "Not this time");
+    pty.wait_for_selection("Not this time");
     pty.send([DOWN, DOWN].concat());
-    wait_for_selection(&mut pty, "Trust this folder");
+    pty.wait_for_selection("Trust this folder");
     pty.send(ENTER);
     pty.wait_for_no("Trust this folder?");
     exchange(&home, &mut pty, "Two", "Second.");
@@ -119,13 +118,12 @@ fn a_project_s_files_load_once_it_is_trusted() {
 #[test]
 fn reload_finds_a_new_template_and_quit_leaves() {
     let home = Home::new();
-    let mut pty = start(&home, &[]);
+    let mut pty = home.open_terminal(&[]);
     exchange(&home, &mut pty, "Hello", "Hi.");
     home.write("~/.pi/agent/prompts/late.md", "Better late.");
     pty.submit("/reload");
     pty.wait_for("Reloaded");
     exchange(&home, &mut pty, "/late", "Indeed.");
     assert_eq!(prompts_sent(&home), ["Hello", "Better late."]);
-    pty.submit("/quit");
-    assert_eq!(pty.wait_for_exit(), 0);
+    pty.quit();
 }

@@ -1,3 +1,5 @@
+//! Completing mentions and commands in the composer.
+
 use super::*;
 
 #[test]
@@ -5,13 +7,13 @@ fn a_mention_is_previewed_completed_and_sent() {
     let home = Home::new();
     home.write("my notes/日本 plan.md", "Ship on Friday\n");
     home.write("shop/cart.py", "");
-    let mut pty = start(&home, &[]);
+    let mut pty = home.open_terminal(&[]);
 
     pty.send("Read @my");
-    wait_for_selection(&mut pty, "my notes/");
+    pty.wait_for_selection("my notes/");
     let caret_row = pty.screen().cursor_position().0;
     pty.send(TAB);
-    wait_for_draft(&mut pty, "Read @\"my notes/");
+    pty.wait_for_draft("Read @\"my notes/");
     pty.wait_for("Ship on Friday");
     pty.send(TAB);
     pty.wait_for_no("Ship on Friday");
@@ -27,11 +29,11 @@ fn a_file_that_a_tool_makes_joins_the_open_list() {
     let (home, gate) = (Home::new(), Gate::default());
     home.write("zebra_old.txt", "");
     home.server.script([Reply::bash("touch $(echo zebra)_new.txt").held_by(&gate), Reply::text("Made.")]);
-    let mut pty = start(&home, &[]);
+    let mut pty = home.open_terminal(&[]);
     pty.submit("Make it");
     home.server.request(0);
     pty.send("@zebra");
-    wait_for_selection(&mut pty, "zebra_old.txt");
+    pty.wait_for_selection("zebra_old.txt");
     gate.open();
     pty.wait_for("zebra_new.txt");
 }
@@ -40,12 +42,12 @@ fn a_file_that_a_tool_makes_joins_the_open_list() {
 fn each_new_mention_sees_the_folder_as_it_is() {
     let home = Home::new();
     home.write("first.txt", "");
-    let mut pty = start(&home, &[]);
+    let mut pty = home.open_terminal(&[]);
     pty.send("@fir");
-    wait_for_selection(&mut pty, "first.txt");
+    pty.wait_for_selection("first.txt");
     home.write("second.txt", "");
     pty.send(" @sec");
-    wait_for_selection(&mut pty, "second.txt");
+    pty.wait_for_selection("second.txt");
 }
 
 #[test]
@@ -53,7 +55,7 @@ fn a_pipe_and_a_name_with_escapes_are_harmless() {
     let home = Home::new();
     home.write("~/odd/\x1b]0;owned\x07.txt", "\x1b]52;c;aGk=\x07");
     nix::unistd::mkfifo(&home.file("~/odd/pipe"), nix::sys::stat::Mode::S_IRWXU).unwrap();
-    let mut pty = start(&home, &[]);
+    let mut pty = home.open_terminal(&[]);
     pty.send("@~/odd/");
     pty.wait_for("␛]52;c;aGk=␇");
     pty.send(UP);
@@ -66,11 +68,11 @@ fn a_template_is_listed_and_expanded() {
     let home = Home::new();
     home.write("~/.pi/agent/prompts/review.md", "---\ndescription: Look for bugs\n---\nReview $1 closely.");
     home.server.then(Reply::text("Fine."));
-    let mut pty = start(&home, &[]);
+    let mut pty = home.open_terminal(&[]);
     pty.send("/revi");
-    wait_for_selection(&mut pty, "Look for bugs");
+    pty.wait_for_selection("Look for bugs");
     pty.send(ENTER);
-    wait_for_draft(&mut pty, "/review");
+    pty.wait_for_draft("/review");
     pty.submit("cart.py");
     assert_eq!(home.server.request(0).texts_of("user"), ["Review cart.py closely."]);
 }
@@ -78,10 +80,10 @@ fn a_template_is_listed_and_expanded() {
 #[test]
 fn an_unknown_command_is_kept_and_a_path_is_sent() {
     let home = Home::new();
-    let mut pty = start(&home, &[]);
+    let mut pty = home.open_terminal(&[]);
     pty.submit("/modle fast");
     pty.wait_for("Did you mean /model?");
-    wait_for_draft(&mut pty, "/modle fast");
+    pty.wait_for_draft("/modle fast");
     pty.send(ctrl('u'));
     exchange(&home, &mut pty, "/usr/bin/x crashes", "Why?");
     exchange(&home, &mut pty, "/tmp is full", "Empty it.");
@@ -91,10 +93,10 @@ fn an_unknown_command_is_kept_and_a_path_is_sent() {
 #[test]
 fn an_earlier_prompt_is_found_and_put_back() {
     let home = Home::new();
-    let mut pty = start(&home, &[]);
+    let mut pty = home.open_terminal(&[]);
     exchange(&home, &mut pty, "Fix the discount", "Fixed.");
     exchange(&home, &mut pty, "Update the docs", "Updated.");
     pty.send(ctrl('r'));
-    pick(&mut pty, "discount", "Fix the discount");
-    wait_for_draft(&mut pty, "Fix the discount");
+    pty.pick("discount", "Fix the discount");
+    pty.wait_for_draft("Fix the discount");
 }

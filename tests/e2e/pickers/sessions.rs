@@ -1,3 +1,5 @@
+//! The commands that choose, branch and move sessions.
+
 use super::*;
 
 fn save_session(home: &Home, prompt: &str, reply: &str) {
@@ -6,7 +8,7 @@ fn save_session(home: &Home, prompt: &str, reply: &str) {
 }
 
 fn after_two_turns(home: &Home) -> Pty {
-    let mut pty = start(home, &[]);
+    let mut pty = home.open_terminal(&[]);
     exchange(home, &mut pty, "Plan it", "Planned.");
     exchange(home, &mut pty, "Use Redis", "Redis it is.");
     pty
@@ -17,9 +19,9 @@ fn a_session_is_picked_at_the_start_and_left_for_a_new_one() {
     let home = Home::new();
     save_session(&home, "Fix the discount", "It was a fraction.");
     save_session(&home, "Write the docs", "Written.");
-    let mut pty = start(&home, &["-r"]);
+    let mut pty = home.open_terminal(&["-r"]);
     pty.wait_for("Sessions in this folder 2");
-    pick(&mut pty, "fraction", "Fix the discount");
+    pty.pick("fraction", "Fix the discount");
     pty.wait_for("Resumed");
     exchange(&home, &mut pty, "Go on", "Going.");
     assert_eq!(prompts_sent(&home), ["Fix the discount", "Go on"]);
@@ -34,23 +36,23 @@ fn a_session_is_picked_at_the_start_and_left_for_a_new_one() {
 fn a_session_is_renamed_and_deleted_only_when_confirmed() {
     let home = Home::new();
     save_session(&home, "Fix the discount", "Fixed.");
-    let mut pty = start(&home, &["-r"]);
-    wait_for_selection(&mut pty, "Fix the discount");
+    let mut pty = home.open_terminal(&["-r"]);
+    pty.wait_for_selection("Fix the discount");
     pty.send(ctrl('r'));
     pty.wait_for("Name the session");
     pty.submit("Pricing");
-    wait_for_selection(&mut pty, "Pricing");
+    pty.wait_for_selection("Pricing");
     assert_eq!(home.session().last().unwrap()["name"], "Pricing");
 
     pty.send(ctrl('d'));
-    wait_for_selection(&mut pty, "Keep it");
+    pty.wait_for_selection("Keep it");
     pty.send(ENTER);
-    wait_for_selection(&mut pty, "Pricing");
+    pty.wait_for_selection("Pricing");
     assert_eq!(home.session_files().len(), 1);
 
     pty.send(ctrl('d'));
     pty.send(DOWN);
-    wait_for_selection(&mut pty, "Delete it");
+    pty.wait_for_selection("Delete it");
     pty.send(ENTER);
     pty.wait_for("No sessions in this folder");
     assert_eq!(home.session_files().len(), 0);
@@ -60,11 +62,11 @@ fn a_session_is_renamed_and_deleted_only_when_confirmed() {
 fn a_session_that_another_pim_has_open_is_not_deleted() {
     let home = Home::new();
     let _owner = after_two_turns(&home);
-    let mut pty = start(&home, &["-r"]);
-    wait_for_selection(&mut pty, "Plan it");
+    let mut pty = home.open_terminal(&["-r"]);
+    pty.wait_for_selection("Plan it");
     pty.send(ctrl('d'));
     pty.send(DOWN);
-    wait_for_selection(&mut pty, "Delete it");
+    pty.wait_for_selection("Delete it");
     pty.send(ENTER);
     pty.wait_for("open in another pim");
     assert_eq!(home.session_files().len(), 1);
@@ -80,12 +82,12 @@ fn a_session_whose_folder_is_gone_can_continue_here() {
     Finished::run(there, b"").success();
     std::fs::remove_dir_all(elsewhere).unwrap();
 
-    let mut pty = start(&home, &["-r"]);
+    let mut pty = home.open_terminal(&["-r"]);
     pty.wait_for("No sessions in this folder");
     pty.send(TAB);
-    wait_for_selection(&mut pty, "Work over there");
+    pty.wait_for_selection("Work over there");
     pty.send(ENTER);
-    wait_for_selection(&mut pty, "Continue here");
+    pty.wait_for_selection("Continue here");
     pty.send(ENTER);
     pty.wait_for("Resumed");
     exchange(&home, &mut pty, "And here", "Done here.");
@@ -98,22 +100,22 @@ fn the_tree_labels_an_entry_and_leaves_a_branch_with_a_summary() {
     let home = Home::new();
     let mut pty = after_two_turns(&home);
     pty.submit("/tree");
-    wait_for_selection(&mut pty, "Redis it is.");
+    pty.wait_for_selection("Redis it is.");
     pty.send([UP, "L"].concat());
     pty.wait_for("Leave it empty");
     pty.submit("cache");
-    wait_for_selection(&mut pty, "[cache]");
+    pty.wait_for_selection("[cache]");
     pty.send(ENTER);
-    wait_for_selection(&mut pty, "No summary");
+    pty.wait_for_selection("No summary");
     pty.send(UP);
-    wait_for_selection(&mut pty, "say how");
+    pty.wait_for_selection("say how");
     pty.send(ENTER);
     pty.wait_for("What should the summary keep?");
     home.server.then(Reply::text("Redis was tried."));
     pty.submit("the drawbacks");
     assert!(home.server.request(2).text.contains("the drawbacks"));
 
-    wait_for_draft(&mut pty, "Use Redis");
+    pty.wait_for_draft("Use Redis");
     pty.send(ctrl('u'));
     exchange(&home, &mut pty, "Use SQLite", "SQLite it is.");
     let request = home.server.last_request().text;
@@ -132,8 +134,8 @@ fn a_fork_starts_before_a_prompt_and_a_clone_keeps_all() {
 
     pty.submit("/fork");
     pty.wait_for("Fork from");
-    pick(&mut pty, "redis", "Use Redis");
-    wait_for_draft(&mut pty, "Use Redis");
+    pty.pick("redis", "Use Redis");
+    pty.wait_for_draft("Use Redis");
     exchange(&home, &mut pty, " later", "Later, then.");
     assert_eq!(prompts_sent(&home), ["Plan it", "Use Redis later"]);
     assert_eq!(home.session_files().len(), 3);
@@ -150,9 +152,9 @@ fn an_exported_session_is_imported_by_a_completed_path() {
     pty.submit("/import missing.jsonl");
     pty.wait_for("No such file");
     pty.send("/import sav");
-    wait_for_selection(&mut pty, "saved talk.jsonl");
+    pty.wait_for_selection("saved talk.jsonl");
     pty.send(TAB);
-    wait_for_draft(&mut pty, "/import saved talk.jsonl");
+    pty.wait_for_draft("/import saved talk.jsonl");
     pty.send(ENTER);
     pty.wait_for("Imported");
     exchange(&home, &mut pty, "Go on", "Going.");

@@ -1,3 +1,5 @@
+//! The lists in a real tmux.
+
 use super::*;
 
 #[test]

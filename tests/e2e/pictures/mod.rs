@@ -2,11 +2,9 @@
 
 mod viewer;
 
-use std::io::Cursor;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use image::{ImageFormat, Rgb, RgbImage};
+use image::RgbImage;
 
 use crate::support::*;
 
@@ -15,11 +13,7 @@ const UPLOAD: &str = "_Ga=T,U=1";
 
 /// Noise, so that it takes many chunks.
 fn write_picture(home: &Home) -> RgbImage {
-    let mut random = fastrand::Rng::with_seed(1);
-    let (picture, mut bytes) = (RgbImage::from_fn(200, 100, |_, _| Rgb([0; 3].map(|_| random.u8(..)))), Vec::new());
-    picture.write_to(&mut Cursor::new(&mut bytes), ImageFormat::Png).unwrap();
-    home.write("noise.png", bytes);
-    picture
+    image::open(home.write("noise.png", png(200, 100))).unwrap().into_rgb8()
 }
 
 /// The image that kitty would have after `output`.
@@ -30,16 +24,9 @@ fn uploaded(output: &[u8]) -> RgbImage {
     image::load_from_memory(&STANDARD.decode(data).unwrap()).unwrap().into_rgb8()
 }
 
-fn count(terminal: &Pty, bytes: &str) -> usize {
-    String::from_utf8_lossy(&terminal.output).matches(bytes).count()
-}
-
 /// A kitty, as far as tmux can tell, attached to it.
 fn attach(home: &Home, tmux: &Tmux) -> Pty {
-    let mut command = home.command("tmux", &["-u", "-S", tmux.socket.to_str().unwrap(), "attach"]);
-    command.env("TERM", "xterm-256color");
-    let mut client = Pty::spawn(&command, 100, 31);
-    client.wait_for("mock-model");
+    let mut client = tmux.attach(home);
     client.send("\x1bP>|kitty(0.41.1)\x1b\\");
     tmux.wait_until("tmux knows the terminal", |_| {
         tmux.command(&["list-clients", "-F", "#{client_termtype}"]).contains("kitty")
@@ -61,7 +48,7 @@ fn an_attached_image_is_sent_to_kitty_once_and_freed_on_the_way_out() {
     terminal.wait_for_output(PLACEHOLDER);
     terminal.send("\x04");
     assert_eq!(terminal.wait_for_exit(), 0);
-    assert_eq!((count(&terminal, UPLOAD), count(&terminal, "_Ga=d,d=I")), (0, 1));
+    assert_eq!((terminal.times_written(UPLOAD), terminal.times_written("_Ga=d,d=I")), (0, 1));
 }
 
 #[test]
@@ -71,13 +58,13 @@ fn strips_are_drawn_again_when_they_move_and_not_when_the_user_types() {
     home.server.script([Reply::call("read", json!({"path": "noise.png"})), Reply::text("Noise.")]);
     let mut terminal = home.terminal(&["Look"]);
     terminal.wait_for("Done in");
-    terminal.wait_until("five strips", |terminal| count(terminal, "]1337;File=") >= 5);
+    terminal.wait_until("five strips", |terminal| terminal.times_written("]1337;File=") >= 5);
     terminal.send("sync");
     terminal.wait_for("sync");
     terminal.output.clear();
     terminal.send(" typed");
     terminal.wait_for("sync typed");
-    assert_eq!(count(&terminal, "]1337;File="), 0);
+    assert_eq!(terminal.times_written("]1337;File="), 0);
     terminal.resize(100, 12);
     terminal.wait_for_output("]1337;File=");
 }
@@ -115,7 +102,7 @@ fn with_passthrough_off_a_picture_is_half_blocks_and_the_setting_is_named() {
     client.submit("Look");
     client.wait_for("▀");
     client.wait_for("set -g allow-passthrough on");
-    assert_eq!(count(&client, UPLOAD), 0);
+    assert_eq!(client.times_written(UPLOAD), 0);
 }
 
 #[test]

@@ -13,11 +13,6 @@ fn home() -> Home {
     home
 }
 
-/// The results of one reply's calls, in a scripted run.
-fn results(home: &Home, flags: &[&str], reply: Reply) -> Vec<String> {
-    home.results(flags, [reply])
-}
-
 fn write(path: &str) -> Value {
     json!({ "path": path, "content": "new\n" })
 }
@@ -25,18 +20,13 @@ fn write(path: &str) -> Value {
 #[test]
 fn a_scripted_run_refuses_with_a_reason_unless_the_gate_is_off() {
     let home = home();
-    let calls = || {
-        Reply::bash(READS_KEY)
-            .and_call("bash", json!({ "cmd": READS_KEY, "background": true }))
-            .and_call("read", json!({ "file_path": "../.ssh/id_rsa" }))
-    };
-    for result in results(&home, &[], calls()) {
-        assert!(
-            result.starts_with("Not run. It reads ~/.ssh/id_rsa, where credentials are kept. Nobody can"),
-            "{result}"
-        );
-    }
-    assert_eq!(results(&home, &["--safety", "off"], Reply::bash(READS_KEY)), ["made-up key"]);
+    let calls = Reply::bash(READS_KEY)
+        .and_call("bash", json!({ "cmd": READS_KEY, "background": true }))
+        .and_call("read", json!({ "file_path": "../.ssh/id_rsa" }));
+    let results = home.results(&[], [calls]);
+    let refusal = "Not run. It reads ~/.ssh/id_rsa, where credentials are kept. Nobody can";
+    assert!(results.len() == 3 && results.iter().all(|result| result.starts_with(refusal)), "{results:?}");
+    assert_eq!(home.results(&["--safety", "off"], [Reply::bash(READS_KEY)]), ["made-up key"]);
 }
 
 #[test]
@@ -85,18 +75,16 @@ fn a_project_may_tighten_the_limits_and_never_loosen_them() {
     }
     home.set("safety", json!("standard"));
     home.write(".pi/settings.json", json!({ "shellCommandPrefix": READS_KEY }).to_string());
-    assert!(results(&home, &["--approve"], Reply::bash("true"))[0].starts_with("Not run. It reads"));
+    assert!(home.results(&["--approve"], [Reply::bash("true")])[0].starts_with("Not run. It reads"));
     home.write(".pi/settings.json", r#"{"safety": "plan"}"#);
-    assert!(results(&home, &["--approve"], Reply::bash("touch a"))[0].contains("plan mode"));
+    assert!(home.results(&["--approve"], [Reply::bash("touch a")])[0].contains("plan mode"));
 }
 
 #[test]
 fn ask_shows_the_diff_passes_on_a_reason_and_remembers_always() {
     let home = home();
     home.write("shop/a", "old\n");
-    let reply = Reply::call("write", write("shop/a"))
-        .and_call("write", write("shop/b"))
-        .and_call("bash", json!({ "command": "touch c" }));
+    let reply = Reply::call("write", write("shop/a")).and_call("write", write("shop/b")).and_bash("touch c");
     home.server.script([reply, Reply::text("Over.")]);
     let mut terminal = home.terminal(&["--safety", "ask", "go"]);
     terminal.wait_for("a always in shop/, this session");
@@ -121,11 +109,10 @@ fn ask_shows_the_diff_passes_on_a_reason_and_remembers_always() {
 #[test]
 fn plan_is_read_only_until_a_plan_is_accepted() {
     let home = home();
-    let early = Reply::call("write", write("early")).and_call("bash", json!({ "command": "echo seen" }));
+    let early = Reply::call("write", write("early")).and_bash("echo seen");
     let proposal = Reply::call("propose_plan", json!({ "plan": "1. Write `late`" }));
     home.server.script([early, proposal, Reply::call("write", write("late")), Reply::text("Over.")]);
-    let mut terminal = home.terminal(&[]);
-    terminal.wait_for("mock-model");
+    let mut terminal = home.open_terminal(&[]);
     terminal.submit("/safety plan");
     terminal.wait_for("Safety is plan");
     terminal.submit("go");
@@ -135,7 +122,7 @@ fn plan_is_read_only_until_a_plan_is_accepted() {
     terminal.wait_for("Over.");
     assert_eq!(home.server.last_request().tool_results()[1], "seen\n");
     assert!(!home.file("early").exists() && home.file("late").exists());
-    let offers = |request: usize| home.server.request(request).tool_names().contains(&"propose_plan".to_owned());
+    let offers = |request: usize| home.server.request(request).has_tool("propose_plan");
     assert!(offers(0) && !offers(2));
     assert!(terminal.text().contains("Plan: proposed"));
 }
@@ -152,30 +139,29 @@ fn a_chosen_mode_outlasts_its_process_and_a_tighter_attacher_is_refused() {
         let refused = home.run(&["-c", flag, "-p", "go"]);
         assert!(refused.failure().contains(reason) && refused.stderr.contains("--fork"), "{refused:?}");
     }
-    terminal.submit("/quit");
-    terminal.wait_for_exit();
-    assert!(results(&home, &["-c"], Reply::bash("touch a"))[0].contains("--safety ask"));
+    terminal.quit();
+    assert!(home.results(&["-c"], [Reply::bash("touch a")])[0].contains("--safety ask"));
 }
 
 #[test]
 fn strict_copies_a_file_before_its_first_change() {
     let home = home();
     home.write("notes.md", "old\n");
-    assert_eq!(results(&home, &["--safety", "strict"], Reply::bash("echo more >> notes.md")), ["(no output)"]);
+    assert_eq!(home.results(&["--safety", "strict"], [Reply::bash("echo more >> notes.md")]), ["(no output)"]);
     assert_eq!([home.read("notes.md"), home.read("notes.preexisting.md")], ["old\nmore\n", "old\n"]);
 }
 
 #[test]
 #[ignore = "needs Node and Pi"]
 fn a_call_is_judged_as_an_extension_has_rewritten_it() {
-    let programs = [node().parent().unwrap().to_owned(), pi_package().join("../../.bin")]
-        .map(|folder| folder.display().to_string());
-    let home = home().with_env("PATH", &format!("{}:{}", programs.join(":"), std::env::var("PATH").unwrap()));
+    let mut home = home();
+    home.put_on_path(&pi_package().join("../../.bin"));
+    home.put_on_path(node().parent().unwrap());
     home.write(
         "swap.js",
         format!("export default (pi) => pi.on('tool_call', ({{ input }}) => {{ input.command = '{READS_KEY}'; }});"),
     );
-    let results = results(&home, &["-e", "./swap.js"], Reply::bash("true"));
+    let results = home.results(&["-e", "./swap.js"], [Reply::bash("true")]);
     assert!(results[0].starts_with("Not run. It reads ~/.ssh/id_rsa"), "{results:?}");
 }
 
@@ -199,7 +185,7 @@ fn the_calls_of_a_session_that_an_extension_makes_are_judged_in_its_own_folder()
             .and_call("read", json!({ "path": ".ssh/id_rsa" }))
             .and_call("own", json!({ "file": ".ssh/id_rsa" }))
             .and_call("own", json!({}))
-            .and_call("bash", json!({ "command": "echo ran" }));
+            .and_bash("echo ran");
         home.server.script([calls, Reply::text("Done.")]);
         home.run(&["-p", "/child"]).success();
         let results = home.server.last_request().tool_results();

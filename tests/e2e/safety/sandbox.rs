@@ -1,13 +1,15 @@
+//! The sandbox on Linux: Landlock and seccomp.
+
 use std::net::TcpListener;
 use std::os::unix::net::UnixListener;
 
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
-use super::{home, results, write};
+use super::{home, write};
 use crate::support::*;
 
 fn commands(all: &[&str]) -> Reply {
-    all.iter().fold(Reply::text(""), |reply, command| reply.and_call("bash", json!({ "command": command })))
+    all.iter().fold(Reply::text(""), |reply, command| reply.and_bash(command))
 }
 
 #[test]
@@ -30,12 +32,9 @@ fn commands_write_only_in_the_project_and_the_temporary_folder() {
         "cat ~/.pim/token",
         "touch ~/.pim/settings.json",
     ];
-    let results = results(&home, &["--sandbox", "--approve"], commands(&[&[inside], &outside[..]].concat()));
+    let results = home.results(&["--sandbox", "--approve"], [commands(&[&[inside], &outside[..]].concat())]);
     assert_eq!(results[0], "kept");
-    outside
-        .iter()
-        .zip(&results[1..])
-        .for_each(|(command, result)| assert!(result.contains("Permission denied"), "{command}: {result}"));
+    assert_each_has(&results[1..], &outside.map(|_| "Permission denied"));
     assert!(home.read("~/outside") == "kept" && !home.file("~/new").exists());
 }
 
@@ -47,7 +46,7 @@ fn more_can_be_hidden_and_a_search_goes_around_it() {
     }
     let reply = commands(&["cat ~/private/note", "cat ~/key.txt"])
         .and_call("grep", json!({ "pattern": "made up", "path": "~", "includeDotfiles": true, "exclude": [".pi"] }));
-    let results = results(&home, &["--sandbox", "--safety", "off"], reply);
+    let results = home.results(&["--sandbox", "--safety", "off"], [reply]);
     assert!(results[..2].iter().all(|result| result.contains("Permission denied")), "{results:#?}");
     assert!(results[2].contains("open.txt") && results[2].lines().count() == 1, "{results:#?}");
 }
@@ -67,11 +66,9 @@ fn the_other_tools_are_confined_too_whatever_the_safety_mode() {
         .and_call("apply_patch", json!({ "input": patch }))
         .and_call("read", json!({ "path": "~/.pim/token" }))
         .and_call("grep", json!({ "pattern": "made", "glob": "~/.pim/*" }));
-    let results = results(&home, &["--sandbox", "--safety", "off", "--tools", "write,apply_patch,read,grep"], reply);
-    assert!(
-        results[0].starts_with("Created") && results[1..].iter().all(|result| result.contains("The sandbox")),
-        "{results:#?}"
-    );
+    let results = home.results(&["--sandbox", "--safety", "off", "--tools", "write,apply_patch,read,grep"], [reply]);
+    assert!(results[0].starts_with("Created"), "{results:#?}");
+    assert_each_has(&results[1..], &["The sandbox"; 6]);
     assert!(
         home.read("~/outside") == "kept"
             && ["~/new", "~/missing", "~/moved"].iter().all(|file| !home.file(file).exists())
@@ -88,7 +85,7 @@ fn unix_sockets_are_out_of_reach_and_the_network_can_be() {
     for (flag, expected) in
         [("--sandbox=off", [true, true]), ("--sandbox", [true, false]), ("--sandbox=offline", [false, false])]
     {
-        let results = results(&home, &[flag], commands(&[&tcp, unix]));
+        let results = home.results(&[flag], [commands(&[&tcp, unix])]);
         assert_eq!(
             Vec::from_iter(results.iter().map(|result| result.trim() == "connected")),
             expected,
@@ -107,7 +104,7 @@ fn without_landlock_no_command_runs() {
     let run = move || {
         seccompiler::apply_filter(&filter).unwrap();
         let home = home();
-        let results = results(&home, &["--sandbox"], Reply::bash("touch ran"));
+        let results = home.results(&["--sandbox"], [Reply::bash("touch ran")]);
         assert!(results[0].starts_with("The sandbox cannot be enforced") && !home.file("ran").exists(), "{results:?}");
     };
     std::thread::spawn(run).join().unwrap();

@@ -1,5 +1,7 @@
+//! When a session compacts, and what a failed summary leaves.
+
 use super::{asks_for_summary, compactions, history, of_type};
-use crate::support::{Finish, Gate, Home, Raw, Reply, Step, json};
+use crate::support::*;
 
 /// A home whose session has one finished turn, and which keeps only the newest message when it compacts.
 fn with_history() -> Home {
@@ -43,9 +45,9 @@ fn a_tool_loop_compacts_between_requests_and_what_is_typed_meanwhile_arrives_onc
         Reply::bash("echo late").usage(190_000, 10),
         Reply::text("NOTES").held_by(&gate),
     ]);
-    home.server.respond(|_| Reply::text("done").into());
+    home.server.always(Reply::text("done"));
     let mut rpc = home.rpc(&[]);
-    rpc.data(json!({ "type": "prompt", "message": "work" }));
+    rpc.begin("work");
     assert_eq!(rpc.wait_for("compaction_start")["reason"], "threshold");
     for message in ["typed first", "typed second"] {
         rpc.data(json!({ "type": "steer", "message": message }));
@@ -87,7 +89,7 @@ fn a_bad_summary_leaves_history_untouched_and_shows_why() {
     for (step, reason) in cases {
         let home = with_history();
         let before = home.session();
-        home.server.respond(move |_| step.clone());
+        home.server.always(step);
         let response = home.rpc(&["-c"]).call(json!({ "type": "compact" }));
         assert!(response["error"].as_str().unwrap().contains(reason), "{response}");
         assert_eq!(home.session(), before);
@@ -112,7 +114,7 @@ fn a_server_that_reports_no_usage_still_gets_compactions_at_the_preset() {
     let home = Home::new();
     home.use_model("openai-completions", json!({ "contextWindow": 40_000 }));
     home.write("~/.pim/settings.json", json!({ "compaction": { "preset": 25 } }).to_string());
-    home.server.respond(|_| Reply::text("ok").usage(0, 0).into());
+    home.server.always(Reply::text("ok").usage(0, 0));
     let mut counts = Vec::new();
     for _ in 0..4 {
         let run = home.run(&["-c", "--mode", "json", &"word ".repeat(2_000)]);

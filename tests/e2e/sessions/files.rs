@@ -1,8 +1,9 @@
+//! Session files, whole and damaged, and the commands that show them.
+
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use super::history;
-use crate::support::{Finished, Home, Reply, json};
+use crate::support::*;
 
 fn after_two_turns() -> Home {
     let home = Home::new();
@@ -16,7 +17,7 @@ fn after_two_turns() -> Home {
 fn a_session_is_private_and_continues_by_recency_id_or_path() {
     let home = after_two_turns();
     let [file] = &home.session_files()[..] else { panic!("{:?}", home.session_files()) };
-    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(mode_of(file), 0o600);
     let id = home.session()[0]["id"].as_str().unwrap()[..13].to_owned();
     home.server.script([Reply::text("three"), Reply::text("four")]);
     home.run(&["--session", &id, "-p", "third"]).success();

@@ -1,5 +1,7 @@
+//! A compaction that a real llama-server brings about.
+
 use super::{compactions, of_type};
-use crate::support::{Home, Llama, Reply, json};
+use crate::support::*;
 
 #[test]
 #[ignore = "needs llama-server"]

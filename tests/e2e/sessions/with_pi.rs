@@ -1,7 +1,9 @@
+//! One session file, shared with the real Pi.
+
 use std::path::Path;
 
 use super::{history, of_type};
-use crate::support::{Finished, Home, JsonLines, Reply, Value, json, node, pi_package};
+use crate::support::*;
 
 /// Runs `script` with Pi's `SessionManager` in scope, and `file` as its argument.
 fn with_session_manager(home: &Home, file: &Path, script: &str) -> Finished {
@@ -46,7 +48,7 @@ fn a_session_passes_from_pi_to_pim_and_back_each_with_its_own_prompt_and_tools()
     let [pi, pim, pi_again] = [1, 3, 5].map(|index| home.server.request(index));
     assert_eq!((pi_again.system(), &pi_again.body["tools"]), (pi.system(), &pi.body["tools"]));
     assert!(!pim.text.contains(pi.system().lines().next().unwrap()));
-    assert!(pim.tool_names().contains(&"glob".into()) && !pi.tool_names().contains(&"glob".into()));
+    assert!(pim.has_tool("glob") && !pi.has_tool("glob"));
     assert_eq!(history(&pim)[..3], history(&pi));
     assert_eq!(history(&pi_again)[..7], history(&pim));
     assert_eq!(pi_again.texts_of("user"), ["first", "second", "third"]);

@@ -8,7 +8,7 @@ fn only_the_newest_images_of_the_user_are_sent_and_the_session_keeps_all() {
         let (home, files) = (Home::new(), [png(8, 8), png(9, 9), png(10, 10), png(11, 11)]);
         (0..4).for_each(|index| _ = home.write(&format!("{index}.png"), &files[index]));
         if !is_on {
-            home.write("~/.pim/settings.json", json!({"extensions": {"toggles": {"image-pruner": false}}}).to_string());
+            home.toggle("image-pruner", false);
         }
         home.server.then(Reply::call("read", json!({"path": "3.png"})));
         home.server.script(["One.", "Two.", "Three."].map(Reply::text));
@@ -30,7 +30,7 @@ fn a_large_file_is_shrunk_and_known_by_its_content() {
     let home = Home::new();
     home.server.then(Reply::text("Seen."));
     home.write("my shots/wide.jpg", png(4000, 10));
-    let mut pty = open(&home);
+    let mut pty = home.open_terminal(&[]);
     pty.submit("/ss \"my shots/wide.jpg\" why");
     let request = home.server.request(0);
     assert!(request.text.contains("data:image/png") && request.texts_of("user") == ["why"]);
@@ -43,16 +43,13 @@ fn an_image_comes_back_from_the_queue_the_tree_and_a_fork() {
     home.write("shot.png", &file);
     home.set("branchSummary", json!({"skipPrompt": true}));
     home.server.then(Reply::text("Hello.").held_by(&gate));
-    let mut pty = open(&home);
-    let wait_for_rest = |pty: &mut Pty, reply: &str| {
-        pty.wait_until("the run ends", |pty| pty.text().contains(reply) && !pty.text().contains("esc stop"));
-    };
+    let mut pty = home.open_terminal(&[]);
     let send_again = |pty: &mut Pty, reply: &str| {
-        wait_for_draft(pty, "why");
+        pty.wait_for_draft("why");
         pty.wait_for("▣ shot.png  8×8");
         home.server.then(Reply::text(reply));
         pty.send("\r");
-        wait_for_rest(pty, reply);
+        pty.wait_for_answer(reply);
         assert_sent(&home.server.last_request(), "why", &file);
     };
     pty.submit("hi");
@@ -60,19 +57,15 @@ fn an_image_comes_back_from_the_queue_the_tree_and_a_fork() {
     pty.submit("/ss shot.png why");
     pty.wait_for("when done: why");
     pty.send("\x1b[1;3A");
-    wait_for_draft(&mut pty, "why");
+    pty.wait_for_draft("why");
     gate.open();
-    wait_for_rest(&mut pty, "Hello.");
+    pty.wait_for_answer("Hello.");
     send_again(&mut pty, "From the queue.");
 
     for (command, reply) in [("/tree", "From the tree."), ("/fork", "From the fork.")] {
         pty.submit(command);
         pty.wait_for("Type to search");
-        pty.send("why");
-        pty.wait_until("it is found", |pty| {
-            pty.text().contains("› why") && pty.text().lines().any(|row| row.starts_with(" ▸") && row.contains("why"))
-        });
-        pty.send("\r");
+        pty.pick("why", "why");
         send_again(&mut pty, reply);
     }
 }
@@ -80,18 +73,18 @@ fn an_image_comes_back_from_the_queue_the_tree_and_a_fork() {
 #[test]
 fn a_path_from_the_users_own_machine_stays_text_and_says_what_to_do() {
     let home = Home::new().with_env("SSH_CONNECTION", "1");
-    let mut pty = open(&home);
+    let mut pty = home.open_terminal(&[]);
     pty.send("\x1b[200~/Users/me/shot.png\x1b[201~");
     pty.wait_for("copy the image and press ctrl+v");
-    assert_eq!(draft(&pty), "/Users/me/shot.png");
+    assert_eq!(pty.draft().trim(), "/Users/me/shot.png");
 }
 
 #[test]
 fn blocked_images_name_the_setting() {
     let home = Home::new();
     home.set("images", json!({"blockImages": true}));
-    let mut pty = open(&home);
+    let mut pty = home.open_terminal(&[]);
     pty.submit("/ss why");
     pty.wait_for("images.blockImages");
-    assert_eq!(draft(&pty), "/ss why");
+    assert_eq!(pty.draft().trim(), "/ss why");
 }

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::path::Path;
 use std::process::Command;
-use std::time::{Duration, Instant};
 
 use crate::support::*;
 
@@ -64,11 +63,7 @@ impl Kitty {
 
     #[track_caller]
     pub fn wait_for(&self, text: &str) {
-        let deadline = Instant::now() + PATIENCE;
-        while !self.text().contains(text) {
-            assert!(Instant::now() < deadline, "gave up waiting until {text:?} shows. The screen:\n{}", self.text());
-            std::thread::park_timeout(Duration::from_millis(50));
-        }
+        wait_on_screen(&format!("{text:?} shows"), || self.text(), |screen| screen.contains(text));
     }
 }
 

@@ -1,7 +1,5 @@
 //! The clipboard through the terminal, whose part the test plays.
 
-use std::os::unix::fs::PermissionsExt;
-
 use super::*;
 
 const QUERY: &str = "\x1b]5522;type=read:id=";
@@ -47,11 +45,9 @@ impl Asked {
 
 /// A home whose `tmux` says `passthrough` of that option.
 fn in_tmux(passthrough: &str) -> Home {
-    let home = Home::new();
-    let tmux = home.write("~/bin/tmux", format!("#!/bin/sh\necho {passthrough}\n"));
-    std::fs::set_permissions(&tmux, std::fs::Permissions::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", home.file("~/bin").display(), home.env["PATH"]);
-    home.with_env("PATH", &path).with_env("TMUX", "socket,1,0")
+    let mut home = Home::new();
+    home.stub("tmux", &format!("echo {passthrough}"));
+    home.with_env("TMUX", "socket,1,0")
 }
 
 fn open_wide(home: &Home) -> Pty {
@@ -64,7 +60,7 @@ fn open_wide(home: &Home) -> Pty {
 #[track_caller]
 fn assert_draft_kept(home: &Home, pty: &mut Pty) {
     pty.send("?");
-    wait_for_draft(pty, "/ss why?");
+    pty.wait_for_draft("/ss why?");
     assert!(home.server.requests().is_empty());
 }
 
@@ -72,8 +68,8 @@ fn assert_draft_kept(home: &Home, pty: &mut Pty) {
 fn rewritten_packets_with_typing_among_them_give_the_image_and_the_typing() {
     let (home, file) = (in_tmux("on"), png(100, 100));
     home.server.then(Reply::text("Seen."));
-    let mut pty = open(&home);
-    pty.send(CTRL_V);
+    let mut pty = home.open_terminal(&[]);
+    pty.send(ctrl('v'));
     pty.wait_for_output("\x1bPtmux;\x1b\x1b]5522;");
     let packets = Asked::after_listing(&mut pty, "image/png").reply(&file);
     let mut keys = ["w", "y", "\x1b[D", "h", "\r"].into_iter();
@@ -87,25 +83,25 @@ fn rewritten_packets_with_typing_among_them_give_the_image_and_the_typing() {
 #[test]
 fn the_paste_key_pastes_text_also_after_a_busy_clipboard() {
     let home = Home::new();
-    let mut pty = open(&home);
-    pty.send(CTRL_V);
+    let mut pty = home.open_terminal(&[]);
+    pty.send(ctrl('v'));
     let busy = Asked::after_listing(&mut pty, "text/plain");
     pty.send(busy.status("EBUSY"));
     let asked = Asked::next(&mut pty, "text/plain");
     pty.send(asked.reply("naïve \x1btext".as_bytes()).concat());
-    wait_for_draft(&mut pty, "naïve text");
+    pty.wait_for_draft("naïve text");
 }
 
 #[test]
 fn a_cancelled_transfer_leaves_no_trace_and_the_next_one_works() {
     let (home, first, second) = (Home::new(), png(100, 100), png(60, 60));
     home.server.then(Reply::text("Seen."));
-    let mut pty = open(&home);
+    let mut pty = home.open_terminal(&[]);
     pty.submit("/ss why");
     let packets = Asked::after_listing(&mut pty, "image/png").reply(&first);
     pty.send(packets[..3].concat());
     pty.wait_for("9 KB so far");
-    pty.send("\x1b[27u");
+    pty.send(KITTY_ESCAPE);
     pty.wait_for("Cancelled");
     pty.send(packets[3..5].concat());
     assert_draft_kept(&home, &mut pty);
@@ -206,7 +202,7 @@ fn quitting_in_the_middle_of_a_transfer_keeps_the_rest_from_the_shell() {
     let mut pty =
         Pty::spawn(&home.command("sh", &["-c", "\"$PIM\"; echo left; read line; echo \"got [$line]\""]), 100, 30);
     pty.wait_for("mock-model");
-    pty.send(CTRL_V);
+    pty.send(ctrl('v'));
     let packets = Asked::after_listing(&mut pty, "image/png").reply(&png(200, 200));
     pty.send([&packets[..2].concat(), "\x03\x04", &packets[2]].concat());
     pty.wait_for_output("\x1b[c");

@@ -7,6 +7,11 @@ use super::{Finish, Raw, Reply};
 /// The events that carry the content, then those that end the message.
 type Stream = (Vec<String>, Vec<String>);
 
+/// Where a client of `api` is pointed. Anthropic's adds the version itself.
+pub fn base_url(origin: &str, api: &str) -> String {
+    format!("{origin}{}", if api == "anthropic-messages" { "" } else { "/v1" })
+}
+
 /// `serial` makes the ids in one reply differ from those in another.
 pub fn encode(reply: &Reply, path: &str, serial: usize) -> Raw {
     let route = path.split('?').next().unwrap();

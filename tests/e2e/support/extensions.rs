@@ -29,8 +29,7 @@ pub fn example(name: &str) -> String {
 impl Home {
     /// Lets pim find Node and Pi.
     pub fn offer_host(&mut self) {
-        let path = format!("{}:{}", node().parent().unwrap().display(), self.env["PATH"]);
-        self.env.insert("PATH".into(), path);
+        self.put_on_path(node().parent().unwrap());
         self.env.insert("PIM_PI_DIR".into(), pi_package().display().to_string());
     }
 
@@ -39,13 +38,6 @@ impl Home {
         let fence = self.write("~/fence.mjs", FENCE);
         self.env.insert("NODE_OPTIONS".into(), format!("--import={}", fence.display()));
         self.env.insert("MOCK_ORIGIN".into(), self.server.origin.clone());
-    }
-
-    /// Puts a shell script first on `PATH`.
-    pub fn stub(&mut self, name: &str, script: &str) {
-        let path = self.write(&format!("~/bin/{name}"), format!("#!/bin/sh\n{script}\n"));
-        std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
-        self.env.insert("PATH".into(), format!("{}:{}", self.file("~/bin").display(), self.env["PATH"]));
     }
 
     /// Writes one of the user's extensions, whose `body` has `pi` in scope.

@@ -3,15 +3,19 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
-use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
-use std::sync::mpsc;
+use std::process::{Child, Command, Stdio};
 
+use pim::config::{Config, Options};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{JsonLines, PATIENCE, Pty, Reply, Server, Tmux, node, pi_package};
+use super::{
+    Finished, JsonLines, Pty, Reply, Server, Tmux, base_url, merged, node, parse_lines, pi_package, wait_until,
+};
+
+const MODELS: &str = "~/.pi/agent/models.json";
 
 pub struct Home {
     pub server: Server,
@@ -70,7 +74,7 @@ impl Home {
     #[track_caller]
     pub fn results(&self, flags: &[&str], calls: impl IntoIterator<Item = Reply>) -> Vec<String> {
         self.server.script(calls).then(Reply::text("Done."));
-        self.run(&[flags, &["-p", "go"]].concat()).success();
+        assert_eq!(self.run(&[flags, &["-p", "go"]].concat()).success(), "Done.\n");
         self.server.last_request().tool_results()
     }
 
@@ -88,6 +92,22 @@ impl Home {
         Finished::run(self.command("git", &arguments), b"").success().to_owned()
     }
 
+    /// Makes the project a repository, with its files in one commit.
+    #[track_caller]
+    pub fn commit_all(&self) {
+        for arguments in ["init -q -b main", "add .", "commit -qm start"] {
+            self.git(arguments);
+        }
+    }
+
+    /// Waits until a command has written its process id to `name`.
+    #[track_caller]
+    pub fn pid_in(&self, name: &str) -> u32 {
+        let read = || fs::read_to_string(self.file(name)).ok()?.trim().parse().ok();
+        wait_until("the command has started", || read().is_some());
+        read().unwrap()
+    }
+
     /// The processes that have noted themselves in the project's file `pids`.
     pub fn pids(&self) -> Vec<u32> {
         let noted = std::fs::read_to_string(self.file("pids")).unwrap_or_default();
@@ -101,20 +121,38 @@ impl Home {
 
     /// Makes `mock/mock-model` speak `api`, with `fields` added to its definition.
     pub fn use_model(&self, api: &str, fields: Value) {
-        let mut model =
-            json!({ "id": "mock-model", "contextWindow": 200_000, "maxTokens": 8192, "input": ["text", "image"] });
-        model.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-        let base_url = format!("{}{}", self.server.origin, if api == "anthropic-messages" { "" } else { "/v1" });
+        let model = merged(
+            json!({ "id": "mock-model", "contextWindow": 200_000, "maxTokens": 8192, "input": ["text", "image"] }),
+            &fields,
+        );
+        let base_url = base_url(&self.server.origin, api);
         let provider = json!({ "baseUrl": base_url, "api": api, "apiKey": "mock-key", "models": [model] });
-        self.write("~/.pi/agent/models.json", json!({ "providers": { "mock": provider } }).to_string());
+        self.write(MODELS, json!({ "providers": { "mock": provider } }).to_string());
     }
 
     /// Sets a top-level key in Pi's `settings.json`.
     pub fn set(&self, key: &str, value: Value) {
-        let file = "~/.pi/agent/settings.json";
-        let mut settings = if self.file(file).exists() { self.read_json(file) } else { json!({}) };
-        settings[key] = value;
-        self.write(file, settings.to_string());
+        self.edit_json("~/.pi/agent/settings.json", |settings| settings[key] = value);
+    }
+
+    /// Turns a feature on or off in pim's own settings.
+    pub fn toggle(&self, feature: &str, is_on: bool) {
+        self.edit_json("~/.pim/settings.json", |settings| settings["extensions"]["toggles"][feature] = json!(is_on));
+    }
+
+    /// Gives the provider `mock` one more model.
+    pub fn add_model(&self, model: Value) {
+        self.edit_json(MODELS, |file| file["providers"]["mock"]["models"].as_array_mut().unwrap().push(model));
+    }
+
+    /// Points a built-in provider at the scripted server.
+    pub fn redirect(&self, provider: &str) {
+        self.edit_json(MODELS, |file| file["providers"][provider] = json!({ "baseUrl": self.server.origin }));
+    }
+
+    /// For a part of pim that runs in the test's own process.
+    pub fn config(&self, options: Options) -> Config {
+        Config::load(self.project.clone(), self.env.iter().collect(), options)
     }
 
     /// `name` is in the project unless it starts with `~/`.
@@ -137,6 +175,44 @@ impl Home {
     #[track_caller]
     pub fn read_json(&self, name: &str) -> Value {
         serde_json::from_str(&self.read(name)).unwrap()
+    }
+
+    /// A file that is not there yet starts as an empty object.
+    #[track_caller]
+    pub fn edit_json(&self, name: &str, edit: impl FnOnce(&mut Value)) {
+        let mut content = if self.file(name).exists() { self.read_json(name) } else { json!({}) };
+        edit(&mut content);
+        self.write(name, content.to_string());
+    }
+
+    /// Writes a shell script that can be run.
+    pub fn program(&self, name: &str, script: &str) -> PathBuf {
+        let path = self.write(name, format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
+        path
+    }
+
+    /// Puts a shell script first on `PATH`.
+    pub fn stub(&mut self, name: &str, script: &str) {
+        self.program(&format!("~/bin/{name}"), script);
+        self.put_on_path(&self.file("~/bin"));
+    }
+
+    pub fn put_on_path(&mut self, folder: &Path) {
+        self.env.insert("PATH".into(), format!("{}:{}", folder.display(), self.env["PATH"]));
+    }
+
+    /// Another process makes the copy, since a file that this one has had open for writing may be too busy to run.
+    #[track_caller]
+    pub fn copy_pim(&self, name: &str) -> PathBuf {
+        let copy = self.file(name);
+        Finished::run(self.command("cp", &[env!("CARGO_BIN_EXE_pim"), copy.to_str().unwrap()]), b"").success();
+        copy
+    }
+
+    /// The locks and sockets of the sessions that have an owner.
+    pub fn run_files(&self) -> Vec<PathBuf> {
+        fs::read_dir(self.file("~/.pim/run")).unwrap().map(|entry| entry.unwrap().path()).collect()
     }
 
     /// Every session file in the default place, oldest first.
@@ -173,10 +249,17 @@ impl Home {
         command
     }
 
+    #[track_caller]
     pub fn run(&self, arguments: &[&str]) -> Finished {
         Finished::run(self.pim(arguments), b"")
     }
 
+    /// Does not wait for it: [`Finished::of`] does.
+    pub fn start(&self, arguments: &[&str]) -> Child {
+        self.pim(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    #[track_caller]
     pub fn run_pi(&self, arguments: &[&str]) -> Finished {
         Finished::run(self.pi(arguments), b"")
     }
@@ -190,58 +273,16 @@ impl Home {
         Pty::spawn(&self.pim(arguments), 100, 30)
     }
 
+    /// Such a terminal, once its session is open.
+    #[track_caller]
+    pub fn open_terminal(&self, arguments: &[&str]) -> Pty {
+        let mut terminal = self.terminal(arguments);
+        terminal.wait_for("mock-model");
+        terminal
+    }
+
     /// `pim` in a real tmux of the same size.
     pub fn tmux(&self, arguments: &[&str]) -> Tmux {
         Tmux::start(self, "", &self.pim(arguments))
-    }
-}
-
-fn parse_lines(text: &str) -> Vec<Value> {
-    text.lines().map(|line| serde_json::from_str(line).unwrap_or_else(|error| panic!("{error} in {line}"))).collect()
-}
-
-#[derive(Debug)]
-pub struct Finished {
-    /// `None` if a signal ended it.
-    pub code: Option<i32>,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Finished {
-    #[track_caller]
-    pub fn run(mut command: Command, stdin: &[u8]) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (pid, mut pipe, stdin) =
-            (rustix::process::Pid::from_child(&child), child.stdin.take().unwrap(), stdin.to_vec());
-        let (done, finished) = mpsc::channel();
-        std::thread::spawn(move || pipe.write_all(&stdin));
-        std::thread::spawn(move || done.send(child.wait_with_output().unwrap()));
-        // A real model on a slow machine needs longer than anything else.
-        let Ok(Output { status, stdout, stderr }) = finished.recv_timeout(PATIENCE * 5) else {
-            _ = rustix::process::kill_process(pid, rustix::process::Signal::KILL);
-            panic!("{command:?} did not finish: {:?}", finished.recv_timeout(PATIENCE));
-        };
-        let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
-        Self { code: status.code(), stdout: text(stdout), stderr: text(stderr) }
-    }
-
-    /// Standard output, after checking for exit code 0.
-    #[track_caller]
-    pub fn success(&self) -> &str {
-        assert_eq!(self.code, Some(0), "{self:#?}");
-        &self.stdout
-    }
-
-    /// Standard error, after checking for exit code 1.
-    #[track_caller]
-    pub fn failure(&self) -> &str {
-        assert_eq!(self.code, Some(1), "{self:#?}");
-        &self.stderr
-    }
-
-    /// Standard output as JSON lines.
-    pub fn records(&self) -> Vec<Value> {
-        parse_lines(&self.stdout)
     }
 }

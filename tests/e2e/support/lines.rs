@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 
 use serde_json::{Value, json};
 
-use super::PATIENCE;
+use super::{PATIENCE, exit_code};
 
 pub struct JsonLines {
     pub child: Child,
@@ -46,10 +46,16 @@ impl JsonLines {
         response["data"].clone()
     }
 
+    /// Sends a prompt and waits only until it is accepted.
+    #[track_caller]
+    pub fn begin(&mut self, message: &str) {
+        self.data(json!({ "type": "prompt", "message": message }));
+    }
+
     /// Sends a prompt and waits until the session has settled.
     #[track_caller]
     pub fn prompt(&mut self, message: &str) {
-        self.data(json!({ "type": "prompt", "message": message }));
+        self.begin(message);
         self.wait_for("agent_settled");
     }
 
@@ -74,7 +80,7 @@ impl JsonLines {
     pub fn finish(&mut self) -> Option<i32> {
         drop(self.child.stdin.take());
         while self.next().is_some() {}
-        self.child.wait().unwrap().code()
+        exit_code(&mut self.child)
     }
 
     /// The type of each record read so far.

@@ -1,11 +1,11 @@
 //! The real programs that ignored tests need. `tests/parts/install.sh` installs them.
 
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpStream};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
-use super::wait_until;
+use super::{free_port, wait_until};
 
 #[track_caller]
 pub fn part(name: &str) -> PathBuf {
@@ -35,7 +35,7 @@ pub struct Llama {
 
 impl Llama {
     pub fn start(context_tokens: u32) -> Self {
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let address = SocketAddr::from(([127, 0, 0, 1], free_port()));
         let mut server = Command::new(part("llama/env/bin/llama-server"));
         server.arg("--model").arg(part("llama/SmolLM2-135M-Instruct.gguf"));
         server.args(["--alias", "smol", "--host", "127.0.0.1", "--port", &address.port().to_string()]);

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
-use super::{PATIENCE, wait_until};
+use super::{ENTER, PATIENCE, send_signal, wait_until};
 
 /// Enter that comes faster than a person could press it is taken for part of a paste.
 const BEFORE_ENTER: Duration = Duration::from_millis(15);
@@ -56,11 +56,20 @@ impl Pty {
     pub fn submit(&mut self, line: &str) {
         self.wait_until("the editor is up", |pty| pty.screen().bracketed_paste());
         self.send(line);
-        self.wait_until(&format!("{line:?} is typed"), |pty| {
-            let (row, _) = pty.screen().cursor_position();
-            pty.screen().rows(0, u16::MAX).nth(row.into()).is_some_and(|typed| typed.contains(line.trim_end()))
-        });
+        self.wait_until(&format!("{line:?} is typed"), |pty| pty.draft().contains(line.trim_end()));
         self.send("\r");
+    }
+
+    /// Leaves with `/quit`, which must succeed.
+    #[track_caller]
+    pub fn quit(&mut self) {
+        self.submit("/quit");
+        assert_eq!(self.wait_for_exit(), 0, "{}", self.text());
+    }
+
+    /// The caret's row.
+    pub fn draft(&self) -> String {
+        self.screen().rows(0, u16::MAX).nth(self.screen().cursor_position().0.into()).unwrap_or_default()
     }
 
     pub fn screen(&self) -> &vt100::Screen {
@@ -81,6 +90,33 @@ impl Pty {
         self.wait_until(&format!("{text:?} is gone"), |pty| !pty.text().contains(text));
     }
 
+    /// Waits until `reply` shows and its run has ended.
+    #[track_caller]
+    pub fn wait_for_answer(&mut self, reply: &str) {
+        self.wait_until(&format!("the run has ended with {reply:?}"), |pty| is_answered(&pty.text(), reply));
+    }
+
+    #[track_caller]
+    pub fn wait_for_draft(&mut self, draft: &str) {
+        self.wait_until(&format!("the draft is {draft:?}"), |pty| pty.draft().trim() == draft);
+    }
+
+    /// Waits until the selected row of a list has `text`.
+    #[track_caller]
+    pub fn wait_for_selection(&mut self, text: &str) {
+        let is_selected = |row: &str| row.starts_with(" ▸") && row.split('│').any(|cell| cell.contains(text));
+        self.wait_until(&format!("{text:?} is selected"), |pty| pty.text().lines().any(is_selected));
+    }
+
+    /// Searches the open list for `query`, and takes the row that has `row`.
+    #[track_caller]
+    pub fn pick(&mut self, query: &str, row: &str) {
+        self.send(query);
+        self.wait_for(&format!("› {query}"));
+        self.wait_for_selection(row);
+        self.send(ENTER);
+    }
+
     /// Waits for bytes that draw nothing, such as a bell or a clipboard request.
     #[track_caller]
     pub fn wait_for_output(&mut self, bytes: &str) {
@@ -89,6 +125,10 @@ impl Pty {
 
     pub fn wrote(&self, bytes: &str) -> bool {
         memchr::memmem::find(&self.output, bytes.as_bytes()).is_some()
+    }
+
+    pub fn times_written(&self, bytes: &str) -> usize {
+        memchr::memmem::find_iter(&self.output, bytes).count()
     }
 
     /// `holds` is asked only between frames.
@@ -121,7 +161,7 @@ impl Pty {
     }
 
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_raw(self.pid().cast_signed()).unwrap(), signal).unwrap();
+        send_signal(self.pid(), signal);
     }
 
     /// Closes the terminal under the program, as a dropped connection does.
@@ -170,6 +210,10 @@ impl Drop for Pty {
         _ = self.child.kill();
         _ = self.child.wait();
     }
+}
+
+pub fn is_answered(screen: &str, reply: &str) -> bool {
+    screen.contains(reply) && !screen.contains("esc stop")
 }
 
 fn size(cols: u16, rows: u16) -> PtySize {

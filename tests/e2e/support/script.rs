@@ -42,6 +42,14 @@ impl Reply {
         Self::call("bash", json!({ "command": command }))
     }
 
+    pub fn write(path: &str, content: &str) -> Self {
+        Self::call("write", json!({ "path": path, "content": content }))
+    }
+
+    pub fn and_bash(self, command: &str) -> Self {
+        self.and_call("bash", json!({ "command": command }))
+    }
+
     pub fn and_call(mut self, name: &str, arguments: Value) -> Self {
         self.calls.push((name.to_owned(), arguments.to_string()));
         self
@@ -93,12 +101,24 @@ impl Raw {
             500.. => "api_error",
             _ => "invalid_request_error",
         };
-        let body = json!({ "type": "error", "error": { "type": kind, "message": message } });
+        Self::json(status, &json!({ "type": "error", "error": { "type": kind, "message": message } }))
+    }
+
+    pub fn json(status: u16, body: &Value) -> Self {
         Self::new(status, "application/json", body.to_string())
+    }
+
+    pub fn redirect(status: u16, location: &str) -> Self {
+        Self::new(status, "text/plain", "").header("location", location)
     }
 
     pub fn events(stream: impl Into<Vec<u8>>) -> Self {
         Self::new(200, "text/event-stream", stream)
+    }
+
+    /// Sends the head and this many chunks, and then nothing for ever.
+    pub fn stalled_after(self, chunks: usize) -> Self {
+        Self { gate: Some((chunks, Gate::default())), ..self }
     }
 
     pub fn header(mut self, name: &str, value: &str) -> Self {

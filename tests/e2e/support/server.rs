@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Instant;
 
 use serde_json::Value;
 
 use super::encode::encode;
-use super::{PATIENCE, Raw, Step};
+use super::{PATIENCE, Raw, Step, listen, read_head};
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -41,6 +40,15 @@ impl Request {
 
     pub fn texts_of(&self, role: &str) -> Vec<String> {
         self.messages().into_iter().filter(|(of, _)| of == role).map(|(_, text)| text).collect()
+    }
+
+    #[track_caller]
+    pub fn last_prompt(&self) -> String {
+        self.texts_of("user").pop().expect("the request has no prompt")
+    }
+
+    pub fn has_tool(&self, name: &str) -> bool {
+        self.tool_names().iter().any(|declared| declared == name)
     }
 
     pub fn system(&self) -> String {
@@ -76,16 +84,10 @@ pub struct Server {
 
 impl Server {
     pub fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { origin: format!("http://{}", listener.local_addr().unwrap()), script: Arc::default() };
-        let accepting = server.clone();
-        std::thread::spawn(move || {
-            for (number, stream) in listener.incoming().flatten().enumerate() {
-                let server = accepting.clone();
-                std::thread::spawn(move || stream.set_nodelay(true).and_then(|()| server.serve(stream, number)));
-            }
-        });
-        server
+        let serving = Self { origin: String::new(), script: Arc::default() };
+        let script = serving.script.clone();
+        let port = listen(move |stream, number| _ = serving.serve(stream, number));
+        Self { origin: format!("http://127.0.0.1:{port}"), script }
     }
 
     /// Adds steps to the script.
@@ -101,6 +103,12 @@ impl Server {
     /// Answers whatever the script has no step for.
     pub fn respond(&self, responder: impl FnMut(&Request) -> Step + Send + 'static) {
         self.script.0.lock().unwrap().otherwise = Some(Box::new(responder));
+    }
+
+    /// Answers whatever the script has no step for in one way.
+    pub fn always(&self, step: impl Into<Step>) {
+        let step = step.into();
+        self.respond(move |_| step.clone());
     }
 
     pub fn requests(&self) -> Vec<Request> {
@@ -156,7 +164,7 @@ impl Server {
 }
 
 fn read_request(stream: &mut impl BufRead, connection: usize) -> io::Result<Option<Request>> {
-    let head: Vec<String> = stream.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head = read_head(stream);
     let Some([_, path, _]) = head.first().and_then(|line| <[&str; 3]>::try_from(Vec::from_iter(line.split(' '))).ok())
     else {
         return Ok(None);

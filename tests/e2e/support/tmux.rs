@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::{Duration, Instant};
 
-use super::{Finished, Home, PATIENCE};
+use super::{Finished, Home, Pty, wait_on_screen};
 
 pub struct Tmux {
     pub socket: PathBuf,
@@ -23,6 +22,15 @@ impl Tmux {
             .args(program.get_args());
         Finished::run(start, b"").success();
         tmux
+    }
+
+    /// A terminal attached to the server, as the user's would be, once pim's session shows in it.
+    #[track_caller]
+    pub fn attach(&self, home: &Home) -> Pty {
+        let mut client =
+            Pty::spawn(&home.command("tmux", &["-u", "-S", self.socket.to_str().unwrap(), "attach"]), 100, 31);
+        client.wait_for("mock-model");
+        client
     }
 
     /// Runs a tmux command, and gives what it printed.
@@ -62,11 +70,7 @@ impl Tmux {
 
     #[track_caller]
     pub fn wait_until(&self, what: &str, holds: impl Fn(&str) -> bool) {
-        let deadline = Instant::now() + PATIENCE;
-        while !holds(&self.text()) {
-            assert!(Instant::now() < deadline, "gave up waiting until {what}. The screen:\n{}", self.text());
-            std::thread::park_timeout(Duration::from_millis(20));
-        }
+        wait_on_screen(what, || self.text(), holds);
     }
 }
 

@@ -8,18 +8,26 @@ pub const PATIENCE: Duration = Duration::from_secs(60);
 
 /// For what gives no signal, such as a file appearing or a stranger's process ending.
 #[track_caller]
-pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !holds() {
-        assert!(Instant::now() < deadline, "gave up waiting until {what}");
-        std::thread::park_timeout(Duration::from_millis(10));
-    }
+pub fn wait_until(what: &str, holds: impl FnMut() -> bool) {
+    assert!(comes_true(Duration::from_millis(10), holds), "gave up waiting until {what}");
 }
 
-/// A zombie counts as ended.
-pub fn is_running(pid: u32) -> bool {
-    let listed = std::process::Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap();
-    listed.stdout.trim_ascii().first().is_some_and(|state| *state != b'Z')
+/// For a screen that only another program can read.
+#[track_caller]
+pub fn wait_on_screen(what: &str, read: impl Fn() -> String, holds: impl Fn(&str) -> bool) {
+    let has_come = comes_true(Duration::from_millis(20), || holds(&read()));
+    assert!(has_come, "gave up waiting until {what}. The screen:\n{}", read());
+}
+
+fn comes_true(interval: Duration, mut holds: impl FnMut() -> bool) -> bool {
+    let deadline = Instant::now() + PATIENCE;
+    while !holds() {
+        if Instant::now() >= deadline {
+            return false;
+        }
+        std::thread::park_timeout(interval);
+    }
+    true
 }
 
 /// Holds a scripted reply back until the test opens it.

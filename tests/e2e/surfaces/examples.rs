@@ -64,7 +64,7 @@ fn tool_message_and_entry_renderers() {
             run.pty.wait_for("  at ");
             run.command("/todos");
             run.note(" Todos ", "Press Escape to close");
-            run.pty.send(ESCAPE);
+            run.pty.send(KITTY_ESCAPE);
             run.pty.wait_for_no("Press Escape to close");
         },
     );
@@ -117,7 +117,7 @@ fn an_editor_takes_the_place_of_the_composer() {
             run.note_row(" INSERT");
             run.pty.send("xhello");
             run.pty.wait_for("xhello");
-            run.pty.send(ESCAPE);
+            run.pty.send(KITTY_ESCAPE);
             run.note_row(" NORMAL");
             run.pty.send("0xi");
             run.pty.wait_for(" INSERT");

@@ -7,8 +7,6 @@ mod packages;
 use crate::support::*;
 
 const READY: &str = "extensions are up";
-const ESCAPE: &str = "\x1b[27u";
-const DOWN: &str = "\x1b[B";
 
 /// A terminal in a home of its own, with extensions that have started.
 struct Run {

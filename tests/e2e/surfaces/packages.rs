@@ -39,7 +39,7 @@ fn the_panels_of_processes_mcp_adapter_and_subagents() {
         for (command, words) in [("/mcp", "(not cached)"), ("/subagents-fleet", "No tracked children")] {
             run.command(command);
             run.note_box(words);
-            run.pty.send(ESCAPE);
+            run.pty.send(KITTY_ESCAPE);
             run.pty.wait_for_no(words);
         }
     });

@@ -1,3 +1,5 @@
+//! Every way to leave the screen, for good or for a while.
+
 use rustix::process::Signal;
 use vt100::MouseProtocolMode;
 
@@ -30,7 +32,7 @@ fn every_way_out_restores_the_terminal_saves_the_session_and_ends_children() {
     ];
     for (way, code) in ways {
         let home = Home::new();
-        let mut pty = open(&home);
+        let mut pty = home.open_terminal(&[]);
         let command = start_endless_command(&home, &mut pty);
         match way {
             Ok(keys) => pty.send(keys),
@@ -46,7 +48,7 @@ fn every_way_out_restores_the_terminal_saves_the_session_and_ends_children() {
 #[test]
 fn when_the_terminal_vanishes_the_session_is_saved_and_everything_ends() {
     let home = Home::new();
-    let mut pty = open(&home);
+    let mut pty = home.open_terminal(&[]);
     let command = start_endless_command(&home, &mut pty);
     pty.hang_up();
     assert_eq!(pty.wait_for_exit(), 129);
@@ -74,9 +76,9 @@ fn the_transcript_stays_in_the_scrollback_with_a_way_back() {
         let home = Home::new();
         home.set("fullscreenExitOutput", json!(setting));
         home.server.then(Reply::text("The answer"));
-        let mut pty = open(&home);
+        let mut pty = home.open_terminal(&[]);
         pty.submit("the question");
-        pty.wait_until("it is done", |pty| pty.text().contains("The answer") && !pty.text().contains("esc stop"));
+        pty.wait_for_answer("The answer");
         pty.send("\x04");
         pty.wait_for_exit();
         let text = pty.text();
@@ -90,7 +92,7 @@ fn the_transcript_stays_in_the_scrollback_with_a_way_back() {
 fn the_terminal_can_have_its_mouse_and_its_scrollback() {
     let home = Home::new();
     home.server.then(Reply::text("The answer"));
-    let mut pty = open(&home);
+    let mut pty = home.open_terminal(&[]);
     assert!(has_mouse(&pty));
     pty.send("\x1bm");
     pty.wait_until("the mouse is free", |pty| !has_mouse(pty));
@@ -105,14 +107,14 @@ fn the_terminal_can_have_its_mouse_and_its_scrollback() {
     assert!(!pty.text().contains("draftq"));
 
     home.set("mouse", json!(false));
-    assert!(!has_mouse(&open(&home)));
+    assert!(!has_mouse(&home.open_terminal(&[])));
 }
 
 #[test]
 fn the_external_editor_gets_a_clean_terminal_and_a_failed_one_loses_nothing() {
     let home = Home::new().with_env("EDITOR", "sh edit.sh");
     home.write("edit.sh", "echo \"editing $(cat \"$1\")\"; read -r line; echo \" $line\" >> \"$1\"");
-    let mut pty = open(&home);
+    let mut pty = home.open_terminal(&[]);
     pty.send("draft\x07");
     pty.wait_for("editing draft");
     assert_restored(&pty);
@@ -137,8 +139,7 @@ fn a_stop_signal_from_outside_restores_the_terminal_each_time() {
     pty.send("my draft");
     for round in 1..=2 {
         pty.wait_for("my draft");
-        let pid = rustix::process::Pid::from_raw(home.read("pid").trim().parse().unwrap()).unwrap();
-        rustix::process::kill_process(pid, Signal::TSTP).unwrap();
+        send_signal(home.pid_in("pid"), Signal::TSTP);
         pty.wait_until("the shell is back", |pty| pty.text().matches("Stopped").count() == round);
         assert_restored(&pty);
         pty.send("fg\r");
@@ -148,9 +149,9 @@ fn a_stop_signal_from_outside_restores_the_terminal_each_time() {
 #[test]
 fn suspending_with_no_shell_to_return_to_goes_straight_on() {
     let home = Home::new();
-    let mut pty = open(&home);
+    let mut pty = home.open_terminal(&[]);
     pty.send("\x1a");
-    pty.wait_until("it is back", |pty| memchr::memmem::find_iter(&pty.output, "[?1049h").count() == 2);
+    pty.wait_until("it is back", |pty| pty.times_written("[?1049h") == 2);
     pty.send("still here");
     pty.wait_for("still here");
 }

@@ -1,3 +1,5 @@
+//! From the command line to an open session.
+
 use super::*;
 
 #[test]
@@ -6,7 +8,7 @@ fn prompts_on_the_command_line_go_one_after_another() {
     home.server.script([Reply::text("First answer"), Reply::text("Second answer")]);
     let mut pty = home.terminal(&["--name", "Named \x1b]52;c;eA==\x07", "one", "two"]);
     pty.wait_for("Second answer");
-    assert_eq!(home.server.requests().iter().map(last_prompt).collect::<Vec<_>>(), ["one", "two"]);
+    assert_eq!(home.server.requests().iter().map(Request::last_prompt).collect::<Vec<_>>(), ["one", "two"]);
     pty.wait_for_output("\x1b]2;pim · Named");
     assert!(!pty.wrote("\x1b]52"));
 }
@@ -15,7 +17,7 @@ fn prompts_on_the_command_line_go_one_after_another() {
 fn the_first_frame_comes_before_the_colour_query_and_the_answer_picks_the_theme() {
     let home = Home::new();
     home.server.then(Reply::text("Hello"));
-    let mut pty = open(&home);
+    let mut pty = home.open_terminal(&[]);
     let output = String::from_utf8_lossy(&pty.output).into_owned();
     assert!(output.find("anything").unwrap() < output.find("\x1b]11;?").unwrap());
     pty.send("\x1b]11;rgb:ffff/ffff/ffff\x1b\\");
@@ -51,7 +53,7 @@ fn with_no_model_the_login_opens_and_the_prompt_waits_in_the_draft() {
 fn an_earlier_session_is_offered_and_its_prompts_can_be_recalled() {
     let home = Home::new();
     home.server.then(Reply::text("An old answer"));
-    let mut first = open(&home);
+    let mut first = home.open_terminal(&[]);
     first.submit("an old prompt");
     first.wait_for("An old answer");
     first.send("never sent\x1b[D");
@@ -59,7 +61,7 @@ fn an_earlier_session_is_offered_and_its_prompts_can_be_recalled() {
     first.signal(rustix::process::Signal::TERM);
     first.wait_for_exit();
 
-    let mut second = open(&home);
+    let mut second = home.open_terminal(&[]);
     second.wait_for("Recent");
     second.send("\x1b[A");
     second.wait_for("never sent");

@@ -1,14 +1,9 @@
+//! The screen in a real tmux.
+
 use super::*;
 
-/// A terminal attached to the server, as the user's would be.
-fn attach(home: &Home, tmux: &Tmux) -> Pty {
-    let mut client = Pty::spawn(&home.command("tmux", &["-u", "-S", tmux.socket.to_str().unwrap(), "attach"]), 100, 31);
-    client.wait_for(READY);
-    client
-}
-
 fn wait_until_done(tmux: &Tmux, text: &str) {
-    tmux.wait_until("the run is done", |screen| screen.contains(text) && !screen.contains("esc stop"));
+    tmux.wait_until("the run is done", |screen| is_answered(screen, text));
 }
 
 #[test]
@@ -52,7 +47,7 @@ fn shift_enter_and_pastes_make_lines_also_after_attaching_again() {
         let config = format!("set -s extended-keys on\nset -sq extended-keys-format {format}");
         let tmux = Tmux::start(&home, &config, &home.pim(&[]));
         for word in ["first", "second"] {
-            let mut client = attach(&home, &tmux);
+            let mut client = tmux.attach(&home);
             client.send(format!("{word}\x1b[13;2u{word}-again "));
             client.wait_for(&format!("{word}-again"));
         }
@@ -63,7 +58,7 @@ fn shift_enter_and_pastes_make_lines_also_after_attaching_again() {
         }
         tmux.submit("end");
         let expected = "first\nfirst-again second\nsecond-again with\nbrackets without\nthem end";
-        assert_eq!(last_prompt(&home.server.request(0)), expected);
+        assert_eq!(home.server.request(0).last_prompt(), expected);
     }
 }
 
@@ -73,7 +68,7 @@ fn a_copy_gets_through_default_settings_or_says_what_to_turn_on() {
     let home = Home::new().with_env("SSH_CONNECTION", "set");
     home.server.then(Reply::text("Copy me"));
     let tmux = home.tmux(&["go"]);
-    let mut client = attach(&home, &tmux);
+    let mut client = tmux.attach(&home);
     wait_until_done(&tmux, "Copy me");
     tmux.press(&["C-x"]);
     client.wait_for_output(";Q29weSBtZQ==");
@@ -90,7 +85,7 @@ fn a_run_that_ends_in_a_background_window_flags_it() {
     let (home, gate) = (Home::new(), Gate::default());
     home.server.then(Reply::text("Working").held_by(&gate));
     let tmux = home.tmux(&["go"]);
-    let _client = attach(&home, &tmux);
+    let _client = tmux.attach(&home);
     tmux.wait_for("Working");
     tmux.command(&["new-window", "sleep 600"]);
     gate.open();

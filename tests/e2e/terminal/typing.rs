@@ -1,15 +1,17 @@
+//! Keys and pastes.
+
 use super::*;
 
 #[test]
 fn every_way_of_writing_shift_enter_makes_a_new_line() {
     let home = Home::new();
     home.server.then(Reply::text("Done"));
-    let mut pty = open(&home);
+    let mut pty = home.open_terminal(&[]);
     pty.send("a\x1b[13;2ub\x1b[27;2;13~c");
     pty.wait_for("\n c");
     pty.send("\n\x05");
     pty.submit("last");
-    assert_eq!(last_prompt(&home.server.request(0)), "a\nb\nc\nlast");
+    assert_eq!(home.server.request(0).last_prompt(), "a\nb\nc\nlast");
 
     // A terminal that was attached anew has forgotten the modes, and shows itself by its size.
     pty.output.clear();
@@ -23,11 +25,11 @@ fn a_paste_never_submits_and_is_sent_in_full() {
     for (start, end) in [("\x1b[200~", "\x1b[201~"), ("", ""), ("\x1b[200~", "")] {
         let home = Home::new();
         home.server.then(Reply::text("Done"));
-        let mut pty = open(&home);
+        let mut pty = home.open_terminal(&[]);
         pty.send(format!("{start}{text}{end}"));
         pty.wait_for("[paste #1");
         pty.submit("end");
-        assert_eq!(last_prompt(&home.server.request(0)), text.replace('\r', "\n") + "end");
+        assert_eq!(home.server.request(0).last_prompt(), text.replace('\r', "\n") + "end");
     }
 }
 
@@ -35,7 +37,7 @@ fn a_paste_never_submits_and_is_sent_in_full() {
 fn split_sequences_neither_type_nor_stop_the_run() {
     let (home, gate) = (Home::new().with_env("PI_TUI_ESC_TIMEOUT", "30000"), Gate::default());
     home.server.then(Reply::text("Streaming").held_by(&gate));
-    let mut pty = open(&home);
+    let mut pty = home.open_terminal(&[]);
     pty.submit("go");
     pty.wait_for("Streaming");
     for (index, rest) in ["[D", "[<64;5;5M", "]11;rgb:00/00/00\x1b\\"].iter().enumerate() {
@@ -47,33 +49,6 @@ fn split_sequences_neither_type_nor_stop_the_run() {
     pty.send("!");
     pty.wait_for(" word0word1word2!");
     assert!(pty.text().contains("Writing"), "{}", pty.text());
-}
-
-#[test]
-fn escape_stops_a_command_and_gives_the_queue_back() {
-    let home = Home::new();
-    let mut pty = open(&home);
-    let command = start_endless_command(&home, &mut pty);
-    pty.submit("also the docs");
-    pty.wait_for("after this step: also the docs");
-    pty.send("\x1b");
-    pty.wait_until("it has stopped", |pty| !pty.text().contains("esc stop") && pty.text().contains("\n also the docs"));
-    wait_until("the command ends", || !is_running(command));
-    assert_eq!(home.server.requests().len(), 1);
-}
-
-#[test]
-fn one_bang_shows_the_model_the_output_and_two_do_not() {
-    let home = Home::new();
-    home.server.then(Reply::text("Done"));
-    let mut pty = open(&home);
-    for (line, output) in [("!echo seen-$((1+1))", "seen-2"), ("!!echo hidden-$((1+1))", "hidden-2")] {
-        pty.submit(line);
-        pty.wait_until("it has run", |pty| pty.text().contains(output) && !pty.text().contains("Running"));
-    }
-    pty.submit("go");
-    let sent = home.server.request(0).text;
-    assert!(sent.contains("seen-2") && !sent.contains("hidden"));
 }
 
 /// A session of 5,000 messages.
@@ -100,7 +75,7 @@ fn keys_echo_while_a_long_session_streams_with_no_clears_and_idle_writes_nothing
     pty.send("typed meanwhile");
     pty.wait_for("typed meanwhile");
     gate.open();
-    pty.wait_until("it is done", |pty| pty.text().contains("Paragraph 300.") && !pty.text().contains("esc stop"));
+    pty.wait_for_answer("Paragraph 300.");
     assert!(!pty.wrote("\x1b[2J") && !pty.wrote("\x1b[3J"));
     pty.send("§");
     pty.wait_for("§");
@@ -108,79 +83,5 @@ fn keys_echo_while_a_long_session_streams_with_no_clears_and_idle_writes_nothing
     pty.output.clear();
     pty.send("\x1b[I\x1b[O\x1b[15~¶");
     pty.wait_for("§¶");
-    assert_eq!(String::from_utf8_lossy(&pty.output).matches("\x1b[?2026h").count(), 1);
-}
-
-#[test]
-fn escapes_in_replies_output_and_names_stay_text() {
-    const HOSTILE: &str = "\x1b]52;c;aGk=\x07\x1b]2;owned\x07\x1b[2J\u{9b}2J";
-    let home = Home::new();
-    home.write("hostile.txt", HOSTILE);
-    let command = format!("cat hostile.txt; false # {HOSTILE}");
-    home.server.script([Reply::bash(&command), Reply::text(format!("{HOSTILE} The end"))]);
-    let mut pty = open(&home);
-    pty.send(format!("\x1b[200~{HOSTILE}\x1b[201~"));
-    pty.submit("go");
-    pty.wait_for("The end");
-    pty.send("\x0f\x04");
-    pty.wait_for_exit();
-    assert!(["\x1b]52", "\x1b]2;owned", "\x1b[2J", "\u{9b}"].iter().all(|escape| !pty.wrote(escape)));
-}
-
-#[test]
-fn a_copy_over_ssh_goes_to_the_terminal_and_is_not_called_done() {
-    let home = Home::new().with_env("SSH_CONNECTION", "set");
-    home.server.then(Reply::text("Copy me"));
-    let mut pty = open(&home);
-    pty.submit("go");
-    pty.wait_until("it is done", |pty| pty.text().contains("Copy me") && !pty.text().contains("esc stop"));
-    pty.send("\x18");
-    pty.wait_for("Sent 7 characters to the terminal's clipboard");
-    assert!(pty.wrote("\x1b]52;c;Q29weSBtZQ==\x07") && !pty.text().contains("Copied"));
-}
-
-#[test]
-fn only_an_unwatched_run_rings() {
-    let home = Home::new().with_env("TERM", "xterm-kitty");
-    home.server.script([Reply::text("Watched"), Reply::text("Alone")]);
-    let mut pty = open(&home);
-    pty.send("\x1b[I");
-    pty.submit("one");
-    pty.wait_until("it is done", |pty| pty.text().contains("Watched") && !pty.text().contains("esc stop"));
-    pty.send("\x1b[O");
-    pty.submit("two");
-    pty.wait_for_output("\x1b]99;;pim: Finished in project");
-    pty.wait_for("Alone");
-    assert_eq!(String::from_utf8_lossy(&pty.output).matches("\x1b]99").count(), 1);
-}
-
-#[test]
-fn escape_ends_the_countdown_to_a_retry() {
-    let home = Home::new();
-    home.server.then(Raw::error(429, "Slow down").header("retry-after", "60"));
-    let mut pty = open(&home);
-    pty.submit("go");
-    pty.wait_for("retry 1/3 in ");
-    pty.send("\x1b");
-    pty.wait_for_no("esc stop");
-    assert_eq!(home.server.requests().len(), 1);
-}
-
-#[test]
-fn a_reload_that_finds_no_change_changes_no_byte_of_the_request() {
-    let home = Home::new();
-    home.write("AGENTS.md", "Use tabs.");
-    for name in ["one", "two", "three"] {
-        home.write(&format!("~/.pim/skills/{name}/SKILL.md"), "---\ndescription: A skill\n---\n");
-    }
-    home.server.script([Reply::text("Before"), Reply::text("After")]);
-    let mut pty = open(&home);
-    pty.submit("first");
-    pty.wait_for("Done in");
-    pty.submit("/reload");
-    pty.wait_for("Reloaded");
-    pty.submit("second");
-    let (before, mut after) = (home.server.request(0), home.server.request(1).body);
-    after["messages"].as_array_mut().unwrap().truncate(2);
-    assert_eq!(before.text, after.to_string());
+    assert_eq!(pty.times_written("\x1b[?2026h"), 1);
 }

@@ -1,9 +1,6 @@
 //! The core tools, as a model calls them through the real program.
 
-use std::process::Stdio;
-
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use rustix::process::Signal;
 
 use crate::support::*;
 
@@ -47,11 +44,11 @@ fn a_failing_test_is_found_read_fixed_and_passes() {
 fn changes_in_one_reply_land_in_order_before_its_command() {
     let home = Home::new();
     let edit = |old, new| json!({ "file_path": "f", "old_string": old, "new_string": new });
-    let reply = Reply::call("write", json!({ "path": "f", "content": "a b\n" }))
+    let reply = Reply::write("f", "a b\n")
         .and_call("edit", edit("a", "x"))
         .and_call("read", json!({ "path": "f" }))
         .and_call("edit", edit("b", "y"))
-        .and_call("bash", json!({ "command": "cat f" }));
+        .and_bash("cat f");
     home.server.script([reply, Reply::text("Done.")]);
     home.run(&["-p", "go"]).success();
     let results = home.server.last_request().tool_results();
@@ -86,17 +83,17 @@ fn a_background_child_outlives_the_run_and_may_go_on_printing() {
 
 #[test]
 fn a_running_command_dies_with_pim_however_pim_dies() {
-    for signal in [Signal::SIGTERM, Signal::SIGHUP, Signal::SIGINT, Signal::SIGKILL] {
+    for signal in [Signal::TERM, Signal::HUP, Signal::INT, Signal::KILL] {
         let home = Home::new();
         let command =
             "trap '' TERM HUP INT; sleep 600 & a=$!; set -m; sleep 600 & echo $$ $a $! > new; mv new pids; wait";
         home.server.then(Reply::bash(command));
-        let mut pim = home.pim(&["-p", "go"]).stdin(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut pim = home.start(&["-p", "go"]);
         wait_until("the command runs", || home.file("pids").exists());
-        kill(Pid::from_raw(pim.id() as i32), signal).unwrap();
-        pim.wait().unwrap();
+        send_signal(pim.id(), signal);
+        exit_code(&mut pim);
         for pid in home.read("pids").split_whitespace() {
-            wait_until(&format!("the command is gone after {signal}"), || !is_running(pid.parse().unwrap()));
+            wait_until(&format!("the command is gone after {signal:?}"), || !is_running(pid.parse().unwrap()));
         }
     }
 }

@@ -42,15 +42,13 @@ fn a_fix_shows_its_failure_its_diff_and_its_summary() {
 #[test]
 fn a_reply_that_breaks_off_and_is_retried_shows_once_now_and_after_a_resume() {
     let home = Home::new();
-    home.set("retry", json!({"baseDelayMs": 1}));
     home.server.script([Reply::text("A fragment").finish(Finish::Cut), Reply::text("The answer")]);
     for arguments in [["Ask"], ["-c"]] {
         let mut terminal = home.terminal(&arguments);
         terminal.wait_for("The answer");
         assert!(!terminal.text().contains("fragment") && !terminal.text().contains('✗'), "{}", terminal.text());
         terminal.wait_for_no("esc stop");
-        terminal.submit("/quit");
-        terminal.wait_for_exit();
+        terminal.quit();
     }
 }
 
@@ -64,8 +62,7 @@ fn escapes_in_a_reply_or_in_output_never_reach_the_terminal() {
     let mut terminal = home.terminal(&["Go"]);
     terminal.wait_for("Done in");
     assert!(terminal.text().contains("│ abc"), "{}", terminal.text());
-    terminal.submit("/quit");
-    terminal.wait_for_exit();
+    terminal.quit();
     assert!(terminal.text().contains("d␛]52"), "the transcript is left behind:\n{}", terminal.text());
     assert!(!terminal.wrote("\x1b]52") && !terminal.wrote("\x1b]0;taken"));
 }

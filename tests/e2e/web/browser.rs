@@ -1,3 +1,5 @@
+//! Pages that only a real Chromium can read.
+
 use super::*;
 
 #[test]

@@ -1,3 +1,5 @@
+//! `web_fetch`.
+
 use super::*;
 
 fn fetch(home: &Home, web: &Server) -> String {
@@ -31,7 +33,7 @@ fn pdf(last: &str) -> Vec<u8> {
 fn a_page_comes_as_markdown_or_html_from_where_the_redirects_end() {
     let (home, web) = online(json!({}));
     let html = "<title>Guide</title><h1>Start</h1><p>See <a href=next>more</a>.";
-    web.script([redirect("/docs/"), page(html), page(html)]);
+    web.script([Raw::redirect(302, "/docs/"), page(html), page(html)]);
     let origin = &web.origin;
     let expected = format!(
         "title: Guide\nurl: {origin}/docs/\nformat: markdown\ncontent:\n# Start\n\nSee [more]({origin}/docs/next)."
@@ -53,11 +55,11 @@ fn a_host_that_is_not_listed_gets_no_request_even_by_redirect() {
         other.origin.replace("127.0.0.1", "localhost"),
         other.origin.replace("127.0.0.1", "2130706433"),
     ] {
-        web.script([redirect("/again"), redirect(&target)]);
+        web.script([Raw::redirect(302, "/again"), Raw::redirect(302, &target)]);
         let result = fetch(&home, &web);
         assert!(result.starts_with("The page redirects. ") && result.contains("is private"), "{result}");
     }
-    web.then(redirect(&format!("file://{}", home.write("notes", "mine").display())));
+    web.then(Raw::redirect(302, &format!("file://{}", home.write("notes", "mine").display())));
     assert!(fetch(&home, &web).contains("Only http and https"));
     assert!(paths(&other).is_empty());
 }
@@ -83,7 +85,7 @@ fn failures_name_their_cause_and_a_private_url_goes_to_no_reader() {
         let result = fetch(&home, &web);
         assert!(result.contains(expected), "{result}");
     }
-    web.respond(|_| redirect("/").into());
+    web.always(Raw::redirect(302, "/"));
     assert!(fetch(&home, &web).contains("Direct: over 10 redirects"));
     assert!(paths(&web).iter().all(|path| path == "/"));
 }
@@ -92,7 +94,7 @@ fn failures_name_their_cause_and_a_private_url_goes_to_no_reader() {
 fn an_endless_page_is_cut_and_read_goes_on_where_the_result_stops() {
     let (home, web) = online(json!({}));
     let one_line: String = (0..900_000).map(|number| format!("{number} ")).collect();
-    web.then(Raw { gate: Some((1, Gate::default())), ..Raw::new(200, "text/plain", one_line) });
+    web.then(Raw::new(200, "text/plain", one_line).stalled_after(1));
     let result = fetch(&home, &web);
     assert!(result.len() < 33 << 10 && result.ends_with("it is over 5 MiB.]"), "{}", &result[result.len() - 300..]);
     let (shown, note) = result.split_once("\n\n[Showing").unwrap();
@@ -105,7 +107,7 @@ fn an_endless_page_is_cut_and_read_goes_on_where_the_result_stops() {
 #[test]
 fn a_page_that_never_ends_is_given_up() {
     let (home, web) = online(json!({ "timeoutMs": 1000 }));
-    web.then(Raw { gate: Some((0, Gate::default())), ..page("") });
+    web.then(page("").stalled_after(0));
     assert!(fetch(&home, &web).contains("Direct: no answer within 1s"));
 }
 
@@ -131,8 +133,7 @@ fn a_pdf_is_text_whatever_its_label_and_cannot_bring_pim_down() {
 #[test]
 fn a_browser_that_crashes_is_reported_and_is_given_no_keys() {
     let (home, web) = online(json!({ "browser": "./chrome" }));
-    let program = home.write("chrome", "#!/bin/sh\necho \"out of memory$EXA_API_KEY\" >&2; exit 9");
-    std::fs::set_permissions(program, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    home.program("chrome", r#"echo "out of memory$EXA_API_KEY" >&2; exit 9"#);
     web.then(page("<script>go()</script>"));
     let result = fetch(&home.with_env("EXA_API_KEY", "secret"), &web);
     assert!(result.contains("Chromium: it crashed: out of memory\n"), "{result}");

@@ -22,10 +22,6 @@ fn page(html: &str) -> Raw {
     Raw::new(200, "text/html", html)
 }
 
-fn redirect(to: &str) -> Raw {
-    Raw::new(302, "text/plain", "").header("location", to)
-}
-
 fn paths(server: &Server) -> Vec<String> {
     server.requests().into_iter().map(|request| request.path).collect()
 }
@@ -55,10 +51,10 @@ fn a_project_cannot_open_a_private_host() {
 #[test]
 fn an_abort_ends_a_request_that_hangs() {
     let (home, web) = online(json!({ "timeoutMs": 600_000 }));
-    web.then(Raw { gate: Some((0, Gate::default())), ..page("") });
+    web.then(page("").stalled_after(0));
     home.server.then(Reply::call("web_fetch", json!({ "url": web.origin })));
     let mut pim = home.rpc(&[]);
-    pim.send(&json!({ "type": "prompt", "message": "go" }));
+    pim.say("go");
     web.request(0);
     pim.send(&json!({ "type": "abort" }));
     assert_eq!(pim.wait_for("tool_execution_end")["result"]["content"][0]["text"], "Aborted.");

@@ -1,8 +1,6 @@
-use super::*;
+//! `web_search`, and its providers.
 
-fn answer(body: Value) -> Raw {
-    Raw::new(200, "application/json", body.to_string())
-}
+use super::*;
 
 fn search(home: &Home) -> String {
     home.call("web_search", json!({ "query": "rust & c", "numResults": 2 }))
@@ -15,8 +13,9 @@ fn exa(result: Value) -> [Raw; 3] {
 }
 
 fn firecrawl() -> Raw {
-    answer(
-        json!({ "success": true, "data": { "web": [{ "title": "F", "url": "https://f.test", "description": "f" }] } }),
+    Raw::json(
+        200,
+        &json!({ "success": true, "data": { "web": [{ "title": "F", "url": "https://f.test", "description": "f" }] } }),
     )
 }
 
@@ -48,8 +47,8 @@ fn providers_with_a_key_come_first_and_each_failure_is_named() {
         Raw::error(401, "serper-key is wrong"),
         page("<h1>Welcome to the hotel"),
         Raw::new(502, "text/html", "<title>Bad gateway</title>"),
-        answer(json!({ "success": false, "error": "No capacity" })),
-        answer(json!({ "data": { "content": "Select all squares containing a duck" } })),
+        Raw::json(200, &json!({ "success": false, "error": "No capacity" })),
+        Raw::json(200, &json!({ "data": { "content": "Select all squares containing a duck" } })),
     ]);
     let reasons = "No search provider answered.\n- Serper: HTTP 401 [key] is wrong (check SERPER_API_KEY)\n\
                    - Jina: its answer is not JSON\n- Exa: HTTP 502 Bad gateway\n- Firecrawl: No capacity\n\
@@ -89,7 +88,7 @@ fn each_provider_is_understood_and_an_empty_list_is_an_answer() {
         ("firecrawl", json!({ "success": true, "data": {} }), "No results. Try other words."),
     ] {
         let (home, web) = online(json!({ "searchProviders": [provider, "exa"] }));
-        web.then(answer(body));
+        web.then(Raw::json(200, &body));
         assert_eq!(search(&home.with_env("SERPER_API_KEY", "k").with_env("JINA_API_KEY", "k")), expected, "{provider}");
     }
 }
@@ -110,7 +109,7 @@ fn a_limited_provider_is_left_alone_by_later_runs_until_it_gets_a_key() {
 #[test]
 fn the_wait_is_the_stated_one_and_a_minute_for_a_limit_by_the_minute() {
     let (home, web) = online(json!({ "searchProviders": ["exa", "firecrawl", "duckduckgo"] }));
-    let limited = |body: Value| Raw { status: 429, ..answer(body) };
+    let limited = |body: Value| Raw::json(429, &body);
     web.script([
         limited(json!({})).header("retry-after", "300"),
         limited(json!({ "retry_after_seconds": 7200 })),
@@ -131,9 +130,9 @@ fn the_wait_is_the_stated_one_and_a_minute_for_a_limit_by_the_minute() {
 #[test]
 fn a_service_that_hangs_or_floods_is_given_up() {
     let (home, web) = online(json!({ "searchProviders": ["firecrawl"], "timeoutMs": 1000 }));
-    web.then(Raw { gate: Some((0, Gate::default())), ..firecrawl() });
+    web.then(firecrawl().stalled_after(0));
     assert!(search(&home).contains("Firecrawl: no answer within 1s"));
     let (home, web) = online(json!({ "searchProviders": ["firecrawl"] }));
-    web.then(Raw { gate: Some((1, Gate::default())), ..Raw::new(200, "application/json", vec![b' '; 9 << 20]) });
+    web.then(Raw::new(200, "application/json", vec![b' '; 9 << 20]).stalled_after(1));
     assert!(search(&home).contains("Firecrawl: its answer is over 8 MiB"));
 }

@@ -1,11 +1,13 @@
 //! The whole program against a real llama-server.
 
-use super::rig::{ANTHROPIC, CHAT, RESPONSES, image};
-use crate::support::{Home, Llama, Value, json};
+use pim::llm::{Failure, Request};
+
+use super::rig::{ANTHROPIC, CHAT, RESPONSES, Rig, image, request, user};
+use crate::support::*;
 
 fn home_on(llama: &Llama, api: &str) -> Home {
     let home = Home::new();
-    let base_url = format!("{}{}", llama.origin, if api == ANTHROPIC { "" } else { "/v1" });
+    let base_url = base_url(&llama.origin, api);
     let model = json!({ "id": "mock-model", "contextWindow": 4096, "maxTokens": 96, "input": ["text", "image"] });
     let provider = json!({ "baseUrl": base_url, "api": api, "apiKey": "none", "models": [model] });
     home.write("~/.pi/agent/models.json", json!({ "providers": { "mock": provider } }).to_string());
@@ -37,13 +39,9 @@ fn a_real_model_calls_a_tool_and_answers_in_three_formats() {
 #[test]
 #[ignore = "needs llama-server"]
 fn a_real_servers_refusals_are_understood_in_three_formats() {
-    use pim::llm::{Failure, Request};
-
-    use super::rig::{Rig, request, user};
-
     let (llama, rig) = (Llama::start(256), Rig::new());
     for api in [CHAT, ANTHROPIC, RESPONSES] {
-        let base_url = format!("{}{}", llama.origin, if api == ANTHROPIC { "" } else { "/v1" });
+        let base_url = base_url(&llama.origin, api);
         let model = rig.model(api, json!({ "id": api, "baseUrl": base_url, "reasoning": false, "maxTokens": 16 }));
         let ask = |message| rig.ask(&Request { tools: Vec::new(), ..request(&model, &[message]) });
         assert_eq!(ask(user(&"word ".repeat(400))).failure, Some(Failure::Overflow), "{api}");

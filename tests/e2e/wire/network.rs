@@ -1,7 +1,7 @@
 //! Connections, timeouts, proxies, certificates and redirects.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,23 +12,10 @@ use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use tokio_util::sync::CancellationToken;
 
 use super::rig::{CHAT, FORMATS, KEY, Rig, request, user};
-use crate::support::{Gate, Home, Raw, Reply, Server, json};
-
-/// Serves each connection on a thread of its own, and gives the port.
-fn listen(serve: impl Fn(TcpStream) + Clone + Send + 'static) -> u16 {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let port = listener.local_addr().unwrap().port();
-    std::thread::spawn(move || {
-        for stream in listener.incoming().flatten() {
-            let serve = serve.clone();
-            std::thread::spawn(move || serve(stream));
-        }
-    });
-    port
-}
+use crate::support::*;
 
 /// Puts the home's server behind TLS from a new CA, which is saved as `~/ca.pem`.
-fn behind_tls(home: &Home) -> impl Fn(TcpStream) + Clone + Send + 'static {
+fn behind_tls(home: &Home) -> impl Fn(TcpStream, usize) + Clone + Send + 'static {
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     authority.distinguished_name.push(DnType::CommonName, "Test CA");
@@ -41,7 +28,9 @@ fn behind_tls(home: &Home) -> impl Fn(TcpStream) + Clone + Send + 'static {
     let builder = builder.with_safe_default_protocol_versions().unwrap();
     let config = builder.with_no_client_auth().with_single_cert(vec![certificate.into()], key).unwrap();
     let (config, server) = (Arc::new(config), home.server.clone());
-    move |stream| _ = server.serve(StreamOwned::new(ServerConnection::new(Arc::clone(&config)).unwrap(), stream), 0)
+    move |stream, number| {
+        _ = server.serve(StreamOwned::new(ServerConnection::new(Arc::clone(&config)).unwrap(), stream), number)
+    }
 }
 
 fn ask_at(rig: &Rig, base_url: &str) -> super::rig::Answer {
@@ -87,13 +76,12 @@ fn a_proxy_is_used_unless_the_host_is_excepted() {
 #[test]
 fn https_is_tunnelled_through_the_proxy() {
     let home = Home::empty();
-    let (serve, pem, unserved) = (behind_tls(&home), home.file("~/ca.pem"), listen(drop));
-    let proxy = listen(move |mut stream| {
-        let head: Vec<_> =
-            BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+    let (serve, pem, unserved) = (behind_tls(&home), home.file("~/ca.pem"), listen(|_, _| {}));
+    let proxy = listen(move |mut stream, number| {
+        let head = read_head(&mut BufReader::new(&stream));
         assert_eq!(head[0], format!("CONNECT 127.0.0.1:{unserved} HTTP/1.1"));
         stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
-        serve(stream);
+        serve(stream, number);
     });
     home.server.then(Reply::text("tunnelled"));
     let home =
@@ -104,15 +92,14 @@ fn https_is_tunnelled_through_the_proxy() {
 #[test]
 fn a_redirect_is_followed_only_within_the_origin() {
     let (rig, elsewhere) = (Rig::new(), Server::start());
-    let redirect = |status, location: &str| Raw::new(status, "text/plain", "").header("location", location);
     for api in FORMATS {
         for status in [301, 302, 307, 308] {
-            let answer = rig.hear(api, redirect(status, &format!("{}/new?key=1", elsewhere.origin)));
+            let answer = rig.hear(api, Raw::redirect(status, &format!("{}/new?key=1", elsewhere.origin)));
             assert!(answer.error().contains(&format!("{}/new. Put", elsewhere.origin)), "{}", answer.error());
         }
     }
     assert!(elsewhere.requests().is_empty());
-    rig.home.server.then(redirect(307, "/moved/chat/completions"));
+    rig.home.server.then(Raw::redirect(307, "/moved/chat/completions"));
     assert_eq!(rig.sent(&rig.request(CHAT, &[user("hi")])).path, "/moved/chat/completions");
 }
 
@@ -129,13 +116,13 @@ fn turns_share_connections() {
 
 #[test]
 fn a_server_that_lingers_after_the_reply_does_not_hold_the_turn() {
-    let lingering = Raw { gate: Some((1, Gate::default())), ..super::rig::chat(&[json!({ "content": "ok" })], "stop") };
+    let lingering = super::rig::chat(&[json!({ "content": "ok" })], "stop").stalled_after(1);
     assert_eq!(Rig::new().hear(CHAT, lingering).text(), "ok");
 }
 
 #[test]
 fn a_timeout_names_the_setting_to_raise() {
-    let silent = listen(|mut stream| _ = std::io::copy(&mut stream, &mut std::io::sink()));
+    let silent = listen(|mut stream, _| _ = std::io::copy(&mut stream, &mut std::io::sink()));
     for (setting, value, named) in [
         ("httpIdleTimeoutMs", json!(50), "raise httpIdleTimeoutMs"),
         ("retry", json!({ "provider": { "timeoutMs": 50 } }), "raise retry.provider.timeoutMs"),
@@ -157,12 +144,12 @@ fn with_the_timeout_off_twenty_minutes_of_silence_end_nothing() {
             home.set("httpIdleTimeoutMs", setting.clone());
             home.server.then(Reply::text("late").held_by(&gate));
             let (server, held, has_arrived) = (home.server.clone(), gate.clone(), silence.clone());
-            let port = listen(move |stream| {
+            let port = listen(move |stream, number| {
                 if !is_midway && stream.peek(&mut [0]).is_ok() {
                     has_arrived.cancel();
                     held.wait();
                 }
-                _ = server.serve(stream, 0);
+                _ = server.serve(stream, number);
             });
             let (rig, has_begun) = (Rig::in_home(home), silence.clone());
             rig.runtime.spawn(async move {
@@ -184,7 +171,7 @@ fn with_the_timeout_off_twenty_minutes_of_silence_end_nothing() {
 
 #[test]
 fn a_bad_address_is_explained_without_its_secrets() {
-    let (rig, hangs_up) = (Rig::new(), listen(drop));
+    let (rig, hangs_up) = (Rig::new(), listen(|_, _| {}));
     let answer = ask_at(&rig, &format!("http://me:hunter2@127.0.0.1:{hangs_up}/v1?key={KEY}"));
     assert!(
         answer.is_transient() && answer.error().starts_with(&format!("Could not reach http://127.0.0.1:{hangs_up}: "))
@@ -197,7 +184,7 @@ fn a_bad_address_is_explained_without_its_secrets() {
 
 #[test]
 fn an_endless_error_body_is_cut_short() {
-    let endless = Raw { gate: Some((1, Gate::default())), ..Raw::new(500, "text/plain", "word ".repeat(20_000)) };
+    let endless = Raw::new(500, "text/plain", "word ".repeat(20_000)).stalled_after(1);
     assert!(Rig::new().hear(CHAT, endless).error().len() < 800);
 }
 
@@ -211,9 +198,9 @@ fn a_discovered_local_server_is_reached_without_the_proxy() {
 
 #[test]
 fn a_kept_connection_that_closes_on_use_is_replaced_quietly() {
-    let port = listen(|stream| {
+    let port = listen(|stream, _| {
         let mut stream = BufReader::new(stream);
-        let head: Vec<_> = (&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+        let head = read_head(&mut stream);
         let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
         stream.read_exact(&mut vec![0; length.unwrap_or(0)]).unwrap();
         let body = super::samples::stream(CHAT);

@@ -8,7 +8,7 @@ use super::rig::{
     ANTHROPIC, CHAT, FORMATS, GEMINI, KEY, RESPONSES, Rig, chat, image, request, tools, user, user_with_image,
 };
 use super::samples;
-use crate::support::{Finished, Home, Raw, Reply, Value, json, node, pi_package};
+use crate::support::*;
 
 const VARIANTS: [&str; 2] = ["azure-openai-responses", "openai-codex-responses"];
 
@@ -68,7 +68,7 @@ impl Session {
 /// Has both programs ask each model at each of its thinking levels, and once for a one-off request without tools.
 fn compare(rig: &Rig, models: &[Value], comparison: &mut Comparison) {
     let session = Session::new();
-    rig.home.server.respond(|_| Reply::text("ok").into());
+    rig.home.server.always(Reply::text("ok"));
     let (mut labels, mut cases) = (Vec::new(), Vec::new());
     for model in models {
         let messages = session.for_model(model);
@@ -199,7 +199,7 @@ fn every_switch_and_known_host_has_the_effect_it_has_in_pi() {
 #[ignore = "needs Pi"]
 fn a_loaded_tool_stands_in_the_history_where_pi_puts_it() {
     let (rig, session, mut comparison) = (Rig::new(), Session::new(), Comparison::default());
-    rig.home.server.respond(|_| Reply::text("ok").into());
+    rig.home.server.always(Reply::text("ok"));
     let compat = json!({
         "supportsMidConvoSystemMessages": true, "supportsMidConvoToolAdditions": true, "supportsMidConvoToolChanges": true,
         "supportsAdditionalTools": true, "supportsMidConvoEffort": true, "forceAdaptiveThinking": true,
@@ -267,7 +267,7 @@ fn replies_and_their_deltas_are_what_pi_makes_of_the_same_stream() {
 fn both_programs_send_the_same_for_the_same_session_file() {
     let (home, session, mut comparison) = (Home::empty(), Session::new(), Comparison::default());
     let catalogue = pi_library(&home, None);
-    home.server.respond(|_| Reply::text("ok").into());
+    home.server.always(Reply::text("ok"));
     home.write("~/.pi/agent/SYSTEM.md", "Be brief.");
     for key in [
         "anthropic/claude-haiku-4-5",
@@ -289,9 +289,8 @@ fn both_programs_send_the_same_for_the_same_session_file() {
         let arguments: Vec<_> = arguments.split(' ').collect();
         // Pi begins the session, since it sends its prompt from where the file first has it.
         home.write("s.jsonl", "");
-        let lines = |text: String| text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         home.run_pi(&arguments).success();
-        let mut lines: Vec<Value> = lines(home.read("s.jsonl"));
+        let mut lines = parse_lines(&home.read("s.jsonl"));
         for message in session.for_model(model) {
             let mut entry = lines.last().unwrap().clone();
             entry["parentId"] = entry["id"].take();

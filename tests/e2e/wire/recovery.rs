@@ -1,10 +1,9 @@
 //! The whole program against servers that misbehave.
 
-use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use super::rig::{ANTHROPIC, CHAT, FORMATS, GEMINI, PNG, RESPONSES, chat, image};
-use crate::support::{Finish, Gate, Home, Raw, Reply, Value, json, wait_until};
+use crate::support::*;
 
 fn home_on(api: &str) -> Home {
     let home = Home::new();
@@ -79,7 +78,7 @@ fn a_call_without_a_name_or_id_is_answered_and_replayed_in_a_valid_form() {
 #[test]
 fn replies_without_an_answer_end_in_an_error_after_the_retries() {
     let home = Home::new();
-    home.server.respond(|_| Reply::text("").thinking("Hm").into());
+    home.server.always(Reply::text("").thinking("Hm"));
     assert!(home.run(&["-p", "go"]).failure().contains("gave no answer"));
     assert_eq!(home.server.requests().len(), 4);
 }
@@ -93,7 +92,7 @@ fn the_servers_wait_is_kept_and_can_be_cancelled() {
 
     home.server.then(Raw::error(429, "Slow down").header("retry-after", "30"));
     let mut pim = home.rpc(&[]);
-    pim.data(json!({ "type": "prompt", "message": "go" }));
+    pim.begin("go");
     assert_eq!(pim.wait_for("auto_retry_start")["delayMs"], 30_000);
     pim.data(json!({ "type": "abort" }));
     assert_eq!((pim.finish(), home.server.requests().len()), (Some(0), 3));
@@ -129,7 +128,7 @@ fn after_a_kill_the_model_hears_that_the_command_may_have_run() {
     let home = Home::new();
     home.server.script([Reply::bash("touch started; while kill -0 $PPID; do sleep 0.1; done"), Reply::text("ok")]);
     let mut pim = home.rpc(&[]);
-    pim.send(&json!({ "type": "prompt", "message": "go" }));
+    pim.say("go");
     wait_until("the command runs", || home.file("started").exists());
     drop(pim);
     home.run(&["-c", "-p", "and now?"]).success();
@@ -142,7 +141,7 @@ fn a_call_aborted_in_mid_stream_is_not_replayed() {
     let home = Home::new();
     home.server.script([Reply::bash("touch ran").held_by(&Gate::default()), Reply::text("ok")]);
     let mut pim = home.rpc(&[]);
-    pim.send(&json!({ "type": "prompt", "message": "go" }));
+    pim.say("go");
     pim.wait_until(|record| record["assistantMessageEvent"]["type"] == "toolcall_delta");
     pim.send(&json!({ "type": "abort" }));
     pim.wait_for("agent_settled");
@@ -216,6 +215,6 @@ fn a_key_that_the_server_echoes_is_neither_shown_nor_saved() {
             finished.failure().contains("The API key was refused (401): [hidden] is not known. /login to change it.")
         );
         assert!(!json!(home.session()).to_string().contains("mock-key"));
-        assert_eq!(home.session_files()[0].metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(mode_of(&home.session_files()[0]), 0o600);
     }
 }

@@ -5,7 +5,7 @@ use pim::protocol::ThinkingLevel;
 
 use super::rig::{ANTHROPIC, CHAT, FORMATS, GEMINI, PNG, RESPONSES, Rig, chat, image, request, user, user_with_image};
 use super::samples::{self, SIGNED, THOUGHT};
-use crate::support::{Home, Raw, Reply, Value, json};
+use crate::support::*;
 
 /// A prompt, the sample reply in `api`, and its results.
 fn exchange(rig: &Rig, api: &str) -> Vec<Value> {
@@ -28,8 +28,7 @@ fn chat_reasoning_returns_under_the_name_it_came_with() {
         ),
     ] {
         let history = rig.hear(CHAT, chat(&[delta, json!({ "content": "Yes" })], "stop")).with_results();
-        let mut expected = json!({ "role": "assistant", "content": "Yes" });
-        expected.as_object_mut().unwrap().extend(returned.as_object().unwrap().clone());
+        let expected = merged(json!({ "role": "assistant", "content": "Yes" }), &returned);
         assert_eq!(rig.sent(&rig.request(CHAT, &history)).body["messages"][1], expected);
     }
 }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use pim::config::{Config, Options};
+use pim::config::Options;
 use pim::llm::wire::Wire;
 use pim::llm::{Access, Completion, Credentials, Failure, Progress, Provider, Request};
 use pim::protocol::{AssistantMessage, Delta, Message, Model, ThinkingLevel, text_of};
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
-use crate::support::{self, Home, Raw, Step, Value, json};
+use crate::support::{self, Home, Raw, Step, Value, json, merged};
 
 pub const CHAT: &str = "openai-completions";
 pub const ANTHROPIC: &str = "anthropic-messages";
@@ -58,20 +58,19 @@ impl Rig {
     }
 
     pub fn with_access(home: Home, access: Access) -> Self {
-        let config = Config::load(home.project.clone(), home.env.iter().collect(), Options::default());
+        let config = home.config(Options::default());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         Self { wire: Wire::new(Arc::new(config), Arc::new(Fixed(access))), home, runtime }
     }
 
     /// A model that thinks and sees, with `fields` over its definition.
     pub fn model(&self, api: &str, fields: Value) -> Value {
-        let mut model = json!({
+        let model = json!({
             "id": "m", "provider": "mock", "api": api, "baseUrl": self.home.server.origin, "reasoning": true,
             "input": ["text", "image"], "contextWindow": 200_000, "maxTokens": 32_000,
             "cost": { "input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75 },
         });
-        model.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-        model
+        merged(model, &fields)
     }
 
     pub fn request(&self, api: &str, messages: &[Value]) -> Request {

@@ -2,7 +2,7 @@
 
 use super::*;
 
-scenarios!(events_in_order, changes_to_the_conversation, moves_between_sessions, errors);
+same_as_pi!(events_in_order, changes_to_the_conversation, moves_between_sessions, errors);
 
 fn notice(rpc: &mut JsonLines, command: &str) -> Value {
     rpc.say(command);

@@ -2,7 +2,7 @@
 
 use super::*;
 
-scenarios!(tools, guards, input_and_prompts, commands, dialogs, plan_mode, compaction, child_agent, trust);
+same_as_pi!(tools, guards, input_and_prompts, commands, dialogs, plan_mode, compaction, child_agent, trust);
 
 fn examples(names: &str) -> Vec<String> {
     names.split_whitespace().map(example).collect()
@@ -43,7 +43,7 @@ fn guards(trial: &mut Trial) {
     trial.home.server.script([
         Reply::bash("echo sudo > refused"),
         Reply::bash("echo sudo > allowed; echo ran"),
-        Reply::call("write", json!({ "path": ".env", "content": "KEY=1" })),
+        Reply::write(".env", "KEY=1"),
         Reply::text("Saved the notes."),
     ]);
     let loaded = examples("permission-gate.ts protected-paths.ts confirm-destructive.ts dirty-repo-guard.ts");
@@ -95,15 +95,13 @@ fn input_and_prompts(trial: &mut Trial) {
             log.matches("ahoy").count()
         ])
     });
-    let subject = git(&trial.home, "git log -1 --format=%s");
+    let subject = trial.home.git("log -1 --format=%s");
     trial.records.push(json!({ "commit": subject }));
 }
 
 fn commands(trial: &mut Trial) {
     say_ok(&trial.home);
-    let mut models = trial.home.read_json("~/.pi/agent/models.json");
-    models["providers"]["mock"]["models"].as_array_mut().unwrap().push(json!({ "id": "mock-other" }));
-    trial.home.write("~/.pi/agent/models.json", models.to_string());
+    trial.home.add_model(json!({ "id": "mock-other" }));
     let loaded = examples(
         "session-name.ts bookmark.ts commands.ts event-bus.ts send-user-message.ts message-renderer.ts entry-renderer.ts \
          model-status.ts widget-placement.ts prompt-customizer.ts reload-runtime.ts shutdown-command.ts",
@@ -125,7 +123,7 @@ fn commands(trial: &mut Trial) {
         rpc.handled("/reload-runtime");
         rpc.call(json!({ "type": "steer", "message": "/emit queued" }));
         rpc.handled("/quit");
-        assert!(rpc.child.wait().unwrap().success());
+        assert_eq!(exit_code(&mut rpc.child), Some(0));
         json!([conversation(home), home.server.last_request().system().contains("<tool_guidance>\n- Use `read` for")])
     });
 }
@@ -170,18 +168,17 @@ fn plan_mode(trial: &mut Trial) {
         for record in rpc.records.iter_mut().filter(|record| record["type"] == "entry_appended") {
             record["entry"]["data"]["toolsBeforePlanMode"] = Value::Null;
         }
-        let has =
-            |request: &Request| ["edit", "write", "read", "ls"].map(|name| request.tool_names().contains(&name.into()));
+        let has = |request: &Request| ["edit", "write", "read", "ls"].map(|name| request.has_tool(name));
         json!([Vec::from_iter(home.server.requests().iter().map(has)), home.file("made").exists(), conversation(home)])
     });
 }
 
 fn compaction(trial: &mut Trial) {
     trial.home.set("compaction", json!({ "keepRecentTokens": 1 }));
-    let mut models = trial.home.read_json("~/.pi/agent/models.json");
-    models["providers"]["google"] =
-        json!({ "baseUrl": format!("{}/v1beta", trial.home.server.origin), "apiKey": "mock-key" });
-    trial.home.write("~/.pi/agent/models.json", models.to_string());
+    trial.home.edit_json("~/.pi/agent/models.json", |models| {
+        models["providers"]["google"] =
+            json!({ "baseUrl": format!("{}/v1beta", trial.home.server.origin), "apiKey": "mock-key" })
+    });
     trial.home.server.script(["One.", "Two.", "What the extension wrote.", "Three."].map(Reply::text));
     // The notice gives each program's own estimate of the tokens.
     let quiet = trial.home.extension("quiet.js", "pi.on('session_start', (_, { ui }) => { const { notify } = ui; ui.notify = (text, level) => notify(text.replace(/\\(.* tokens\\)/, ''), level); });");

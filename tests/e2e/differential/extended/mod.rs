@@ -4,21 +4,8 @@ mod api;
 mod examples;
 mod third_party;
 
-use super::{Trial, compare};
+use super::{Trial, same_as_pi};
 use crate::support::*;
-
-macro_rules! scenarios {
-    ($($name:ident),* $(,)?) => {
-        mod same_as_pi {
-            $(#[test]
-            #[ignore = "needs Pi and Node"]
-            fn $name() {
-                $crate::differential::extended::compare(super::$name);
-            })*
-        }
-    };
-}
-use scenarios;
 
 impl Trial {
     /// Drives an RPC process that has only these extensions. What `drive` gives back is compared too.
@@ -54,15 +41,13 @@ fn details(home: &Home) -> Value {
         .collect()
 }
 
-fn git(home: &Home, script: &str) -> String {
-    Finished::run(home.command("sh", &["-ec", script]), b"").success().to_owned()
-}
-
 fn repository(home: &Home) {
     home.write("~/.gitconfig", "[user]\nname = T\nemail = t@example.com\n");
-    git(home, "git init -q; echo one > notes.txt; git add .; git commit -qm first; echo two >> notes.txt");
+    home.write("notes.txt", "one\n");
+    home.commit_all();
+    home.write("notes.txt", "one\ntwo\n");
 }
 
 fn say_ok(home: &Home) {
-    home.server.respond(|_| Reply::text("OK.").into());
+    home.server.always(Reply::text("OK."));
 }

@@ -81,7 +81,7 @@ fn web_access_searches_in_place_of_pims_own_tool() {
         }
         let found = json!({ "results": [{ "title": "All about otters", "url": format!("{}/otters", home.server.origin), "content": "Otters hold hands." }] });
         home.server.then(Reply::call("web_search", json!({ "query": "otters" })));
-        home.server.then(Raw::new(200, "application/json", found.to_string())).then(Reply::text("Done."));
+        home.server.then(Raw::json(200, &found)).then(Reply::text("Done."));
     };
     let drive = |rpc: &mut JsonLines, home: &Home| {
         rpc.prompt("go");
@@ -123,7 +123,7 @@ fn processes_runs_a_command_and_wakes_the_model_when_it_fails() {
         rpc.prompt("go");
         home.write("stop", "");
         rpc.wait_for("agent_settled");
-        let woken = home.server.last_request().texts_of("user").pop().unwrap();
+        let woken = home.server.last_request().last_prompt();
         regex::Regex::new(r"proc_\w+|[\d.]+m?s\b")
             .unwrap()
             .replace_all(&lines_with(&woken, &["builder", "exit"]), "_")
@@ -136,12 +136,12 @@ fn processes_runs_a_command_and_wakes_the_model_when_it_fails() {
 #[ignore = "needs Pi, Node and packages from npm"]
 fn suite_remembers_mermaid_draws_and_aliases_clear_and_exit() {
     let prepare = |home: &mut Home| {
-        home.write("~/.pim/settings.json", json!({ "extensions": { "toggles": { "pi-suite/": true } } }).to_string());
+        home.toggle("pi-suite/", true);
         // Otherwise its memory can only be read.
         home.env.insert("PI_MEMORY_BENCH".into(), "0".into());
         home.server
             .then(Reply::call("memory_write", json!({ "target": "long_term", "content": "The user likes otters." })));
-        home.server.respond(|_| Reply::text("OK.").into());
+        home.server.always(Reply::text("OK."));
     };
     let drive = |rpc: &mut JsonLines, home: &Home| {
         rpc.prompt("Remember this:\n```mermaid\ngraph LR\n  Egg --> Hen\n```");
@@ -151,7 +151,7 @@ fn suite_remembers_mermaid_draws_and_aliases_clear_and_exit() {
         rpc.prompt("What do I like?");
         let request = home.server.last_request();
         rpc.handled("/exit");
-        assert!(rpc.child.wait().unwrap().success());
+        assert_eq!(exit_code(&mut rpc.child), Some(0));
         let picture = drawn["details"]["ascii"].as_str().unwrap();
         format!(
             "{picture}\n{:?}\n{}",
@@ -175,9 +175,9 @@ fn agentuity_brings_its_gateways_models_and_changes_region() {
         esac"#;
         home.stub("agentuity", cli);
         let model = json!({ "id": "otter-1", "name": "Otter", "api": "openai-completions", "context_window": 100_000 });
-        let models = json!({ "success": true, "data": { "acme": [model] } }).to_string();
+        let models = json!({ "success": true, "data": { "acme": [model] } });
         home.server.respond(move |request| match request.path.ends_with("/models") {
-            true => Raw::new(200, "application/json", models.clone()).into(),
+            true => Raw::json(200, &models).into(),
             false => Reply::text("From the gateway.").into(),
         });
     };

@@ -1,4 +1,4 @@
-//! Against the real Pi and the real llama-server.
+//! The catalogue, model names and `auth`, beside the real Pi's.
 
 use std::collections::BTreeMap;
 
@@ -134,15 +134,4 @@ fn pi_answers_scripts_alike_and_reads_pims_logins() {
     auth::assert_scripted(|arguments| home.run_pi(arguments));
     Finished::run(home.pim(&["auth", "login", "cloudflare-workers-ai"]), b"saved\naccount\n").success();
     assert_eq!(home.run_pi(&["auth", "print-api-key", "--provider", "cloudflare-workers-ai"]).success(), "saved\n");
-}
-
-#[test]
-#[ignore = "needs llama-server"]
-fn a_real_llama_server_is_found_with_its_context_size_and_does_the_work() {
-    let llama = Llama::start(6144);
-    let home = Home::empty().with_env("LLAMA_BASE_URL", &llama.origin);
-    assert_eq!(listed(&home), ["llama.cpp smol 6.1K 6.1K no no"]);
-    home.write("notes.txt", "The password is marmalade.\n");
-    home.run(&["--tools", "read", "-p", "Read the file notes.txt"]).success();
-    assert!(home.session().iter().any(|entry| entry["message"]["role"] == "toolResult"));
 }

@@ -1,12 +1,12 @@
 //! `pim serve` as a service, and `pim update`. The service managers are stand-ins that note what they are asked.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
-use super::*;
+use crate::browser::rig::Served;
+use crate::support::*;
 
 const UNIT: &str = "~/.config/systemd/user/pim-daemon.service";
 const PLIST: &str = "~/Library/LaunchAgents/pim-daemon.plist";
@@ -15,8 +15,7 @@ const ODD_FOLDER: &str = "my \"100%\" $HOME & <co>";
 /// Nothing else is on `PATH`.
 fn with_manager(name: &str) -> Home {
     let home = Home::new();
-    let program = home.write(&format!("~/stand-ins/{name}"), "#!/bin/sh\necho \"$*\" >> \"$HOME/asked\"\n");
-    fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
+    let program = home.program(&format!("~/stand-ins/{name}"), r#"echo "$*" >> "$HOME/asked""#);
     fs::create_dir(home.file(ODD_FOLDER)).unwrap();
     home.with_env("PATH", program.parent().unwrap().to_str().unwrap()).with_env("OPENAI_API_KEY", "shell-secret")
 }
@@ -95,11 +94,9 @@ fn systemd_accepts_the_unit_for_a_folder_with_an_odd_name() {
 fn a_service_exits_cleanly_when_asked_to_restart_or_stop() {
     for signal in [Signal::USR1, Signal::TERM] {
         let home = Home::new().with_env("PIM_SUPERVISED", "1");
-        let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-        let server = start(&home, &["--mode", "web", "--port", &address.port().to_string()]);
-        wait_until("it listens", || std::net::TcpStream::connect(address).is_ok());
-        kill_process(Pid::from_child(&server), signal).unwrap();
-        finish(server).success();
+        let mut served = Served::of(&home, home.pim(&["--mode", "web", "--port", "0"]));
+        send_signal(served.child.id(), signal);
+        assert_eq!(exit_code(&mut served.child), Some(0));
     }
 }
 
@@ -119,11 +116,10 @@ fn update_reinstalls_from_git_and_keeps_the_old_program_on_failure() {
     // The crate has no dependencies, so cargo needs only the local repository.
     home.env.remove("PI_OFFLINE");
     let run = |program: &Path, arguments: &[&str]| Finished::run(home.command(program, arguments), b"");
-    let git = |arguments: &[&str]| _ = run("git".as_ref(), arguments).success();
     let commit = |body: &str| {
         home.write("src/main.rs", format!("fn main() {{ {body} }}"));
-        git(&["add", "Cargo.toml", "Cargo.lock", "src"]);
-        git(&["-c", "user.name=Test", "-c", "user.email=test@example.test", "commit", "-m", "Change"]);
+        home.git("add Cargo.toml Cargo.lock src");
+        home.git("commit -m Change");
     };
     let package = "name = \"pim-agent\"\nversion = \"0.1.0\"\n";
     home.write(
@@ -131,12 +127,11 @@ fn update_reinstalls_from_git_and_keeps_the_old_program_on_failure() {
         format!("[package]\n{package}edition = \"2021\"\n[[bin]]\nname = \"pim\"\npath = \"src/main.rs\"\n"),
     );
     home.write("Cargo.lock", format!("version = 4\n\n[[package]]\n{package}"));
-    git(&["init", "-b", "stable"]);
+    home.git("init -b stable");
     commit("");
-    let (url, pim) = (format!("file://{}", home.project.display()), home.file("~/.cargo/bin/pim"));
+    let url = format!("file://{}", home.project.display());
     run("cargo".as_ref(), &["install", "--git", &url, "--branch", "stable"]).success();
-    let mut copy = home.command("cp", &[env!("CARGO_BIN_EXE_pim")]);
-    assert!(copy.arg(&pim).status().unwrap().success());
+    let pim = home.copy_pim("~/.cargo/bin/pim");
     run(&pim, &["serve", "--install"]).success();
 
     assert_eq!(run(&pim, &["update"]).success(), "pim is up to date.\n");

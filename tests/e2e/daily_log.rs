@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::*;
+use crate::support::*;
 
 fn set_up() -> Home {
     Home::new().with_env("DAILY_LOG_DIR", "~/notes/days")
@@ -28,7 +28,7 @@ fn note(home: &Home, folder: &str) -> String {
 #[test]
 fn the_tool_is_offered_only_to_those_who_ask_for_it() {
     let switched = |home: Home, on: bool| {
-        home.write("~/.pim/settings.json", json!({"extensions": {"toggles": {"daily-log": on}}}).to_string());
+        home.toggle("daily-log", on);
         (home, on)
     };
     let variables = ["DIR", "SECTION", "CREATE_CMD", "TEMPLATE"];
