@@ -1,14 +1,16 @@
 //! Times the real program on a pseudo-terminal: `cargo bench --bench pictures`. Fails if a target is missed.
 
+mod timing;
+
 use std::fs;
 use std::io::{Read, Write};
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
-const RUNS: usize = 7;
+use self::timing::{meets, timed};
+
 const NODES: usize = 30;
 /// No prompt is sent, so nothing needs to listen there.
 const MODELS: &str = r#"{"providers": {"local": {"baseUrl": "http://127.0.0.1:9/v1", "api": "openai-completions",
@@ -22,22 +24,18 @@ fn main() -> Result<()> {
     fs::write(home.join("flow.mmd"), diagram())?;
     fs::write(home.join("long.md"), markdown())?;
 
-    let draw = |term: &str, drawn: &str| {
-        let started = Instant::now();
-        Terminal::start(home, term, &["view", "flow.mmd"])?.wait_for(drawn)?;
-        Ok(started.elapsed())
-    };
-    let mut met = time("30 nodes as a picture, from a cold start", 200, || draw("xterm-kitty", "\u{10EEEE}"))?;
-    met &= time("30 nodes as text, from a cold start", 200, || draw("xterm-256color", "┌"))?;
-    met &= time("/mdview on 200 KB, until it shows", 50, || {
+    let draw = |term: &str, drawn: &str| timed(|| Terminal::start(home, term, &["view", "flow.mmd"])?.wait_for(drawn));
+    let mut met = meets("30 nodes as a picture, from a cold start", 200, || draw("xterm-kitty", "\u{10EEEE}"))?;
+    met &= meets("30 nodes as text, from a cold start", 200, || draw("xterm-256color", "┌"))?;
+    met &= meets("/mdview on 200 KB, until it shows", 50, || {
         let mut terminal = Terminal::start(home, "xterm-kitty", &[])?;
         terminal.wait_for("idle-model")?;
         terminal.keys.write_all(b"\x1b[200~/mdview long.md \x1b[201~")?;
         terminal.wait_for("long.md")?;
-        let started = Instant::now();
-        terminal.keys.write_all(b"\r")?;
-        terminal.wait_for("Section")?;
-        Ok(started.elapsed())
+        timed(|| {
+            terminal.keys.write_all(b"\r")?;
+            terminal.wait_for("Section")
+        })
     })?;
     ensure!(met, "A target was missed.");
     Ok(())
@@ -57,14 +55,6 @@ fn markdown() -> String {
         wrap once on a screen of ordinary width.\n\n- one\n- two\n\n| Name | Size |\n|---|---|\n| a | 1 |\n\n\
         ```rust\nfn main() {\n    println!(\"hello\");\n}\n```\n\n";
     section.repeat((200_usize << 10).div_ceil(section.len()))
-}
-
-fn time(what: &str, target_ms: u64, run: impl Fn() -> Result<Duration>) -> Result<bool> {
-    let mut times = (0..RUNS).map(|_| run()).collect::<Result<Vec<_>>>()?;
-    times.sort();
-    let (median, slowest) = (times[RUNS / 2], times[RUNS - 1]);
-    println!("{what:<44} median {median:>8.1?}  slowest {slowest:>8.1?}  target {target_ms} ms");
-    Ok(median < Duration::from_millis(target_ms))
 }
 
 struct Terminal {

@@ -1,9 +1,10 @@
 //! Times opening a long session and listing many: `cargo bench --bench sessions`. Fails if a target is missed.
 
+mod timing;
+
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use pim::config::{Config, Options};
@@ -12,7 +13,8 @@ use pim::protocol::{EntryKind, Message};
 use pim::session::{Session, store};
 use serde_json::{Value, json};
 
-const RUNS: usize = 7;
+use self::timing::{meets, timed};
+
 const SESSIONS: usize = 2_000;
 const TIME: &str = "2026-01-02T03:04:05.000Z";
 const CODE: &str = "    let count = input.split(\"token\").count();\n";
@@ -60,18 +62,8 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Prints the median time, and says whether it is within the target.
-fn time(name: &str, target_ms: u64, mut work: impl FnMut() -> Result<()>) -> Result<bool> {
-    let mut times = Vec::new();
-    for _ in 0..RUNS {
-        let start = Instant::now();
-        work()?;
-        times.push(start.elapsed());
-    }
-    times.sort();
-    let median = times[RUNS / 2];
-    println!("{name:40}{:8.2} ms   target {target_ms} ms", median.as_secs_f64() * 1e3);
-    Ok(median <= Duration::from_millis(target_ms))
+fn time(what: &str, target_ms: u64, mut work: impl FnMut() -> Result<()>) -> Result<bool> {
+    meets(what, target_ms, || timed(&mut work))
 }
 
 /// Exchanges of ten messages: a prompt, four calls with their results, and an answer.
