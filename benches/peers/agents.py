@@ -16,11 +16,6 @@ CONTEXT_WINDOW = 1_000_000
 MAX_OUTPUT = 128_000
 
 
-def _write(path: Path, content: str | dict[str, Any]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(content if isinstance(content, str) else json.dumps(content, indent=2))
-
-
 class Agent(ABC):
     def __init__(self, kind: str, label: str, command: list[str], root: Path) -> None:
         self.kind, self.label, self.command = kind, label, command
@@ -38,6 +33,12 @@ class Agent(ABC):
             "COLORTERM": "truecolor",
             "DO_NOT_TRACK": "1",
         }
+
+    def write(self, name: str, content: str | dict[str, Any]) -> None:
+        """Writes a file in the agent's home."""
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content, indent=2))
 
     def version(self) -> str:
         done = subprocess.run(
@@ -73,11 +74,14 @@ class Pi(Agent):
 
     def configure(self, base_url: str, projects: list[Path]) -> None:
         self.env |= {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1"}
-        model = {"id": MODEL, "contextWindow": CONTEXT_WINDOW, "maxTokens": MAX_OUTPUT}
-        provider = {"baseUrl": base_url, "api": "openai-completions", "apiKey": "mock", "models": [model]}
-        _write(self.home / ".pi/agent/models.json", {"providers": {"mock": provider}})
+        self.define_model(base_url)
         settings = {"defaultProvider": "mock", "defaultModel": MODEL, "enableAnalytics": False}
-        _write(self.home / ".pi/agent/settings.json", settings)
+        self.write(".pi/agent/settings.json", settings)
+
+    def define_model(self, base_url: str, **fields: Any) -> None:
+        model = {"id": MODEL, "contextWindow": CONTEXT_WINDOW, "maxTokens": MAX_OUTPUT, **fields}
+        provider = {"baseUrl": base_url, "api": "openai-completions", "apiKey": "mock", "models": [model]}
+        self.write(".pi/agent/models.json", {"providers": {"mock": provider}})
 
     def headless(self, prompt: str) -> list[str]:
         return [*self.command, "-p", prompt]
@@ -108,7 +112,7 @@ class Codex(Agent):
             f'model_providers.mock = {{ name = "mock", base_url = "{base_url}", wire_api = "responses" }}',
             *(f'projects.{json.dumps(str(project))}.trust_level = "trusted"' for project in projects),
         ]
-        _write(self.home / ".codex/config.toml", "\n".join(lines) + "\n")
+        self.write(".codex/config.toml", "\n".join(lines) + "\n")
 
     def headless(self, prompt: str) -> list[str]:
         return [*self.command, "exec", prompt]
@@ -139,7 +143,7 @@ class OpenCode(Agent):
             "share": "disabled",
             "agent": {"title": {"disable": True}},
         }
-        _write(self.home / ".config/opencode/opencode.json", config)
+        self.write(".config/opencode/opencode.json", config)
 
     def headless(self, prompt: str) -> list[str]:
         return [*self.command, "run", prompt]
@@ -149,6 +153,14 @@ class OpenCode(Agent):
 
     def tui_with_prompt(self, prompt: str) -> list[str]:
         return [*self.command, "--prompt", prompt]
+
+
+def pim_alone(command: list[str], root: Path, base_url: str, **model: Any) -> Pi:
+    """For a benchmark that has no peer. `model` goes over the definition of the mock's model."""
+    agent = Pi("pim", "pim", command, root)
+    agent.configure(base_url, [])
+    agent.define_model(base_url, **model)
+    return agent
 
 
 KINDS: dict[str, type[Agent]] = {"pim": Pi, "pi": Pi, "codex": Codex, "opencode": OpenCode}

@@ -17,8 +17,8 @@ import procs
 import report
 from agents import KINDS, Agent
 from mock_llm import MockLLM
-from scenarios import SCENARIOS, Failed, Skipped, first_reply, oneshot
-from workspace import Workspace
+from scenarios import SCENARIOS, Skipped, first_reply, oneshot
+from workspace import Failed, Workspace
 
 RUN_ERRORS = (Failed, TimeoutError, EOFError)
 

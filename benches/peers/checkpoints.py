@@ -7,7 +7,6 @@ the request with its result is compared with that of the same session with `undo
 from __future__ import annotations
 
 import argparse
-import json
 import shutil
 import statistics
 import subprocess
@@ -17,7 +16,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import procs
-from agents import Pi
+from agents import pim_alone
 from mock_llm import MockLLM, Reply, ToolCall
 
 import headless
@@ -47,10 +46,8 @@ def session(pim: Path, project: Path, wait: float, is_on: bool, commands: int) -
     shutil.rmtree(home, ignore_errors=True)
     home.mkdir()
     with MockLLM(steps) as model:
-        agent = Pi("pim", "pim", [str(pim)], home)
-        agent.configure(model.base_url, [project])
-        (agent.home / ".pim").mkdir()
-        (agent.home / ".pim/settings.json").write_text(json.dumps({"extensions": {"toggles": {"undo": is_on}}}))
+        agent = pim_alone([str(pim)], home, model.base_url)
+        agent.write(".pim/settings.json", {"extensions": {"toggles": {"undo": is_on}}})
         done = headless.run(agent.headless("go"), agent.env, project, timeout=300)
         gaps = [1000 * (after.arrived - (before.answered or 0)) for before, after in pairwise(model.requests)]
     store = agent.home / ".pim/checkpoints"

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import fixtures
-from agents import Pi
+from agents import pim_alone
 from mock_llm import MockLLM, Reply, Request, Step, ToolCall
 from terminal import Terminal
 
@@ -51,8 +51,7 @@ def trace(pim: Path) -> list[set[str]]:
         project, profile = Path(scratch, "project"), Path(scratch, "profile")
         fixtures.write_repository(project, files=50)
         traced = ["valgrind", "-q", "--tool=callgrind", "--demangle=no", f"--callgrind-out-file={profile}", str(pim)]
-        agent = Pi("pim", "pim", traced, Path(scratch))
-        agent.configure(model.base_url, [project])
+        agent = pim_alone(traced, Path(scratch), model.base_url)
 
         def functions() -> set[str]:
             found = re.findall(rf"(?m)^c?fn=\(\d+\) (\S+?){SUFFIX}$", profile.read_text())

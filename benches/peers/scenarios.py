@@ -18,7 +18,7 @@ import procs
 from agents import Agent, Pi
 from mock_llm import Reply, Request
 from terminal import Terminal
-from workspace import Workspace
+from workspace import Failed, Workspace
 
 import headless
 
@@ -32,10 +32,6 @@ IDLE_SECONDS = 3
 KEY_ROUNDS, KEYS_PER_ROUND = 3, 34
 STREAM_BYTES, STREAM_CHUNK, STREAM_INTERVAL = 200_000, 20, 0.001
 COMPACT_EVERY = 500
-
-
-class Failed(Exception):
-    """The agent did not do the work."""
 
 
 class Skipped(Exception):

@@ -7,14 +7,14 @@ compared with that of a session that does one such task itself.
 from __future__ import annotations
 
 import argparse
-import re
 import subprocess
 import sys
 import tempfile
 import threading
 from pathlib import Path
 
-from agents import Pi
+import procs
+from agents import pim_alone
 from mock_llm import MockLLM, Reply, Request, Step, ToolCall
 
 MOST_ADDED_MB = 64
@@ -44,8 +44,7 @@ class Model(MockLLM):
         else:
             self.all_loaded.wait()
         if is_parent:
-            kilobytes = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0]
-            self.peak_mb = int(kilobytes) / 1024
+            self.peak_mb = procs.peak_rss_mb(self.pid)
         return Reply("Read them.")
 
 
@@ -55,10 +54,8 @@ def peak_mb(pim: Path, subagents: int) -> float:
         project.mkdir()
         for name in FILES:
             (project / name).write_text("".join(f"value_{n} = compute({n}, 'some words')\n" for n in range(750)))
-        agent = Pi("pim", "pim", [str(pim)], Path(scratch))
-        agent.configure(model.base_url, [project])
-        (agent.home / ".pim").mkdir()
-        (agent.home / ".pim/settings.json").write_text('{"maxSubagents": 32, "retry": {"enabled": false}}')
+        agent = pim_alone([str(pim)], Path(scratch), model.base_url)
+        agent.write(".pim/settings.json", {"maxSubagents": 32, "retry": {"enabled": False}})
         with subprocess.Popen(
             agent.headless("go"), env=agent.env, cwd=project, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
         ) as process:

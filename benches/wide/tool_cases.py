@@ -57,7 +57,7 @@ def _edit(trial: Trial, lines: int) -> None:
 
 
 def _patch(trial: Trial, lines: int) -> None:
-    trial.configure(".pim/settings.json", {"editTool": "apply_patch"})
+    trial.write(".pim/settings.json", {"editTool": "apply_patch"})
     file = _code_file(trial, lines)
     anchors = {line: f" v_{line - 1} = 1" if line % 20 else "" for line in range(0, lines, 10)}
     chunks = "".join(f"@@{at}\n-v_{line} = 1\n+renamed_{line} = 1\n v_{line + 1} = 1\n" for line, at in anchors.items())
@@ -96,14 +96,14 @@ def _plan(trial: Trial, updates: int) -> None:
 
 def _memory(trial: Trial, entries: int) -> None:
     facts = (f"Fact {number}: the cache of the build server is cleared at night." for number in range(entries))
-    trial.configure(".pi/agent/memory/MEMORY.md", "\n§\n".join(facts) + "\n")
+    trial.write(".pi/agent/memory/MEMORY.md", "\n§\n".join(facts) + "\n")
     write = ToolCall("memory_write", {"target": "long_term", "content": "The quokka handshake needs a retry."})
     _expect_in("needs a retry", trial.call(write, ToolCall("memory_search", {"query": "the quokka handshake"})))
 
 
 def _mcp(trial: Trial, rows: int) -> None:
     server = {"command": sys.executable, "args": [str(Path(__file__).resolve().with_name("mcp_server.py"))]}
-    trial.configure(".pi/agent/mcp.json", {"mcpServers": {"db": {**server, "exposure": "direct"}}})
+    trial.write(".pi/agent/mcp.json", {"mcpServers": {"db": {**server, "exposure": "direct"}}})
     _expect_in("give\nlast", trial.call(ToolCall("mcp__db__rows", {"count": rows})))
 
 
@@ -119,7 +119,7 @@ def _fetch(trial: Trial, sections: int) -> None:
     with HTTPServer(("127.0.0.1", 0), partial(_QuietFiles, directory=str(trial.home))) as site:
         threading.Thread(target=site.handle_request, daemon=True).start()
         host = f"127.0.0.1:{site.server_port}"
-        trial.configure(".pim/settings.json", {"web": {"allowHosts": [host], "readers": [], "browser": "none"}})
+        trial.write(".pim/settings.json", {"web": {"allowHosts": [host], "readers": [], "browser": "none"}})
         del trial.env["PI_OFFLINE"]
         (result,) = trial.call(ToolCall("web_fetch", {"url": f"http://{host}/page.html"}))
     saved = re.findall(rf"{re.escape(str(trial.home))}/\S+\w", result)

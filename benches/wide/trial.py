@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import shutil
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import fixtures
 import procs
-from agents import Pi
+from agents import pim_alone
 from mock_llm import MockLLM, Reply, Request, ToolCall
 from way import END, Launch, Way, expect
-from workspace import Workspace
+from workspace import converse
 
 PROMPT = "do the work"
 # Room for the largest input, so that nothing is compacted unasked.
@@ -62,17 +61,9 @@ class Trial:
         self._session: Path | None = None
         self.project = self._root / "project"
         self.project.mkdir(parents=True)
-        agent = Pi("pim", "pim", [str(bench.pim)], self._root)
-        agent.configure(bench.mock.base_url, [self.project])
-        self.home, self.env = agent.home, agent.env | {"PIM_NO_LOCAL_SCAN": "1"}
-        models = json.loads((self.home / ".pi/agent/models.json").read_text())
-        models["providers"]["mock"]["models"][0] |= {"contextWindow": _CONTEXT_WINDOW, "input": ["text", "image"]}
-        self.configure(".pi/agent/models.json", models)
-
-    def configure(self, path: str, content: dict[str, Any] | str) -> None:
-        file = self.home / path
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(content if isinstance(content, str) else json.dumps(content))
+        model = {"contextWindow": _CONTEXT_WINDOW, "input": ["text", "image"]}
+        agent = pim_alone([str(bench.pim)], self._root, bench.mock.base_url, **model)
+        self.home, self.env, self.write = agent.home, agent.env | {"PIM_NO_LOCAL_SCAN": "1"}, agent.write
 
     def resume(self, messages: int, compact_every: int | None) -> Path:
         """Gives the project a session to continue."""
@@ -85,7 +76,7 @@ class Trial:
         return self._session
 
     def script(self, *replies: Reply) -> list[Request]:
-        return Workspace(self._root, self._bench.mock, self._bench.timeout).script(replies)
+        return converse(self._bench.mock, replies)
 
     def call(self, *calls: ToolCall) -> list[str]:
         """Runs a prompt to which the model answers with `calls`, and gives their results."""

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import re
 import subprocess
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
+import procs
+from workspace import Failed
+
 END = "ENDOFREPLY"
-
-
-class Failed(Exception):
-    """pim did not do the work."""
 
 
 def expect(holds: object, fault: str) -> None:
@@ -60,7 +58,7 @@ class Way(ABC):
         raise Failed("a script is asked no questions")
 
     def peak_mb(self) -> float:
-        return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0]) / 1024
+        return procs.peak_rss_mb(self.pid)
 
     @abstractmethod
     def close(self) -> None: ...

@@ -22,8 +22,9 @@ from script_ways import Print, Rpc
 from telegram_way import Telegram
 from terminal_way import Tui
 from trial import Bench, Case, Cost
-from way import Failed, Way
+from way import Way
 from web_way import Web
+from workspace import Failed
 
 WAYS: dict[str, type[Way]] = {"terminal": Tui, "print": Print, "rpc": Rpc, "web": Web, "telegram": Telegram}
 CASES = {case.name: case for module in (reply_cases, tool_cases, session_cases) for case in module.CASES}
