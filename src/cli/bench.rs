@@ -97,6 +97,7 @@ pub fn read_line(words: Vec<String>, config: &Config) -> Result<Request> {
 
 impl BenchArgs {
     fn request(self, config: &Config) -> Result<Request> {
+        config.require_restraints()?;
         let sandbox = config.options.sandbox.unwrap_or(config.settings.sandbox.max(Sandbox::On));
         let start = |names, rounds, evolver, JobOptions { model, from, timeout, prompt_timeout, detach }| {
             let place = if detach { Place::Background } else { Place::Foreground };

@@ -8,6 +8,7 @@ use serde_json::Value;
 use serde_path_to_error::Segment;
 
 use super::resources::{Lists, Scope};
+use super::restraints::{self, Lost, Sharing};
 use super::{Settings, json, support, text};
 use crate::protocol::Object;
 
@@ -22,36 +23,54 @@ const MOST_INVALID: usize = 20;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Layer {
     pub values: Object,
+    pub lost: Vec<Lost>,
 }
 
 impl Layer {
-    pub fn read(path: &Path, warnings: &mut Vec<String>) -> Self {
-        let values = json::read(path).unwrap_or_else(|error| {
-            warnings.push(format!("{error}. The file is ignored until it is fixed."));
-            None
-        });
-        let mut values: Object = values.unwrap_or_default();
+    pub fn read(path: &Path, sharing: Sharing, warnings: &mut Vec<String>) -> Self {
+        let mut values: Object = match json::read(path) {
+            Ok(values) => values.unwrap_or_default(),
+            Err(error) => {
+                warnings.push(format!("{error}. The file is ignored until it is fixed."));
+                let lost = restraints::lost_with_file(path, sharing, &error.to_string());
+                return Self { lost, ..Self::default() };
+            }
+        };
         migrate(&mut values);
         let typo = |(key, meant)| format!("{key} is not a setting; the nearest is {meant}");
         let mut problems = Vec::from_iter(support::mistyped(&values, "").into_iter().map(typo));
-        let mut values = Value::Object(values);
+        let (written, mut values) = (values.clone(), Value::Object(values));
         warnings.extend(text::misread(path, &values.to_string()));
         drop_invalid::<Lists>(&mut values, &mut problems);
         drop_invalid::<Settings>(&mut values, &mut problems);
         warnings.extend(problems.iter().map(|problem| format!("{}: {problem}.", path.display())));
-        Self { values: Object::deserialize(values).unwrap_or_default() }
+        let values = Object::deserialize(values).unwrap_or_default();
+        Self { lost: restraints::lost_values(path, sharing, &written, &values), values }
     }
 
     pub fn read_project(path: &Path, warnings: &mut Vec<String>) -> Self {
-        let mut layer = Self::read(path, warnings);
+        let mut layer = Self::read(path, Sharing::PiExtensions, warnings);
+        layer.lost.retain(|lost| USER_ONLY.iter().all(|key| lost.key.split('.').next() != Some(key)));
         for key in USER_ONLY.into_iter().filter(|key| layer.values.shift_remove(*key).is_some()) {
             warnings.push(format!("{}: {key} is ignored: only your own settings may set it.", path.display()));
         }
         layer
     }
 
+    /// Lays the user's `own` file on Pi's. Unlike a project's, it may settle a restraint that is lost there.
+    pub fn cover_with_own(&mut self, own: &Self) {
+        let is_settled = |key| restraints::at(&own.values, key).is_some_and(|it| !it.is_array() && !it.is_object());
+        self.lost.retain(|lost| !is_settled(lost.key));
+        self.cover(own);
+        // Asking trusts nothing by itself, so this one need not hold up a session.
+        if self.lost.extract_if(.., |lost| lost.key == restraints::TRUST).count() > 0 {
+            self.values.insert(restraints::TRUST.to_owned(), "ask".into());
+        }
+    }
+
     /// Lays `over` on this layer.
     pub fn cover(&mut self, over: &Self) {
+        self.lost.extend(over.lost.iter().cloned());
         let mut over = over.values.clone();
         // A tool list made only of `+name` and `-name` amends the one below it.
         if let (Some(Value::Array(below)), Some(Value::Array(above))) =

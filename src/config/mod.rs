@@ -8,6 +8,7 @@ mod layer;
 mod limits;
 mod options;
 mod resources;
+mod restraints;
 mod settings;
 pub mod support;
 #[cfg(test)]
@@ -30,6 +31,7 @@ use layer::Layer;
 pub use options::{Mode, Options, Profile};
 use resources::Scope;
 pub use resources::{ContextFile, Document, Extension, Resources, Skill, Template};
+use restraints::{Lost, Sharing};
 pub use settings::*;
 pub use text::{misread, read_text};
 pub use trust::{Trust, TrustAnswer, TrustAnswers};
@@ -51,13 +53,15 @@ pub struct Config {
     pub settings: Settings,
     pub trust: Trust,
     pub warnings: Vec<String>,
+    lost: Vec<Lost>,
     /// The nearest first: the project's, pim's, Pi's.
     scopes: Vec<Scope>,
     resources: Arc<OnceLock<Resources>>,
 }
 
 impl Config {
-    /// Never fails: what cannot be used is left out and named in `warnings`.
+    /// Never fails: what cannot be used is left out and named in `warnings`. Before acting on it, call
+    /// [`Self::require_restraints`].
     pub fn load(cwd: PathBuf, env: Env, options: Options) -> Self {
         let resolve = |written: &Path| paths::resolve(written, &cwd, &env.home());
         let folder = |variable, default| resolve(Path::new(env.get(variable).unwrap_or(default)));
@@ -66,12 +70,13 @@ impl Config {
         let pim_dir = folder("PIM_HOME_DIR", "~/.pim");
 
         let mut warnings = Vec::new();
-        let mut merged = Layer::read(&agent_dir.join(SETTINGS_FILE), &mut warnings);
-        let own = Layer::read(&pim_dir.join(SETTINGS_FILE), &mut warnings);
+        let mut merged = Layer::read(&agent_dir.join(SETTINGS_FILE), Sharing::PiExtensions, &mut warnings);
+        let own = Layer::read(&pim_dir.join(SETTINGS_FILE), Sharing::Nobody, &mut warnings);
         let scopes = vec![own.scope(&pim_dir, false), merged.scope(&agent_dir, false)];
-        merged.cover(&own);
-        let (settings, trust, resources) = (merged.parse(), Trust::Undecided, Arc::default());
-        let mut config = Self { cwd, env, options, agent_dir, pim_dir, settings, trust, warnings, scopes, resources };
+        merged.cover_with_own(&own);
+        let (settings, trust, lost, resources) = (merged.parse(), Trust::Undecided, Vec::new(), Arc::default());
+        let mut config =
+            Self { cwd, env, options, agent_dir, pim_dir, settings, trust, warnings, lost, scopes, resources };
 
         config.trust = config.decide_trust();
         if let Some(folder) = config.project_dir() {
@@ -82,6 +87,7 @@ impl Config {
             config.keep_limits(&own, &folder.join(SETTINGS_FILE));
         }
         config.report_unhonoured(&merged);
+        config.lost = merged.lost;
         config.apply_overrides();
         config
     }

@@ -199,6 +199,66 @@ fn a_broken_file_is_named_with_its_line_and_never_overwritten() {
 }
 
 #[test]
+fn a_restraint_that_cannot_be_read_is_not_done_without() {
+    let flood = json!({ "sandbox": "on", "enabledModels": vec![1; 30] }).to_string();
+    for (text, key) in [
+        (r#"{"safety": "ask" "theme": "a"}"#, "safety"),
+        (r#"{"sandbox" "on"}"#, "sandbox"),
+        ("{sandbox: true}", "sandbox"),
+        (r#"{"extensions": {"toggles": {"bash": false}}"#, "extensions.toggles"),
+        (r#"{"safety": "strikt"}"#, "safety"),
+        (r#"{"sandbox": 1}"#, "sandbox"),
+        (r#"{"Sandbox": "on"}"#, "sandbox"),
+        (r#"{"defaultTools": "read"}"#, "defaultTools"),
+        (r#"{"extensions": {"toggles": {"bash": "off"}}}"#, "extensions.toggles"),
+        (r#"{"images": {"blockImages": "true"}}"#, "images.blockImages"),
+        (&flood, "sandbox"),
+        ("{\0\"\0s\0", "safety"),
+    ] {
+        for file in [PI, PIM, PROJECT] {
+            let refusal = Home::new().write(file, text).approved().require_restraints().unwrap_err().to_string();
+            assert!(refusal.contains(file) && refusal.contains(&format!("the {key} setting")), "{text}: {refusal}");
+        }
+    }
+    for text in [r#"{"web": {"denyHosts": ["a", ["b"]]}}"#, r#"{"web": {"readers": "none"}}"#, r#"{"httpProxy": 1}"#] {
+        assert!(Home::new().write(PIM, text).load().require_restraints().is_err(), "{text}");
+        assert!(Home::new().write(PROJECT, text).approved().require_restraints().is_ok(), "{text}");
+    }
+}
+
+#[test]
+fn a_fault_that_lifts_no_restraint_holds_nothing_up() {
+    let of_an_extension = [r#"{"sandbox": {"enabled": true}}"#, r#"{"sandbox": {"enabled": true} oops"#];
+    let others = [
+        r#"{"packages": ["npm:sandbox", "pi-sandbox", "./safety"], "sandboxWritable": [] oops"#,
+        r#"{"safety": "ask", "sandbox": true, "theme": 1}"#,
+        r#"{"safety": null, "defaultTools": ["read", 1]}"#,
+    ];
+    for text in of_an_extension.iter().chain(&others) {
+        assert!(Home::new().write(PI, text).write(PROJECT, text).approved().require_restraints().is_ok(), "{text}");
+        assert_eq!(Home::new().write(PIM, text).load().require_restraints().is_ok(), others.contains(text), "{text}");
+    }
+}
+
+#[test]
+fn the_users_own_file_settles_what_is_lost_in_pi_s_and_a_projects_does_not() {
+    let home = Home::new();
+    home.json(PI, json!({ "sandbox": "docker" })).json(PROJECT, json!({ "sandbox": "off" }));
+    assert!(home.approved().require_restraints().is_err());
+    assert!(home.json(PIM, json!({ "sandbox": "off" })).approved().require_restraints().is_ok());
+}
+
+#[test]
+fn a_default_trust_that_cannot_be_read_is_to_ask() {
+    for text in [r#"{"defaultProjectTrust": "nevr"}"#, r#"{"defaultProjectTrust": "never""#] {
+        let home = Home::new();
+        let config =
+            home.json(PI, json!({ "defaultProjectTrust": "always" })).write(PIM, text).write(PROJECT, "{}").load();
+        assert!(config.trust == Trust::Undecided && config.require_restraints().is_ok(), "{text}");
+    }
+}
+
+#[test]
 fn what_is_not_a_small_file_is_refused_without_reading_it() {
     let home = Home::new();
     home.write(PI, "").write(".pim/x", "");
@@ -325,7 +385,7 @@ fn a_broken_trust_file_trusts_nothing() {
     let home = Home::new();
     home.json(PI, json!({ "defaultProjectTrust": "always" })).write(PROJECT, "{}");
     let config = home.write(".pi/agent/trust.json", "{\n\"/a\": \"yes\"}").load();
-    assert_eq!(config.trust, Trust::Refused);
+    assert_eq!((config.trust, config.settings.default_project_trust), (Trust::Refused, DefaultTrust::Ask));
     assert_warnings(&config.warnings, &["trust.json:2:"]);
 }
 

@@ -87,10 +87,14 @@ impl Config {
         if let Some(trusted) = answered.or(self.options.approve) {
             return given(trusted);
         }
-        match (self.saved_trust(), self.settings.default_project_trust) {
+        let saved = self.saved_trust();
+        // The broken file may hold a refusal, so "always" must not apply, not to a language server either.
+        if saved.is_err() && self.settings.default_project_trust == DefaultTrust::Always {
+            self.settings.default_project_trust = DefaultTrust::Ask;
+        }
+        match (saved, self.settings.default_project_trust) {
             (Ok(Some((_, trusted))), _) => given(trusted),
             _ if self.guarded_files().is_empty() => Trust::NotNeeded,
-            // The broken file may hold a refusal, so "always" must not apply.
             (Err(error), _) => {
                 self.warnings.push(format!("{error}. No folder is trusted until it is fixed."));
                 Trust::Refused

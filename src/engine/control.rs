@@ -9,7 +9,9 @@ use serde_json::Value;
 use super::handle::CLOSED;
 use super::{Host, Toolbox, calls, dispatch, intake};
 use crate::config::{Config, Options};
-use crate::protocol::{Command, Delivery, Disposition, Entry, EntryKind, Event, Input, Reply, ToolCall, ToolOutput};
+use crate::protocol::{
+    Command, Delivery, Disposition, Entry, EntryKind, Event, Input, Level, Reply, ToolCall, ToolOutput,
+};
 use crate::session::Session;
 
 impl Host {
@@ -95,7 +97,9 @@ impl Host {
     pub fn set_options(&self, options: Options) {
         let mut state = self.core.state();
         let config = Config::load(state.config.cwd.clone(), state.config.env.clone(), options);
-        state.reconfigure(Arc::new(config), &self.core.parts);
+        if let Err(error) = state.reconfigure(Arc::new(config), &self.core.parts) {
+            state.notify(Level::Warning, format!("{error:#}"));
+        }
         state.publish();
     }
 }

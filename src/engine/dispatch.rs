@@ -236,7 +236,7 @@ async fn reload(core: &Core) -> Result<Vec<String>> {
     let lacking = {
         let mut state = core.state();
         let config = Arc::new(state.config.reload());
-        state.reconfigure(config, &core.parts);
+        state.reconfigure(config, &core.parts)?;
         let patterns = state.launch.scope(&state.config).to_vec();
         state.choice.model.is_none().then(|| (choice::last_model(&mut state.session), patterns))
     };

@@ -58,6 +58,7 @@ pub async fn start(
     parts: Parts,
     lease: impl Send + 'static,
 ) -> Result<SessionHandle> {
+    config.require_restraints()?;
     let choice = match &parts.parent {
         Some(parent) => parent.choice.clone(),
         None => {

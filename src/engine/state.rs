@@ -224,19 +224,20 @@ impl State {
         }
     }
 
-    /// Takes a new configuration, keeping the model if it still exists.
-    pub fn reconfigure(&mut self, config: Arc<Config>, parts: &Parts) {
+    /// Takes a new configuration, keeping the model if it still exists. After an error the old one stays in force.
+    pub fn reconfigure(&mut self, config: Arc<Config>, parts: &Parts) -> Result<()> {
+        config.require_restraints().context("The settings in force stay as they were")?;
         self.unrefreshed.get_or_insert_with(|| self.kit.features.clone());
         self.choice.reconfigure(&config, &self.launch);
         self.provider = (parts.connect)(config.clone(), self.choice.models.clone());
         self.config = config;
         self.equip(parts);
+        Ok(())
     }
 
     pub fn save_setting(&mut self, keys: &[&str], value: Option<Value>, parts: &Parts) -> Result<()> {
         self.config.save_setting(keys, value)?;
-        self.reconfigure(Arc::new(self.config.reload()), parts);
-        Ok(())
+        self.reconfigure(Arc::new(self.config.reload()), parts)
     }
 
     /// The next request, before features have seen it.

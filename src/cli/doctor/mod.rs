@@ -82,6 +82,7 @@ fn configuration(config: &Arc<Config>, models: &Models) -> Vec<Finding> {
     let keymap = Keymap::load(&config.settings.keymap, &config.pim_dir.join("keymaps"), &keybindings).1;
     let warnings = config.warnings.iter().chain(&config.resources().warnings).cloned();
     findings.extend(warnings.chain(models.warnings()).chain(theme).chain(keymap).map(|text| Verdict::Weak.says(text)));
+    findings.extend(config.require_restraints().err().map(|error| Verdict::Broken.says(error.to_string())));
     if config.trust != Trust::Trusted && config.cwd.join(".pi").is_dir() && config.cwd != config.env.home() {
         findings
             .push(Verdict::Absent.advises("This project's .pi folder is not in use", "Run /trust in pim to use it."));

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::definition::Definition;
-use crate::config::{Config, json, misread};
+use crate::config::{Config, json, misread, read_text};
 use crate::os::spelling::did_you_mean;
 use crate::protocol::Object;
 
@@ -84,12 +84,29 @@ impl Listing {
     }
 
     fn add_file(&mut self, path: &Path, scope: Scope) {
-        let file = json::read::<File>(path).inspect_err(|error| self.problems.push(error.to_string()));
-        let servers = file.ok().flatten().map(|file| file.servers).unwrap_or_default();
+        let servers = match json::read::<File>(path) {
+            Ok(file) => file.map(|file| file.servers).unwrap_or_default(),
+            Err(error) => {
+                self.problems.push(error.to_string());
+                let text = read_text(path).ok().flatten();
+                return self.switch_off(path, |name| text.as_ref().is_none_or(|text| text.contains(name)));
+            }
+        };
         self.problems.extend(misread(path, &serde_json::to_string(&servers).unwrap_or_default()));
         for (name, written) in servers {
             if let Err(error) = self.add(&name, written, scope, path) {
                 self.problems.push(format!("{}: server \"{name}\" is left out: {error}", path.display()));
+                self.switch_off(path, |earlier| earlier == name);
+            }
+        }
+    }
+
+    /// What cannot be read in `path` may have been meant to turn an earlier file's server off, or to hide its tools.
+    fn switch_off(&mut self, path: &Path, is_meant: impl Fn(&str) -> bool) {
+        let off = Object::from_iter([("enabled".to_owned(), false.into())]);
+        for entry in self.entries.iter_mut().filter(|entry| is_meant(&entry.definition.name)) {
+            if let Ok(disabled) = entry.with(&off) {
+                *entry = Entry { overridden_in: Some(path.to_owned()), ..disabled };
             }
         }
     }

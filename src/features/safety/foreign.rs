@@ -65,6 +65,7 @@ fn judge_apart(mode: &str) -> Result<()> {
     let (mode, foreign): (Safety, ForeignCall) =
         (serde_json::from_value(mode.into())?, serde_json::from_reader(std::io::stdin().lock())?);
     let context = context(Config::load(foreign.cwd.clone(), Env::of_process(), Options::default()));
+    context.config.require_restraints()?;
     let call = Call { tool: foreign.tool(), arguments: foreign.arguments, context, mode, state: Arc::default() };
     let review = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(call.review());
     let review = review.map_err(|reason| anyhow!("{}", reason.trim_start_matches("Not run. ")))?;

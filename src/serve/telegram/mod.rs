@@ -144,11 +144,11 @@ impl Bot {
 
     /// The file is read each time, so that a change to who is allowed needs no restart.
     fn settings(&self) -> Arc<Settings> {
-        let mut settings = self.settings.locked();
-        match Settings::read(&self.daemon.hub.config(), &self.flags) {
-            Ok(read) => *settings = Arc::new(read),
-            Err(error) => warn(format!("{error:#} The last good settings stay in force.")),
-        }
+        let (mut settings, config) = (self.settings.locked(), self.daemon.hub.config());
+        *settings = Arc::new(Settings::read(&config, &self.flags).unwrap_or_else(|error| {
+            warn(format!("{error:#} The last good settings stay, for the ids that the file still has."));
+            settings.narrowed(&config, &self.flags)
+        }));
         settings.clone()
     }
 

@@ -4,10 +4,11 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::config::{Config, json};
+use crate::config::{Config, json, read_text};
 use crate::os::files;
 
 pub const TOKEN_VARIABLE: &str = "PIM_TELEGRAM_BOT_TOKEN";
@@ -32,6 +33,10 @@ impl Flags {
 
     pub fn file(&self, config: &Config) -> PathBuf {
         self.folder(config).join("config.json")
+    }
+
+    fn allow<'a>(&'a self, config: &'a Config) -> Option<&'a str> {
+        self.allow.as_deref().or(config.env.get(ALLOW_VARIABLE))
     }
 }
 
@@ -65,7 +70,7 @@ impl Settings {
             ids(values.iter().map(|value| value.as_str().map_or_else(|| value.to_string(), Into::into)))
                 .with_context(|| format!("{key} in {}", file.display()))
         };
-        let allow = match flags.allow.as_deref().or(config.env.get(ALLOW_VARIABLE)) {
+        let allow = match flags.allow(config) {
             Some(list) => {
                 ids(list.split(',').map(Into::into)).with_context(|| format!("--allow or {ALLOW_VARIABLE}"))?
             }
@@ -80,6 +85,16 @@ impl Settings {
             model: flags.model.clone().or(written.model),
             api_url: written.api_url.unwrap_or_else(|| "https://api.telegram.org".into()),
         })
+    }
+
+    /// These settings while their file is broken. The edit that broke it may have been meant to shut someone out.
+    pub fn narrowed(&self, config: &Config, flags: &Flags) -> Self {
+        let text = read_text(&flags.file(config)).ok().flatten().unwrap_or_default();
+        // Comments match too, so that no number inside one does.
+        let pieces = Regex::new(r"://|//.*|/\*(?s:.*?)\*/|-?[0-9]+").expect("the pattern is valid");
+        let named = Vec::<i64>::from_iter(pieces.find_iter(&text).filter_map(|piece| piece.as_str().parse().ok()));
+        let allow = self.allow.iter().copied().filter(|id| flags.allow(config).is_some() || named.contains(id));
+        Self { allow: allow.collect(), open_groups: Vec::new(), ..self.clone() }
     }
 
     /// A direct chat has its user's id, so one list serves for both.

@@ -65,6 +65,28 @@ fn problems_in_settings_are_reported_and_the_run_goes_on() {
 }
 
 #[test]
+fn a_limit_that_cannot_be_read_stops_a_start_and_outlasts_a_reload() {
+    let (home, broken) = (Home::new(), "{\n  \"safety\": \"plan\"\n  \"theme\": \"dark\"\n}");
+    home.write("~/.pim/settings.json", broken);
+    let refused = home.run(&["-p", "hello"]);
+    for part in [".pim/settings.json:2:", "the safety setting", "Correct the file"] {
+        assert!(refused.failure().contains(part), "{refused:?}");
+    }
+    assert!(home.server.requests().is_empty());
+
+    home.write("~/.pim/settings.json", r#"{"safety": "plan"}"#);
+    let mut terminal = home.terminal(&[]);
+    terminal.wait_for("mock-model");
+    home.write("~/.pim/settings.json", broken);
+    terminal.submit("/reload");
+    terminal.wait_for("The settings in force stay as they were");
+    home.server.script([Reply::bash("touch a"), Reply::text("Held back.")]);
+    terminal.submit("go");
+    terminal.wait_for("Held back.");
+    assert!(home.server.last_request().tool_results()[0].contains("plan mode") && !home.file("a").exists());
+}
+
+#[test]
 fn two_processes_keep_each_others_choices() {
     let home = Home::new();
     home.write("~/.pim/settings.json", r#"{ "unknown": 1 }"#);

@@ -18,13 +18,16 @@ fn nested(levels: usize) -> String {
 }
 
 #[test]
-fn a_huge_file_or_a_pipe_in_place_of_configuration_is_named_and_the_run_goes_on() {
+fn a_huge_file_or_a_pipe_in_place_of_configuration_is_named() {
     let json = ["~/.pim/settings.json", "~/.pi/agent/mcp.json", "~/.pi/agent/memory/MEMORY.md"];
     let markdown = ["AGENTS.md", "~/.pim/skills/x/SKILL.md", "~/.pim/prompts/x.md"];
     let home = Home::new();
     let files = [&json[..], &markdown].concat();
     files.iter().chain(&["~/.pi/agent/models-store.json"]).for_each(|name| huge(&home, name));
-    let said = warnings(&home, &["-p", "go"]);
+    // It may hold a limit, which a pipe cannot.
+    let refusal = home.run(&["-p", "go"]).failure().to_owned();
+    fs::remove_file(home.file(json[0])).unwrap();
+    let said = refusal + &warnings(&home, &["-p", "go"]);
     for name in files {
         assert_has(&said, &[&format!("{}: it is larger than 16 MiB", home.file(name).display())]);
     }

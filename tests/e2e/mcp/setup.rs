@@ -116,6 +116,18 @@ fn a_project_may_switch_the_users_server_off_but_not_steer_a_login() {
 }
 
 #[test]
+fn a_fault_in_a_projects_file_does_not_switch_the_users_server_back_on() {
+    let (home, (_server, url)) = (Home::new(), remote(answer));
+    home.set("defaultProjectTrust", json!("always"));
+    configure(&home, json!({ "prod": { "url": url }, "docs": { "url": url } }));
+    for entry in [r#"{"enabled": "false"}"#, r#"{"toolExposure": {"drop": "hiden"}}"#, r#"{"enabled": false"#] {
+        home.write(".pi/mcp.json", format!(r#"{{"mcpServers": {{"prod": {entry}}}}}"#));
+        let listed = home.run(&["mcp", "list"]).stdout;
+        assert!(listed.contains("prod: disabled") && listed.contains("docs: connected"), "{entry}: {listed}");
+    }
+}
+
+#[test]
 fn headers_and_a_providers_key_are_sent() {
     let (home, (server, url)) = (Home::new().with_env("TEAM", "blue"), remote(answer));
     configure(

@@ -66,6 +66,20 @@ fn strangers_are_ignored_even_in_an_allowed_group() {
 }
 
 #[test]
+fn an_edit_that_breaks_the_file_still_shuts_out_whom_it_removed() {
+    let rig = Rig::new();
+    rig.configure("allow", json!([ME, 8, 9]));
+    let rig = rig.start();
+    rig.ask("before", "re: before");
+    let broken = rig.home.read(CONFIG).replace(",8,9]", " /* 8 */ oops]");
+    std::fs::rename(rig.home.write("~/draft", broken), rig.home.file(CONFIG)).unwrap();
+    [8, 9].into_iter().for_each(|chat| rig.say_in(chat, chat, "removed"));
+    rig.ask("after", "re: after");
+    assert_eq!(rig.prompts(), ["before", "after"]);
+    assert!(rig.said_in(8).is_empty() && rig.said_in(9).is_empty() && rig.log().contains("config.json:1:"));
+}
+
+#[test]
 fn flags_outrank_variables_which_outrank_the_file() {
     let mut rig = Rig::new();
     rig.configure("token", json!("1:stale"));
