@@ -104,7 +104,8 @@ impl Session {
         Ok(())
     }
 
-    /// `line` under `parent`. A compaction whose first kept entry is left out keeps from that entry's successor.
+    /// `line` under `parent`, with the ids that the index has. A compaction whose first kept entry is left out keeps
+    /// from that entry's successor.
     fn relinked(
         &mut self,
         mut line: Vec<u8>,
@@ -113,16 +114,21 @@ impl Session {
         successors: &HashMap<usize, usize>,
     ) -> Result<Vec<u8>> {
         let node = &self.index[at];
-        if node.parent == parent && !node.relinked && node.kind != Kind::Compaction {
+        let is_renamed = parent.into_iter().chain([at]).any(|at| self.index.is_renamed(at));
+        let names_another = node.kind == Kind::Compaction || node.kind == Kind::Other && self.index.renamed_count() > 0;
+        if node.parent == parent && !node.relinked && !is_renamed && !names_another {
             line.push(b'\n');
             return Ok(line);
         }
         let mut fields: Value = decode::json(&line).with_context(|| format!("Cannot copy entry {}", node.id))?;
+        fields["id"] = json!(node.id);
         fields["parentId"] = json!(parent.map(|parent| &self.index[parent].id));
-        if let EntryKind::Compaction(compaction) = &self.load(at).kind
-            && let Some(kept) = self.index.find(&compaction.first_kept_entry_id)
-        {
-            fields["firstKeptEntryId"] = json!(self.index[*successors.get(&kept).unwrap_or(&kept)].id);
+        match &self.load(at).kind {
+            EntryKind::Compaction(compaction) if let Some(kept) = self.index.find(&compaction.first_kept_entry_id) => {
+                fields["firstKeptEntryId"] = json!(self.index[*successors.get(&kept).unwrap_or(&kept)].id);
+            }
+            EntryKind::ContextEdit { target_id, .. } => fields["targetId"] = json!(target_id),
+            _ => {}
         }
         Ok(line::of(&fields)?)
     }

@@ -38,6 +38,8 @@ pub struct Index {
     by_id: HashMap<Arc<str>, usize>,
     /// For the id of an entry that was lost, the first entry that followed it.
     heirs: HashMap<String, usize>,
+    /// The ids in the lines of the entries that had to give them up to later ones.
+    given_up: HashMap<usize, Arc<str>>,
     newlines: u32,
     in_doubt: bool,
     /// How many bytes are indexed.
@@ -87,6 +89,22 @@ impl Index {
     /// The id of the entry that took the place of a lost one.
     pub fn heir_of(&self, id: &str) -> Option<&str> {
         self.heirs.get(id).map(|&at| &*self[at].id)
+    }
+
+    /// How many entries go by another id than their line has.
+    pub fn renamed_count(&self) -> usize {
+        self.given_up.len()
+    }
+
+    pub fn is_renamed(&self, at: usize) -> bool {
+        self.given_up.contains_key(&at)
+    }
+
+    /// The new id of the ancestor that the entry `at` knows as `id`, if that one was renamed.
+    pub fn renamed_ancestor(&self, at: usize, id: &str) -> Option<&str> {
+        let has_it = |up: &usize| **self.given_up.get(up).unwrap_or(&self[*up].id) == *id;
+        let meant = self.ancestry(Some(at).filter(|_| self.renamed_count() > 0)).find(has_it)?;
+        self.is_renamed(meant).then(|| &*self[meant].id)
     }
 
     /// `from`, its parent, and so on to the root.
@@ -146,10 +164,25 @@ impl Index {
             found
         });
         let id: Arc<str> = head.id.into();
-        self.by_id.insert(id.clone(), at);
+        if let Some(earlier) = self.by_id.insert(id.clone(), at) {
+            self.rename(earlier);
+            self.in_doubt = true;
+            self.damage.note(self.newlines + 1, Fault::SameId);
+        }
         self.cost += line::cost(head.kind, text);
         let span = start..start + text.len() as u64;
         self.nodes.push(Node { id, parent, kind: head.kind, relinked: false, span, line: self.newlines + 1 });
+    }
+
+    /// As in Pi, an id means the last entry that has it. An earlier one gets another, the same at each reading.
+    fn rename(&mut self, at: usize) {
+        let mut id = format!("{}-{}", self[at].id, self[at].span.start);
+        while self.find(&id).is_some() {
+            id.push('0');
+        }
+        let old = std::mem::replace(&mut self.nodes[at].id, id.into());
+        self.by_id.insert(self[at].id.clone(), at);
+        self.given_up.entry(at).or_insert(old);
     }
 
     /// Finds the whole entries in a damaged line, such as one written straight after NUL bytes or half of another.
@@ -213,6 +246,7 @@ enum Fault {
     Unreadable,
     NoParent,
     Cycle,
+    SameId,
 }
 
 /// What is wrong, by line number.
@@ -231,6 +265,7 @@ impl Damage {
                 Fault::Unreadable => "is damaged. What could not be read was skipped; the rest of the history is kept",
                 Fault::NoParent => "follows an entry that is missing, so it was joined to the history before it",
                 Fault::Cycle => "names one of its own descendants as its parent, so it was joined to what precedes it",
+                Fault::SameId => "has the id of an earlier entry. Both are kept, and the earlier goes by another id",
             };
             format!("{file}: line {line} {what}.")
         };

@@ -205,7 +205,14 @@ impl Session {
         let known = self.index.len();
         match self.log.change(self.index.end).with_context(|| self.cannot_save())? {
             Change::None => {}
-            Change::Grew => self.read_more(Reading::Thorough)?,
+            Change::Grew => {
+                let renamed = self.index.renamed_count();
+                self.read_more(Reading::Thorough)?;
+                if self.index.renamed_count() > renamed {
+                    self.parsed.clear();
+                    self.move_to(self.leaf);
+                }
+            }
             Change::Replaced(path) => {
                 let mut reopened = Self::open(path)?;
                 if let Some(leaf) = self.leaf_id().and_then(|id| reopened.index.find(id)) {
@@ -263,6 +270,12 @@ impl Session {
             self.index.found_unreadable(at);
             (EntryKind::Unknown, String::new())
         });
+        if let EntryKind::Compaction(Compaction { first_kept_entry_id: named, .. })
+        | EntryKind::ContextEdit { target_id: named, .. } = &mut kind
+            && let Some(renamed) = self.index.renamed_ancestor(at, named)
+        {
+            *named = renamed.to_owned();
+        }
         if let EntryKind::Compaction(compaction) = &mut kind
             && let Some(heir) = self.index.heir_of(&compaction.first_kept_entry_id)
         {

@@ -32,6 +32,7 @@ fn intact_history_survives_damage_and_the_line_is_named() {
         (format!("{h}\n{a}\n{c}\n{d}\n"), "a c d", 3),
         (format!("{h}\n{}\n{b}\n{c}\n{d}\n", user("a", "d")), "a b c d", 2),
         (format!("{h}\n{a}\n{}\n{c}\n{d}\n", reply("b", "b")), "a b c d", 3),
+        (format!("{h}\n{a}\n{b}\n{b}\n{c}\n{d}\n"), "a b c d", 4),
         (format!("{h}\n{a}\n{half}\n{c}\n{d}\n{}\n", compaction("K", "d", "b")), "K c d", 3),
     ];
     for (content, expected, line) in cases {
@@ -53,6 +54,44 @@ fn intact_history_survives_damage_and_the_line_is_named() {
         assert_eq!(parsed(text.lines().last().unwrap())[0]["type"], "message");
         assert_eq!(seen(&saved.open()), format!("{expected} next"), "{content}");
     }
+}
+
+#[test]
+fn entries_that_share_an_id_stay_apart_in_every_copy() {
+    let twin = |id, parent, text: &str| message(id, parent, json!({ "role": "user", "content": text }));
+    let edit = entry("context_edit", "e", "b", json!({ "targetId": "a", "replacement": { "content": "edited" } }));
+    let cases = [
+        (vec![user("a", ""), user("b", "a"), twin("a", "b", "twin"), user("c", "a")], "a b twin c"),
+        (
+            vec![user("a", ""), user("b", "a"), twin("b", "a", "twin"), user("c", "lost"), twin("a", "c", "z")],
+            "a twin c z",
+        ),
+        (vec![user("a", ""), user("b", "a"), compaction("K", "b", "a"), twin("a", "K", "twin")], "K a b twin"),
+        (vec![user("a", ""), user("b", "a"), edit, twin("a", "e", "twin")], "edited b twin"),
+    ];
+    for (entries, expected) in cases {
+        let saved = Saved::new(&entries);
+        let mut session = saved.open();
+        assert!(seen(&session) == expected && session.warnings().concat().contains("the id of an earlier entry"));
+        let mut handed = Session::from_entries(session.header().clone(), session.stored(None).unwrap()).unwrap();
+        let leaf = handed.leaf_id().map(str::to_owned);
+        for copy in [session.copy_into(saved.sibling()), handed.branch_off(leaf.as_deref(), saved.sibling())] {
+            let copy = Session::open(copy.unwrap().path().unwrap()).unwrap();
+            assert_eq!((seen(&copy).as_str(), copy.warnings()), (expected, vec![]));
+        }
+    }
+}
+
+#[test]
+fn a_fork_before_a_prompt_follows_its_own_parent_and_not_a_later_entry_with_that_id() {
+    let twin = message("b", "c", json!({ "role": "user", "content": "twin" }));
+    let saved = Saved::new(&[user("a", ""), reply("b", "a"), user("c", "b"), twin]);
+    let mut session = saved.open();
+    let parent = session.entry("c").unwrap().parent_id.clone();
+    assert_eq!(seen(&session.branch_off(parent.as_deref(), saved.sibling()).unwrap()), "a b");
+    session.set_leaf(parent.as_deref()).unwrap();
+    session.append(say("next")).unwrap();
+    assert_eq!(seen(&saved.open()), "a b next");
 }
 
 #[test]

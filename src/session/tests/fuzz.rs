@@ -145,12 +145,8 @@ proptest! {
 
         _ = (session.stats(), session.model(), session.page(None, 3), session.stored(None).unwrap());
         _ = crate::session::export::html(&mut session, &|_, _| ToolCard::default());
-        // A copy names parents by their ids, so it cannot tell apart two entries that share one.
-        let has_twins = (0..session.index.len()).any(|at| session.index.find(&session.index[at].id) != Some(at));
         let copy = reopened(&session.copy_into(NewSession::default()).unwrap());
-        if !has_twins {
-            prop_assert_eq!((&copy.context(), copy.warnings()), (&context, vec![]), "a copy of {}", shown);
-        }
+        prop_assert_eq!((&copy.context(), copy.warnings()), (&context, vec![]), "a copy of {}", shown);
 
         let next = session.append(say("next")).unwrap();
         let longer: Vec<_> = context.iter().chain(next.message()).cloned().collect();
