@@ -18,6 +18,8 @@ pub struct Draft {
     detached: Vec<Detached>,
     /// Markers and their texts. They outlive a prompt, since undo and the kill ring can bring a marker back.
     pastes: Vec<(String, String)>,
+    /// The text of an [offer](Self::offer) that no key has touched.
+    offered: Option<String>,
 }
 
 /// Images that were removed at once.
@@ -52,6 +54,7 @@ impl Draft {
     pub fn set(&mut self, text: &str) {
         let shown = self.editable(text);
         self.editor.set_text(&shown);
+        self.offered = None;
     }
 
     /// Empties the draft. Undo brings the text back.
@@ -59,6 +62,7 @@ impl Draft {
         let input = Input { text: self.full_text(), images: self.images.take() };
         self.editor.set_text("");
         self.detached.clear();
+        self.offered = None;
         input
     }
 
@@ -78,6 +82,7 @@ impl Draft {
 
     /// The images count as standing before the text, so deleting backward from its start removes the last of them.
     pub fn edit(&mut self, action: Action) {
+        self.offered = None;
         if action == Action::DeleteBackward && self.editor.caret() == 0 && !self.images.is_empty() {
             return self.detach(self.images.len() - 1);
         }
@@ -97,6 +102,31 @@ impl Draft {
         let shown = self.editable(&input.text) + gap;
         self.editor.replace(0..0, &shown);
         self.editor.move_to(usize::MAX);
+    }
+
+    /// Gives back the prompt that the conversation has gone back to. The user did not ask for it, so until they touch
+    /// it, it makes way for a command or for the next offer.
+    pub fn offer(&mut self, prompt: Input) {
+        self.withdraw_offer();
+        let is_alone = self.is_empty() && self.images.is_empty();
+        if prompt != Input::default() {
+            self.give_back(prompt);
+            self.offered = is_alone.then(|| self.editor.text().to_owned());
+        }
+    }
+
+    fn withdraw_offer(&mut self) {
+        if self.offered.take().is_some_and(|text| text == self.editor.text() && self.editor.caret() == text.len()) {
+            self.clear();
+        }
+    }
+
+    pub fn type_character(&mut self, character: char) {
+        if character == '/' {
+            self.withdraw_offer();
+        }
+        self.offered = None;
+        self.editor.type_character(character);
     }
 
     fn editable(&mut self, text: &str) -> String {

@@ -65,8 +65,7 @@ impl Desk<'_> {
         let to_prompt = prompts.get(oldest + 1).map(|prompt| journal::key(prompt));
         let mut said = self.restore(files, moves.then_some(to_prompt)).await?;
         if moves {
-            let draft = self.travel(&prompts[oldest].id).await?.unwrap_or_default().text;
-            self.host.show("set_editor_text", json!({ "text": draft }));
+            let draft = self.travel(&prompts[oldest].id).await?.text;
             said.push(format!(
                 "The conversation is back to before:\n\n{}",
                 fenced("", &clip(&draft, MOST_SHOWN_BYTES))
@@ -253,7 +252,8 @@ impl Desk<'_> {
         Ok(said)
     }
 
-    async fn travel(&self, target_id: &str) -> Result<Option<Input>> {
+    /// Gives the prompt that it went to before, which takes the place of the last move's in the composer.
+    async fn travel(&self, target_id: &str) -> Result<Input> {
         let is_moving = self.host.local::<IsMoving>();
         is_moving.0.store(true, Ordering::Relaxed);
         let moved = self
@@ -261,9 +261,11 @@ impl Desk<'_> {
             .command(Command::Navigate { target_id: target_id.into(), summarize: false, instructions: None })
             .await;
         is_moving.0.store(false, Ordering::Relaxed);
-        let draft = moved.context("The conversation stays where it was")?.try_into()?;
+        let draft: Option<Input> = moved.context("The conversation stays where it was")?.try_into()?;
         // The session's file learns of a move only with the next entry.
         self.host.remember(ENTRY, Value::Null)?;
+        let draft = draft.unwrap_or_default();
+        self.host.show("offer_prompt", json!(draft));
         Ok(draft)
     }
 

@@ -115,7 +115,7 @@ impl App {
                 self.armed = armed;
                 self.perform(action);
             }
-            (None, Some(character)) => self.cx.draft.editor.type_character(character),
+            (None, Some(character)) => self.cx.draft.type_character(character),
             (None, None) => {}
         }
     }

@@ -43,6 +43,7 @@ impl App {
             "redraw" => self.cx.drawings.redraw(params["key"].as_str()?),
             "setTitle" => self.surfaces.title = params["title"].as_str().map(str::to_owned),
             "set_editor_text" => self.cx.set_draft(params["text"].as_str()?),
+            "offer_prompt" => self.cx.draft.offer(Deserialize::deserialize(params).ok()?),
             "signal" => self.effects.push_back(Effect::Send(params.as_str()?.to_owned())),
             "act" if params["terminal"] == terminal_id() => self.act(Act::deserialize(params).ok()?),
             _ => {}

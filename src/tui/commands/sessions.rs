@@ -41,7 +41,7 @@ pub fn go(to: Move, cx: &mut Context) {
     let (hub, session) = (cx.hub.at(cx.config.clone()), cx.session.clone());
     cx.attempt(async move { hub.go(&session, to).await }, move |(opened, prompt), cx| {
         cx.switch(opened);
-        prompt.into_iter().for_each(|prompt| cx.draft.give_back(prompt));
+        cx.draft.offer(prompt.unwrap_or_default());
         cx.flash(words);
     });
 }

@@ -95,6 +95,23 @@ async fn up_and_down_go_through_earlier_prompts_and_keep_the_draft() {
     assert_eq!(seen, ["one", "two\nlines", "two\nlines", "one", "draft"]);
 }
 
+#[tokio::test]
+async fn only_an_untouched_offer_makes_way() {
+    for (keys, after) in [("/ x", "/x"), ("end /", "src/"), ("x backspace /", "src/"), ("left /", "sr/c")] {
+        let mut rig = Rig::new(40, 20);
+        rig.cx().draft.offer("src".into());
+        assert_eq!(rig.press(keys).cx().draft(), after, "{keys}");
+    }
+    let mut rig = Rig::new(40, 20);
+    ["one", "two"].into_iter().for_each(|prompt| rig.cx().draft.offer(prompt.into()));
+    assert_eq!(rig.cx().draft(), "two");
+    rig.cx().draft.offer("".into());
+    assert_eq!(rig.cx().draft(), "");
+    assert_eq!(rig.press("ctrl+-").cx().draft(), "two");
+    rig.cx().draft.offer("three".into());
+    assert_eq!(rig.press("/").cx().draft(), "three\n\ntwo/");
+}
+
 #[test]
 fn history_is_kept_by_folder_survives_damage_and_stays_bounded() {
     let folder = tempfile::tempdir().unwrap();

@@ -91,6 +91,25 @@ fn undo_previews_and_takes_back_only_the_agent_s_changes_and_redo_returns_them()
 }
 
 #[test]
+fn a_command_typed_after_undo_takes_the_place_of_the_prompt_that_came_back() {
+    let home = Home::new();
+    let mut terminal = home.terminal(&[]);
+    prompt(&home, &mut terminal, "first", [write("a", "one\n")]);
+    prompt(&home, &mut terminal, "second", [write("a", "two\n")]);
+    for (command, done, content) in [("/undo", "takes this back", "one\n"), ("/redo", "is where it was", "two\n")] {
+        terminal.submit(command);
+        choose(&mut terminal, 0);
+        terminal.wait_for(done);
+        assert_eq!(home.read("a"), content);
+    }
+    terminal.submit("/undo");
+    choose(&mut terminal, 0);
+    terminal.wait_for("takes this back");
+    prompt(&home, &mut terminal, " in a/b", []);
+    assert_eq!(home.server.last_request().texts_of("user"), ["first", "second in a/b"]);
+}
+
+#[test]
 fn each_undo_of_files_steps_further_back_and_the_model_is_told() {
     let home = Home::new();
     let mut terminal = home.terminal(&[]);

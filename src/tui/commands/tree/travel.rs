@@ -54,7 +54,7 @@ fn go(id: &str, summarize: bool, instructions: Option<String>, cx: &mut Context)
     cx.update(|_: &mut List, _| Flow::Close);
     let command = Command::Navigate { target_id: id.to_owned(), summarize, instructions };
     cx.attempt(cx.session.ask(command), |prompt: Option<Input>, cx| {
-        prompt.into_iter().for_each(|prompt| cx.draft.give_back(prompt));
+        cx.draft.offer(prompt.unwrap_or_default());
     });
 }
 
