@@ -17,6 +17,7 @@ use crate::render::html::body;
 use crate::repo::files::{self, Found};
 use crate::repo::fuzzy::Fuzzy;
 use crate::repo::git;
+use crate::serve::update::Outcome;
 use crate::view::typed::is_listed;
 use crate::view::{BlockId, Kind};
 
@@ -108,7 +109,11 @@ pub async fn answer(web: &Arc<Web>, message: Value) -> Result<Value> {
             let palette = Palette::of_page(if dark { Appearance::Dark } else { Appearance::Light });
             json!(spawn_blocking(move || diagram::svg(&source, palette)).await??)
         }
-        Request::Update => json!({ "said": daemon.update().await?.to_string(), "restarts": daemon.is_supervised() }),
+        Request::Update => {
+            let outcome = daemon.update().await?;
+            let is_new = matches!(outcome, Outcome::Installed { .. });
+            json!({ "said": outcome.to_string(), "isNew": is_new, "restarts": daemon.is_supervised() })
+        }
         Request::Restart { force } => json!(daemon.restart(force).await?),
     })
 }

@@ -122,13 +122,16 @@ fn an_extensions_dialogs_are_answered() {
 
 #[test]
 #[ignore = "needs Chromium"]
-fn update_and_restart_waits_for_the_turn_and_the_page_returns_to_it() {
+fn only_a_new_version_restarts_after_the_turn_and_the_page_returns_to_it() {
     let (mut home, gate, relay) = (Home::new().with_env("PIM_SUPERVISED", "1"), Gate::default(), Relay::start());
     // As cargo would have installed it. The cargo here only notes that it was called.
     let cargo = home.write("~/cargo/bin/cargo", "#!/bin/sh\necho \"$@\" > ~/cargo/called\n");
     std::fs::set_permissions(&cargo, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     std::fs::copy(env!("CARGO_BIN_EXE_pim"), cargo.with_file_name("pim")).unwrap();
-    home.write("~/cargo/.crates.toml", "[v1]\n'pim-agent 0.1.0 (path+file:///source)' = ['pim']");
+    let install_from = |home: &Home, source: &str| {
+        home.write("~/cargo/.crates.toml", format!("[v1]\n'pim-agent 0.1.0 ({source})' = ['pim']"));
+    };
+    install_from(&home, "git+file:///source#1a2b");
     home.env.insert("PATH".into(), format!("{}:{}", home.file("~/cargo/bin").display(), home.env["PATH"]));
     let start = || Served::of(&home, home.command(cargo.with_file_name("pim"), &["serve", "--port", "0"]));
 
@@ -140,6 +143,9 @@ fn update_and_restart_waits_for_the_turn_and_the_page_returns_to_it() {
     page.send("Work");
     page.see(".reply:has-text('Half')");
     page.click("#settings");
+    page.click("text=Update & Restart");
+    page.see("dialog [role=status]:text-is('pim is up to date.')");
+    install_from(&home, "path+file:///source");
     page.click("text=Update & Restart");
     page.see("dialog [role=status]:has-text('Installed pim'):has-text('once no turn is running')");
     assert!(home.read("~/cargo/called").starts_with("install pim-agent"));

@@ -21,7 +21,9 @@ async function update(pressed, report) {
   pressed.disabled = true;
   fill(report, say("updating"));
   try {
-    const { said, restarts } = await ask("update");
+    const { said, isNew, restarts } = await ask("update");
+    pressed.disabled = isNew;
+    if (!isNew) return fill(report, said);
     if (!restarts) return fill(report, `${said} ${say("restartByHand")}`);
     // The answer is cut off by the restart itself.
     const restart = (force = true) => ask("restart", { force }).catch(() => {});
