@@ -17,6 +17,7 @@ use super::auth::{Authorized, Bearer};
 use super::definition::{Definition, Local, Protocol, Remote, Transport, is_loopback};
 use super::fault::Fault;
 use super::listener::Listener;
+use super::unreadable;
 use crate::config::Config;
 use crate::llm::models::Variables;
 use crate::os::process::{Child, Program};
@@ -50,7 +51,8 @@ impl Link {
         let (child, service) = match &definition.transport {
             Transport::Stdio(local) => {
                 let (child, input, output) = start(local, config).await?;
-                (Some(child), timeout(patience, serve_client_with_lifecycle(listener, (output, input), mode)).await)
+                let streams = (unreadable::in_lines(output), input);
+                (Some(child), timeout(patience, serve_client_with_lifecycle(listener, streams, mode)).await)
             }
             Transport::Http(remote) => {
                 let transport = dial(definition, remote, config).await?;

@@ -15,6 +15,7 @@ pub mod report;
 mod resources;
 pub mod server;
 mod tool;
+mod unreadable;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};

@@ -98,6 +98,42 @@ fn a_call_that_fails_on_the_way_is_not_sent_twice() {
 }
 
 #[test]
+fn an_answer_that_cannot_be_parsed_fails_its_own_call_with_the_cause() {
+    let home = Home::new();
+    let text = |text: &str| format!(r#"{{"content":[{{"type":"text","text":"{text}"}}]}}"#);
+    home.write("deep", format!(r#"{{"content":[],"structuredContent":{}{}}}"#, "[".repeat(5000), "]".repeat(5000)));
+    home.write("cut", text(r"\ud83d"));
+    home.write("long", text(&"a".repeat(17 << 20)));
+    home.write("fine", text("fine"));
+    let over_http = |as_events: bool| {
+        let folder = home.project.clone();
+        remote(move |request| {
+            let Some(name) = request.body["params"]["arguments"]["from"].as_str() else { return answer(request) };
+            let result = std::fs::read_to_string(folder.join(name)).unwrap();
+            let body = format!(r#"{{"jsonrpc":"2.0","result":{result},"id":{}}}"#, request.body["id"]);
+            if as_events { Raw::events(format!("data: {body}\n\n")) } else { Raw::new(200, "application/json", body) }
+                .into()
+        })
+    };
+    let ((_events, events), (_whole, whole)) = (over_http(true), over_http(false));
+    configure(&home, json!({ "sh": local(&home), "events": { "url": events }, "whole": { "url": whole } }));
+    let cases = [
+        ("mcp__sh__hang", "deep", "nests deeper than 128 levels"),
+        ("mcp__sh__hang", "cut", "cannot be read"),
+        ("mcp__sh__hang", "long", "over 16 MB"),
+        ("mcp__sh__hang", "fine", "fine"),
+        ("mcp__events__read", "deep", "nests deeper than 128 levels"),
+        ("mcp__events__read", "fine", "fine"),
+        ("mcp__whole__read", "deep", "recursion limit"),
+    ];
+    let results = results(&home, &[], &cases.map(|(tool, from, _)| (tool, json!({ "from": from }))));
+    assert_eq!(results.len(), cases.len());
+    for (result, case) in results.iter().zip(cases) {
+        assert!(result.contains(case.2), "{case:?}: {result}");
+    }
+}
+
+#[test]
 fn a_changed_list_adds_and_withdraws_tools() {
     let home = Home::new();
     let mut server = local(&home);

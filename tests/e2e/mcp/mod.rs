@@ -67,6 +67,7 @@ while read -r line; do
     *'"hello"'*) say "{\"content\":[{\"type\":\"text\",\"text\":\"hello $WHO\"}]}" ;;
     *'"crash"'*) echo "out of cheese" >&2; exit 7 ;;
     *'"change"'*) first=$(tool fresh); echo '{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}'; say '{"content":[]}' ;;
+    *'"from"'*) say "$(cat "$(echo "$line" | sed 's/.*"from":"\([a-z]*\)".*/\1/')")" ;;
     *'"hang"'*) touch hanging ;;
     *cancelled*) touch cancelled ;;
   esac

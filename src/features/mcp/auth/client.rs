@@ -16,6 +16,7 @@ use super::authority;
 use super::store::Store;
 use crate::config::Config;
 use crate::features::mcp::definition::Definition;
+use crate::features::mcp::unreadable;
 use crate::llm::models::Models;
 
 type Outcome<T> = Result<T, StreamableHttpError<reqwest::Error>>;
@@ -105,10 +106,14 @@ impl StreamableHttpClient for Authorized {
         _: Option<String>,
         headers: Headers,
     ) -> Outcome<StreamableHttpPostResponse> {
-        self.send(|token| {
-            self.client.post_message(uri.clone(), message.clone(), session.clone(), token, headers.clone())
+        let post =
+            |token| self.client.post_message(uri.clone(), message.clone(), session.clone(), token, headers.clone());
+        Ok(match self.send(post).await? {
+            StreamableHttpPostResponse::Sse(events, session) => {
+                StreamableHttpPostResponse::Sse(unreadable::in_events(events), session)
+            }
+            whole => whole,
         })
-        .await
     }
 
     async fn delete_session(
@@ -133,5 +138,6 @@ impl StreamableHttpClient for Authorized {
             self.client.get_stream(uri.clone(), session.clone(), last_event.clone(), token, headers.clone())
         })
         .await
+        .map(unreadable::in_events)
     }
 }
