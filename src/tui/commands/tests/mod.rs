@@ -311,6 +311,39 @@ async fn sessions_are_listed_filtered_and_deleted() {
 }
 
 #[tokio::test]
+async fn the_latest_session_other_than_the_open_one_is_selected() {
+    for (open, expected) in [("0.jsonl", "Second"), ("1.jsonl", "First"), ("unsaved.jsonl", "First")] {
+        let mut rig = with_sessions(&[("First", "", 1), ("Second", "", 2), ("Third", "", 3)]);
+        let (cwd, config) = (rig.cwd(), rig.cx().config.clone());
+        rig.change_state(|state| state.file = Some(crate::session::store::dir_for(&config, &cwd).join(open)));
+        assert!(selected(enter(&mut rig, "/resume").await).contains(expected), "{open}");
+        // A list that is filled again keeps what the user has moved to.
+        let moved_to = selected(rig.press("down")).split_whitespace().nth(1).unwrap().to_owned();
+        assert!(moved_to != expected && selected(rig.press("ctrl+p")).contains(&moved_to), "{}", rig.screen());
+    }
+}
+
+#[tokio::test]
+async fn earlier_prompts_are_searched_without_repeats_and_bare_commands() {
+    let sent = [
+        ("/a", "Round the price"),
+        ("/a", "/model sonnet"),
+        ("/b", "Add a tax table"),
+        ("/a", "Round the price"),
+        ("/a", "/model"),
+    ];
+    let history = sent.map(|(cwd, text)| format!("{}\n", json!({ "cwd": cwd, "text": text }))).concat();
+    let mut rig = Rig::with_files(80, 24, &[(".pim/history.jsonl", &history)]);
+    assert!(rig.press("ctrl+r").screen().contains("Earlier prompts 3"), "{}", rig.screen());
+    for row in ["Round the price", "Add a tax table", "/model sonnet"] {
+        assert!(selected(&mut rig).contains(row), "{}", rig.screen());
+        rig.press("down");
+    }
+    assert!(rig.type_text("table tax").screen().contains("Earlier prompts 1/3"), "{}", rig.screen());
+    assert_eq!(rig.press("enter").settle().await.cx().draft(), "Add a tax table");
+}
+
+#[tokio::test]
 async fn a_skill_is_listed_as_it_was_typed() {
     let skill = format!("<skill name=\"fix\">\n{}\n</skill>\n\nthe test", "Be brief. ".repeat(200));
     let mut rig = with_sessions(&[(&skill, "", 1)]);
