@@ -144,17 +144,19 @@ impl Transcript {
         (self.first_entry, self.has_earlier) = (earlier.first_entry, earlier.has_earlier);
     }
 
-    /// Lets go of history that a compaction has summarised, except the newest. It is then [`Self::earlier`] again.
-    pub fn forget_summarised(&mut self) {
-        let Some(newest) = self.blocks.iter().rev().nth(FEWEST_KEPT).map(|block| block.id) else { return };
-        let Some(cut) = self.compactions.iter().rposition(|(block, _)| *block <= newest) else { return };
+    /// Gives up history that a compaction has summarised, except the newest. It is then [`Self::earlier`] again.
+    pub fn forget_summarised(&mut self) -> Vec<Block> {
+        let newest = self.blocks.iter().rev().nth(FEWEST_KEPT).map(|block| block.id);
+        let Some(cut) = self.compactions.iter().rposition(|(block, _)| Some(*block) <= newest) else {
+            return Vec::new();
+        };
         self.compactions.drain(..cut);
         let (first, entry) = self.compactions[0].clone();
         self.sum_changes_before(first);
-        self.blocks.drain(..self.position_from(first));
         self.prompts.retain(|prompt| *prompt > first);
         self.unrevealed.retain(|(place, ..)| *place > first);
         (self.first_entry, self.has_earlier, self.starts_with_reply) = (Some(entry), true, Some(false));
+        self.blocks.drain(..self.position_from(first)).collect()
     }
 
     /// Adds something that is no part of the session.

@@ -38,6 +38,8 @@ pub struct Room {
     /// Each page that shows the session holds a receiver.
     pub changed: watch::Sender<()>,
     pub ended: CancellationToken,
+    /// Each page whose reader has left the end holds a share.
+    pub reading_back: Arc<()>,
 }
 
 pub struct Scene {
@@ -111,7 +113,7 @@ impl Room {
             Role::Subagent => uuid::Uuid::new_v4().to_string(),
         };
         let (scene, changed, ended) = (Arc::new(Mutex::new(scene)), watch::Sender::new(()), CancellationToken::new());
-        Ok((Arc::new(Self { role, key, opened, scene, changed, ended }), events))
+        Ok((Arc::new(Self { role, key, opened, scene, changed, ended, reading_back: Arc::default() }), events))
     }
 
     pub async fn change(&self, change: impl FnOnce(&mut Scene)) {
@@ -121,6 +123,11 @@ impl Room {
 
     pub async fn state(&self) -> Arc<SessionState> {
         self.scene.lock().await.state.clone()
+    }
+
+    fn needs_history(&self) -> bool {
+        // Once a subagent has ended, it cannot be asked for its history again.
+        Arc::strong_count(&self.reading_back) > 1 || (self.role == Role::Subagent && !self.changed.is_closed())
     }
 
     async fn deserted(&self) {
@@ -155,8 +162,7 @@ impl Room {
             }
             self.change(|scene| {
                 batch.iter().for_each(|envelope| scene.apply(&envelope.event));
-                // An open page may be reading any of it.
-                if self.changed.is_closed() && batch.iter().any(|it| matches!(it.event, Event::CompactionEnd { .. })) {
+                if batch.iter().any(|it| matches!(it.event, Event::CompactionEnd { .. })) && !self.needs_history() {
                     scene.transcript.forget_summarised();
                 }
             })

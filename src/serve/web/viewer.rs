@@ -34,14 +34,20 @@ pub enum Wish {
     Unfold {
         block: BlockId,
     },
+    /// The reader has left the end, or has come back to it. While away, they keep the blocks that are summarised.
+    Read {
+        back: bool,
+    },
 }
 
 /// What a page has already, when it comes back after losing its connection.
 #[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Place {
     edition: Option<u32>,
     first: Option<BlockId>,
     unfolded: BTreeSet<BlockId>,
+    reads_back: bool,
 }
 
 #[derive(Default)]
@@ -80,6 +86,7 @@ pub async fn serve(
     wishes: &mut mpsc::UnboundedReceiver<Wish>,
     page: &mpsc::Sender<String>,
 ) -> Result<()> {
+    let mut _share = place.reads_back.then(|| room.reading_back.clone());
     let (mut viewer, mut changes) = (Viewer { place, ..Viewer::default() }, room.changed.subscribe());
     loop {
         let slot = page.reserve().await?;
@@ -106,6 +113,7 @@ pub async fn serve(
                     viewer.place.unfolded.insert(block);
                     viewer.sent.remove(&block);
                 }
+                Wish::Read { back } => _share = back.then(|| room.reading_back.clone()),
             },
         }
     }

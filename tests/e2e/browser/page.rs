@@ -1,7 +1,7 @@
 //! The page against hostile text, on plain HTTP, in a long session, with dialogs, and through an update.
 
 use super::rig::{Device, Page, Relay, Served, in_two_parts};
-use super::socket::write_session;
+use super::socket::{OLDEST, home_for_long_work, write_session};
 use crate::support::*;
 
 #[test]
@@ -96,6 +96,37 @@ fn earlier_messages_arrive_without_moving_the_reader_and_the_page_can_be_install
 
     let verdict = page.call("devtools", "send", json!(["Page.getInstallabilityErrors"]));
     assert_eq!(verdict["installabilityErrors"], json!([]));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn summarised_messages_leave_the_page_only_while_it_follows_the_end() {
+    let home = home_for_long_work();
+    let served = Served::start(&home, &[]);
+    let mut page = Page::open(&home, Device::Desktop, &served.link());
+    let oldest = format!(".prompt:has-text('{OLDEST}')");
+    // Unlike the composer, this does not go to the end.
+    let tell = |page: &mut Page, command: &str| {
+        page.evaluate(&format!("import('/session.js').then(it => it.tell({command}))"))
+    };
+    page.send(OLDEST);
+    page.see(".run-end");
+    tell(&mut page, "'compact'");
+    page.send("Work");
+    page.see(":nth-match(.run-end, 2)");
+
+    page.evaluate("transcript.scrollTop = 0");
+    page.see("[aria-label='Go to the latest']");
+    tell(&mut page, "'compact'");
+    tell(&mut page, "'prompt', { input: { text: 'Go on', images: [] } }");
+    page.see(":nth-match(.run-end, 3)");
+    assert_eq!(page.texts(&oldest).len(), 1);
+
+    page.click("[aria-label='Go to the latest']");
+    tell(&mut page, "'compact'");
+    page.see_no(&oldest);
+    page.evaluate("transcript.scrollTop = 0");
+    page.see(&oldest);
 }
 
 #[test]

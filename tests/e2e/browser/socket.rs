@@ -13,6 +13,7 @@ pub struct Socket {
     stream: WebSocketStream<MaybeTlsStream<tokio::net::TcpStream>>,
     /// The HTML of each block, as last sent whole.
     blocks: BTreeMap<i64, String>,
+    edition: Value,
     status: Value,
     received: String,
 }
@@ -22,7 +23,7 @@ impl Socket {
         let mut request = format!("ws://127.0.0.1:{}/api/socket", served.port).into_client_request().unwrap();
         request.headers_mut().insert("sec-websocket-protocol", format!("pim, {}", served.token).parse().unwrap());
         let stream = connect_async(request).await.unwrap().0;
-        Self { stream, blocks: BTreeMap::new(), status: Value::Null, received: String::new() }
+        Self { stream, blocks: BTreeMap::new(), edition: Value::Null, status: Value::Null, received: String::new() }
     }
 
     async fn post(&mut self, message: Value) {
@@ -36,6 +37,12 @@ impl Socket {
         self.received += &text;
         let message: Value = serde_json::from_str(&text).ok()?;
         let update = &message["update"];
+        if update["whole"] == true {
+            (self.blocks, self.edition) = (BTreeMap::new(), update["edition"].clone());
+        }
+        for gone in update["gone"].as_array().into_iter().flatten() {
+            self.blocks.remove(&gone.as_i64().unwrap());
+        }
         for block in update["blocks"].as_array().into_iter().flatten() {
             self.blocks.extend(block["html"].as_str().map(|html| (block["id"].as_i64().unwrap(), html.to_owned())));
         }
@@ -75,9 +82,61 @@ impl Socket {
         }
     }
 
-    pub async fn see(&mut self, html: &str) {
-        self.until(|socket| socket.blocks.values().any(|block| block.contains(html))).await;
+    fn count(&self, html: &str) -> usize {
+        self.blocks.values().filter(|block| block.contains(html)).count()
     }
+
+    pub async fn see(&mut self, html: &str) {
+        self.until(|socket| socket.count(html) > 0).await;
+    }
+
+    async fn wish(&mut self, wish: Value) {
+        self.post(json!({ "type": "wish", "view": 1, "wish": wish })).await;
+    }
+
+    /// Follows `session` from its first block, as a page does that has lost its connection.
+    async fn come_back(&mut self, session: &str, reads_back: bool) {
+        let place = json!({ "edition": self.edition, "first": 0, "readsBack": reads_back });
+        self.post(json!({ "type": "follow", "view": 1, "session": session, "place": place })).await;
+        while self.next().await.unwrap()["update"]["whole"] != true {}
+    }
+
+    async fn run(&mut self, session: &str, prompt: &str) {
+        let ended = self.count("run-end");
+        self.send(session, prompt).await.unwrap();
+        self.until(|socket| socket.count("run-end") > ended && socket.status["running"] == false).await;
+    }
+
+    async fn compact(&mut self, session: &str) {
+        self.ask(json!({ "type": "tell", "session": session, "command": { "type": "compact" } })).await.unwrap();
+    }
+}
+
+pub const OLDEST: &str = "The oldest prompt";
+const CALL: &str = "<div class=\"call ";
+
+/// The model answers `Work` with more calls than a transcript keeps at the least.
+pub fn home_for_long_work() -> Home {
+    let home = Home::new();
+    home.set("compaction", json!({ "keepRecentTokens": 1 }));
+    home.write("a.txt", "a");
+    home.server.respond(|request| {
+        let read = |reply: Reply, _| reply.and_call("read", json!({ "path": "a.txt" }));
+        let is_work = request.messages().last().is_some_and(|(_, text)| text == "Work");
+        if is_work { (0..210).fold(Reply::text(""), read) } else { Reply::text("Some words.") }.into()
+    });
+    home
+}
+
+/// A page on a session whose next compaction makes [`OLDEST`] old enough to let go.
+async fn before_a_second_compaction(served: &Served) -> (Socket, String) {
+    let mut socket = Socket::open(served).await;
+    let session = socket.start().await;
+    socket.run(&session, OLDEST).await;
+    socket.compact(&session).await;
+    socket.run(&session, "Work").await;
+    assert_eq!((socket.count(OLDEST), &socket.status["hasEarlier"]), (1, &json!(false)));
+    (socket, session)
 }
 
 /// Writes the folder's latest session, whose messages are `message 0` and so on.
@@ -107,11 +166,44 @@ async fn a_long_session_opens_on_its_end_and_pages_back_to_its_start() {
     assert_eq!(socket.blocks.len(), 40);
     while socket.status["hasEarlier"] == true {
         let count = socket.blocks.len();
-        socket.post(json!({ "type": "wish", "view": 1, "wish": { "type": "earlier" } })).await;
+        socket.wish(json!({ "type": "earlier" })).await;
         socket.until(|socket| socket.blocks.len() > count).await;
     }
     assert_eq!(socket.blocks.len(), 500);
     assert!(socket.blocks.values().enumerate().all(|(number, html)| html.contains(&format!(">message {number}<"))));
+}
+
+#[tokio::test]
+async fn a_page_at_the_end_loses_summarised_blocks_and_can_page_back_to_them() {
+    let home = home_for_long_work();
+    let served = Served::start(&home, &[]);
+    let (mut socket, session) = before_a_second_compaction(&served).await;
+    socket.compact(&session).await;
+    socket.until(|socket| socket.status["hasEarlier"] == true).await;
+    assert_eq!((socket.count(OLDEST), socket.count("Compacted from"), socket.count(CALL)), (0, 2, 210));
+
+    socket.wish(json!({ "type": "earlier" })).await;
+    socket.until(|socket| socket.status["hasEarlier"] == false).await;
+    assert!(socket.blocks.values().next().unwrap().contains(OLDEST));
+    assert_eq!((socket.count(OLDEST), socket.count("Compacted from"), socket.count(CALL)), (1, 2, 210));
+}
+
+#[tokio::test]
+async fn summarised_blocks_stay_while_a_page_reads_back_and_go_once_no_page_is_open() {
+    let home = home_for_long_work();
+    let served = Served::start(&home, &[]);
+    let (mut socket, session) = before_a_second_compaction(&served).await;
+    socket.come_back(&session, true).await;
+    socket.compact(&session).await;
+    socket.until(|socket| socket.count("Compacted from") == 2).await;
+    socket.run(&session, "Go on").await;
+    assert_eq!(socket.count(OLDEST), 1);
+
+    socket.post(json!({ "type": "leave", "view": 1 })).await;
+    socket.compact(&session).await;
+    socket.come_back(&session, false).await;
+    socket.until(|socket| socket.status["hasEarlier"] == true).await;
+    assert_eq!((socket.count(OLDEST), socket.count(CALL)), (0, 210));
 }
 
 #[tokio::test]

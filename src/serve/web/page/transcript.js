@@ -53,7 +53,7 @@ export class Transcript {
     let lastTop = 0;
     scroller.onscroll = () => {
       const isNear = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR;
-      this.#following = isNear || (this.#following && scroller.scrollTop >= lastTop);
+      this.#setFollowing(isNear || (this.#following && scroller.scrollTop >= lastTop));
       [lastTop, this.#latest.hidden] = [scroller.scrollTop, this.#following];
     };
     [scroller, this.#list].forEach((element) => this.#resized.observe(element));
@@ -71,13 +71,21 @@ export class Transcript {
   }
 
   toEnd() {
-    [this.#following, this.#latest.hidden] = [true, true];
+    this.#setFollowing(true);
+    this.#latest.hidden = true;
     this.#scroller.scrollTop = this.#scroller.scrollHeight;
+  }
+
+  /** The server takes summarised blocks away only while the end is followed. @param {boolean} following */
+  #setFollowing(following) {
+    if (following !== this.#following) this.#wish({ type: "read", back: !following });
+    this.#following = following;
   }
 
   #follow() {
     const first = this.#list.firstElementChild;
-    const place = { edition: this.#edition, first: first && idOf(first), unfolded: [...this.#unfolded] };
+    const [unfolded, readsBack] = [[...this.#unfolded], !this.#following];
+    const place = { edition: this.#edition, first: first && idOf(first), unfolded, readsBack };
     post({ type: "follow", view: this.#view, session: this.#key, place });
   }
 
@@ -89,7 +97,8 @@ export class Transcript {
   /** @param {Update} update @param {(status: Status) => void} [onStatus] */
   #apply({ edition, whole, blocks, gone, status }, onStatus) {
     if (edition !== this.#edition) {
-      [this.#edition, this.#following] = [edition, true];
+      this.#edition = edition;
+      this.#setFollowing(true);
       [...this.#blocks.keys()].forEach((id) => this.#remove(id));
       this.#unfolded.clear();
     }
@@ -167,7 +176,7 @@ export class Transcript {
     else if (target.matches("[data-subagent]")) openSubagent(this.#key, id);
     else if (target.parentElement === block.element.querySelector("details")) {
       // What is opened stays where it is.
-      this.#following = false;
+      this.#setFollowing(false);
       block.open = !target.parentElement?.hasAttribute("open");
       if (this.#unfolded.has(id)) return;
       this.#unfolded.add(id);
