@@ -1,8 +1,9 @@
 """Whether a long session leaks: `python3 benches/peers/endurance.py target/release/pim`.
 
 One session with default settings and a window of 64,000 tokens reads, edits, searches and runs commands in a git
-repository, over RPC and then in the terminal. The first half of its turns come ten to a prompt, and the rest from a
-single prompt. Handles, threads and children must not grow, and memory only by what the index of the entries takes.
+repository: over RPC, in the terminal, with a web page open, and through Telegram. The first half of its turns come ten
+to a prompt (a hundred in Telegram), and the rest from a single prompt. Handles, threads and children must not grow,
+and memory only by what the index of the entries takes.
 """
 
 from __future__ import annotations
@@ -17,17 +18,26 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "wide"))
 
 import fixtures
 import procs
 from agents import Pi
 from mock_llm import MockLLM, Reply, Request, Step, ToolCall
+from telegram_way import Telegram
 from terminal import Terminal
+from way import Launch, Way
+from web_way import Web
 
 WINDOW = 64_000
 TURNS_PER_PROMPT = 10
+# A chat takes one message a second.
+TURNS_PER_TELEGRAM_PROMPT = 100
 SAMPLES = 100
 # A turn adds about 4,000 bytes to the history.
 MOST_BYTES_PER_TURN = 600
@@ -122,6 +132,17 @@ def in_terminal(agent: Pi, project: Path, model: Model) -> Sample:
         return Sample.of(model.pid)
 
 
+def served(kind: type[Way], agent: Pi, project: Path, model: Model) -> Sample:
+    if kind is Telegram:
+        model.ends = [end for end in model.ends if end % TURNS_PER_TELEGRAM_PROMPT == 0]
+    with closing(kind(Launch(agent.command[0], agent.env, agent.home, project, None, TIMEOUT))) as way:
+        model.pid = way.pid
+        for end in model.ends:
+            way.command("Go on.", f"Finished {end}.")
+        time.sleep(1)
+        return Sample.of(model.pid)
+
+
 def check_work(home: Path, turns: int) -> tuple[int, int]:
     """The size of the session's file and its number of compactions, if every turn did what it was meant to."""
     [session] = home.glob(".pi/agent/sessions/*/*.jsonl")
@@ -167,7 +188,12 @@ def endures(pim: Path, drive: Callable[[Pi, Path, Model], Sample], turns: int) -
 
 
 def main() -> None:
-    ways = {"rpc": over_rpc, "terminal": in_terminal}
+    ways: dict[str, Callable[[Pi, Path, Model], Sample]] = {
+        "rpc": over_rpc,
+        "terminal": in_terminal,
+        "web": partial(served, Web),
+        "telegram": partial(served, Telegram),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pim", type=Path)
     parser.add_argument("--turns", type=int, default=10_000, help="a multiple of 1,000")
