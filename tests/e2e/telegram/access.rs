@@ -1,12 +1,11 @@
 //! Setting up, and who is listened to.
 
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use super::rig::{CONFIG, GROUP, ME, Rig};
 use super::standin::{Fault, TOKEN};
-use crate::support::{Reply, json, wait_until};
+use crate::support::*;
 
 #[test]
 fn setup_checks_the_token_and_pairs_the_chat_that_knows_the_code() {
@@ -25,12 +24,12 @@ fn setup_checks_the_token_and_pairs_the_chat_that_knows_the_code() {
     rig.say_in(666, 666, "/start 000000000000");
     rig.say_in(GROUP, ME, code.trim());
     assert_eq!(rig.expect("Paired").chat, GROUP);
-    assert!(rig.process.take().unwrap().wait().unwrap().success());
+    rig.wait_for_exit();
     assert_eq!(
         rig.home.read_json(CONFIG),
         json!({ "apiUrl": rig.origin, "other": 1, "token": TOKEN, "allow": [GROUP, ME] })
     );
-    assert_eq!(rig.home.file(CONFIG).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(mode_of(&rig.home.file(CONFIG)), 0o600);
 
     let rig = rig.start();
     rig.ask("hello", "re: hello");
@@ -112,7 +111,7 @@ fn the_token_is_in_no_error_log_or_file_and_files_are_private() {
     let kept = ["~/.pim/telegram/state.json", "~/.pim/telegram/queue/7-main.json"].map(|name| rig.home.file(name));
     for file in kept.into_iter().chain(rig.home.session_files()) {
         assert!(!(std::fs::read_to_string(&file).unwrap() + &rig.log()).contains("SECRET"));
-        assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600, "{file:?}");
+        assert_eq!(mode_of(&file), 0o600, "{file:?}");
     }
 }
 

@@ -1,17 +1,15 @@
 //! The commands.
 
-use std::os::unix::fs::PermissionsExt;
-
 use super::rig::{ME, Rig};
-use crate::support::{Gate, Reply, json};
+use crate::support::*;
 
 #[test]
 fn models_are_chosen_by_name_or_button_and_outlast_a_restart() {
     let (rig, long) = (Rig::new(), format!("deep-{}", "x".repeat(80)));
-    let mut models = rig.home.read_json("~/.pi/agent/models.json");
-    models["providers"]["mock"]["models"] =
-        json!([{ "id": "mock-model" }, { "id": "deep-1" }, { "id": long, "reasoning": true }]);
-    rig.home.write("~/.pi/agent/models.json", models.to_string());
+    rig.home.edit_json("~/.pi/agent/models.json", |models| {
+        models["providers"]["mock"]["models"] =
+            json!([{ "id": "mock-model" }, { "id": "deep-1" }, { "id": long, "reasoning": true }])
+    });
     rig.configure("model", json!("deep-1"));
     let rig = rig.start();
     assert_eq!(rig.ask("/model", "Model: mock/deep-1").labels()[0], "✓ mock/deep-1");
@@ -95,7 +93,7 @@ fn compact_reports_what_is_left() {
     rig.ask("/compact", "Nothing to compact");
     rig.ask("one", "re: one");
     rig.ask("two", "re: two");
-    rig.home.server.respond(|_| Reply::text("A summary.").into());
+    rig.home.server.always(Reply::text("A summary."));
     assert!(rig.ask("/compact the cart", "Compacted from 110 tokens").text.ends_with(" messages."));
     assert!(rig.home.server.requests().iter().any(|request| request.text.contains("the cart")));
 }
@@ -131,19 +129,14 @@ fn update_installs_restarts_and_then_shows_the_version() {
     let listing = |revision: &str| format!("[v1]\n\"pim-agent 0.1.0 (git+file:///pim#{revision})\" = [\"pim\"]\n");
     rig.home.write("~/root/.crates.toml", listing("old"));
     rig.home.write("~/root/next", listing("new"));
-    let cargo = rig.home.write("~/root/bin/cargo", "#!/bin/sh\ncp next .crates.toml\n");
-    std::fs::set_permissions(cargo, PermissionsExt::from_mode(0o755)).unwrap();
-    let program = rig.home.file("~/root/bin/pim");
-    // Copied by another process, since a file that this one has had open for writing may be too busy to run.
-    assert!(
-        rig.home.command("cp", &[env!("CARGO_BIN_EXE_pim"), program.to_str().unwrap()]).status().unwrap().success()
-    );
+    rig.home.program("~/root/bin/cargo", "cp next .crates.toml");
+    let program = rig.home.copy_pim("~/root/bin/pim");
     let mut service = rig.home.command(&program, &["serve", "--surfaces", "telegram"]);
     service.env("PIM_SUPERVISED", "1").env("PATH", format!("{}:/usr/bin:/bin", program.parent().unwrap().display()));
     rig.launch(service);
     rig.ask("/update", "Installed pim");
     let restarting = rig.expect("Restarting");
-    assert!(rig.process.as_mut().unwrap().wait().unwrap().success());
+    rig.wait_for_exit();
     let rig = rig.restarted();
     assert_eq!(rig.expect("Restarted. This is pim ").id, restarting.id);
     assert_eq!(rig.said_in(ME).len(), 3);

@@ -2,7 +2,7 @@
 
 use super::rig::Rig;
 use super::standin::Fault;
-use crate::support::{Reply, json};
+use crate::support::*;
 
 pub struct Tally {
     pub floods: usize,
@@ -16,11 +16,7 @@ pub fn converse(mut rig: Rig, chats: i64, rounds: usize) -> (Rig, Tally) {
     rig.configure("allow", json!(Vec::from_iter(1..=chats)));
     rig.home.write("notes.txt", "a line of notes\n".repeat(100));
     rig.home.server.respond(|request| {
-        let answer = format!(
-            "re: {}\n\n{}",
-            request.texts_of("user").pop().unwrap(),
-            "Some **words** to go with it. ".repeat(40)
-        );
+        let answer = format!("re: {}\n\n{}", request.last_prompt(), "Some **words** to go with it. ".repeat(40));
         match request.messages().pop().unwrap().0.as_str() {
             "user" => Reply::call("read", json!({ "path": "notes.txt" })).into(),
             _ => Reply::text(answer).chunked(20).into(),

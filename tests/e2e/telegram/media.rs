@@ -1,16 +1,8 @@
 //! Files in and out.
 
-use std::io::Cursor;
-
 use super::rig::{ME, Rig};
 use super::standin::{Fault, TOKEN};
-use crate::support::{Reply, json};
-
-fn png() -> Vec<u8> {
-    let mut bytes = Cursor::new(Vec::new());
-    image::RgbImage::new(8, 8).write_to(&mut bytes, image::ImageFormat::Png).unwrap();
-    bytes.into_inner()
-}
+use crate::support::*;
 
 #[test]
 fn an_album_or_a_text_that_telegram_split_is_one_prompt() {
@@ -18,7 +10,7 @@ fn an_album_or_a_text_that_telegram_split_is_one_prompt() {
     let photo = || {
         json!([
             rig.file("small", json!({ "width": 1, "height": 1 })),
-            rig.file(png(), json!({ "width": 8, "height": 8 }))
+            rig.file(png(8, 8), json!({ "width": 8, "height": 8 }))
         ])
     };
     let album = [

@@ -1,9 +1,9 @@
 //! A service that is asked to restart in the middle of a turn.
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
 use super::rig::Rig;
-use crate::support::{Gate, Reply, wait_until};
+use crate::support::*;
 
 #[test]
 fn a_restart_waits_for_the_running_turn() {
@@ -13,13 +13,11 @@ fn a_restart_waits_for_the_running_turn() {
     rig.home.server.then(Reply::bash("echo done > proof").held_by(&gate));
     rig.say("one");
     rig.home.server.request(0);
-    kill_process(Pid::from_child(rig.process.as_ref().unwrap()), Signal::USR1).unwrap();
+    send_signal(rig.pid(), Signal::USR1);
     wait_until("it has heard", || rig.log().contains("Asked to restart"));
     rig.ask("/cd", "Folder: ");
     gate.open();
-    let process = rig.process.as_mut().unwrap();
-    wait_until("it has ended", || process.try_wait().unwrap().is_some());
-    assert!(process.wait().unwrap().success());
+    rig.wait_for_exit();
     assert_eq!(rig.home.read("proof"), "done\n");
     rig.start().expect("re: one");
 }

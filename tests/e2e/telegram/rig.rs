@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::process::{Child, Stdio};
 
 use super::standin::{Shown, TOKEN, Telegram};
-use crate::support::{Home, Reply, Value, json, wait_until};
+use crate::support::*;
 
 /// The user, and so the id of their direct chat.
 pub const ME: i64 = 7;
@@ -30,9 +30,7 @@ impl Rig {
     /// Not yet running. Unless scripted, the model answers `re: ` and the last prompt.
     pub fn new() -> Self {
         let rig = Self { home: Home::new(), telegram: Telegram::start(), process: None };
-        rig.home
-            .server
-            .respond(|request| Reply::text(format!("re: {}", request.texts_of("user").pop().unwrap())).into());
+        rig.home.server.respond(|request| Reply::text(format!("re: {}", request.last_prompt())).into());
         rig.home.write(CONFIG, json!({ "token": TOKEN, "allow": [ME, GROUP], "apiUrl": rig.origin }).to_string());
         rig
     }
@@ -55,6 +53,16 @@ impl Rig {
     pub fn launch(&mut self, mut command: std::process::Command) {
         let log = OpenOptions::new().create(true).append(true).open(self.home.file("~/log")).unwrap();
         self.process = Some(command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.as_ref().expect("the bot is not running").id()
+    }
+
+    /// It must end by itself, and succeed.
+    #[track_caller]
+    pub fn wait_for_exit(&mut self) {
+        assert_eq!(exit_code(self.process.as_mut().expect("the bot is not running")), Some(0));
     }
 
     /// With SIGKILL.

@@ -1,10 +1,10 @@
 //! Which session a message goes to.
 
 use super::rig::{GROUP, ME, Rig};
-use super::standin::Fault;
+use super::standin::{Fault, Shown};
 use crate::browser::rig::{Device, Page, Served};
 use crate::browser::socket::Socket;
-use crate::support::{Gate, Reply, json};
+use crate::support::*;
 
 #[test]
 fn each_topic_has_its_session_but_a_chain_of_replies_has_not() {
@@ -58,14 +58,8 @@ fn idle_sessions_are_unloaded_and_busy_ones_are_not() {
         rig.say_in(chat, chat, &format!("from {chat}."));
         rig.expect(&format!("re: from {chat}."));
     }
-    let owned = || {
-        std::fs::read_dir(rig.home.file("~/.pim/run"))
-            .unwrap()
-            .flatten()
-            .filter(|entry| entry.file_name().len() == 32)
-            .count()
-    };
-    crate::support::wait_until("17 sessions are left", || owned() == 17);
+    let owned = || rig.home.run_files().iter().filter(|file| file.extension().is_none()).count();
+    wait_until("17 sessions are left", || owned() == 17);
     gate.open();
     rig.expect("slow");
     rig.say_in(2, 2, "again");
@@ -79,9 +73,11 @@ fn attach_joins_a_turn_that_is_running_in_a_terminal() {
     rig.home.server.then(Reply::text("Half way").held_by(&gate));
     let mut terminal = rig.home.terminal(&["--name", "Desk", "from the desk"]);
     terminal.wait_for("Half way");
-    let menu = std::iter::repeat_with(|| rig.ask("/attach", "session"))
-        .find(|menu| menu.labels().concat().contains("⏳"))
-        .unwrap();
+    let mut menu = Shown::default();
+    wait_until("the menu has the running session", || {
+        menu = rig.ask("/attach", "session");
+        menu.labels().concat().contains("⏳")
+    });
     rig.press(&menu, "⏳ Desk");
     rig.expect("Joined Desk");
     rig.say("from the phone");
@@ -120,9 +116,8 @@ fn a_run_that_a_signal_ends_is_reported_once() {
     rig.say("two");
     rig.home.server.request(0);
     rig.taken();
-    let process = rig.process.as_mut().unwrap();
-    rustix::process::kill_process(rustix::process::Pid::from_child(process), rustix::process::Signal::TERM).unwrap();
-    assert!(process.wait().unwrap().success());
+    send_signal(rig.pid(), rustix::process::Signal::TERM);
+    rig.wait_for_exit();
     let rig = rig.restarted();
     rig.expect("re: two");
     assert!(rig.said_in(ME).len() == 2 && rig.said_in(ME)[0].text.starts_with("pim stopped while it worked on “one”"));
@@ -190,7 +185,7 @@ async fn a_session_that_the_web_opens_before_telegram_answers_is_still_the_chats
 }
 
 #[test]
-fn a_chat_is_told_what_a_terminal_s_session_lacks_and_gets_it_back() {
+fn a_chat_is_told_what_a_terminals_session_lacks_and_gets_it_back() {
     let rig = with_a_past();
     let mut terminal = rig.home.terminal(&["--continue"]);
     terminal.wait_for("re: one");

@@ -3,9 +3,9 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::rig::{GROUP, ME, Rig};
-use crate::support::{Gate, Reply, json};
+use crate::support::*;
 
-/// A task as Pim writes it, due `hours` ago.
+/// A task as the Pi package Pim writes it, due `hours` ago.
 fn write_task(rig: &Rig, id: &str, chat: i64, hours: i64, is_isolated: bool) {
     let due = Timestamp::now() - SignedDuration::from_hours(hours);
     let task = json!({
@@ -39,7 +39,7 @@ fn a_task_made_in_a_topic_runs_there_after_a_restart() {
 fn late_tasks_run_once_and_none_waits_for_a_slow_one() {
     let rig = Rig::new();
     rig.home.server.respond(|request| {
-        let reply = Reply::text(format!("re: {}", request.texts_of("user").pop().unwrap()));
+        let reply = Reply::text(format!("re: {}", request.last_prompt()));
         if reply.text.contains("slow") { reply.held_by(&Gate::default()) } else { reply }.into()
     });
     for (id, chat, hours, is_isolated) in

@@ -4,7 +4,7 @@ use super::rig::Rig;
 use crate::support::Reply;
 
 #[test]
-fn a_command_s_change_is_shown_undone_and_redone() {
+fn a_commands_change_is_shown_undone_and_redone() {
     let rig = Rig::started();
     rig.home.write("a.txt", "old\n");
     rig.home.server.then(Reply::bash("echo '<new>' > a.txt"));
@@ -19,7 +19,7 @@ fn a_command_s_change_is_shown_undone_and_redone() {
 }
 
 #[test]
-fn cancel_closes_a_command_s_question() {
+fn cancel_closes_a_commands_question() {
     let rig = Rig::started();
     rig.home.server.then(Reply::bash("echo new > a.txt"));
     rig.ask("go", "re: go");

@@ -5,8 +5,6 @@ mod crash;
 use crate::browser::rig::{Device, Page, Served};
 use crate::support::*;
 
-const DOWN: &str = "\x1b[B";
-
 fn prompt(home: &Home, terminal: &mut Pty, text: &str, calls: impl IntoIterator<Item = Reply>) {
     let answer = format!("Answered {text}.");
     home.server.script(calls).then(Reply::text(&answer));
@@ -24,12 +22,8 @@ fn choose(terminal: &mut Pty, index: usize) {
     terminal.wait_for_no("enter choose");
 }
 
-fn write(path: &str, content: &str) -> Reply {
-    Reply::call("write", json!({ "path": path, "content": content }))
-}
-
 #[test]
-fn undo_previews_and_takes_back_only_the_agent_s_changes_and_redo_returns_them() {
+fn undo_previews_and_takes_back_only_the_agents_changes_and_redo_returns_them() {
     let (home, thinking) = (Home::new(), Gate::default());
     for (name, text) in [("list", "1\n2\n3\n4\n5\n"), ("gone", "kept\n"), ("both", "old\n"), (".gitignore", "*.log\n")]
     {
@@ -44,7 +38,7 @@ fn undo_previews_and_takes_back_only_the_agent_s_changes_and_redo_returns_them()
     home.server.script([
         Reply::bash("rm gone; echo x > run.log; echo agent > both"),
         Reply::bash("printf 'one\\n2\\n3\\n4\\n5\\n' > list").held_by(&thinking),
-        write("new/file", "made\n"),
+        Reply::write("new/file", "made\n"),
         Reply::text("Tidied."),
     ]);
     let mut terminal = home.terminal(&[]);
@@ -75,8 +69,7 @@ fn undo_previews_and_takes_back_only_the_agent_s_changes_and_redo_returns_them()
 
     // The prompt is back in the composer, and the move is in the file.
     terminal.send("\x15");
-    terminal.submit("/quit");
-    terminal.wait_for_exit();
+    terminal.quit();
     let mut terminal = home.terminal(&["-c"]);
     terminal.submit("/redo");
     terminal.wait_for("Redo?");
@@ -94,8 +87,8 @@ fn undo_previews_and_takes_back_only_the_agent_s_changes_and_redo_returns_them()
 fn a_command_typed_after_undo_takes_the_place_of_the_prompt_that_came_back() {
     let home = Home::new();
     let mut terminal = home.terminal(&[]);
-    prompt(&home, &mut terminal, "first", [write("a", "one\n")]);
-    prompt(&home, &mut terminal, "second", [write("a", "two\n")]);
+    prompt(&home, &mut terminal, "first", [Reply::write("a", "one\n")]);
+    prompt(&home, &mut terminal, "second", [Reply::write("a", "two\n")]);
     for (command, done, content) in [("/undo", "takes this back", "one\n"), ("/redo", "is where it was", "two\n")] {
         terminal.submit(command);
         choose(&mut terminal, 0);
@@ -113,8 +106,8 @@ fn a_command_typed_after_undo_takes_the_place_of_the_prompt_that_came_back() {
 fn each_undo_of_files_steps_further_back_and_the_model_is_told() {
     let home = Home::new();
     let mut terminal = home.terminal(&[]);
-    prompt(&home, &mut terminal, "first", [write("a", "one\n")]);
-    prompt(&home, &mut terminal, "second", [write("a", "two\n")]);
+    prompt(&home, &mut terminal, "first", [Reply::write("a", "one\n")]);
+    prompt(&home, &mut terminal, "second", [Reply::write("a", "two\n")]);
     terminal.submit("/diff");
     terminal.wait_for("Changed since the last prompt");
     terminal.wait_for("-one");
@@ -145,8 +138,8 @@ fn each_undo_of_files_steps_further_back_and_the_model_is_told() {
 fn the_tree_offers_to_take_the_files_along() {
     let home = Home::new();
     let mut terminal = home.terminal(&[]);
-    prompt(&home, &mut terminal, "first", [write("a", "one\n")]);
-    prompt(&home, &mut terminal, "second", [write("a", "two\n")]);
+    prompt(&home, &mut terminal, "first", [Reply::write("a", "one\n")]);
+    prompt(&home, &mut terminal, "second", [Reply::write("a", "two\n")]);
     let go_to = |terminal: &mut Pty, words: &str, leaves_some: bool| {
         terminal.submit("/tree");
         terminal.wait_for("model Answered second.");
@@ -216,7 +209,7 @@ fn a_store_that_cannot_be_made_is_reported_once_and_stops_nothing() {
     let home = Home::new();
     home.write("~/.pim/checkpoints", "in the way");
     let mut terminal = home.terminal(&[]);
-    prompt(&home, &mut terminal, "go", [write("a", "1"), Reply::bash("echo 2 > b")]);
+    prompt(&home, &mut terminal, "go", [Reply::write("a", "1"), Reply::bash("echo 2 > b")]);
     assert_eq!((terminal.text().matches("No checkpoint could be saved").count(), home.read("b")), (1, "2\n".into()));
     assert!(!terminal.text().contains("/diff"));
 }
@@ -227,7 +220,7 @@ fn pi_resumes_where_an_undo_left_the_conversation() {
     let home = Home::new();
     let mut terminal = home.terminal(&[]);
     prompt(&home, &mut terminal, "first", []);
-    prompt(&home, &mut terminal, "second", [write("a", "1")]);
+    prompt(&home, &mut terminal, "second", [Reply::write("a", "1")]);
     terminal.submit("/undo");
     choose(&mut terminal, 0);
     terminal.wait_for("Restored 1 file.");
@@ -261,7 +254,7 @@ fn a_prompt_whose_checkpoint_failed_has_no_files_to_restore() {
     home.write("kept", "old");
     let obstacle = home.write("~/.pim/checkpoints", "in the way");
     let mut terminal = home.terminal(&[]);
-    prompt(&home, &mut terminal, "go", [write("kept", "new")]);
+    prompt(&home, &mut terminal, "go", [Reply::write("kept", "new")]);
     std::fs::remove_file(obstacle).unwrap();
     terminal.submit("/undo");
     choose(&mut terminal, 0);
@@ -275,7 +268,7 @@ fn a_diff_names_ignored_files_but_no_cache() {
     home.write(".gitignore", "*.log\n");
     let command = "mkdir __pycache__ out && touch __pycache__/a out/CACHEDIR.TAG run.log";
     let mut terminal = home.terminal(&[]);
-    prompt(&home, &mut terminal, "build", [Reply::call("bash", json!({ "command": command }))]);
+    prompt(&home, &mut terminal, "build", [Reply::bash(command)]);
     terminal.submit("/diff");
     terminal.wait_for("too large to keep: run.log.");
 }

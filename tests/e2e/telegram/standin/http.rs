@@ -9,15 +9,14 @@ use serde_json::{Value, json};
 
 use super::methods::{self, Refusal};
 use super::{Call, Fault, TOKEN, Telegram};
+use crate::support::read_head;
 
 pub type Upload = Option<(String, Vec<u8>)>;
 
 pub fn serve(telegram: &Telegram, stream: TcpStream) -> io::Result<()> {
-    stream.set_nodelay(true)?;
     let mut stream = BufReader::new(stream);
     loop {
-        let head: Vec<String> =
-            (&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+        let head = read_head(&mut stream);
         let Some(path) = head.first().and_then(|line| line.split(' ').nth(1)) else { return Ok(()) };
         let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
         let body = match header("transfer-encoding") {

@@ -5,13 +5,12 @@ mod markup;
 mod methods;
 
 use std::collections::{BTreeMap, HashMap};
-use std::net::TcpListener;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::support::PATIENCE;
+use crate::support::{PATIENCE, listen, merged};
 
 pub const TOKEN: &str = "4242:stand-in_SECRET";
 
@@ -49,7 +48,7 @@ pub struct Call {
     pub method: String,
     pub params: Value,
     pub at: Instant,
-    /// The body of the answer, or `Null`.
+    /// The body of the answer.
     pub answer: Value,
 }
 
@@ -85,16 +84,10 @@ pub struct Telegram {
 
 impl Telegram {
     pub fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let telegram = Self { origin: format!("http://{}", listener.local_addr().unwrap()), shared: Arc::default() };
-        let accepting = telegram.clone();
-        std::thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let telegram = accepting.clone();
-                std::thread::spawn(move || http::serve(&telegram, stream));
-            }
-        });
-        telegram
+        let serving = Self { origin: String::new(), shared: Arc::default() };
+        let shared = serving.shared.clone();
+        let port = listen(move |stream, _| _ = http::serve(&serving, stream));
+        Self { origin: format!("http://127.0.0.1:{port}"), shared }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -116,9 +109,7 @@ impl Telegram {
         let mut state = self.state();
         state.last_message += 1;
         let (id, date) = (state.last_message, jiff::Timestamp::now().as_second());
-        let mut message = json!({ "message_id": id, "date": date, "chat": chat_of(chat), "from": user(sender) });
-        message.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-        message
+        merged(json!({ "message_id": id, "date": date, "chat": chat_of(chat), "from": user(sender) }), &fields)
     }
 
     /// The messages reach the bot in one answer.
@@ -147,9 +138,7 @@ impl Telegram {
         let mut state = self.state();
         let id = format!("file{}", state.files.len());
         state.files.insert(id.clone(), content.into());
-        let mut file = json!({ "file_id": id, "file_unique_id": id });
-        file.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-        file
+        merged(json!({ "file_id": id, "file_unique_id": id }), &fields)
     }
 
     #[track_caller]
