@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::Registered;
 use super::process::Link;
 use crate::llm::Tap;
-use crate::protocol::Model;
+use crate::protocol::{Model, surrogates};
 
 pub const EVENTS: [&str; 4] =
     ["before_provider_request", "before_provider_headers", "after_provider_response", "provider_stream_event"];
@@ -56,7 +56,7 @@ impl Tap for Listener {
 
     fn event(&self, data: &str) {
         if self.registered.hears(&EVENTS[3..])
-            && let Ok(data) = serde_json::from_str::<Value>(data)
+            && let Ok(data) = surrogates::parse::<Value>(data)
         {
             let Model { provider, api, id, .. } = &*self.model;
             self.link.tell(

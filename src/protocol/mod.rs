@@ -15,6 +15,7 @@ mod plan;
 mod question;
 mod state;
 mod subagent;
+pub mod surrogates;
 mod usage;
 
 pub use card::*;

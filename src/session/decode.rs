@@ -1,24 +1,16 @@
 //! Turns a line into an entry, taking whatever JavaScript may have written.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::protocol::{Content, Entry, EntryKind, Message, Object, Usage, nesting};
-
-/// An escaped backslash, a surrogate pair, or (captured) half of one, which JavaScript writes when it cuts an emoji.
-static ESCAPES: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})").ok());
+use crate::protocol::{Content, Entry, EntryKind, Message, Object, Usage, nesting, surrogates};
 
 /// Parses `line`, with U+FFFD for what is not Unicode, and text for what nests too deeply.
 pub fn json<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
     serde_json::from_slice(line).ok().or_else(|| {
         let text = String::from_utf8_lossy(line);
-        let mend = |found: &Captures| found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned();
-        let mended = ESCAPES.as_ref()?.replace_all(&text, mend);
+        let mended = surrogates::mended(&text);
         serde_json::from_str(&mended).or_else(|_| nesting::flattened(&mended).and_then(serde_json::from_value)).ok()
     })
 }

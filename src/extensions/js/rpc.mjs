@@ -50,9 +50,7 @@ export function describe(error) {
 function send(message) {
   runUrgent();
   recent.clear();
-  // Text that was cut in the middle of an emoji is not valid JSON to pim.
-  const line = JSON.stringify(message).replace(/\\\\|\\ud[89a-f]../g, (found) => (found.length > 2 ? "\ufffd" : found));
-  let bytes = Buffer.from(`${line}\n`);
+  let bytes = Buffer.from(`${JSON.stringify(message)}\n`);
   if (bytes.length > MOST_MEBIBYTES << 20) {
     throw new Error(`A message to pim is larger than ${MOST_MEBIBYTES} MiB. Save the data in a file instead.`);
   }

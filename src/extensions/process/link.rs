@@ -25,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 use super::pty::Pty;
 use crate::os::Locked;
 use crate::os::process::{Child, Ending};
+use crate::protocol::surrogates;
 
 /// `rpc.mjs` refuses to send a longer one.
 const LONGEST_LINE: usize = 256 << 20;
@@ -287,6 +288,6 @@ async fn read(link: Weak<Link>, output: Receiver, ended: CancellationToken) {
     while let Some(Ok(line)) = lines.next().await
         && let Some(link) = link.upgrade()
     {
-        link.receive(serde_json::from_str(&line).unwrap_or_default());
+        link.receive(surrogates::parse(&line).unwrap_or_default());
     }
 }

@@ -1,8 +1,10 @@
-//! Stands between a server and the library, which would read a line or a message of any length.
+//! Stands between a server and the library, which would read a line or a message of any length, and give up on half
+//! an emoji.
 
 use anyhow::{Context, Result, ensure};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 
+use crate::protocol::surrogates;
 use crate::render::text::clip;
 
 const MOST_HEADER_BYTES: u64 = 1024;
@@ -17,8 +19,14 @@ pub async fn relay(from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin
             return Ok(());
         }
         if line == b"\r\n" {
-            to.write_all(format!("Content-Length: {length}\r\n\r\n").as_bytes()).await?;
-            tokio::io::copy(&mut (&mut from).take(std::mem::take(&mut length)), &mut to).await?;
+            let mut message = vec![0; std::mem::take(&mut length) as usize];
+            if from.read_exact(&mut message).await.is_err() {
+                return Ok(());
+            }
+            let message = String::from_utf8_lossy(&message);
+            let message = surrogates::mended(&message);
+            to.write_all(format!("Content-Length: {}\r\n\r\n", message.len()).as_bytes()).await?;
+            to.write_all(message.as_bytes()).await?;
             continue;
         }
         let line = String::from_utf8_lossy(&line);
@@ -34,6 +42,13 @@ pub async fn relay(from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn half_an_emoji_is_replaced() {
+        let mut passed = Vec::new();
+        relay(&b"Content-Length: 8\r\n\r\n\"\\ud83d\""[..], &mut passed).await.unwrap();
+        assert_eq!(passed, "Content-Length: 5\r\n\r\n\"\u{fffd}\"".as_bytes());
+    }
 
     #[tokio::test]
     async fn messages_pass_and_what_has_no_end_is_refused() {

@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::Store;
 use crate::os::process::{Ending, Program, output};
+use crate::protocol::surrogates;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const MOST_BYTES: usize = 4 << 20;
@@ -56,8 +57,7 @@ pub async fn search(
     }
     // Progress lines may come first.
     let mut starts = printed.match_indices('[').map(|(at, _)| &printed[at..]);
-    let found: Vec<Found> =
-        starts.find_map(|rest| serde_json::from_str(rest).ok()).context("qmd printed no results")?;
+    let found: Vec<Found> = starts.find_map(|rest| surrogates::parse(rest).ok()).context("qmd printed no results")?;
     let prefix = format!("qmd://{collection}/");
     let shown =
         |it: Found| format!("{} (score {})\n{}", it.file.trim_start_matches(&prefix), it.score, it.snippet.trim());

@@ -11,6 +11,7 @@ use super::breaker::{self, Breaker};
 use crate::config::Config;
 use crate::llm::wire::Complaint;
 use crate::os::http::{Http, read_body};
+use crate::protocol::surrogates;
 use crate::render::text::{clip, one_line};
 
 const MOST_ANSWER_MIB: usize = 8;
@@ -77,7 +78,7 @@ pub struct Answer {
 
 impl Answer {
     pub fn json(&self) -> Result<Value> {
-        serde_json::from_str(&self.text).ok().context("its answer is not JSON")
+        surrogates::parse(&self.text).ok().context("its answer is not JSON")
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::protocol::{Delivery, Image, Input, QueueMode, ThinkingLevel};
+use crate::protocol::{Delivery, Image, Input, QueueMode, ThinkingLevel, surrogates};
 
 /// What a response repeats of its command.
 pub struct Origin {
@@ -109,7 +109,7 @@ impl From<Said> for Input {
 
 impl Request {
     pub fn parse(line: &[u8]) -> (Origin, Result<Self>) {
-        let value: Value = match serde_json::from_str(&encoding_rs::UTF_8.decode(line).0) {
+        let value: Value = match surrogates::parse(&encoding_rs::UTF_8.decode(line).0) {
             Ok(value) => value,
             Err(error) => return (Origin::unreadable(), Err(anyhow!("Failed to parse command: {error}"))),
         };

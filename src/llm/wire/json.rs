@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::protocol::Image;
+use crate::protocol::{Image, surrogates};
 
 /// A request body. The history's text and images are copied once, when it is serialised.
 pub enum Json<'a> {
@@ -131,24 +131,18 @@ impl Lenient for Value {
 /// Parses JSON, forgiving what models get wrong inside strings: raw line breaks, stray backslashes and half of a
 /// surrogate pair. It never completes JSON that stops short.
 pub fn parse(text: &str) -> serde_json::Result<Value> {
-    serde_json::from_str(text)
-        .or_else(|error| if error.is_eof() { Err(error) } else { serde_json::from_str(&mend(text)) })
+    serde_json::from_str(text).or_else(|error| if error.is_eof() { Err(error) } else { surrogates::parse(&mend(text)) })
 }
 
 fn mend(text: &str) -> Cow<'_, str> {
     static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         let string = r#"(?s)"(?:[^"\\]|\\.)*""#;
-        let escape = r#"(?x)
-            \\u[dD][89abAB][[:xdigit:]]{2} \\u[dD][c-fC-F][[:xdigit:]]{2}
-            | (?<half> \\u[dD][89a-fA-F][[:xdigit:]]{2} )
-            | \\u[[:xdigit:]]{4} | \\["\\/bfnrt]
-            | (?<raw> [\\\x00-\x1f] )"#;
+        let escape = r#"\\u[[:xdigit:]]{4}|\\["\\/bfnrt]|(?<raw>[\\\x00-\x1f])"#;
         [string, escape].map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
     });
     let [string, escape] = &*PATTERNS;
     let mend_escape = |found: &Captures| match found.name("raw") {
         Some(raw) => format!("\\u{:04x}", raw.as_str().as_bytes()[0]),
-        None if found.name("half").is_some() => char::REPLACEMENT_CHARACTER.to_string(),
         None => found[0].to_owned(),
     };
     string.replace_all(text, |found: &Captures| escape.replace_all(&found[0], mend_escape).into_owned())

@@ -3,11 +3,12 @@
 //! Model servers stray from the standard where it matters most: an error comes as bare JSON in mid-stream, or the last
 //! event lacks its blank line. So lines that are no part of an event are kept rather than refused.
 
-use std::sync::LazyLock;
+use std::borrow::Cow;
 
-use regex::{Captures, Regex};
+use regex::Match;
 
 use super::fault::Fault;
+use crate::protocol::surrogates;
 
 /// The last event of the Responses format repeats the whole reply.
 const MAX_EVENT_BYTES: usize = 32 << 20;
@@ -74,22 +75,18 @@ impl Events {
 
     /// A gateway in JavaScript may cut its deltas in the middle of an emoji. The first half waits here for the second.
     fn with_whole_pairs(&mut self, data: String) -> String {
-        static HALF: LazyLock<Regex> = LazyLock::new(|| {
-            let half = r#"(?i-u)\\\\|(?<first>\\ud[89ab][0-9a-f]{2})"|"(?<second>\\ud[c-f][0-9a-f]{2})"#;
-            Regex::new(half).expect("the pattern is valid")
-        });
         let earlier = self.first_half.take();
-        if !data.contains(r"\ud") && !data.contains(r"\uD") {
-            return data;
-        }
-        let join = |found: &Captures| match (found.name("first"), found.name("second"), &earlier) {
-            (Some(first), ..) => {
-                self.first_half = Some(first.as_str().to_owned());
-                '"'.into()
+        let join = |half: Match| match (surrogates::is_first(half.as_str()), &earlier) {
+            (true, _) if data[half.end()..].starts_with('"') => {
+                self.first_half = Some(half.as_str().to_owned());
+                String::new()
             }
-            (_, Some(second), Some(first)) => format!("\"{first}{}", second.as_str()),
-            _ => found[0].to_owned(),
+            (false, Some(first)) if data[..half.start()].ends_with('"') => format!("{first}{}", half.as_str()),
+            _ => half.as_str().to_owned(),
         };
-        HALF.replace_all(&data, join).into_owned()
+        match surrogates::replace_halves(&data, join) {
+            Cow::Owned(joined) => joined,
+            Cow::Borrowed(_) => data,
+        }
     }
 }

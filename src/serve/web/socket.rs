@@ -16,7 +16,7 @@ use tokio::task::{AbortHandle, JoinSet};
 use super::viewer::{self, Place, Wish};
 use super::{Web, assets, files, prompts, requests, routes};
 use crate::os::paths;
-use crate::protocol::now_ms;
+use crate::protocol::{now_ms, surrogates};
 
 /// Well over the longest prompt, so that one that is too long gets a refusal in words.
 const MOST_MESSAGE_BYTES: usize = 8 << 20;
@@ -72,7 +72,7 @@ async fn converse(mut socket: WebSocket, web: &Arc<Web>) -> Result<()> {
         let text = tokio::select! {
             incoming = socket.recv() => {
                 if let Message::Text(text) = incoming.context("The page has left.")?? {
-                    connection.take(serde_json::from_str(&text)?)?;
+                    connection.take(surrogates::parse(&text)?)?;
                 }
                 continue;
             }

@@ -29,6 +29,17 @@ fn a_bad_line_gets_an_error_and_the_next_is_served() {
 }
 
 #[test]
+fn a_prompt_that_was_cut_inside_an_emoji_is_taken() {
+    let home = Home::new();
+    home.server.then(Reply::text("Hello."));
+    let mut rpc = home.rpc(&[]);
+    rpc.send_bytes(b"{\"type\":\"prompt\",\"message\":\"a\\ud83d\"}\n");
+    assert_eq!(rpc.wait_for("response")["success"], true);
+    rpc.wait_for("agent_settled");
+    assert_eq!(home.server.last_request().texts_of("user"), ["a\u{fffd}"]);
+}
+
+#[test]
 fn lines_end_at_line_feeds_alone() {
     let home = Home::new();
     home.server.then(Reply::text("Hello."));

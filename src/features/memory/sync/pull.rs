@@ -10,6 +10,7 @@ use super::{Identity, Remote, holds_secret};
 use crate::config::{Config, json};
 use crate::features::memory::skills::SKILL_FILE;
 use crate::features::memory::{Store, blocking, store};
+use crate::protocol::surrogates;
 
 const MOST_DELIVERIES: usize = 20;
 const MOST_FILES: usize = 200;
@@ -35,7 +36,8 @@ pub async fn pull(store: &Store, config: &Config) -> Result<String> {
     let (remote, me) = (Remote::of(config)?, Identity::of(store)?);
     let request = remote.client.get(remote.url(&["agents", &me.agent, "evolution-deliveries"]));
     let reply = remote.send(request.query(&[("limit", MOST_DELIVERIES)])).await?;
-    let reply: Value = serde_json::from_slice(&reply).context("The sync server's answer is not JSON")?;
+    let reply: Value =
+        surrogates::parse(&String::from_utf8_lossy(&reply)).context("The sync server's answer is not JSON")?;
     blocking(store, move |_| {
         let deliveries = reply.as_array().or(reply["deliveries"].as_array()).into_iter().flatten();
         let outcomes: Vec<_> = deliveries.take(MOST_DELIVERIES).map(|delivery| receive(&me.root, delivery)).collect();

@@ -11,6 +11,7 @@ use tokio::time::Instant;
 use super::{Hit, hits_in};
 use crate::features::web::service::Client;
 use crate::os::Locked;
+use crate::protocol::surrogates;
 
 const PROTOCOL: &str = "2025-06-18";
 /// Exa allows each address about three searches a second.
@@ -32,7 +33,7 @@ pub async fn search(client: &Client<'_>, query: &str, wanted: usize) -> Result<V
     let call = json!({ "name": "web_search_exa", "arguments": { "query": query, "numResults": wanted } });
     let answer = client.send(post(json!({ "id": 2, "method": "tools/call", "params": call }), session)?).await?;
 
-    let events = answer.text.lines().filter_map(|line| serde_json::from_str(line.strip_prefix("data:")?).ok());
+    let events = answer.text.lines().filter_map(|line| surrogates::parse(line.strip_prefix("data:")?).ok());
     let is_reply = |message: &Value| message["result"].is_object() || message["error"].is_object();
     let reply = answer.json().into_iter().chain(events).find(is_reply).context("its answer holds no result")?;
     let blocks = reply["result"]["content"].as_array().into_iter().flatten();
@@ -60,7 +61,7 @@ fn parse(text: &str) -> Option<Vec<Hit>> {
     if text.starts_with("No search results") {
         return Some(Vec::new());
     }
-    if let Ok(list) = serde_json::from_str::<Value>(text) {
+    if let Ok(list) = surrogates::parse::<Value>(text) {
         return hits_in(list.get("results").unwrap_or(&list));
     }
     // A highlight may hold a `---` line too, so a result starts only where a title is followed by a URL.
