@@ -1,7 +1,8 @@
 //! pim, a coding agent: one engine, and front ends that send it commands and show its events.
 //!
 //! The modules form layers, listed here from the bottom up. Each imports only from those below it;
-//! `docs/architecture.md` has the map.
+//! `docs/architecture.md` has the map. Only what `tests/` and `benches/` use is public, so that the compiler finds
+//! the rest once it is unused.
 
 #[cfg(test)]
 mod mutation;
@@ -10,8 +11,8 @@ pub mod os;
 pub mod protocol;
 
 pub mod config;
-pub mod render;
-pub mod repo;
+mod render;
+mod repo;
 
 pub mod llm;
 pub mod session;
@@ -20,14 +21,16 @@ pub mod engine;
 
 pub mod tools;
 
-pub mod extensions;
-pub mod features;
+mod extensions;
+mod features;
 
 pub mod hub;
-pub mod view;
+mod view;
 
-pub mod headless;
-pub mod serve;
-pub mod tui;
+mod headless;
+mod serve;
+mod tui;
 
-pub mod cli;
+mod cli;
+
+pub use cli::main;

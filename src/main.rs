@@ -2,5 +2,5 @@
 const _: &[u8] = include_bytes!("hot_code.ld");
 
 fn main() -> std::process::ExitCode {
-    pim::features::web::extract_text_if_asked().unwrap_or_else(pim::cli::main)
+    pim::main()
 }

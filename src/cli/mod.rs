@@ -28,7 +28,7 @@ use anyhow::{Result, ensure};
 use futures_util::FutureExt;
 
 use crate::config::Config;
-use crate::features::safety;
+use crate::features::{safety, web};
 use crate::headless::{self, Format, report};
 use crate::hub::Hub;
 use crate::protocol::{Command, Level};
@@ -38,7 +38,8 @@ use args::{Args, Mode, Sub};
 
 pub fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
-    if let Some(code) = os::sandbox::enter_if_asked(&arguments).or_else(|| safety::judge_if_asked(&arguments)) {
+    let roles = [os::sandbox::enter_if_asked, safety::judge_if_asked, web::extract_text_if_asked];
+    if let Some(code) = roles.iter().find_map(|run_if_asked| run_if_asked(&arguments)) {
         return code;
     }
     let args = match Args::read(arguments) {

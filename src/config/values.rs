@@ -1,7 +1,6 @@
 //! The kinds of value that a setting can hold, beyond JSON's own.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -35,12 +34,6 @@ impl<T: Serialize> Serialize for Auto<T> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct Timeout(pub u64);
-
-impl Timeout {
-    pub fn limit(self) -> Option<Duration> {
-        (self.0 > 0).then(|| Duration::from_millis(self.0))
-    }
-}
 
 impl TryFrom<Value> for Timeout {
     type Error = &'static str;

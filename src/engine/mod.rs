@@ -6,7 +6,7 @@
 mod aside;
 mod calls;
 mod choice;
-pub mod compaction;
+pub(crate) mod compaction;
 mod control;
 mod core;
 mod deferred;

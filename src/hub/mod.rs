@@ -167,13 +167,9 @@ impl Hub {
         self.adopt(session, config).await
     }
 
-    /// A new session with the history up to the prompt `before`, which comes back for editing; or with the whole of
-    /// the current branch.
-    pub async fn fork(&self, source: &SessionHandle, before: Option<&str>) -> Result<(Opened, Option<Input>)> {
-        self.fork_at(source, before, true).await
-    }
-
-    async fn fork_at(
+    /// A new session with the history up to `entry`, or else with the whole of the current branch. With `is_before`,
+    /// `entry` is a prompt, which is left out and comes back for editing.
+    async fn fork(
         &self,
         source: &SessionHandle,
         entry: Option<&str>,

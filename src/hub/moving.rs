@@ -26,7 +26,7 @@ impl Hub {
             Move::New { parent } => Target::New { id: None, parent: parent.clone() },
             Move::Resume { file } => Target::File(file.clone()),
             Move::Fork { entry_id, position } => {
-                let fork = self.fork_at(from, entry_id.as_deref(), *position == Position::Before);
+                let fork = self.fork(from, entry_id.as_deref(), *position == Position::Before);
                 return moves::make(from, &to, fork, |(opened, _)| &opened.session).await;
             }
         };

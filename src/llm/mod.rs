@@ -1,6 +1,6 @@
 //! Models: which there are, how to sign in to them, and how to talk to them.
 
-pub mod models;
+pub(crate) mod models;
 mod provider;
 mod relay;
 pub mod wire;

@@ -1,23 +1,23 @@
 //! The operating system: files, paths, the environment, processes, locks and HTTP.
 
-pub mod browser;
-pub mod clipboard;
+pub(crate) mod browser;
+pub(crate) mod clipboard;
 mod env;
-pub mod files;
-pub mod http;
-pub mod input;
-pub mod lock;
-pub mod memory;
+pub(crate) mod files;
+pub(crate) mod http;
+pub(crate) mod input;
+pub(crate) mod lock;
+pub(crate) mod memory;
 mod mutex;
-pub mod names;
-pub mod paths;
-pub mod process;
-pub mod sandbox;
-pub mod service;
-pub mod spelling;
-pub mod spill;
-pub mod tmux;
-pub mod watch;
+pub(crate) mod names;
+pub(crate) mod paths;
+pub(crate) mod process;
+pub(crate) mod sandbox;
+pub(crate) mod service;
+pub(crate) mod spelling;
+pub(crate) mod spill;
+pub(crate) mod tmux;
+pub(crate) mod watch;
 
 pub use env::Env;
 pub use mutex::Locked;

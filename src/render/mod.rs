@@ -23,6 +23,6 @@ pub mod text;
 pub mod theme;
 
 pub use document::{Cut, Document, Margin, Passage, Place, Shape, Title};
-pub use row::{Piece, Row};
+pub use row::Row;
 pub use styled::Styled;
 pub use theme::{Appearance, Theme, Themes};

@@ -4,12 +4,12 @@
 //! function that runs it and one that makes its card. Files are opened and changed only through `disk`.
 
 mod apply_patch;
-pub mod arguments;
-pub mod bash;
-pub mod budget;
-pub mod card;
-pub mod diff;
-pub mod disk;
+pub(crate) mod arguments;
+pub(crate) mod bash;
+pub(crate) mod budget;
+pub(crate) mod card;
+pub(crate) mod diff;
+pub(crate) mod disk;
 mod edit;
 mod indentation;
 mod lines;

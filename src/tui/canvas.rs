@@ -42,10 +42,6 @@ impl Canvas {
         self.links.push((area, url.into()));
     }
 
-    pub fn link_at(&self, position: Position) -> Option<&Arc<str>> {
-        self.links.iter().find(|(area, _)| area.contains(position)).map(|(_, url)| url)
-    }
-
     /// The links that touch row `y`.
     pub fn links_in_row(&self, y: u16) -> impl Iterator<Item = &(Rect, Arc<str>)> {
         self.links.iter().filter(move |(area, _)| (area.top()..area.bottom()).contains(&y))

@@ -49,7 +49,6 @@ pub(super) enum Request {
     Update(TypeId, Update),
     Notice(Level, String),
     Flash(String),
-    Submit(String),
     Send(String, Delivery),
     Replay(Vec<Received>),
     Switch(Opened),
@@ -136,11 +135,6 @@ impl Context {
     /// Undo brings the old draft back.
     pub fn set_draft(&mut self, text: &str) {
         self.draft.set(text);
-    }
-
-    /// Acts as if `text` had been typed and sent. The draft stays.
-    pub fn submit(&mut self, text: impl Into<String>) {
-        self.requests.push_back(Request::Submit(text.into()));
     }
 
     /// Sends `text` and the draft's images to the model, even if the text looks like a command.

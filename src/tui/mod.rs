@@ -41,7 +41,7 @@ mod widgets;
 pub use canvas::Canvas;
 pub use context::Context;
 pub use field::Field;
-pub use graphics::{Graphics, Printer};
+pub use graphics::Printer;
 pub use keys::{Action, Group, Key, Keymap};
 pub use overlay::{Flow, Overlay};
 pub use run::{Start, run};

@@ -16,8 +16,8 @@ mod tokens;
 mod transcript;
 
 pub use limits::Limits;
-pub use navigation::{BranchPlan, Landing, navigate, summarize_branch};
+pub use navigation::{navigate, summarize_branch};
 pub use pieces::Summarizer;
 pub use plan::{Plan, plan, summarize};
-pub use tokens::{breakdown, context_tokens, estimate, estimate_all, is_due, overhead};
+pub use tokens::{breakdown, context_tokens, is_due, overhead};
 pub use transcript::of as as_text;

@@ -20,7 +20,7 @@ use tokio::net::unix::pipe::{Receiver, Sender};
 use crate::config::{Config, Mode};
 use crate::os::files;
 use crate::os::process::{Child, Program};
-pub use library::{Library, NoPi, pi_folder};
+pub use library::{Library, pi_folder};
 pub use link::{Handler, Link, Unattended};
 
 const LONGEST_LOG: u64 = 1 << 20;

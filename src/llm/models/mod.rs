@@ -36,7 +36,7 @@ pub use catalog::refresh_catalog;
 use catalog::{Catalog, PROVIDERS, built_in};
 use definition::ProviderDefinition;
 use file::Definitions;
-pub use local::{Launcher, Progress, Server, ServerKind, Starting, Weights, is_on_this_machine, llama_program};
+pub use local::{Launcher, Progress, Server, ServerKind, Weights, is_on_this_machine, llama_program};
 pub use logins::LoginKind;
 use logins::Logins;
 pub use matching::alphabetical;

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Parser, Tag, TagEnd};
 
-pub use self::stream::{Growth, Stream};
+pub use self::stream::Stream;
 use super::highlight::Reader;
 use super::markdown::EXTENSIONS;
 use super::{link, text};

@@ -11,7 +11,7 @@ mod status;
 mod tests;
 
 pub use branches::Branches;
-pub use changes::{Changes, changes};
+pub use changes::changes;
 pub use dirty::each_tracked_change;
 pub use monitor::Monitor;
 pub use status::Status;

@@ -35,7 +35,7 @@ use super::welcome::Welcome;
 use super::{Action, Context, Flow, Overlay, subagents};
 use crate::hub::Hub;
 use crate::os::clipboard::kitty::Query;
-use crate::protocol::{Delivery, Event, Input, Snapshot};
+use crate::protocol::{Event, Input, Snapshot};
 use crate::tui::completion::Completer;
 
 const FLASH_TIME: Duration = Duration::from_millis(2500);
@@ -238,7 +238,6 @@ impl App {
                     self.transcript.notice(level, &text);
                 }
                 Request::Flash(words) => self.flash = Some((words, self.now + FLASH_TIME)),
-                Request::Submit(text) => self.send(text.as_str().into(), Delivery::Steer),
                 Request::Send(text, delivery) => {
                     let images = self.cx.draft.images.take();
                     self.prompt(Input { text, images }, delivery);

@@ -40,7 +40,6 @@ pub struct Key {
 
 impl Key {
     pub const ESCAPE: Self = Self::plain(KeyCode::Escape);
-    pub const ENTER: Self = Self::plain(KeyCode::Enter);
 
     pub const fn plain(code: KeyCode) -> Self {
         Self { code, modifiers: Modifiers::NONE }

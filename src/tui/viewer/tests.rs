@@ -1,5 +1,6 @@
 use super::*;
 use crate::protocol::{EntryKind, Event, Reply};
+use crate::tui::commands;
 use crate::tui::rig::Rig;
 use crate::view::script::*;
 
@@ -12,7 +13,7 @@ fn long() -> String {
 
 async fn run(line: &str, shows: &str, files: &[(&str, &str)]) -> Rig {
     let mut rig = Rig::with_files(80, 24, files);
-    rig.cx().submit(line);
+    commands::run(line, rig.cx());
     rig.wait_for(shows).await;
     rig
 }
@@ -84,7 +85,7 @@ async fn with_no_argument_both_take_the_last_file_even_from_an_earlier_page() {
             }
             _ => None,
         });
-        rig.cx().submit(line);
+        commands::run(line, rig.cx());
         rig.wait_for(shows).await;
     }
 }

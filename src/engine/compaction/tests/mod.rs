@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::tokens::{estimate, estimate_all};
 use super::*;
 use crate::config::Settings;
 use crate::protocol::{CompactionReason, Model};

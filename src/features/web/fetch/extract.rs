@@ -3,6 +3,7 @@
 //! The documents come from strangers, and their parsers can panic, overflow the stack, loop or fill the memory. So pim
 //! starts itself again with [`FLAG`], and only that process is lost.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -67,9 +68,8 @@ pub async fn page(bytes: Vec<u8>, url: &Url, config: &Config) -> Result<Page> {
 }
 
 /// Does the work of [`page`], if that is what this process was started for.
-pub fn run_if_asked() -> Option<ExitCode> {
-    let words: Vec<_> = std::env::args_os().skip(1).collect();
-    let [_, file, url] = <&[_; 3]>::try_from(words.as_slice()).ok().filter(|[flag, ..]| flag == FLAG)?;
+pub fn run_if_asked(arguments: &[OsString]) -> Option<ExitCode> {
+    let [_, _, file, url] = <&[_; 4]>::try_from(arguments).ok().filter(|[_, flag, ..]| flag == FLAG)?;
     for (resource, most) in [(Resource::Data, MOST_MEMORY), (Resource::Core, 0)] {
         _ = setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) });
     }

@@ -19,7 +19,7 @@ use super::{Models, View};
 use crate::llm::Access;
 use crate::protocol::{Model, Object, ThinkingLevel};
 pub use kind::ServerKind;
-pub use launch::{Launcher, Progress, Starting, Weights, llama_program};
+pub use launch::{Launcher, Progress, Weights, llama_program};
 pub use probe::is_on_this_machine;
 use probe::{Probe, ProbeError};
 

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use proptest::prelude::*;
-use ratatui::layout::{Position, Size};
+use ratatui::layout::Size;
 use serde_json::json;
 
 use super::*;
@@ -91,7 +91,7 @@ async fn a_wrapped_link_leads_to_the_whole_address_on_every_row() {
     let url = format!("https://example.com/login?state={}", "x".repeat(30));
     let mut rig = showing(30, 12, [said(&url)]);
     for y in 0..3 {
-        assert_eq!(rig.canvas().link_at(Position::new(2, y)).map(|link| &**link), Some(url.as_str()));
+        assert_eq!(Vec::from_iter(rig.canvas().links_in_row(y).map(|(_, link)| &**link)), [&url]);
     }
     click(&mut rig, "xxxx", 1);
     assert_eq!(rig.settle().await.copied(), Some(url), "there is no desktop to open it on");
