@@ -169,7 +169,7 @@ mod tests {
         };
         show(&mut rig, vec![round("", (0..100).map(|number| (format!("步骤 \x1b[2J{number}"), status(number))))]);
         let panel = panel_of(&mut rig);
-        assert!(panel.iter().any(|row| row.starts_with(" ▸") && row.ends_with("40")), "{panel:#?}");
+        assert!(panel.iter().any(|row| row.starts_with(" ▸") && row.ends_with("步骤 ␛[2J40")), "{panel:#?}");
         assert_eq!([&panel[1], &panel[panel.len() - 1]], [" … /plan-status"; 2]);
         for (width, height) in
             [1, 2, 9, 119, 120, 121].into_iter().flat_map(|width| (1..12).map(move |height| (width, height)))

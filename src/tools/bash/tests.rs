@@ -18,9 +18,10 @@ fn bash(project: &Project, command: &str) -> ToolOutput {
     project.call("bash", json!({ "command": command }))
 }
 
-/// Waits until the processes in the file `pids` are gone.
+/// Waits until the processes in the file `pids` are gone, or only wait to be collected.
 fn assert_gone(project: &Project) {
-    let wait = "while ps -o stat= -p \"$(tr ' ' , < pids)\" | grep -qv Z; do sleep 0.01; done; test -s pids";
+    let wait = "test -s pids && for pid in $(cat pids); do \
+                while kill -0 $pid && ! grep -qs ') Z' /proc/$pid/stat; do sleep 0.01; done; done";
     project.success("bash", json!({ "command": wait, "timeout": 20 }));
 }
 

@@ -111,14 +111,16 @@ fn a_file_is_copied_once_and_the_agents_own_never() {
 fn plan_passes_only_commands_that_are_known_to_read() {
     let scene = Scene::new();
     let change = |command| scene.review(Safety::Plan, "bash", json!({ "command": command })).change;
-    let reading = "ls -la; cd src && cat *.rs | head -5 2>/dev/null; git log --oneline -3; git -C . diff HEAD; git branch -a; \
-                   sed -n '1,20p' a; find . -name '*.rs' | xargs grep -n x; rg x | sort | uniq -c; for f in *; do wc -l $f; done";
-    reading.split("; ").take(8).chain([reading]).for_each(|command| assert_eq!(change(command), None, "{command}"));
-    let writing = "touch a; ls > a; { ls && ls; } >> a|cat; echo $(make); sed -i s/a/b/ a; sed -n 'w out' a; find . -delete; \
-                   find . -exec touch {} +; ls | xargs rm; sort -o a b; git branch new; git stash; git -c core.pager=x log; \
-                   git diff --output=a; PATH=. ls; env PATH=. ls; ./ls; sh script.sh; sh -c 'touch a'; awk 'BEGIN{system(1)}'; \
-                   rg --pre x y; $(cat a); sudo ls; python3 -c 1; uniq a b; echo 'unclosed";
-    writing.split("; ").for_each(|command| assert!(change(command).is_some(), "{command}"));
+    let reading = "ls -la\ncd src && cat *.rs | head -5 2>/dev/null\ngit log --oneline -3\ngit -C . diff HEAD\n\
+                   git branch -a\nsed -n '1,20p' a\nfind . -name '*.rs' | xargs grep -n x\nrg x | sort | uniq -c\n\
+                   for f in *; do wc -l $f; done\n{ ls && ls; } | cat";
+    reading.lines().chain([reading]).for_each(|command| assert_eq!(change(command), None, "{command}"));
+    let writing = "touch a\nls > a\n{ ls && ls; } >> a | cat\necho $(make)\nsed -i s/a/b/ a\nsed -n 'w out' a\n\
+                   find . -delete\nfind . -exec touch {} +\nls | xargs rm\nsort -o a b\ngit branch new\ngit stash\n\
+                   git -c core.pager=x log\ngit diff --output=a\nPATH=. ls\nenv PATH=. ls\n./ls\nsh script.sh\n\
+                   sh -c 'touch a'\nawk 'BEGIN{system(1)}'\nrg --pre x y\n$(cat a)\nsudo ls\npython3 -c 1\nuniq a b\n\
+                   echo 'unclosed";
+    writing.lines().for_each(|command| assert!(change(command).is_some(), "{command}"));
 }
 
 #[test]
