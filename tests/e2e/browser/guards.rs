@@ -1,7 +1,5 @@
 //! Who gets in, and how far.
 
-use std::os::unix::fs::PermissionsExt;
-
 use super::rig::Served;
 use super::socket::Socket;
 use crate::support::*;
@@ -25,7 +23,7 @@ fn without_the_token_there_is_only_the_sign_in_page() {
     let home = Home::new();
     let served = Served::start(&home, &[]);
     assert!(served.announcement.contains("http://127.0.0.1:") && !served.announcement.contains(&served.token));
-    assert_eq!(home.file("~/.pim/web/token").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(mode_of(&home.file("~/.pim/web/token")), 0o600);
 
     let page = served.http("GET /", &[], b"");
     assert!(page.body.contains("sign-in.js") && !page.body.contains("app.js"));

@@ -12,7 +12,7 @@ fn signs_in_sends_and_catches_up(device: Device) {
     home.server.then(Reply::call("update_plan", plan)).then(in_two_parts(FIRST, &gate, REST));
     let served = Served::start(&home, &[]);
     relay.lead_to(&served);
-    let mut page = Page::open(&home, device, &format!("http://127.0.0.1:{}/?token={}", relay.port, served.token));
+    let mut page = Page::open(&home, device, &relay.link(&served));
     page.see("#welcome");
     assert_eq!(page.evaluate("location.search"), "");
 
@@ -108,7 +108,7 @@ fn a_desktop_steers_a_terminals_turn_through_its_own_link() {
         terminal.submit("/web 127.0.0.1:0");
         terminal.wait_for("Whoever has this link");
         let link = terminal.text().split_whitespace().find(|word| word.contains("?token=")).unwrap().to_owned();
-        terminal.send("\x1b");
+        terminal.send(ESCAPE);
         terminal.wait_for_no("?token=");
         link
     });
@@ -156,8 +156,7 @@ fn a_goal_waits_for_the_draft_and_the_page_follows_it_to_its_next_session() {
     home.server.then(Reply::text("Full.").usage(175_000, 10).held_by(&gate));
     home.server.script([Reply::call("autogoal", json!({ "op": "drop" })), Reply::text("Ended afresh.")]);
     let served = Served::start(&home, &[]);
-    let mut page =
-        Page::open(&home, Device::Phone, &format!("http://127.0.0.1:{}/?token={}", served.port, served.token));
+    let mut page = Page::open(&home, Device::Phone, &served.link());
     page.see("#welcome");
     page.send("/autogoal Think");
     page.see("#statuses:has-text('goal 0/12')");

@@ -1,7 +1,6 @@
 //! The page against hostile text, on plain HTTP, in a long session, with dialogs, and through an update.
 
-use super::rig::{Device, Page, Relay, Served, in_two_parts};
-use super::socket::{OLDEST, home_for_long_work, write_session};
+use super::rig::{Device, OLDEST, Page, Relay, Served, home_for_long_work, in_two_parts, write_session};
 use crate::support::*;
 
 #[test]
@@ -41,7 +40,7 @@ fn plain_http_under_a_name_sends_and_copies_and_an_input_methods_enter_does_not_
     home.server.then(Reply::text("Run:\n\n```sh\nls -l\n```"));
     let origin = format!("http://desk.test:{}", relay.port);
     // The name is listed second, since the first is the one announced.
-    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = free_port();
     let origins = format!("http://127.0.0.1:{port},{origin}");
     let served = Served::start(&home, &["--port", &port.to_string(), "--origin", &origins]);
     relay.lead_to(&served);
@@ -156,21 +155,19 @@ fn an_extensions_dialogs_are_answered() {
 fn only_a_new_version_restarts_after_the_turn_and_the_page_returns_to_it() {
     let (mut home, gate, relay) = (Home::new().with_env("PIM_SUPERVISED", "1"), Gate::default(), Relay::start());
     // As cargo would have installed it. The cargo here only notes that it was called.
-    let cargo = home.write("~/cargo/bin/cargo", "#!/bin/sh\necho \"$@\" > ~/cargo/called\n");
-    std::fs::set_permissions(&cargo, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
-    std::fs::copy(env!("CARGO_BIN_EXE_pim"), cargo.with_file_name("pim")).unwrap();
+    home.program("~/cargo/bin/cargo", r#"echo "$@" > ~/cargo/called"#);
+    let installed = home.copy_pim("~/cargo/bin/pim");
     let install_from = |home: &Home, source: &str| {
         home.write("~/cargo/.crates.toml", format!("[v1]\n'pim-agent 0.1.0 ({source})' = ['pim']"));
     };
     install_from(&home, "git+file:///source#1a2b");
-    home.env.insert("PATH".into(), format!("{}:{}", home.file("~/cargo/bin").display(), home.env["PATH"]));
-    let start = || Served::of(&home, home.command(cargo.with_file_name("pim"), &["serve", "--port", "0"]));
+    home.put_on_path(installed.parent().unwrap());
+    let start = || Served::of(&home, home.command(&installed, &["serve", "--port", "0"]));
 
     home.server.then(in_two_parts("Half ", &gate, "and whole."));
     let mut served = start();
     relay.lead_to(&served);
-    let mut page =
-        Page::open(&home, Device::Desktop, &format!("http://127.0.0.1:{}/?token={}", relay.port, served.token));
+    let mut page = Page::open(&home, Device::Desktop, &relay.link(&served));
     page.send("Work");
     page.see(".reply:has-text('Half')");
     page.click("#settings");
@@ -181,7 +178,7 @@ fn only_a_new_version_restarts_after_the_turn_and_the_page_returns_to_it() {
     page.see("dialog [role=status]:has-text('Installed pim'):has-text('once no turn is running')");
     assert!(home.read("~/cargo/called").starts_with("install pim-agent"));
     gate.open();
-    wait_until("the server has stopped", || served.child.try_wait().unwrap().is_some());
+    assert_eq!(exit_code(&mut served.child), Some(0));
 
     let restarted = start();
     relay.lead_to(&restarted);

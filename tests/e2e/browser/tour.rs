@@ -61,10 +61,7 @@ fn shop() -> Home {
         "check",
         "grep -q '/ 100' cart.py && echo '20 passed' || { echo 'AssertionError: -1800 != 180'; exit 1; }",
     );
-    let author = ["-c", "user.name=A", "-c", "user.email=a@example.com"];
-    for step in [&["init", "-b", "main"][..], &["add", "."], &["commit", "-m", "Start"]] {
-        Finished::run(home.command("git", &[&author, step].concat()), b"").success();
-    }
+    home.commit_all();
     for prompt in ["Speed up the product search", "Why does checkout round twice?"] {
         home.server.then(Reply::text("Done."));
         home.run(&["-p", prompt]).success();
@@ -93,9 +90,9 @@ fn tour(device: Device) {
         Reply::call("update_plan", json!({ "ops": steps }))
             .thinking("I should see the failure before I change anything.")
             .and_call("read", json!({ "path": "cart.py" }))
-            .and_call("bash", json!({ "command": "sh check" })),
+            .and_bash("sh check"),
         Reply::call("edit", edit)
-            .and_call("bash", json!({ "command": "sh check" }))
+            .and_bash("sh check")
             .and_call("update_plan", json!({ "ops": progress }))
             .usage(46_000, 90),
         Reply::text(ANSWER).chunked(12).usage(47_000, 120).held_by(&gate),
@@ -130,7 +127,7 @@ fn tour(device: Device) {
     ]);
     tour.page.click("#send");
     tour.stop("diagram", "figure img");
-    assert!(home.server.last_request().texts_of("user").pop().unwrap().starts_with("Explain @cart.py\n\nAttached: /"));
+    assert!(home.server.last_request().last_prompt().starts_with("Explain @cart.py\n\nAttached: /"));
     for (link, name, content) in [
         ("[data-block] > .sent a", "prices.csv", "a,1"),
         (".prompt .sent a", "prices.csv", "a,1"),
