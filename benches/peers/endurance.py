@@ -10,9 +10,7 @@ from __future__ import annotations
 
 import argparse
 import itertools
-import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -27,7 +25,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "wide"))
 
 import fixtures
 import procs
-from agents import Pi
+from agents import Pi, pim_alone
 from mock_llm import MockLLM, Reply, Request, Step, ToolCall
 from telegram_way import Telegram
 from terminal import Terminal
@@ -57,10 +55,10 @@ class Sample:
 
     @staticmethod
     def of(pid: int) -> Sample:
-        status = dict(re.findall(r"(\w+):\s*(\d+)", Path(f"/proc/{pid}/status").read_text()))
+        status = procs.status(pid)
         handles, children = len(os.listdir(f"/proc/{pid}/fd")), len(procs.descendants()) - 1
-        rss, peak_rss = (1024 * int(status[name]) for name in ("VmRSS", "VmHWM"))
-        return Sample(handles, int(status["Threads"]), children, rss, peak_rss, procs.cpu_seconds())
+        rss, peak_rss = (1024 * status[name] for name in ("VmRSS", "VmHWM"))
+        return Sample(handles, status["Threads"], children, rss, peak_rss, procs.cpu_seconds())
 
 
 class Model(MockLLM):
@@ -159,12 +157,7 @@ def endures(pim: Path, drive: Callable[[Pi, Path, Model], Sample], turns: int) -
     with tempfile.TemporaryDirectory() as scratch, Model(turns) as model:
         project = Path(scratch, "project")
         fixtures.write_repository(project, files=50)
-        agent = Pi("pim", "pim", [str(pim)], Path(scratch))
-        agent.configure(model.base_url, [project])
-        models = agent.home / ".pi/agent/models.json"
-        config = json.loads(models.read_text())
-        config["providers"]["mock"]["models"][0] |= {"contextWindow": WINDOW, "maxTokens": 8192}
-        models.write_text(json.dumps(config))
+        agent = pim_alone([str(pim)], Path(scratch), model.base_url, contextWindow=WINDOW, maxTokens=8192)
         last = drive(agent, project, model)
         procs.kill_descendants()
         size, compactions = check_work(agent.home, turns)
