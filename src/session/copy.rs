@@ -4,13 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::line::{self, Head, Kind};
 use super::log::Log;
 use super::{NewSession, Session, VERSION, decode};
-use crate::protocol::{Entry, EntryKind, SessionHeader, StoredEntries};
+use crate::protocol::{Entry, EntryKind, SessionHeader, StoredEntries, nesting, surrogates};
 
 impl Session {
     /// Every entry of every branch, or those written after `since`.
@@ -134,10 +135,13 @@ impl Session {
     }
 }
 
-/// JSON that any reader takes. Only a line that may hold half a surrogate pair, or is not UTF-8, is written anew.
+/// JSON that any reader takes. Only a line that would be refused is written anew.
 fn as_raw(line: &[u8]) -> Option<Box<RawValue>> {
-    match str::from_utf8(line) {
-        Ok(text) if !text.contains(r"\ud") && !text.contains(r"\uD") => serde_json::from_str(text).ok(),
-        _ => to_raw_value(&decode::json::<Value>(line)?).ok(),
+    let text = line.to_str_lossy();
+    let text = surrogates::mended(&text);
+    let may_be_deep = memchr::memchr2_iter(b'[', b'{', line).nth(nesting::DEEPEST).is_some();
+    if may_be_deep && serde_json::from_str::<Value>(&text).is_err() {
+        return to_raw_value(&nesting::flattened(&text).ok()?).ok();
     }
+    serde_json::from_str(&text).ok()
 }

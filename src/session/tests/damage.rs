@@ -129,6 +129,15 @@ fn what_is_not_unicode_becomes_a_replacement_character() {
 }
 
 #[test]
+fn an_entry_that_nests_too_deeply_keeps_its_place_among_the_stored_ones() {
+    let deep = entry("custom", "b", "a", json!({ "customType": "t", "data": "@" }));
+    let file = file_of(&[user("a", ""), deep, user("c", "b")]).replace("\"@\"", &("[".repeat(200) + &"]".repeat(200)));
+    let stored = Saved::bytes(file).open().stored(None).unwrap();
+    assert_eq!(serde_json::to_value(&stored).unwrap()["entries"][1]["customType"], "t");
+    assert_eq!(Vec::from_iter(stored.into_values().map(|entry| entry["id"].clone())), ["a", "b", "c"]);
+}
+
+#[test]
 fn damage_in_compacted_history_is_reported_when_it_is_reached() {
     let entries = [user("a", ""), user("b", "a"), user("c", "b"), compaction("K", "c", "c")];
     let saved = Saved::bytes(file_of(&entries).replace(r#""content":"b""#, r#""content":b"#));
