@@ -33,7 +33,7 @@ use resources::Scope;
 pub use resources::{ContextFile, Document, Extension, Resources, Skill, Template};
 use restraints::{Lost, Sharing};
 pub use settings::*;
-pub use text::{misread, read_text};
+pub use text::{misread, read_text, save_as_utf8};
 pub use trust::{Trust, TrustAnswer, TrustAnswers};
 pub use values::*;
 

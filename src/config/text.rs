@@ -1,5 +1,6 @@
 //! Reads the small text files that configure a session.
 
+use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
@@ -16,6 +17,10 @@ pub fn read_text(path: &Path) -> io::Result<Option<String>> {
 /// A warning, if `text` lost characters when it was read from `path`. A file may also hold U+FFFD as such.
 pub fn misread(path: &Path, text: &str) -> Option<String> {
     let is_intact = || input::read_file(path, input::MOST_TEXT_BYTES).is_ok_and(|bytes| !input::is_lossy(&bytes));
-    let warning = || format!("{} has characters that are not UTF-8. Save it as UTF-8.", path.display());
-    (text.contains(char::REPLACEMENT_CHARACTER) && !is_intact()).then(warning)
+    (text.contains(char::REPLACEMENT_CHARACTER) && !is_intact()).then(|| save_as_utf8(path.display()))
+}
+
+/// The words of that warning.
+pub fn save_as_utf8(name: impl Display) -> String {
+    format!("{name} has characters that are not UTF-8. Save it as UTF-8.")
 }

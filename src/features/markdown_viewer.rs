@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::config::{misread, read_text};
+use crate::config::{misread, read_text, save_as_utf8};
 use crate::engine::{Feature, Host, Timing};
 use crate::os::{Locked, paths};
 use crate::protocol::{AssistantMessage, Entry, EntryKind, FileChange, ToolCall, ToolOutput};
@@ -26,6 +26,9 @@ pub struct Viewed {
     pub text: String,
     /// Of the whole text, which is more than `text` has if that was cut.
     pub bytes: usize,
+    /// Some of the file was not UTF-8.
+    #[serde(default)]
+    pub misread: bool,
 }
 
 impl Viewed {
@@ -35,12 +38,12 @@ impl Viewed {
         ensure!(!(image::is_named_as_one(path) && path.is_file()), "{shown} is an image. `pim view` shows it.");
         let text = read_text(path).with_context(|| format!("Cannot show {shown}"))?;
         let mut text = text.with_context(|| format!("There is no file {shown}. Check the name."))?;
-        let bytes = text.len();
+        let (bytes, misread) = (text.len(), misread(path, &text).is_some());
         if bytes > most {
             let end = text.floor_char_boundary(most);
             text.truncate(text[..end].rfind('\n').map_or(end, |line_end| line_end + 1));
         }
-        Ok(Self { action: String::new(), path: shown, text, bytes })
+        Ok(Self { action: String::new(), path: shown, text, bytes, misread })
     }
 
     pub fn in_entry(entry: &Entry) -> Option<Self> {
@@ -73,7 +76,7 @@ impl Viewed {
 
     /// Says so if some of it could not be decoded.
     pub fn encoding_note(&self) -> Option<String> {
-        misread(Path::new(&self.path), &self.text)
+        self.misread.then(|| save_as_utf8(&self.path))
     }
 
     /// Says how much is missing, if any is.

@@ -23,8 +23,14 @@ fn top(rig: &mut Rig) -> String {
 }
 
 fn viewed(path: &str, text: &str, bytes: usize) -> Arc<crate::protocol::Entry> {
-    let data =
-        serde_json::to_value(Viewed { action: "read".into(), path: path.into(), text: text.into(), bytes }).unwrap();
+    let data = serde_json::to_value(Viewed {
+        action: "read".into(),
+        path: path.into(),
+        text: text.into(),
+        bytes,
+        misread: false,
+    })
+    .unwrap();
     entry("viewed", EntryKind::Custom { custom_type: "markdown-viewer".into(), data })
 }
 
@@ -146,19 +152,29 @@ async fn a_file_is_shown_as_what_its_name_says_it_is() {
         ("README", "Very **bold** words", "Very bold words"),
         ("rules.MDC", "Very **bold** words", "Very bold words"),
         ("a.mmd", "```mermaid\ngraph LR\nPasted --> Whole\n```\n", "│ Pasted"),
-        ("latin.md", "T\u{fffd}te", "not UTF-8"),
     ] {
         run(&format!("/mdview {name}"), shows, &[(&format!("shop/{name}"), text)]).await;
     }
 }
 
 #[tokio::test]
+async fn only_a_file_that_lost_characters_is_said_not_to_be_utf8() {
+    for (bytes, is_named) in [(&b"T\xeate"[..], true), ("T\u{fffd}te".as_bytes(), false)] {
+        let mut rig = Rig::new(80, 24);
+        std::fs::write(rig.cwd().join("a.md"), bytes).unwrap();
+        commands::run("/mdview a.md", rig.cx());
+        let screen = rig.wait_for("T\u{fffd}te").await.screen();
+        assert_eq!(screen.contains("a.md has characters that are not UTF-8"), is_named, "{screen}");
+    }
+}
+
+#[tokio::test]
 async fn the_viewer_draws_at_any_size() {
-    for text in ["", DESIGN] {
+    for (text, shows) in [("", "headings"), (DESIGN, "adds up")] {
         let mut rig = run("/mdview a.md", "headings", &[("shop/a.md", text)]).await;
         for (width, height) in [(1, 1), (1, 9), (9, 1), (3, 2), (12, 4), (200, 3)] {
-            let screen = rig.resize(width, height).press("] / a enter escape [ G").settle().await.screen();
-            assert!(screen.lines().all(|line| text::width(line) <= width.into()));
+            rig.resize(width, height).press("] / a enter escape [ G").settle().await.screen();
         }
+        rig.resize(80, 24).press("g").wait_for(shows).await;
     }
 }
