@@ -23,7 +23,7 @@ impl Host {
     /// Sends a prompt as if from the user. Templates and skills are expanded only if asked.
     pub async fn prompt(&self, input: Input, when_busy: Option<Delivery>, expands: bool) -> Result<Disposition> {
         ensure!(!self.core.closing.is_cancelled(), CLOSED);
-        intake::send(&self.core, input, when_busy, expands).await
+        intake::send(&self.core, input, when_busy, intake::Sender::Feature { expands }).await
     }
 
     /// Waits until no run or summary is in progress.

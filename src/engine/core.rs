@@ -35,6 +35,8 @@ pub struct Core {
 #[derive(Clone, Default)]
 pub struct Activity {
     pub is_run: bool,
+    /// A front end's prompt began it.
+    pub is_prompted: bool,
     /// A prompt was sent meanwhile, and waits in a queue.
     pub is_awaited: bool,
     /// It is to end after the turn in progress.

@@ -11,11 +11,17 @@ use super::{dispatch, run};
 use crate::protocol::{Delivery, Disposition, Input, SlashSource};
 use crate::render::image;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sender {
+    FrontEnd,
+    Feature { expands: bool },
+}
+
 pub async fn prompt(core: &Arc<Core>, input: Input, when_busy: Option<Delivery>) -> Result<Disposition> {
     if let Some((name, arguments)) = extension_command(core, &input.text) {
         return dispatch::run_slash_command(core, name, arguments).await.map(|_| Disposition::Handled);
     }
-    send(core, input, when_busy, true).await
+    send(core, input, when_busy, Sender::FrontEnd).await
 }
 
 fn extension_command<'a>(core: &Arc<Core>, text: &'a str) -> Option<(&'a str, &'a str)> {
@@ -28,8 +34,9 @@ fn extension_command<'a>(core: &Arc<Core>, text: &'a str) -> Option<(&'a str, &'
         .then_some((name, arguments))
 }
 
-pub async fn send(core: &Arc<Core>, input: Input, when_busy: Option<Delivery>, expands: bool) -> Result<Disposition> {
+pub async fn send(core: &Arc<Core>, input: Input, when_busy: Option<Delivery>, sender: Sender) -> Result<Disposition> {
     let _turn = core.intake.lock().await;
+    let expands = sender != Sender::Feature { expands: false };
     let Some(input) = prepare(core, input, when_busy, expands).await? else { return Ok(Disposition::Handled) };
     let mut state = core.state();
     if let Some(activity) = &mut state.activity {
@@ -45,6 +52,8 @@ pub async fn send(core: &Arc<Core>, input: Input, when_busy: Option<Delivery>, e
     }
     state.choice.models.require_credentials(&state.model()?.provider)?;
     run::start(core, &mut state, Some(input))?;
+    state.activity.iter_mut().for_each(|activity| activity.is_prompted = sender == Sender::FrontEnd);
+    state.publish();
     Ok(Disposition::Started)
 }
 

@@ -320,6 +320,7 @@ impl State {
             model: self.choice.model.clone(),
             thinking_level: self.choice.thinking,
             running: self.activity.as_ref().is_some_and(|activity| activity.is_run),
+            is_prompted: self.activity.as_ref().is_some_and(|activity| activity.is_prompted),
             compacting: self.compacting,
             steering_mode: settings.steering_mode,
             follow_up_mode: settings.follow_up_mode,

@@ -86,6 +86,11 @@ impl Errand {
         Ok(())
     }
 
+    /// Whether the prompt was taken up only after this event.
+    pub fn comes_after(&self, envelope: &Envelope) -> bool {
+        matches!(self.stage, Stage::Sent { last_before, .. } if envelope.sequence <= last_before)
+    }
+
     /// Whether the events that come now are someone else's.
     pub fn is_waiting(&self) -> bool {
         matches!(self.stage, Stage::Sent { is_queued: true, .. } | Stage::Queued(_) | Stage::Dequeued | Stage::Stranded)

@@ -15,7 +15,7 @@ use super::slash::{self, Line};
 use crate::engine::{Call, Events, SessionHandle};
 use crate::hub::Hub;
 use crate::protocol::{
-    AssistantMessage, Command, Content, Event, Input, Level, Message, SessionLink, SessionState, StopReason,
+    AssistantMessage, Command, Content, Event, Input, Level, Message, SessionLink, SessionState, Snapshot, StopReason,
 };
 use crate::render::text::inert;
 
@@ -38,7 +38,8 @@ pub async fn run_once(hub: &Hub, session: &SessionHandle, prompts: Vec<Input>, f
         records.write(&snapshot.state.header)?;
         records.flush()?;
     }
-    let mut script = Script { session: session.clone(), events, format, records, outcome: Outcome::default() };
+    let (session, other_run) = (session.clone(), OtherRun(snapshot.state.running));
+    let mut script = Script { session, events, format, records, other_run, outcome: Outcome::default() };
     let mut is_alone = !snapshot.state.running;
     if is_alone {
         script.await_rest(false).await?;
@@ -55,6 +56,7 @@ pub async fn run_once(hub: &Hub, session: &SessionHandle, prompts: Vec<Input>, f
             script.await_rest(may_be_command).await?;
         }
         while may_be_command && let Ok(envelope) = script.events.try_recv() {
+            script.other_run.includes(&envelope.event);
             if let Event::Notice { level, text } = envelope.event {
                 report(level, &text);
             }
@@ -80,7 +82,19 @@ struct Script {
     events: Events,
     format: Format,
     records: Option<Records>,
+    other_run: OtherRun,
     outcome: Outcome,
+}
+
+/// Whether the events are those of a run that a front end began. Unless an [`Errand`] claims it, it is someone else's.
+struct OtherRun(bool);
+
+impl OtherRun {
+    /// Has to see every event.
+    fn includes(&mut self, event: &Event) -> bool {
+        self.0 |= matches!(event, Event::StateChanged { state } if state.is_prompted);
+        if let Event::AgentSettled { .. } = event { std::mem::take(&mut self.0) } else { self.0 }
+    }
 }
 
 impl Script {
@@ -95,7 +109,7 @@ impl Script {
                     match receipt.await {
                         Ok(receipt) => errand.sent(receipt?.try_into()?),
                         // The owner left without taking it.
-                        Err(_) => self.events = self.session.subscribe().await?.1,
+                        Err(_) => _ = self.rejoin().await?,
                     }
                 }
                 // A prompt that is delivered shows at once, so it would come before the answer to any command.
@@ -112,16 +126,17 @@ impl Script {
                             self.events.gather(Instant::now() + GATHERING).await;
                         }
                         let was_waiting = errand.is_waiting();
+                        let is_foreign = self.other_run.includes(&envelope.event) && errand.comes_after(envelope);
                         errand.follow(envelope)?;
                         if errand.stage == Stage::Passed && self.is_from_extension(&envelope.event).await {
                             errand.stage = Stage::Running;
                         }
-                        self.show(&envelope.event, was_waiting, &errand)?;
+                        if !is_foreign {
+                            self.show(&envelope.event, was_waiting, &errand)?;
+                        }
                     }
                     if envelope.is_none() || errand.stage == Stage::Stranded {
-                        let snapshot;
-                        (snapshot, self.events) = self.session.subscribe().await?;
-                        errand.catch_up(&snapshot)?;
+                        errand.catch_up(&self.rejoin().await?)?;
                     }
                 }
             }
@@ -132,6 +147,12 @@ impl Script {
         self.records.iter_mut().try_for_each(Records::flush)?;
         self.outcome.last_reply = errand.reply.or(self.outcome.last_reply.take());
         Ok(errand.stage)
+    }
+
+    async fn rejoin(&mut self) -> Result<Snapshot> {
+        let (snapshot, events) = self.session.subscribe().await?;
+        (self.events, self.other_run) = (events, OtherRun(snapshot.state.is_prompted));
+        Ok(snapshot)
     }
 
     async fn run_command(&mut self, command: Command) -> Result<()> {
@@ -163,9 +184,9 @@ impl Script {
 
     /// Follows work that was handed over, and starts it if it waits for that.
     async fn move_to(&mut self, session: SessionHandle) -> Result<()> {
-        let (snapshot, events) = session.subscribe().await?;
-        std::mem::replace(&mut self.session, session).tell(Command::Close).await?;
-        self.events = events;
+        let before = std::mem::replace(&mut self.session, session);
+        let snapshot = self.rejoin().await?;
+        before.tell(Command::Close).await?;
         self.records.iter_mut().try_for_each(|records| records.write(&snapshot.state.header))?;
         let last = snapshot.recent.entries.iter().rev().find_map(|entry| entry.message());
         self.outcome.last_reply = last.cloned();
@@ -180,7 +201,8 @@ impl Script {
         loop {
             let has_host = !self.attend(self.session.ask::<Value>(Command::extension("settle"))).await?.is_null();
             let may_run = may_run || has_host;
-            let mut is_running = may_run && self.session.ask::<SessionState>(Command::State).await?.running;
+            let has_own_run = |state: SessionState| state.running && !state.is_prompted;
+            let mut is_running = may_run && has_own_run(self.session.ask(Command::State).await?);
             let was_running = is_running;
             while (is_running || may_run && !self.events.is_empty())
                 && let Some(envelope) = self.events.recv().await
@@ -195,6 +217,13 @@ impl Script {
     }
 
     fn pass_on(&mut self, event: &Event) -> io::Result<()> {
+        if self.other_run.includes(event) {
+            // It may be what a command has to say.
+            if let Event::Notice { level: level @ (Level::Info | Level::Warning), text } = event {
+                report(*level, text);
+            }
+            return Ok(());
+        }
         if let Event::TurnEnd { message, .. } = event {
             self.outcome.last_reply = Some(message.clone());
         }

@@ -26,6 +26,8 @@ pub struct SessionState {
     pub thinking_level: ThinkingLevel,
     /// From an accepted prompt until the session has settled.
     pub running: bool,
+    /// A front end's prompt began the run, and not a feature or an extension.
+    pub is_prompted: bool,
     pub compacting: bool,
     pub steering_mode: QueueMode,
     pub follow_up_mode: QueueMode,

@@ -1,5 +1,10 @@
 //! Scripted runs in a session that another process owns.
 
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::Stdio;
+
 use super::*;
 
 #[test]
@@ -52,6 +57,36 @@ fn scripts_that_start_together_never_interleave() {
     assert_eq!(home.server.last_request().texts_of("user").len(), 5);
     assert_one_line_of_history(&home);
     assert_eq!(home.run_files().len(), 0);
+}
+
+#[test]
+fn a_run_that_starts_just_as_a_script_joins_gives_it_neither_events_nor_an_error() {
+    let home = Home::new();
+    home.server.respond(|request| match request.texts_of("user").pop().unwrap().as_str() {
+        // A call that keeps failing ends its run with an error.
+        "theirs" => Reply::call("read", json!({ "path": "missing" })).into(),
+        prompt => Reply::text(format!("Re: {prompt}")).into(),
+    });
+    let mut owner = home.rpc(&[]);
+    owner.prompt("first");
+
+    // Output that is full holds the script at its header, right after it has joined and given its warnings.
+    let (mut output, mut full) = UnixStream::pair().unwrap();
+    full.set_nonblocking(true).unwrap();
+    while full.write(&[b' '; 512]).is_ok() {}
+    full.set_nonblocking(false).unwrap();
+    let mut command = home.pim(&["-c", "--mode", "json", "--thinking", "low", "mine"]);
+    let mut script = command.stdin(Stdio::null()).stdout(OwnedFd::from(full)).stderr(Stdio::piped()).spawn().unwrap();
+    drop(command);
+    let mut warnings = BufReader::new(script.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(warnings.any(|line| line.contains("keeps its model")));
+    owner.prompt("theirs");
+
+    let mut printed = String::new();
+    output.read_to_string(&mut printed).unwrap();
+    assert_eq!((script.wait().unwrap().code(), warnings.next()), (Some(0), None));
+    assert!(printed.contains("Re: mine") && !printed.contains("missing"), "{}", printed.trim());
+    assert_eq!(["agent_start", "agent_settled"].map(|kind| printed.matches(kind).count()), [1, 1]);
 }
 
 #[test]
