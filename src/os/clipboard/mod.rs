@@ -1,6 +1,8 @@
 //! The user's clipboard, wherever the user sits. A copy is called done only when something has confirmed it.
 
 pub mod kitty;
+#[cfg(target_os = "linux")]
+mod x11;
 
 use std::io::Cursor;
 use std::sync::Mutex;
@@ -10,6 +12,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use image::{ColorType, ImageFormat};
 
+#[cfg(target_os = "linux")]
+use self::x11::read as read_x11;
 use super::{Env, Locked, tmux};
 
 /// Terminals drop a longer request without a word.
@@ -86,6 +90,12 @@ pub fn read_desktop(wanted: Wanted, env: &Env) -> Result<Option<Held>> {
     if !env.is_at_desktop() {
         return Ok(None);
     }
+    let png_of_x11 = || if wanted == Wanted::Text { Ok(None) } else { read_x11("image/png") };
+    let is_on_wayland = env.get("WAYLAND_DISPLAY").is_some();
+    // Before arboard, since a transfer that is given up can leave the clipboard's holder waiting.
+    if !is_on_wayland && let Some(file) = png_of_x11()? {
+        return Ok(Some(Held::Image(file)));
+    }
     let image = if wanted == Wanted::Text { Err(ContentNotAvailable) } else { desktop(arboard::Clipboard::get_image) };
     let why_no_image = match image {
         Ok(pixels) => return Ok(Some(Held::Image(to_png(&pixels)?))),
@@ -95,9 +105,22 @@ pub fn read_desktop(wanted: Wanted, env: &Env) -> Result<Option<Held>> {
     Ok(match (desktop(arboard::Clipboard::get_text), why_no_image) {
         (Ok(text), _) => Some(if wanted == Wanted::Image { Held::Nothing } else { Held::Text(text) }),
         (_, ConversionFailure) => bail!("The image on the clipboard is damaged or too large. Copy it again."),
+        // Some compositors, such as GNOME's, are read through X11 too.
+        (Err(ContentNotAvailable), _) if is_on_wayland && let Some(file) = png_of_x11()? => Some(Held::Image(file)),
+        (Err(ContentNotAvailable), _)
+            if wanted != Wanted::Image
+                && let Some(text) = read_x11("UTF8_STRING")? =>
+        {
+            Some(Held::Text(String::from_utf8_lossy(&text).into_owned()))
+        }
         (Err(ContentNotAvailable), _) => Some(Held::Nothing),
         (Err(_), _) => None,
     })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn read_x11(_kind: &str) -> Result<Option<Vec<u8>>> {
+    Ok(None)
 }
 
 fn to_png(pixels: &arboard::ImageData) -> Result<Vec<u8>> {

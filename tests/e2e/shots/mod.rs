@@ -4,6 +4,8 @@ mod history;
 mod kitty;
 mod real;
 mod transfer;
+#[cfg(target_os = "linux")]
+mod x11;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;

@@ -40,15 +40,14 @@ fn a_screenshot_reaches_the_model_with_extended_keys_on_and_off() {
 fn the_paste_key_takes_an_image_or_text_from_the_terminal_and_from_the_desktop() {
     let display = part("kitty").join("root/run/rig/display");
     let at_desktop = format!("unset SSH_CONNECTION SSH_TTY; export DISPLAY=:$(cat '{}')", display.display());
-    // X11 passes a large image in pieces, and arboard gives up if a busy machine delays one by 10 ms.
-    for (permission, prelude, width) in [("allow", "", 1000), ("deny", &at_desktop, 100)] {
+    for (permission, prelude) in [("allow", ""), ("deny", &at_desktop)] {
         let home = Home::new();
         let kitty = Kitty::start(&home, &[("RIG_TMUX", "none"), ("RIG_CLIP", permission)], prelude);
-        let file = png(width, 700);
+        let file = png(1000, 700);
         kitty.copy(&home.write("~/shot.png", &file), "image/png");
         home.server.then(Reply::text("Seen."));
         kitty.press("ctrl+v");
-        kitty.wait_for(&format!("Clipboard  {width}×700"));
+        kitty.wait_for("Clipboard  1000×700");
         kitty.copy(&home.write("~/words.txt", "naïve words"), "UTF8_STRING");
         kitty.press("ctrl+v");
         kitty.wait_for("naïve words");
