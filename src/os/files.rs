@@ -1,4 +1,4 @@
-//! Writing files so that a crash leaves the old content or the new.
+//! Writing files so that a crash or a power cut leaves the old content or the new.
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Write};
@@ -19,6 +19,13 @@ const MOST_LINKS: usize = 40;
 const LONGEST_PATH: usize = 4096;
 /// What Linux allows for a file's list of extended attributes, and for the value of each.
 const MOST_ATTRIBUTE_BYTES: usize = 64 * 1024;
+
+/// What a write must survive. Waiting for the disk takes milliseconds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Survives {
+    Crash,
+    PowerCut,
+}
 
 /// Creates `path` and its parents, for their owner only.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
@@ -47,8 +54,13 @@ pub fn age(path: &Path) -> Option<Duration> {
 ///
 /// A file that a rename cannot replace with its like is written in place.
 pub fn write_atomic(path: &Path, content: &[u8], new_mode: u32) -> io::Result<()> {
+    write_surviving(Survives::PowerCut, path, content, new_mode)
+}
+
+/// [`write_atomic`], for callers that may not need to wait for the disk.
+pub fn write_surviving(survives: Survives, path: &Path, content: &[u8], new_mode: u32) -> io::Result<()> {
     let target = follow_links(path)?;
-    let Ok(existing) = fs::metadata(&target) else { return replace(&target, content, new_mode, None) };
+    let Ok(existing) = fs::metadata(&target) else { return replace(&target, content, new_mode, None, survives) };
     if !existing.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
@@ -59,13 +71,13 @@ pub fn write_atomic(path: &Path, content: &[u8], new_mode: u32) -> io::Result<()
     }
     // A read-only folder, another user's file, attributes that cannot be copied, or a file that is mounted by itself.
     let cannot_rename = [ErrorKind::PermissionDenied, ErrorKind::ReadOnlyFilesystem, ErrorKind::ResourceBusy];
-    match replace(&target, content, PRIVATE, Some(&existing)) {
+    match replace(&target, content, PRIVATE, Some(&existing), survives) {
         Err(error) if cannot_rename.contains(&error.kind()) => overwrite(&target, content),
         outcome => outcome,
     }
 }
 
-fn replace(target: &Path, content: &[u8], mode: u32, like: Option<&Metadata>) -> io::Result<()> {
+fn replace(target: &Path, content: &[u8], mode: u32, like: Option<&Metadata>, survives: Survives) -> io::Result<()> {
     let folder = target.parent().unwrap_or(Path::new("."));
     let mut draft =
         tempfile::Builder::new().prefix(".pim-").permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
@@ -75,8 +87,19 @@ fn replace(target: &Path, content: &[u8], mode: u32, like: Option<&Metadata>) ->
         copy_attributes(target, draft.as_file()).map_err(|_| ErrorKind::PermissionDenied)?;
         draft.as_file().set_permissions(like.permissions())?;
     }
+    if survives == Survives::PowerCut && !content.is_empty() {
+        sync(draft.as_file())?;
+    }
     draft.persist(target)?;
     Ok(())
+}
+
+/// Without this, the new name can reach the disk before the content. Some network file systems cannot do it.
+fn sync(draft: &File) -> io::Result<()> {
+    draft.sync_all().or_else(|error| match Errno::from_io_error(&error) {
+        Some(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP | Errno::NOTTY) => Ok(()),
+        _ => Err(error),
+    })
 }
 
 /// Gives `draft` the extended attributes of `original` and no others. On Linux they hold its access control list.

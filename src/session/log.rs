@@ -7,7 +7,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::os::files::{PRIVATE, create_private_dir, write_atomic};
+use crate::os::files::{PRIVATE, Survives, create_private_dir, write_surviving};
 
 #[derive(Clone)]
 pub struct Log {
@@ -91,7 +91,9 @@ impl Log {
     fn save_as_file(&mut self, bytes: &[u8]) -> io::Result<()> {
         let Some(path) = &self.path else { return Ok(()) };
         path.parent().map_or(Ok(()), create_private_dir)?;
-        write_atomic(path, bytes, PRIVATE)?;
+        // The first prompt must not wait for the disk, but a rewrite puts the whole history at stake.
+        let survives = if self.opened.is_some() { Survives::PowerCut } else { Survives::Crash };
+        write_surviving(survives, path, bytes, PRIVATE)?;
         *self = Self::open(path)?;
         Ok(())
     }

@@ -24,7 +24,7 @@ from_npm() {
   echo "$*" >"$folder/.installed"
 }
 
-debian tmux procps debootstrap fonts-dejavu-core chromium ffmpeg systemd
+debian tmux procps strace debootstrap fonts-dejavu-core chromium ffmpeg systemd
 
 [ -x "$parts/node/bin/node" ] || micromamba create -qy -p "$parts/node" -c conda-forge 'nodejs>=22.19'
 from_npm pi "@earendil-works/pi-coding-agent@$pi_version"

@@ -19,6 +19,7 @@ use super::{Bot, courier, jobs, store, warn};
 use crate::engine::Feature;
 use crate::hub::{Hub, Target};
 use crate::os::Locked;
+use crate::os::files::Survives;
 use crate::protocol::SessionLink;
 
 const OPEN_ELSEWHERE: &str = "This chat's session is open in another pim. Until that one closes, the agent lacks this \
@@ -70,7 +71,8 @@ impl Chat {
 
     fn save(&self, ledger: &Ledger) -> Result<()> {
         self.mail.notify_one();
-        store::save(&self.bot.folder.join(format!("queue/{}.json", self.key)), ledger)
+        // It changes several times a message, and all chats would wait for the disk.
+        store::save_surviving(Survives::Crash, &self.bot.folder.join(format!("queue/{}.json", self.key)), ledger)
     }
 
     /// Takes in an update or a task's firing, unless `origin` has come before.

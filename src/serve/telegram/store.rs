@@ -7,11 +7,18 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::warn;
-use crate::os::files;
+use crate::os::files::{self, Survives};
 
 pub fn save(path: &Path, value: &impl Serialize) -> Result<()> {
+    save_surviving(Survives::PowerCut, path, value)
+}
+
+pub fn save_surviving(survives: Survives, path: &Path, value: &impl Serialize) -> Result<()> {
     let content = serde_json::to_vec_pretty(value)?;
-    files::save(path, &content, files::PRIVATE).with_context(|| format!("Cannot save {}", path.display()))
+    let folder = path.parent().map_or(Ok(()), files::create_private_dir);
+    folder
+        .and_then(|()| files::write_surviving(survives, path, &content, files::PRIVATE))
+        .with_context(|| format!("Cannot save {}", path.display()))
 }
 
 /// Every JSON file in `folder`, with its name. One that cannot be read is set aside, so that it is not overwritten.

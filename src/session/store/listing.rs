@@ -17,7 +17,7 @@ use sha2::{Digest, Sha256};
 
 use super::{SessionSummary, files_in};
 use crate::config::Config;
-use crate::os::files::{PRIVATE, create_private_dir, write_atomic};
+use crate::os::files::{PRIVATE, Survives, create_private_dir, write_surviving};
 
 const MOST_THREADS: usize = 8;
 
@@ -66,7 +66,7 @@ impl Folder {
     fn save(&self) -> std::io::Result<()> {
         let rows: Vec<_> = self.files.iter().map(|file| (&file.path, file.stamp, file.summary.get())).collect();
         self.cache.parent().map_or(Ok(()), create_private_dir)?;
-        write_atomic(&self.cache, &serde_json::to_vec(&rows)?, PRIVATE)
+        write_surviving(Survives::Crash, &self.cache, &serde_json::to_vec(&rows)?, PRIVATE)
     }
 }
 
