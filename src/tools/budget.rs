@@ -10,15 +10,23 @@ use crate::render::text;
 pub const RESULT_BYTES: usize = 32 * 1024;
 /// The most of one line that is shown.
 pub const LINE_CHARS: usize = 2000;
+/// Stands for the rest of a longer one.
+pub const CUT_MARK: &str = "… [line cut at 2000 characters]";
 /// The most places that a message names.
 pub const MOST_LISTED: usize = 8;
 
 /// `line`, cut at [`LINE_CHARS`] with a mark that says so.
 pub fn clip_line(line: &str) -> Cow<'_, str> {
     match line.char_indices().nth(LINE_CHARS) {
-        Some((end, _)) => format!("{}… [line cut at {LINE_CHARS} characters]", &line[..end]).into(),
+        Some((end, _)) => format!("{}{CUT_MARK}", &line[..end]).into(),
         None => line.into(),
     }
+}
+
+/// How to get the rest, if a line of `text` was cut.
+pub fn cut_note(text: &str) -> Option<String> {
+    let is_cut = |line: &str| line.len() > LINE_CHARS && line.ends_with(CUT_MARK);
+    text.lines().any(is_cut).then(|| "For the whole of a cut line N, use a command such as sed -n Np.".into())
 }
 
 /// `text`, with `notes` as one bracketed line after it.

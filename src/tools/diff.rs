@@ -1,7 +1,9 @@
 //! What a change did to a file, for people to see. It is bounded in size and in time.
 
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
+use encoding_rs::{Encoding, UTF_8};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use similar::udiff::UnifiedHunkHeader;
@@ -25,7 +27,7 @@ pub fn compare_lines(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
 }
 
 pub fn change(path: String, before: &[u8], after: &[u8]) -> FileChange {
-    let (before, after) = (String::from_utf8_lossy(before), String::from_utf8_lossy(after));
+    let (before, after) = (readable(before), readable(after));
     let (head, tail) = shared_ends(&before, &after);
     let (gone, come) = (&before[head..before.len() - tail], &after[head..after.len() - tail]);
     if gone.len().max(come.len()) > MOST_COMPARED_BYTES {
@@ -49,6 +51,11 @@ pub fn change(path: String, before: &[u8], after: &[u8]) -> FileChange {
         }
     }
     change
+}
+
+/// A byte order mark stays in the text, so that its coming or going is a change.
+fn readable(bytes: &[u8]) -> Cow<'_, str> {
+    Encoding::for_bom(bytes).map_or(UTF_8, |(encoding, _)| encoding).decode_without_bom_handling(bytes).0
 }
 
 fn push_line(hunks: &mut String, sign: &str, line: &str) {

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 
 use super::budget::clip_line;
-use super::typography::{to_plain, unseen_in};
+use super::typography::{has_accents_apart, to_plain, unseen_in};
 
 /// A region must be at least this like the wanted text to be worth showing.
 const LEAST_LIKENESS: f64 = 0.5;
@@ -81,8 +81,10 @@ impl<'a> Lines<'a> {
         }
         let regions = chosen.into_iter().map(|start| format!("\n\nSimilar:{}", self.numbered(region(start))));
         let text: String = regions.collect();
-        // A file whose lines end in bare carriage returns is one line here, and like nothing.
-        let unseen = unseen_in(if let [whole_file] = self.all[..] { whole_file } else { &text });
+        // What cannot be seen may be the very reason why nothing is similar.
+        let unseen = unseen_in(&text).or_else(|| self.all.iter().find_map(|line| unseen_in(line)));
+        let given = "The accents that you gave are separate combining characters (NFD), and the file's are not.";
+        let unseen = unseen.or_else(|| has_accents_apart(&whole).then_some(given));
         text + &unseen.map(|note| format!("\n\n[{note}]")).unwrap_or_default()
     }
 

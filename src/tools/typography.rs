@@ -1,14 +1,21 @@
 //! Typographic characters that a model sees, and types back as their ASCII twins.
 
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
 /// Names what `text` holds that cannot be seen, and so cannot be copied.
 pub fn unseen_in(text: &str) -> Option<&'static str> {
     if text.contains('\r') {
         Some("It holds carriage returns (\\r) that end no line.")
-    } else if text.contains(|character| ('\u{300}'..='\u{36F}').contains(&character)) {
+    } else if has_accents_apart(text) {
         Some("Its accents are separate combining characters (NFD).")
     } else {
         None
     }
+}
+
+/// Whether some letter of `text` is stored in several parts, though a keyboard gives it as one.
+pub fn has_accents_apart(text: &str) -> bool {
+    !text.is_ascii() && !is_nfc(text) && text.nfc().count() < text.chars().count()
 }
 
 /// `text` with curly quotes, dashes and odd spaces as ASCII, one character for one.

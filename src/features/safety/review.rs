@@ -229,8 +229,8 @@ impl Call {
             .then(|| fs::read(path).ok())
             .flatten()
             .unwrap_or_default();
-        let after = content.as_deref().map(String::from_utf8_lossy);
-        if let Some(line) = wishes::lost_line(&String::from_utf8_lossy(&before), after.as_deref()) {
+        let after = content.as_deref().map(|bytes| encoding_rs::UTF_8.decode(bytes).0);
+        if let Some(line) = wishes::lost_line(&encoding_rs::UTF_8.decode(&before).0, after.as_deref()) {
             return Some(format!("may change line {line} of {shown}, which is marked to stay as it is"));
         }
         match (self.state.locked().wishes.about(path), kind) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 
 use super::chunks;
 use super::parse::{Chunk, Operation};
@@ -44,7 +44,7 @@ impl<'a> Plan<'a> {
             Operation::Delete { path } => self.delete(self.target(path)?),
             Operation::Update { path, move_to, chunks } => {
                 let target = self.target(path)?;
-                let file = self.find(&target)?;
+                let file = self.find(&target, if chunks.is_empty() { "mv" } else { "sed" })?;
                 if !chunks.is_empty() {
                     self.update(file, &target, chunks)?;
                 }
@@ -69,6 +69,9 @@ impl<'a> Plan<'a> {
         let was_here = |file: &File| file.before.as_ref().is_some_and(|(name, _)| *name == target.to_string());
         let file = self.files.iter().position(|file| file.after.is_none() && was_here(file));
         let file = file.unwrap_or_else(|| self.remember(None));
+        if let Some((_, before)) = &self.files[file].before {
+            disk::require_nothing_lost(before, &content, &target)?;
+        }
         self.files[file].after = after;
         self.names.insert(real_name(&target.path), Some(file));
         self.steps.push(Step::Write { target, content: content.into_bytes() });
@@ -80,10 +83,10 @@ impl<'a> Plan<'a> {
         let file = if self.is_link(&target) {
             self.remember(Some((target.to_string(), Vec::new())))
         } else {
-            self.find(&target)?
+            self.find(&target, "rm")?
         };
         if let Some((_, content)) = self.files[file].after.take() {
-            disk::require_text(&content, &target)?;
+            ensure!(!disk::is_binary(&content), "{target} is binary, which a patch cannot delete. Use rm.");
         }
         self.names.insert(real_name(&target.path), None);
         self.steps.push(Step::Remove { target });
@@ -117,8 +120,8 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// The file that `target` means by now.
-    fn find(&mut self, target: &Target) -> Result<usize> {
+    /// The file that `target` means by now. `command` is advised if it is too large.
+    fn find(&mut self, target: &Target, command: &str) -> Result<usize> {
         let end = files::follow_links(&target.path).map_err(|error| target.explain(&error))?;
         match [&target.path, &end].into_iter().find_map(|path| self.names.get(&real_name(path))) {
             Some(Some(file)) => return Ok(*file),
@@ -128,7 +131,7 @@ impl<'a> Plan<'a> {
         let metadata = target.metadata()?;
         let identity = (metadata.dev(), metadata.ino());
         if !self.loaded.contains_key(&identity) {
-            let file = self.remember(Some((target.to_string(), target.load()?)));
+            let file = self.remember(Some((target.to_string(), target.load_or_advise(command)?)));
             self.loaded.insert(identity, file);
         }
         Ok(self.loaded[&identity])

@@ -143,7 +143,7 @@ fn a_patch_that_fails_anywhere_leaves_everything_as_it_was() {
         ("*** Update File: b\n+more", "deleted or moved earlier"),
         ("*** Delete File: missing", "does not exist"),
         ("*** Delete File: folder", "is a directory"),
-        ("*** Delete File: folder/binary", "binary"),
+        ("*** Delete File: folder/binary", "is binary, which a patch cannot delete. Use rm."),
         ("*** Add File: new/\n+x", "names a directory"),
         ("*** Update File: a\n*** Move to: new/", "names a directory"),
         // These two fail only on the disk, after the earlier steps have been taken.
@@ -155,6 +155,16 @@ fn a_patch_that_fails_anywhere_leaves_everything_as_it_was() {
     for (ending, cause) in endings {
         project.refuses("apply_patch", patch(&format!("{earlier}\n{ending}")), cause);
         assert_eq!(project.tree(), before, "{ending}");
+    }
+}
+
+#[test]
+fn a_file_too_large_for_a_patch_gets_the_command_that_does_the_job() {
+    let project = Project::with(&[("big", &"a\n".repeat(5 << 20))]);
+    for (operation, command) in
+        [("Delete File: big", "rm"), ("Update File: big\n*** Move to: b", "mv"), ("Update File: big\n+b", "sed")]
+    {
+        project.refuses("apply_patch", patch(&format!("*** {operation}")), &format!("such as {command}."));
     }
 }
 

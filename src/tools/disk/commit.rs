@@ -3,13 +3,15 @@
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::{Result, bail};
 use tempfile::TempPath;
 use tokio_util::sync::CancellationToken;
 
 use super::Target;
-use crate::os::files;
+use crate::os::Locked;
+use crate::os::files::{self, Survives};
 use crate::tools::stop_if_cancelled;
 
 pub enum Step {
@@ -45,6 +47,15 @@ enum Undo {
     },
 }
 
+/// Works out steps and carries them out, while no other session of this process does. Otherwise two subagents could
+/// start from the same content, and the later would erase what the earlier wrote.
+pub fn change<T>(cancel: &CancellationToken, plan: impl FnOnce() -> Result<(Vec<Step>, T)>) -> Result<T> {
+    static CHANGING: Mutex<()> = Mutex::new(());
+    let _alone = CHANGING.locked();
+    let (steps, outcome) = plan()?;
+    commit(&steps, cancel).map(|()| outcome)
+}
+
 /// Carries out `steps` in order. A cancel is honoured only before the first, so that it cannot leave half a change.
 pub fn commit(steps: &[Step], cancel: &CancellationToken) -> Result<()> {
     stop_if_cancelled(cancel)?;
@@ -61,6 +72,10 @@ pub fn commit(steps: &[Step], cancel: &CancellationToken) -> Result<()> {
 }
 
 impl Step {
+    pub fn content(&self) -> Option<&[u8]> {
+        if let Self::Write { content, .. } = self { Some(content) } else { None }
+    }
+
     /// The files that it changes, with the new content where it gives one.
     pub fn files(self) -> Vec<(PathBuf, Option<Vec<u8>>)> {
         match self {
@@ -96,8 +111,9 @@ fn write(target: &Target, content: &[u8], undos: &mut Vec<Undo>) -> Result<()> {
         undos.extend(target.load().ok().map(|content| Undo::Restore { path: path.clone(), content }));
         return files::write_atomic(&path, content, files::ORDINARY).map_err(explain);
     }
+    // A new file puts nothing at stake, so it need not wait for the disk.
     create_parents(&path, undos)
-        .and_then(|()| files::write_atomic(&path, content, files::ORDINARY))
+        .and_then(|()| files::write_surviving(Survives::Crash, &path, content, files::ORDINARY))
         .map_err(explain)?;
     undos.push(Undo::RemoveFile(path));
     Ok(())

@@ -1,6 +1,7 @@
 //! How tools reach files: finding and opening them, and the one path by which they are changed.
 
 mod commit;
+mod rewrite;
 mod text;
 
 use std::fs::{self, File, Metadata};
@@ -17,7 +18,8 @@ use crate::engine::ToolContext;
 use crate::os::sandbox::Confinement;
 use crate::os::{input, names, spelling};
 use crate::protocol::ToolCall;
-pub use commit::{Step, commit};
+pub use commit::{Step, change, commit};
+pub use rewrite::{Form, require_nothing_lost};
 pub use text::{Splice, TextFile};
 
 /// A NUL within this many bytes makes a file binary.
@@ -92,10 +94,15 @@ impl Target {
 
     /// The whole of a file that is to be changed.
     pub fn load(&self) -> Result<Vec<u8>> {
+        self.load_or_advise("sed")
+    }
+
+    /// `command` does the job on a file that is too large.
+    pub fn load_or_advise(&self, command: &str) -> Result<Vec<u8>> {
         let (file, metadata) = self.open()?;
         if metadata.len() > MOST_EDITED_BYTES {
             let (actual, most) = (size(metadata.len()), size(MOST_EDITED_BYTES));
-            bail!("{self} is {actual}, and files over {most} cannot be edited. Change it with a command such as sed.");
+            bail!("{self} is {actual}, and files over {most} cannot be edited. Use a command such as {command}.");
         }
         input::read(file, MOST_EDITED_BYTES as usize).map_err(|error| self.explain(&error))
     }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::arguments::{self, Kind, PATH, Param, Signature};
-use super::budget::{size, with_notes};
+use super::budget::{cut_note, size, with_notes};
 use super::disk::{self, Target};
 use super::{Call, CoreTool, Offer, Run, typography};
 use crate::engine::ToolContext;
@@ -81,6 +81,7 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
         notes.push("The file is not valid UTF-8; \u{FFFD} stands for the bytes that are not.".to_owned());
     }
     notes.extend(typography::unseen_in(&page.text).map(String::from));
+    notes.extend(cut_note(&page.text));
     if page.total_lines != Some(last) {
         let whole = page.total_lines.map_or_else(|| format!("a {} file", size(metadata.len())), |all| all.to_string());
         notes.push(format!("Showing lines {first}-{last} of {whole}. Use offset={} to continue.", last + 1));

@@ -67,7 +67,8 @@ fn pages_fit_the_budget_and_together_give_every_line() {
 fn a_long_line_is_cut_between_characters() {
     let project = Project::with(&[("file", &format!("{}\nnext\n", "é".repeat(100_000)))]);
     let expected = format!("1:{}… [line cut at 2000 characters]\n2:next", "é".repeat(2000));
-    assert_eq!(project.success("read", json!({ "path": "file" })), expected);
+    let note = "[For the whole of a cut line N, use a command such as sed -n Np.]";
+    assert_eq!(project.success("read", json!({ "path": "file" })), format!("{expected}\n\n{note}"));
 }
 
 #[test]

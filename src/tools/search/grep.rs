@@ -18,6 +18,7 @@ use super::pattern::Pattern;
 use super::ranking::{Ranking, recency};
 use super::scope::{Options, Scope};
 use super::{EXCLUDE, INCLUDE_DOTFILES, INCLUDE_IGNORED, LIMIT, PATH, PATH_FORMAT};
+use crate::config::misread;
 use crate::engine::ToolContext;
 use crate::protocol::{Object, ToolCard, ToolOutput};
 use crate::tools::arguments::{self, Kind, Param, Signature};
@@ -167,10 +168,15 @@ impl Worker<'_> {
         self.searcher.search_reader(&self.matcher, &mut source, &mut hits)?;
         let Seen { count, rows, .. } = hits.seen;
         let TextOnly { is_binary, is_utf8, .. } = source.into_inner();
-        if count == 0 && !is_binary && is_utf8 == Some(false) {
+        if is_binary {
+            scope.note_binary(path);
+            return Ok(());
+        }
+        let doubtful_row = rows.iter().find(|row| row.contains(char::REPLACEMENT_CHARACTER));
+        if is_utf8 == Some(false) || doubtful_row.is_some_and(|row| misread(path, row).is_some()) {
             scope.note_not_utf8(path);
         }
-        if count == 0 || is_binary {
+        if count == 0 {
             return Ok(());
         }
         let score = if self.mode == Mode::Count { count as i64 } else { *score };
@@ -207,7 +213,10 @@ impl Read for TextOnly<'_> {
         let head = &buffer[..count.min(SNIFFED_BYTES.saturating_sub(self.position))];
         // The searcher decodes UTF-16, which is full of NULs.
         self.may_hold_nul |= self.position == 0 && matches!(encoding_rs::Encoding::for_bom(head), Some((_, 2)));
-        self.is_binary = !self.may_hold_nul && memchr::memchr(0, head).is_some();
+        self.is_binary = match self.position {
+            0 => disk::is_binary(head),
+            _ => !self.may_hold_nul && memchr::memchr(0, head).is_some(),
+        };
         if self.is_utf8 == Some(true) && !self.may_hold_nul {
             // A read may start and end inside a character.
             let cut = buffer[..count].iter().take(self.position.min(3)).take_while(|byte| *byte & 0xC0 == 0x80).count();

@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow};
 use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
 use serde::Deserialize;
 use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::compose;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -60,11 +61,11 @@ impl Pattern {
     }
 }
 
-/// Outside character classes, lets a line break match CRLF too, and a letter its form with the accents apart.
+/// Outside character classes, lets a line break match CRLF too, and a letter match with its accents joined or apart.
 fn however_saved(pattern: &str, is_multiline: bool) -> String {
     let mut rewritten = String::new();
     let mut open_classes = 0_usize;
-    let mut characters = pattern.chars();
+    let mut characters = pattern.chars().peekable();
     while let Some(character) = characters.next() {
         let escaped = if character == '\\' { characters.next() } else { None };
         match (character, escaped) {
@@ -72,9 +73,18 @@ fn however_saved(pattern: &str, is_multiline: bool) -> String {
                 rewritten += r"(?:\r?\n)";
                 continue;
             }
-            (letter, None) if open_classes == 0 && !letter.is_ascii() && letter.nfd().ne([letter]) => {
-                rewritten += &format!("(?:{letter}|{})", regex::escape(&String::from_iter(letter.nfd())));
-                continue;
+            (mut letter, None) if open_classes == 0 && (letter.is_ascii_alphabetic() || !letter.is_ascii()) => {
+                let mut given = String::from(letter);
+                while let Some(joined) = characters.peek().and_then(|accent| compose(letter, *accent)) {
+                    letter = joined;
+                    given.extend(characters.next());
+                }
+                if letter.nfd().ne([letter]) {
+                    let mut spellings = vec![letter.into(), given, regex::escape(&String::from_iter(letter.nfd()))];
+                    spellings.dedup();
+                    rewritten += &format!("(?:{})", spellings.join("|"));
+                    continue;
+                }
             }
             ('[', _) => open_classes += 1,
             (']', _) => open_classes = open_classes.saturating_sub(1),

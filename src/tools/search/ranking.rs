@@ -11,7 +11,7 @@ use serde_json::json;
 use super::scope::Scope;
 use crate::os::Locked;
 use crate::protocol::ToolOutput;
-use crate::tools::budget::{RESULT_BYTES, with_notes};
+use crate::tools::budget::{RESULT_BYTES, cut_note, with_notes};
 
 /// Nanoseconds since 1970, as far as they fit.
 pub fn recency(stat: &Stat) -> i64 {
@@ -102,6 +102,7 @@ impl Ranking {
                 format!("Showing {shown} of {results} {unit}. Narrow the pattern or the path for the rest."),
             );
         }
+        notes.extend(cut_note(&text));
         if is_row_cut {
             notes.insert(0, "The match is cut, since it is longer than a result. Read the file for the rest.".into());
         }

@@ -47,6 +47,7 @@ pub struct Scope<'a> {
     context: &'a ToolContext,
     unreadable: Missed,
     not_utf8: Missed,
+    binary: Missed,
 }
 
 /// The paths that were left out for one reason.
@@ -96,8 +97,8 @@ impl<'a> Scope<'a> {
             compile(glob.strip_prefix("./").unwrap_or(glob), glob.contains('/'))
         });
         let excluded = GlobSet::new(excluded.collect::<Result<Vec<_>>>()?.concat())?;
-        let (unreadable, not_utf8) = Default::default();
-        Ok(Self { base, root, included, excluded, options, context, unreadable, not_utf8 })
+        let (unreadable, not_utf8, binary) = Default::default();
+        Ok(Self { base, root, included, excluded, options, context, unreadable, not_utf8, binary })
     }
 
     pub fn limit(&self) -> usize {
@@ -166,6 +167,10 @@ impl<'a> Scope<'a> {
         self.not_utf8.add(|| self.show(path));
     }
 
+    pub fn note_binary(&self, path: &Path) {
+        self.binary.add(|| self.show(path));
+    }
+
     /// `path` as results give it, ready for another tool.
     pub fn show(&self, path: &Path) -> String {
         let is_absolute = self.options.path_format.as_deref() == Some("absolute");
@@ -185,9 +190,12 @@ impl<'a> Scope<'a> {
         if let Some(paths) = self.unreadable.named() {
             notes.push(format!("Skipped {paths}: unreadable, or too much to hold at once. Try a command."));
         }
+        if let Some(paths) = self.binary.named().filter(|_| found_nothing) {
+            notes.push(format!("Skipped {paths}: binary, or text in UTF-32 or in UTF-16 without a byte order mark."));
+        }
         if let Some(paths) = self.not_utf8.named() {
             notes.push(format!(
-                "Characters outside ASCII cannot match in {paths}: not UTF-8, but perhaps Latin-1 or Shift-JIS. Use iconv."
+                "Characters outside ASCII show as \u{FFFD} and cannot match in {paths}: not UTF-8, but perhaps Latin-1 or Shift-JIS. Use iconv."
             ));
         }
         notes

@@ -98,7 +98,10 @@ fn a_search_that_may_have_missed_the_text_says_why() {
     let search = |pattern| project.success("grep", json!({ "pattern": pattern, "path": "f" }));
     assert!(search("café").contains("Latin-1"));
     assert!(search(r"caf\|tea").contains("Write alternatives as a|b"));
-    assert_eq!([search(r"a\|b"), search("tea")], ["f:1:caf\u{FFFD} a|b", "No matches."]);
+    let note =
+        "Characters outside ASCII show as \u{FFFD} and cannot match in f: not UTF-8, but perhaps Latin-1 or Shift-JIS.";
+    assert_eq!(search(r"a\|b"), format!("f:1:caf\u{FFFD} a|b\n\n[{note} Use iconv.]"));
+    assert_eq!(search("tea"), "No matches.");
 }
 
 #[test]
@@ -199,7 +202,8 @@ fn results_are_bounded_and_the_totals_are_true() {
 fn a_long_line_shows_its_match_and_an_endless_one_is_reported() {
     let project = Project::with(&[("min.js", &format!("{0}needle{0}\n", "é".repeat(9001)))]);
     let row = project.success("grep", json!({ "pattern": "needle", "path": "min.js" }));
-    assert!(row.starts_with("min.js:1:…é") && row.contains("needle") && row.ends_with("2000 characters]"), "{row}");
+    let end = "2000 characters]\n\n[For the whole of a cut line N, use a command such as sed -n Np.]";
+    assert!(row.starts_with("min.js:1:…é") && row.contains("needle") && row.ends_with(end), "{row}");
     project.write("endless", "x".repeat(17 << 20));
     assert!(project.success("grep", json!({ "pattern": "needle" })).starts_with("min.js\n\n[Skipped endless: "));
 }
