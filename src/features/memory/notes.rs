@@ -10,6 +10,9 @@ use serde_json::Value;
 use super::entry::{self, Entry};
 use super::store::{self, LONG_TERM, REVIEW, SCRATCHPAD, STATE, USER};
 use super::{Store, history};
+use crate::config::misread;
+use crate::os::names::composed;
+use crate::tools::budget::with_notes;
 
 const MOST_CONTENT_BYTES: usize = 256 * 1024;
 /// In the order that pi-suite writes them.
@@ -46,7 +49,8 @@ fn content(arguments: &Value) -> Result<&str> {
 pub fn read(store: &Store, target: &str, day: &str) -> Result<String> {
     let whole = |file: &str| {
         let text = store.read(file)?;
-        Ok(if text.trim().is_empty() { format!("{file} is empty.") } else { text.trim().to_owned() })
+        let shown = if text.trim().is_empty() { format!("{file} is empty.") } else { text.trim().to_owned() };
+        Ok(with_notes(shown, misread(&store.memory.join(file), &text).as_slice()))
     };
     match target {
         "daily" if !day.is_empty() => whole(&store::daily(date(day)?)),
@@ -162,10 +166,11 @@ pub fn edit(store: &Store, arguments: &Value) -> Result<String> {
 /// Gives what was there. Plain appends have no `§` between them, so each stamped part counts as an entry.
 fn replace(entries: &mut [Entry], old: &str, new: &str) -> Result<String> {
     ensure!(!old.is_empty(), "\"oldText\" is required.");
-    let mut found = Vec::new();
+    let (typed, mut found) = (composed(old), Vec::new());
+    let holds = |part: &str| part.contains(old) || composed(part).contains(&typed);
     for (index, entry) in entries.iter().enumerate() {
         let parts = entry::stamped_parts(&entry.0);
-        found.extend((0..parts.len()).filter(|at| parts[*at].contains(old)).map(|at| (index, at)));
+        found.extend((0..parts.len()).filter(|at| holds(parts[*at])).map(|at| (index, at)));
     }
     let [(index, at)] = found[..] else {
         bail!(
@@ -175,6 +180,12 @@ fn replace(entries: &mut [Entry], old: &str, new: &str) -> Result<String> {
     };
     let parts = entry::stamped_parts(&entries[index].0);
     let (mut part, mut was) = (Entry::new(&[], parts[at]), parts[at].trim().to_owned());
+    let old = if part.0.contains(old) {
+        old
+    } else {
+        part.0 = composed(&part.0);
+        &typed
+    };
     if let Some((before, lines, after)) = lines_meant(&part, old, new)? {
         let new = if new.is_empty() { String::new() } else { entry::escape(new) + "\n" };
         was = lines.trim().to_owned();

@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::store::{self, SCRATCHPAD};
 use super::{Store, entry};
+use crate::os::names;
 use crate::tools::budget;
 
 /// Whether `line` is done, and its text, if it is an item.
@@ -53,13 +54,14 @@ fn clear_done(lines: &mut Vec<String>) {
 }
 
 fn tick(lines: &mut [String], wanted: &str, done: bool) -> Result<()> {
-    let (wanted, state) = (wanted.to_lowercase(), if done { "open" } else { "done" });
+    let folded = |text: &str| names::composed(&text.to_lowercase());
+    let (wanted, state) = (folded(wanted), if done { "open" } else { "done" });
     let fitting = |(at, line): (usize, &String)| {
         let (is_done, text) = item(line)?;
-        (is_done != done && text.to_lowercase().contains(&wanted)).then(|| (at, text.to_owned()))
+        (is_done != done && folded(text).contains(&wanted)).then(|| (at, text.to_owned()))
     };
     let found: Vec<(usize, String)> = lines.iter().enumerate().filter_map(fitting).collect();
-    let at = match (found.iter().find(|(_, text)| text.to_lowercase() == wanted), &found[..]) {
+    let at = match (found.iter().find(|(_, text)| folded(text) == wanted), &found[..]) {
         (Some((at, _)), _) | (None, [(at, _)]) => *at,
         (None, []) => bail!("No {state} item has \"{wanted}\". Use the list action to see them."),
         _ => bail!("Several {state} items fit: {}. Give more of one.", budget::listed(found.iter().map(|it| &it.1))),

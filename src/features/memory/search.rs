@@ -1,9 +1,11 @@
 //! Ranked search with no index: each line is scored for the query's phrase and its terms.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
 use memchr::memmem::Finder;
@@ -12,7 +14,8 @@ use rustix::fs::{Mode, OFlags};
 use unicode_normalization::is_nfc;
 
 use super::{Store, entry, store, sync};
-use crate::os::{input, names};
+use crate::os::{Locked, input, names};
+use crate::tools::budget::{listed, with_notes};
 
 pub const RESULTS: usize = 5;
 const MOST_TERMS: usize = 64;
@@ -26,6 +29,12 @@ pub struct Hit {
     pub score: usize,
     /// The line and its neighbours.
     pub excerpt: String,
+}
+
+pub struct Found {
+    pub hits: Vec<Hit>,
+    /// The files in which some text could not match.
+    not_utf8: BTreeSet<String>,
 }
 
 struct Query {
@@ -112,22 +121,28 @@ impl Query {
     }
 }
 
-/// Thousands of small files make system calls the main cost, so this makes no more than it must.
-fn read_quickly(path: &Path) -> Option<String> {
+/// Thousands of small files make system calls the main cost, so this makes no more than it must. It also says
+/// whether the text was misread.
+fn read_quickly(path: &Path) -> Option<(String, bool)> {
     let file = rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).ok()?;
     let mut bytes = Vec::with_capacity(16 * 1024);
     File::from(file).take(input::MOST_TEXT_BYTES as u64).read_to_end(&mut bytes).ok()?;
-    Some(input::with_line_feeds(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+    let (text, _, is_lossy) = encoding_rs::UTF_8.decode(&bytes);
+    let is_misread = is_lossy || text.contains('\0');
+    Some((input::with_line_feeds(text.into_owned()), is_misread))
 }
 
 pub fn report(store: &Store, query: &str, limit: usize) -> Result<String> {
     let shown = |hit: &Hit| format!("{}:{} (score {})\n{}", hit.file, hit.line, hit.score, hit.excerpt);
-    let hits = Vec::from_iter(search(store, query, limit)?.iter().map(shown));
-    Ok(if hits.is_empty() { "Nothing in memory matches.".into() } else { hits.join("\n\n") })
+    let Found { hits, not_utf8 } = search(store, query, limit)?;
+    let hits = Vec::from_iter(hits.iter().map(shown));
+    let text = if hits.is_empty() { "Nothing in memory matches.".into() } else { hits.join("\n\n") };
+    let note = format!("Characters that are not UTF-8 cannot match in {}. Save as UTF-8.", listed(&not_utf8));
+    Ok(if not_utf8.is_empty() { text } else { with_notes(text, &[note]) })
 }
 
 /// The best lines first; of equals, lasting memory, then the newest day. No two share their neighbours.
-pub fn search(store: &Store, query: &str, limit: usize) -> Result<Vec<Hit>> {
+pub fn search(store: &Store, query: &str, limit: usize) -> Result<Found> {
     ensure!(!query.trim().is_empty(), "Give some words to search for.");
     let query = Query::new(query);
     let days = store::names_in(&store.memory.join("daily")).into_iter().rev().map(|name| format!("daily/{name}"));
@@ -135,11 +150,16 @@ pub fn search(store: &Store, query: &str, limit: usize) -> Result<Vec<Hit>> {
     files.retain(|name| name.ends_with(".md"));
     let (own, (shared_names, shared)): (_, (Vec<_>, Vec<_>)) = (files.len(), sync::shared(store).into_iter().unzip());
     files.extend(shared_names);
+    let not_utf8 = Mutex::new(BTreeSet::new());
     let text_of = |file: usize| {
         if file >= own {
             return Some(shared[file - own].clone());
         }
-        read_quickly(&store.memory.join(&files[file]))
+        let (text, is_misread) = read_quickly(&store.memory.join(&files[file]))?;
+        if is_misread {
+            not_utf8.locked().insert(files[file].clone());
+        }
+        Some(text)
     };
 
     let scored = |file: usize| {
@@ -161,5 +181,5 @@ pub fn search(store: &Store, query: &str, limit: usize) -> Result<Vec<Hit>> {
             hits.push(Hit { file: files[file].clone(), line: line + 1, score, excerpt });
         }
     }
-    Ok(hits)
+    Ok(Found { hits, not_utf8: not_utf8.into_inner()? })
 }

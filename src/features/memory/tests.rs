@@ -53,11 +53,13 @@ fn search_ranks_the_phrase_over_its_terms_and_finds_words_without_spaces() {
         (LONG_TERM, "blue"),
     ]);
     let found = |query| {
-        Vec::from_iter(search::search(&store, query, 5).unwrap().into_iter().map(|hit| (hit.file, hit.line, hit.score)))
+        Vec::from_iter(
+            search::search(&store, query, 5).unwrap().hits.into_iter().map(|hit| (hit.file, hit.line, hit.score)),
+        )
     };
     let daily = |day: u8, line, score| (format!("daily/2020-01-0{day}.md"), line, score);
     assert_eq!(found("blue  whale"), [daily(1, 4, 122), daily(2, 1, 23), (LONG_TERM.into(), 1, 11)]);
-    assert_eq!(search::search(&store, "sang", 1).unwrap()[0].excerpt, "2\n3\nThe Blue Whale sang\n5\n6");
+    assert_eq!(search::search(&store, "sang", 1).unwrap().hits[0].excerpt, "2\n3\nThe Blue Whale sang\n5\n6");
     assert_eq!(found("迁移数据库"), [daily(3, 2, 33)]);
     assert_eq!(found("库"), [daily(3, 2, 111)]);
     assert_eq!(found("über"), [daily(3, 3, 111)]);
