@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::walk::SKILL_FILE;
+use super::walk::is_skill_file;
 use crate::os::paths;
 
 pub fn is_override(entry: &str) -> bool {
@@ -80,7 +80,7 @@ impl Rule {
 
     /// A skill answers to its folder too, and a glob may match a name alone.
     fn matches(&self, file: &Path, base: &Path) -> bool {
-        let skill_folder = file.parent().filter(|_| file.ends_with(SKILL_FILE));
+        let skill_folder = file.parent().filter(|_| is_skill_file(file));
         std::iter::once(file).chain(skill_folder).any(|path| match &self.target {
             Target::Exact(exact) => paths::resolve(exact, base, base) == path,
             Target::Glob(glob) => {

@@ -6,7 +6,8 @@ use anyhow::{Result, bail};
 
 use super::discovery::Found;
 use super::document::Document;
-use super::walk::SKILL_FILE;
+use super::walk::is_skill_file;
+use crate::config::read_text;
 use crate::os::names;
 use crate::protocol::{Object, SlashCommand, SlashSource};
 
@@ -24,9 +25,10 @@ impl Skill {
     /// `None` for a Markdown file that only lies among skills, such as a README.
     pub(super) fn read(found: Found, warnings: &mut Vec<String>) -> Result<Option<Self>> {
         let (source_info, path) = (found.source_info(), found.path);
-        let declared = path.ends_with(SKILL_FILE);
+        let declared = is_skill_file(&path);
+        let looks_like_one = || read_text(&path).ok().flatten().is_some_and(|text| text.contains("\ndescription:"));
         let document = match Document::read(&path, warnings) {
-            Err(_) if !declared => return Ok(None),
+            Err(_) if !declared && !looks_like_one() => return Ok(None),
             document => document?,
         };
         let description = match document.field("description") {
@@ -39,7 +41,11 @@ impl Skill {
         if name.contains(char::is_whitespace) {
             warnings.push(format!("{}: /skill: cannot call a name with spaces. Use hyphens.", path.display()));
         }
-        let manual = document.front["disable-model-invocation"].as_bool() == Some(true);
+        let manual = document.switch("disable-model-invocation").unwrap_or_else(|| {
+            let problem = "disable-model-invocation must be true or false. It is taken as true.";
+            warnings.push(format!("{}: {problem}", path.display()));
+            true
+        });
         Ok(Some(Self { name, description, path, source_info, manual }))
     }
 

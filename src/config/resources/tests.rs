@@ -153,6 +153,59 @@ fn a_malformed_skill_or_template_is_named_with_its_line() {
 }
 
 #[test]
+fn a_skill_without_a_folder_is_named_if_it_is_malformed() {
+    let home = Home::new();
+    let config = home.write(".pim/skills/flat.md", "\n\n---\ndescription: Use when: asked\n---\n").load();
+    assert_warnings(&config.resources().warnings, &["flat.md:4: the front matter is not valid YAML"]);
+}
+
+#[test]
+fn names_in_another_case_and_a_blank_first_line_load() {
+    let home = Home::new();
+    home.add(&[".pim/skills/a/skill.md", ".pim/skills/b/SKILL.MD", ".pim/skills/off/Skill.md", ".pim/prompts/p.MD"]);
+    home.write(".pim/skills/c/SKILL.md", "\r\n---\r\ndescription: d\r\n---\r\nBody");
+    let config = home.json(PIM, json!({ "skills": ["!off"] })).load();
+    assert_eq!(commands(&config), ["p", "skill:a", "skill:b", "skill:c"]);
+    assert_warnings(&config.resources().warnings, &[]);
+}
+
+#[test]
+fn only_fields_are_front_matter() {
+    for (template, sent) in [
+        ("---\nNever touch the database.\n---\nFix $1", "---\nNever touch the database.\n---\nFix x"),
+        ("---\n- Be brief\n---\nFix $1", "---\n- Be brief\n---\nFix x"),
+        ("\n---\ndescription: d\n---\nFix $1", "Fix x"),
+        ("---\n# description: d\n---\nFix $1", "Fix x"),
+        ("---\n---\nFix $1", "Fix x"),
+    ] {
+        let home = Home::new();
+        let config = home.write(".pim/prompts/p.md", template).load();
+        assert_eq!(config.resources().expand("/p x").unwrap(), sent);
+    }
+}
+
+#[test]
+fn a_skill_is_kept_from_the_model_however_that_is_spelled() {
+    let unclear = ["must be true or false"];
+    for (values, is_offered, warnings) in [
+        (&["true", "\"true\"", "yes", "On", "1"][..], false, &[][..]),
+        (&["false", "'False'", "no", "off", "0", ""], true, &[]),
+        (&["ture", "[true]"], false, &unclear),
+    ] {
+        for value in values {
+            let home = Home::new();
+            home.write(
+                ".pim/skills/a/SKILL.md",
+                format!("---\ndescription: d\ndisable-model-invocation: {value}\n---"),
+            );
+            let config = home.load();
+            assert_eq!(config.resources().skills_prompt().is_some(), is_offered, "{value}");
+            assert_warnings(&config.resources().warnings, warnings);
+        }
+    }
+}
+
+#[test]
 fn commands_expand_and_other_text_is_left_alone() {
     let home = Home::new();
     let skill = "\u{feff}---\r\nname: pdf\r\ndescription: >\r\n  Reads\r\n  PDFs\r\n---\r\n\r\nUse it.\r\n";

@@ -10,7 +10,12 @@ use super::patterns;
 use crate::config::json;
 use crate::os::paths;
 
-pub const SKILL_FILE: &str = "SKILL.md";
+const SKILL_FILE: &str = "SKILL.md";
+
+/// In any case, since Windows and macOS do not tell them apart.
+pub fn is_skill_file(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_FILE))
+}
 
 /// Where in a folder to look.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,7 +40,7 @@ pub fn files(path: &Path, kind: Kind, depth: Depth) -> Vec<PathBuf> {
     walk.max_depth(deepest).ignore(true).git_ignore(true).require_git(false).add_custom_ignore_filename(".fdignore");
     // What lies beside a SKILL.md belongs to that skill.
     let in_a_skill =
-        |entry: &DirEntry| entry.file_name() != SKILL_FILE && entry.path().with_file_name(SKILL_FILE).is_file();
+        |entry: &DirEntry| !is_skill_file(entry.path()) && entry.path().with_file_name(SKILL_FILE).is_file();
     walk.filter_entry(move |entry| entry.file_name() != "node_modules" && !(kind == Kind::Skill && in_a_skill(entry)));
     let found = |entry: DirEntry| match kind {
         Kind::Extension if entry.depth() == 1 && entry.path().is_dir() => {
@@ -58,11 +63,12 @@ pub fn entry_points(folder: &Path) -> Option<Vec<PathBuf>> {
 
 fn is_resource(entry: &DirEntry, kind: Kind, depth: Depth) -> bool {
     let name = entry.file_name().to_string_lossy();
+    let is_markdown = entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
     let at_top = entry.depth() == 1;
     entry.file_type().is_some_and(|found| found.is_file())
         && match kind {
-            Kind::Skill => name == SKILL_FILE || name.ends_with(".md") && at_top != (depth == Depth::Nested),
-            Kind::Prompt => name.ends_with(".md"),
+            Kind::Skill => is_skill_file(entry.path()) || is_markdown && at_top != (depth == Depth::Nested),
+            Kind::Prompt => is_markdown,
             Kind::Theme => name.ends_with(".json") || name.ends_with(".toml"),
             Kind::Extension => name.ends_with(".ts") || name.ends_with(".js"),
         }
