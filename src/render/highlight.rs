@@ -178,7 +178,7 @@ impl Reader {
         let mut start = 0;
         for (end, step) in steps.iter().map(|(end, step)| (*end, Some(step))).chain([(line.len(), None)]) {
             let end = end.clamp(start, line.len());
-            match (self.scope().filter(|_| start < end), tokens.last_mut()) {
+            match ((start < end).then(|| self.scope()).flatten(), tokens.last_mut()) {
                 (Some(scope), Some((last, same))) if last.end == start && *same == scope => last.end = end,
                 (Some(scope), _) => tokens.push((start..end, scope)),
                 (None, _) => {}

@@ -12,6 +12,7 @@ use tokio::time::timeout;
 use super::fault::{Complaint, Fault};
 use super::format::{Decoder, Flow};
 use super::json;
+use super::pace::Pace;
 use super::reply::Reply;
 use super::sse::Events;
 use crate::config::Settings;
@@ -67,9 +68,9 @@ impl Exchange<'_> {
         decoder: &mut dyn Decoder,
         reply: &mut Reply<'_>,
     ) -> Result<(), Fault> {
-        let mut events = Events::default();
+        let (mut events, mut pace) = (Events::default(), Pace::new());
         let ending = loop {
-            let chunk = match self.next_chunk(&mut response).await {
+            let chunk = match pace.read(self.next_chunk(&mut response)).await {
                 Ok(Some(chunk)) => chunk,
                 ending => break ending.map(drop),
             };

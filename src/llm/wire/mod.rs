@@ -15,6 +15,7 @@ mod gemini;
 mod headers;
 mod history;
 mod json;
+mod pace;
 mod refusals;
 mod relayed;
 mod reply;
