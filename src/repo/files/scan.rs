@@ -12,6 +12,7 @@ use crate::repo::git;
 const MOST_IN_A_REPOSITORY: usize = 1_000_000;
 /// Outside a repository the folder may be a home or `/`.
 const MOST_ELSEWHERE: usize = 50_000;
+const MOST_MARKED_AT_A_GLANCE: usize = 5_000;
 
 /// A repository, and where in it the scanned folder is.
 struct Project {
@@ -38,17 +39,21 @@ impl Project {
 }
 
 impl FileIndex {
-    /// Lists `root`. Asking git what changed takes longer than listing, so `listed` gets the index before that.
-    pub fn scan(root: &Path, home: &Path, listed: impl FnOnce(&Self)) -> Self {
-        memory::returning(|| Self::read(root, home, listed))
+    /// Lists `root`, and asks git what changed.
+    pub fn scan(root: &Path, home: &Path) -> Self {
+        memory::returning(|| Self::read(root, home, usize::MAX))
     }
 
-    fn read(root: &Path, home: &Path, listed: impl FnOnce(&Self)) -> Self {
+    /// A [`Self::scan`] that nobody has asked for yet. In a large repository it leaves out git, which is most of the work.
+    pub fn glance(root: &Path, home: &Path) -> Self {
+        memory::returning(|| Self::read(root, home, MOST_MARKED_AT_A_GLANCE))
+    }
+
+    fn read(root: &Path, home: &Path, most_marked: usize) -> Self {
         let project = Project::of(root, home);
         let limit = if project.is_some() { MOST_IN_A_REPOSITORY } else { MOST_ELSEWHERE };
         let mut index = Self::walk_within(root, project.is_some(), limit);
-        if let Some(project) = project {
-            listed(&index);
+        if let Some(project) = project.filter(|_| index.entries.len() <= most_marked) {
             // A repository that git cannot read still has its files listed.
             _ = index.add_tracked(root, &project);
             _ = index.mark_modified(&project);

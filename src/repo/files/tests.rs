@@ -32,7 +32,7 @@ fn commit_all(root: &Path) -> Repository {
 }
 
 fn scan(root: &Path) -> FileIndex {
-    FileIndex::scan(root, Path::new(NO_HOME), |_| {})
+    FileIndex::scan(root, Path::new(NO_HOME))
 }
 
 fn listed(index: &FileIndex) -> Vec<&str> {
@@ -75,7 +75,7 @@ fn a_repository_of_dotfiles_does_not_hide_a_home() {
     write(home.path(), ".gitignore", "*\n");
     commit_all(home.path());
     write(home.path(), "notes/todo.md", "");
-    assert_eq!(listed(&FileIndex::scan(&home.path().join("notes"), home.path(), |_| {})), ["todo.md"]);
+    assert_eq!(listed(&FileIndex::scan(&home.path().join("notes"), home.path())), ["todo.md"]);
 }
 
 #[test]
@@ -186,4 +186,18 @@ fn a_head_is_bounded_and_never_waits() {
     assert_eq!(head(&root.join("program")).unwrap(), Head::Binary { bytes: 6 });
     assert_eq!(head(&root.join("pipe")).unwrap(), Head::Special);
     assert_eq!(head(&root.join("sub")).unwrap(), Head::Folder(vec!["a/".into(), "b".into()]));
+}
+
+#[test]
+fn a_glance_lists_everything_but_asks_git_only_about_a_small_repository() {
+    let folder = folder_with(&["a.txt"]);
+    commit_all(folder.path());
+    write(folder.path(), "a.txt", "changed");
+    let change = |index: FileIndex| index.search("a.txt", &[], 1).hits[0].change;
+    let glance = || FileIndex::glance(folder.path(), Path::new(NO_HOME));
+    assert_eq!(change(glance()), Some(Change::Modified));
+
+    (0..5_000).for_each(|number| write(folder.path(), &format!("{number}.rs"), ""));
+    assert_eq!(listed(&glance()).len(), 5_001);
+    assert_eq!((change(glance()), change(scan(folder.path()))), (None, Some(Change::Modified)));
 }

@@ -4,15 +4,16 @@
 //! change ends the search. That change is remembered: while it stands, the next answer takes a few system calls.
 
 use std::ffi::OsStr;
-use std::fs::{self, Metadata};
+use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use git2::{
-    AttrCheckFlags, Delta, Diff, DiffDelta, DiffOptions, Error, Index, IndexEntry, IndexEntryExtendedFlag, Oid,
+    AttrCheckFlags, Delta, Diff, DiffDelta, DiffOptions, Error, Index, IndexEntry, IndexEntryExtendedFlag, Odb, Oid,
     Repository,
 };
+use rustix::fs::{AtFlags, FileType, Stat, statat};
 
 /// How many files are looked at before the suspects among them are judged.
 const BATCH: usize = 2048;
@@ -88,7 +89,7 @@ pub fn each_tracked_change(repo: &Repository, prefix: &str, mut each: impl FnMut
     if !prefix.is_empty() {
         within.pathspec(prefix.trim_end_matches('/'))?.disable_pathspec_match(true);
     }
-    for delta in unstaged.iter().chain([&search.staged(Some(&mut within))?]).flat_map(Diff::deltas) {
+    for delta in unstaged.iter().chain(&search.staged(Some(&mut within))?).flat_map(Diff::deltas) {
         each(delta.new_file().path_bytes().unwrap_or_default(), delta.status());
     }
     Ok(())
@@ -97,6 +98,8 @@ pub fn each_tracked_change(repo: &Repository, prefix: &str, mut each: impl FnMut
 struct Search<'a> {
     repo: &'a Repository,
     root: &'a Path,
+    /// Saves the kernel the way to `root` for each file.
+    opened_root: File,
     index: Index,
     /// In seconds. A file saved no earlier than the index may have changed again within the same tick.
     index_saved: i64,
@@ -107,7 +110,8 @@ impl<'a> Search<'a> {
     fn new(repo: &'a Repository, root: &'a Path) -> Result<Self, Error> {
         let index_saved = fs::metadata(repo.path().join("index")).map_or(0, |index| index.mtime());
         let counts_untracked = repo.config()?.get_bool("status.showUntrackedFiles").unwrap_or(true);
-        Ok(Self { repo, root, index: repo.index()?, index_saved, counts_untracked })
+        let opened_root = File::open(root).map_err(|error| Error::from_str(&error.to_string()))?;
+        Ok(Self { repo, root, opened_root, index: repo.index()?, index_saved, counts_untracked })
     }
 
     fn run(&self, last: Option<Change>) -> Result<Option<Change>, Error> {
@@ -130,12 +134,17 @@ impl<'a> Search<'a> {
                 return Ok(Some(change));
             }
         }
-        Ok((self.staged(None)?.deltas().len() > 0).then_some(Change::Staged))
+        Ok(self.staged(None)?.filter(|diff| diff.deltas().len() > 0).map(|_| Change::Staged))
     }
 
-    fn staged(&self, options: Option<&mut DiffOptions>) -> Result<Diff<'a>, Error> {
+    fn staged(&self, options: Option<&mut DiffOptions>) -> Result<Option<Diff<'a>>, Error> {
         let head = self.repo.head().and_then(|head| head.peel_to_tree()).ok();
-        self.repo.diff_tree_to_index(head.as_ref(), Some(&self.index), options)
+        // An index remembers its tree until something is staged. With nowhere to write a new one, only that can be given.
+        let remembered = self.repo.index()?.write_tree_to(&Repository::from_odb(Odb::new()?)?);
+        if head.as_ref().is_some_and(|head| remembered == Ok(head.id())) {
+            return Ok(None);
+        }
+        self.repo.diff_tree_to_index(head.as_ref(), Some(&self.index), options).map(Some)
     }
 
     fn suspect_tracked(&self, entry: &IndexEntry) -> Option<PathBuf> {
@@ -144,14 +153,15 @@ impl<'a> Search<'a> {
             return None;
         }
         let path = Path::new(OsStr::from_bytes(&entry.path));
-        let untouched = |file: Metadata| {
-            let saved = (i64::from(entry.mtime.seconds()), i64::from(entry.mtime.nanoseconds()));
-            (file.mtime(), file.mtime_nsec()) == saved
-                && file.mtime() < self.index_saved
-                && file.size() as u32 == entry.file_size
-                && (file.is_symlink() || file.mode() & RECORDED_MODE == entry.mode & RECORDED_MODE)
+        #[allow(clippy::unnecessary_cast, reason = "the widths differ between systems")]
+        let untouched = |file: Stat| {
+            let (mode, seconds) = (file.st_mode as u32, file.st_mtime as i64);
+            (seconds, file.st_mtime_nsec as u32) == (entry.mtime.seconds().into(), entry.mtime.nanoseconds())
+                && seconds < self.index_saved
+                && file.st_size as u32 == entry.file_size
+                && (FileType::from_raw_mode(file.st_mode).is_symlink() || (mode ^ entry.mode) & RECORDED_MODE == 0)
         };
-        (!fs::symlink_metadata(self.root.join(path)).is_ok_and(untouched)).then(|| path.to_owned())
+        (!statat(&self.opened_root, path, AtFlags::SYMLINK_NOFOLLOW).is_ok_and(untouched)).then(|| path.to_owned())
     }
 
     /// One item for each entry of each folder that matters: its path, if the index lacks it.

@@ -160,7 +160,7 @@ async fn of_session(web: &Web, room: Arc<Room>, request: OfSession) -> Result<Va
                     return files::browse(&query, cwd, &home, MOST_OFFERED);
                 }
                 if fresh || kept.0 != *cwd {
-                    *kept = (cwd.clone(), files::FileIndex::scan(cwd, &home, |_| ()));
+                    *kept = (cwd.clone(), files::FileIndex::scan(cwd, &home));
                 }
                 kept.1.search(&query, &[], MOST_OFFERED)
             };

@@ -55,21 +55,11 @@ impl Files {
     fn scan_if_stale(&mut self, cx: &mut Context) {
         let Some(root) = self.root.clone().filter(|_| self.is_stale && !self.is_scanning) else { return };
         (self.is_stale, self.is_scanning) = (false, true);
-        let (home, waker) = (cx.config.env.home(), self.index.is_none().then(|| cx.waker()));
-        let scan = move || {
-            let first_look = |index: &FileIndex| {
-                if let Some(waker) = waker {
-                    let (root, index) = (root.clone(), index.clone());
-                    waker.run(|cx| {
-                        cx.change(|completer: &mut Completer, cx| completer.take_index(root, index, false, cx))
-                    });
-                }
-            };
-            (FileIndex::scan(&root, &home, first_look), root)
-        };
-        cx.spawn_blocking(scan, |(index, root), cx| {
-            cx.change(|completer: &mut Completer, cx| completer.take_index(root, index, true, cx));
-        });
+        let (home, list) = (cx.config.env.home(), if self.is_loading() { FileIndex::glance } else { FileIndex::scan });
+        cx.spawn_blocking(
+            move || (list(&root, &home), root),
+            |(index, root), cx| cx.change(|completer: &mut Completer, cx| completer.take_index(root, index, cx)),
+        );
     }
 
     /// Ranks for the token as it is once the keys that have already come are dealt with.
@@ -100,17 +90,15 @@ impl Files {
 }
 
 impl Completer {
-    fn take_index(&mut self, root: PathBuf, index: FileIndex, is_finished: bool, cx: &mut Context) {
-        if self.files.root == Some(root) && (is_finished || self.files.index.is_none()) {
+    fn take_index(&mut self, root: PathBuf, index: FileIndex, cx: &mut Context) {
+        if self.files.root == Some(root) {
             self.files.index = Some(Arc::new(index));
             if self.wants_files() {
                 self.files.rank_soon(cx);
             }
         }
-        if is_finished {
-            self.files.is_scanning = false;
-            self.files.scan_if_stale(cx);
-        }
+        self.files.is_scanning = false;
+        self.files.scan_if_stale(cx);
     }
 
     fn rank(&mut self, cx: &mut Context) {
