@@ -3,7 +3,9 @@
 mod decoder;
 mod packets;
 mod painter;
+mod pen;
 mod reader;
+mod row;
 #[cfg(test)]
 mod tests;
 
@@ -20,7 +22,8 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 pub use self::decoder::Received;
-use self::painter::{Painter, Pen};
+use self::painter::Painter;
+use self::pen::Pen;
 use self::reader::Reader;
 use super::Canvas;
 use crate::os::Env;
