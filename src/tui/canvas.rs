@@ -4,15 +4,18 @@ use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect, Size};
-use ratatui::style::Style;
+use ratatui::style::{Color, Style};
 use ratatui::text::Line;
 
 use super::graphics::Upload;
 use crate::render::text;
+use crate::render::theme::{Appearance, color};
 
 /// The dashes at each end of a rule, and the spaces around a label.
 const LABEL_INSET: u16 = 2;
 const LABEL_PADDING: u16 = 2;
+const NEARLY_WHITE: Color = Color::Indexed(254);
+const NEARLY_BLACK: Color = Color::Indexed(234);
 
 #[derive(Clone, Debug, Default)]
 pub struct Canvas {
@@ -35,6 +38,21 @@ impl Canvas {
     pub fn wipe(&mut self) {
         self.buffer.reset();
         *self = Self { buffer: std::mem::take(&mut self.buffer), ..Self::default() };
+    }
+
+    /// Gives text in the terminal's own colour one that shows on the fixed tint behind it, whichever that colour is.
+    pub fn ink_tints(&mut self) {
+        for cell in self.buffer.content.iter_mut().filter(|cell| cell.fg == Color::Reset) {
+            let [red, green, blue] = match cell.bg {
+                Color::Rgb(red, green, blue) => [red, green, blue],
+                Color::Indexed(index @ 16..) => color::fixed(index),
+                _ => continue,
+            };
+            cell.fg = match Appearance::of_background(red, green, blue) {
+                Appearance::Dark => NEARLY_WHITE,
+                Appearance::Light => NEARLY_BLACK,
+            };
+        }
     }
 
     /// Makes the cells of `area` a hyperlink.

@@ -25,15 +25,13 @@ pub fn draw(area: &mut Rect, transcript: &mut TranscriptView, canvas: &mut Canva
         edge.rows().for_each(|row| canvas.line(row, &Line::styled("│", cx.theme.style("rule"))));
         let inside = Rect { x: edge.x + 2, width: PANEL_COLUMNS - 3, ..*area };
         draw_lines(inside, &panel(plan, round, transcript.changes(), inside, &cx.theme), canvas);
-    } else if area.height > ROW_FROM && (round.current().is_some() || cx.state.running) {
+    } else if let Some(step) = round.current().filter(|_| area.height > ROW_FROM) {
         area.height -= 1;
         let row = Rect { x: area.x + 1, y: area.bottom(), width: area.width.saturating_sub(2), height: 1 };
         let mut line = Line::from(heading(round, &cx.theme));
-        if let Some(step) = round.current() {
-            let room = usize::from(row.width).saturating_sub(line.width() + 3);
-            let words = text::clip(&text::one_line(&step.text), room).into_owned();
-            line.extend([Span::styled(" ▸ ", cx.theme.style("tool.running")), words.into()]);
-        }
+        let room = usize::from(row.width).saturating_sub(line.width() + 3);
+        let words = text::clip(&text::one_line(&step.text), room).into_owned();
+        line.extend([Span::styled(" ▸ ", cx.theme.style("tool.running")), words.into()]);
         canvas.line(row, &line);
     }
 }
@@ -157,6 +155,12 @@ mod tests {
         rig.resize(119, 20).change_state(|state| _ = state.statuses.insert("jobs".into(), "2 jobs".into()));
         assert!(panel_of(&mut rig).is_empty());
         rig.snapshot("plan-row");
+
+        show(&mut rig, vec![round("", [("Read".into(), StepStatus::Completed)])]);
+        assert!(
+            !rig.change_state(|state| state.running = true).screen().contains("Plan"),
+            "a finished plan has no row"
+        );
     }
 
     #[tokio::test]

@@ -51,12 +51,14 @@ impl App {
                     self.cx.graphics.look_again();
                 }
             }
-            Received::Background(appearance) if appearance != self.cx.appearance => {
-                self.cx.appearance = appearance;
-                self.cx.choose_theme();
+            Received::Background(appearance) => {
+                self.knows_background = true;
+                if std::mem::replace(&mut self.cx.appearance, appearance) != appearance {
+                    self.cx.choose_theme();
+                }
             }
             Received::Clipboard(packet) => Wait::deliver(packet, &mut self.cx),
-            Received::Background(_) | Received::Attributes => {}
+            Received::Attributes => {}
         }
         if draft.is_some_and(|draft| draft != self.cx.draft.editor.text()) {
             self.asking.leave();

@@ -29,7 +29,15 @@ fn inset(area: Rect, margin: u16) -> Rect {
 
 impl App {
     /// Fills a blank canvas.
-    pub fn draw(&mut self, mut canvas: Canvas) -> Canvas {
+    pub fn draw(&mut self, canvas: Canvas) -> Canvas {
+        let mut canvas = self.draw_panes(canvas);
+        if !self.knows_background {
+            canvas.ink_tints();
+        }
+        canvas
+    }
+
+    fn draw_panes(&mut self, mut canvas: Canvas) -> Canvas {
         let size = canvas.buffer.area.as_size();
         let mut rest = canvas.buffer.area;
         if self.overlays.last().is_some_and(|top| top.is_full_screen()) {
@@ -63,6 +71,8 @@ impl App {
         }
 
         let (caret, mut above) = (canvas.cursor, rest);
+        // What the model has just said is its reason for asking, so a question does not cover it.
+        cut_bottom(&mut above, self.asking.height(rest.as_size(), &self.cx));
         self.surfaces.frame.above.draw_below(&mut above, size.height / 2, &mut canvas);
         self.draw_conversation(above, &mut canvas);
         self.draw_overlay(rest, &mut canvas);

@@ -84,6 +84,8 @@ pub struct App {
     armed: Option<(Action, Instant)>,
     /// Whether the `mouse` setting is overruled for now.
     mouse_flipped: bool,
+    /// Whether the terminal has said if it is dark or light. tmux before 3.4 never does.
+    knows_background: bool,
 }
 
 impl App {
@@ -108,6 +110,7 @@ impl App {
             flash: None,
             armed: None,
             mouse_flipped: false,
+            knows_background: false,
             cx,
         }
     }

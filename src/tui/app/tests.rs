@@ -194,6 +194,17 @@ async fn the_background_chooses_the_theme() {
 }
 
 #[tokio::test]
+async fn text_on_a_tint_has_a_colour_of_its_own_until_the_background_is_known() {
+    use ratatui::style::Color;
+    let mut rig = Rig::new(80, 24);
+    rig.type_text("/he").settle().await;
+    let tint = rig.cx().theme.style("picker.selected").bg.unwrap();
+    let on_tint = |rig: &mut Rig, ink| rig.canvas().buffer.content.iter().any(|cell| (cell.fg, cell.bg) == (ink, tint));
+    assert!(on_tint(&mut rig, Color::Indexed(254)) && !on_tint(&mut rig, Color::Reset));
+    assert!(on_tint(rig.receive(Received::Background(Appearance::Dark)), Color::Reset));
+}
+
+#[tokio::test]
 async fn typing_through_the_trust_question_grants_nothing() {
     let mut rig = Rig::with_files(80, 24, &[("shop/.pi/settings.json", "{}")]);
     trust::ask(rig.cx(), |cx| cx.flash("Answered"));

@@ -142,3 +142,13 @@ async fn a_plan_is_rendered() {
     let screen = asked(Question { body, ..question("plan", Form::Approve { always: None }) }).screen();
     assert!(screen.contains("1. Rename valid") && !screen.contains('#'), "{screen}");
 }
+
+#[tokio::test]
+async fn a_question_leaves_the_end_of_the_transcript_in_sight() {
+    let mut rig = Rig::new(80, 24);
+    for number in 1..=30 {
+        rig.event(Event::Notice { level: Level::Info, text: format!("Said {number}.") });
+    }
+    let screen = appear(&mut rig, &[edit(0)]).screen();
+    assert!(screen.contains("Said 30.") && screen.contains("Edit shop/cart.py?"), "{screen}");
+}
