@@ -52,11 +52,18 @@ fn a_legacy_encoding_is_named_by_each_tool_and_its_bytes_stay() {
             patch("old", "end", "x"),
             grep("café|日本語", "."),
             grep("^a .* b$", "."),
+            grep("^a ", "."),
         ];
         let results = results(&home, &calls);
         results[..3].iter().for_each(|result| assert_has(result, &["not valid UTF-8"]));
         assert_has(&results[3], &["new:1:café 日本語\n", "cannot match in old: not UTF-8"]);
-        assert!(results[4].starts_with("old:1:a ") && results[4].ends_with(" b"), "{}", results[4]);
+        for result in &results[4..] {
+            assert!(result.starts_with("old:1:a "), "{result}");
+            assert_has(
+                result,
+                &[" b\n\n[Characters outside ASCII show as \u{FFFD} and cannot match in old: not UTF-8"],
+            );
+        }
         assert_eq!(fs::read(file).unwrap(), saved);
     }
 }
@@ -71,6 +78,47 @@ fn a_search_finds_letters_whose_accents_are_stored_apart() {
     let results = results(&home, &[grep("Café ガス$", "."), recall("café"), recall("ガス")]);
     assert_eq!(results[0], format!("menu:2:{line}"));
     results[1..].iter().for_each(|result| assert_has(result, &["MEMORY.md:3 ", line]));
+}
+
+#[test]
+fn a_pattern_with_its_accents_apart_finds_each_spelling() {
+    let home = Home::new();
+    let spellings = ["ế", "ê\u{301}", "e\u{302}\u{301}"];
+    home.write("f", format!("{}\ne\n한\n", spellings.join("\n")));
+    let results = results(&home, &[grep("^ê\u{301}$", "f"), grep("\u{1112}\u{1161}\u{11AB}", "f")]);
+    assert_eq!(results, ["f:1:ế\nf:2:ê\u{301}\nf:3:e\u{302}\u{301}", "f:5:한"]);
+}
+
+#[test]
+fn a_search_that_finds_nothing_names_the_text_that_counts_as_binary() {
+    let home = Home::new();
+    home.write("a/16", Vec::from_iter("needle\n".encode_utf16().flat_map(u16::to_le_bytes)));
+    home.write("b/32", Vec::from_iter("\u{feff}needle\n".chars().flat_map(|letter| u32::from(letter).to_le_bytes())));
+    home.write("b/8", "hay \u{FFFD}\n");
+    let results = results(&home, &[grep("needle", "a"), grep("needle", "b"), grep("hay", "b")]);
+    assert_has(&results[0], &["No matches", "Skipped a/16: binary, or text in UTF-32 or in UTF-16 without"]);
+    assert_has(&results[1], &["No matches", "Skipped b/32: binary"]);
+    assert_eq!(results[2], "b/8:1:hay \u{FFFD}");
+}
+
+#[test]
+fn memory_names_a_log_in_a_legacy_encoding() {
+    let home = Home::new();
+    home.write("~/.pi/agent/memory/daily/2020-01-01.md", latin1("café crème\n"));
+    let found = home.call("memory_search", json!({ "query": "crème" }));
+    assert_has(&found, &["Nothing in memory matches", "not UTF-8 cannot match in daily/2020-01-01.md"]);
+    let log = home.call("memory_read", json!({ "target": "daily", "date": "2020-01-01" }));
+    assert_has(&log, &["caf\u{FFFD} cr\u{FFFD}me", "2020-01-01.md has characters that are not UTF-8"]);
+}
+
+#[test]
+fn memory_changes_what_it_finds_with_its_accents_apart() {
+    let home = Home::new();
+    home.write(MEMORY, "# Likes\n- cafe\u{301}\n- tea\n§\nthe\u{301}\n");
+    home.call("memory_edit", json!({ "action": "replace", "oldText": "café", "content": "- cocoa" }));
+    assert_eq!(home.read(MEMORY), "# Likes\n- cocoa\n- tea\n§\nthe\u{301}\n");
+    home.write("~/.pi/agent/memory/SCRATCHPAD.md", "- [ ] cafe\u{301}\n");
+    assert_eq!(home.call("scratchpad", json!({ "action": "done", "text": "café" })), "- [x] cafe\u{301}");
 }
 
 /// One of each kind of file that reaches a request.

@@ -2,7 +2,7 @@
 
 use super::rig::{ME, Rig};
 use super::standin::Fault;
-use crate::support::{Gate, Raw, Reply, json};
+use crate::support::{Gate, Raw, Reply, Value, json};
 
 #[test]
 fn each_log_level_shows_more() {
@@ -53,6 +53,26 @@ fn a_throttled_edit_holds_everything_back_and_the_answer_arrives_once() {
         "{:?}",
         state.shown[0]
     );
+}
+
+#[test]
+fn an_edit_that_waits_gives_way_to_a_newer_one() {
+    let (rig, gates) = (Rig::started(), [Gate::default(), Gate::default()]);
+    // Were edits queued, the refused one would hold up the answer for ever.
+    let is_stale = |method: &str, params: &Value| method == "editMessageText" && !params.to_string().contains("third");
+    rig.inject(move |method, params| is_stale(method, params).then_some(Fault::Flood(1)));
+    let step = |name: &str| Reply::text("Looking.").and_call("glob", json!({ "pattern": name }));
+    let steps = [step("first").held_by(&gates[0]), step("second").held_by(&gates[1]), step("third")];
+    rig.home.server.script(steps).then(Reply::text("The whole answer."));
+    rig.say("go");
+    rig.until("progress", |state| state.shown.iter().any(|shown| shown.text.contains("Looking.")).then_some(()));
+    gates[0].open();
+    rig.until("a 429", |state| state.calls.iter().any(|call| call.answer["error_code"] == 429).then_some(()));
+    gates[1].open();
+    rig.expect("The whole answer.");
+    let state = rig.state();
+    let [status, _answer] = &state.shown[..] else { panic!("{:?}", state.shown) };
+    assert!(["first", "second", "third"].iter().all(|step| status.text.contains(step)), "{status:?}");
 }
 
 #[test]

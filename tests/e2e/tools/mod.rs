@@ -107,3 +107,30 @@ fn a_command_cannot_reach_the_terminal_that_pim_runs_on() {
     assert!(!terminal.wrote("taken"));
     assert!(home.server.last_request().tool_results()[0].starts_with("Exit code 1\nstderr:"));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs strace"]
+fn what_could_be_lost_is_synced_before_its_rename_and_a_turn_is_not() {
+    let home = shop();
+    // The files that a run renames into place, each with whether it was synced just before.
+    let renamed = |arguments: &[&str]| {
+        let strace = ["-fo", "trace", "-e", "trace=/^(f(data)?sync|rename)", env!("CARGO_BIN_EXE_pim")];
+        Finished::run(home.command("strace", &[&strace, arguments].concat()), b"").success();
+        let (mut is_synced, mut files) = (false, Vec::new());
+        for call in home.read("trace").lines() {
+            is_synced |= call.contains("sync(");
+            files.extend(call.split('"').nth(3).map(|path| (path.to_owned(), std::mem::take(&mut is_synced))));
+        }
+        assert!(!is_synced, "something else was synced");
+        move |end: &str| files.iter().find(|(path, _)| path.ends_with(end)).map(|(_, is_synced)| *is_synced)
+    };
+    assert_eq!(renamed(&["mcp", "add", "x", "--", "true"])("mcp.json"), Some(true));
+    std::fs::remove_file(home.file("~/.pi/agent/mcp.json")).unwrap();
+
+    let remember = Reply::call("memory_write", json!({ "target": "long_term", "content": "Tea." }));
+    home.server.script([remember, Reply::write("test.sh", "true\n"), Reply::write("new.sh", "true\n")]);
+    home.server.then(Reply::text("Done."));
+    let session = renamed(&["-p", "--session", "./s.jsonl", "go"]);
+    assert_eq!(["MEMORY.md", "test.sh", "new.sh", "s.jsonl"].map(session), [true, true, false, false].map(Some));
+}
