@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Hub, ownership};
 use crate::config::{Config, Mode};
 use crate::engine::{Launch, SessionHandle, ToolChoice};
-use crate::os::files;
+use crate::os::{files, input};
 use crate::protocol::{Event, Safety, Sandbox};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -53,7 +53,7 @@ impl Hub {
     pub(super) fn kept_limits(&self, session: &Path) -> Result<Option<Limits>> {
         let file = self.limits_file(session);
         let cannot = || format!("Cannot read the session's limits. To do without them, delete {}", file.display());
-        match std::fs::read(&file) {
+        match input::read_file(&file, input::MOST_STATE_BYTES) {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
             text => serde_json::from_slice(&text.with_context(cannot)?).with_context(cannot),
         }

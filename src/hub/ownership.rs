@@ -14,6 +14,7 @@ use tempfile::TempDir;
 use tokio::net::UnixListener;
 
 use crate::os::files::{PRIVATE, create_private_dir, real_path};
+use crate::os::input;
 
 /// macOS takes no longer path for a socket.
 const LONGEST_SOCKET_PATH: usize = 103;
@@ -144,7 +145,7 @@ pub fn name(session: &Path) -> String {
 }
 
 fn read(lock: &Path) -> Option<Record> {
-    serde_json::from_slice(&fs::read(lock).ok()?).ok()
+    serde_json::from_slice(&input::read_file(lock, input::MOST_STATE_BYTES).ok()?).ok()
 }
 
 /// Those of owners that died are among them.

@@ -41,7 +41,14 @@ pub fn save(path: &Path, content: &[u8], new_mode: u32) -> io::Result<()> {
 /// Adds to the end of `path` in one write. A new file and its folders are private.
 pub fn append(path: &Path, content: &[u8]) -> io::Result<()> {
     path.parent().map_or(Ok(()), create_private_dir)?;
-    OpenOptions::new().append(true).create(true).mode(PRIVATE).open(path)?.write_all(content)
+    // A named pipe would wait for a reader.
+    OpenOptions::new()
+        .append(true)
+        .create(true)
+        .mode(PRIVATE)
+        .custom_flags(nix::libc::O_NONBLOCK)
+        .open(path)?
+        .write_all(content)
 }
 
 /// How long ago `path` last changed.

@@ -3,7 +3,7 @@
 //! An error reads on from the name of what was read: `Cannot read x: it is larger than 16 MiB`.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, ErrorKind, Read};
+use std::io::{self, BufRead, ErrorKind, Read, Seek, SeekFrom};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
@@ -11,6 +11,8 @@ use std::path::Path;
 pub const MOST_TEXT_BYTES: usize = 16 << 20;
 /// Of what is piped in, attached or pasted. It is several times what the largest context window holds.
 pub const MOST_PROMPT_BYTES: usize = 32 << 20;
+/// Of a record or a cache that pim has written for itself.
+pub const MOST_STATE_BYTES: usize = 256 << 20;
 /// Of an answer to a question on the command line.
 const MOST_ANSWER_BYTES: usize = 1 << 20;
 
@@ -52,6 +54,14 @@ pub fn read_file(path: &Path, most: usize) -> io::Result<Vec<u8>> {
 pub fn read_start(path: &Path, most: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     open(path)?.take(most as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The end of a regular file.
+pub fn read_end(path: &Path, most: usize) -> io::Result<Vec<u8>> {
+    let ((mut file, size), mut bytes) = (open_sized(path)?, Vec::new());
+    file.seek(SeekFrom::Start(size.saturating_sub(most as u64)))?;
+    file.take(most as u64).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

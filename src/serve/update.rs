@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use crate::config::Config;
+use crate::os::input;
 use crate::os::process::{Program, execute};
 use crate::os::service::installed_program;
 
@@ -72,7 +73,7 @@ fn source(root: &Path) -> Option<String> {
     struct Listing {
         v1: BTreeMap<String, Vec<String>>,
     }
-    let listing: Listing = toml::from_str(&fs::read_to_string(root.join(RECORDS[0])).ok()?).ok()?;
+    let listing: Listing = toml::from_str(&input::read_text(&root.join(RECORDS[0])).ok()?).ok()?;
     listing.v1.into_keys().find(|package| package.split(' ').next() == Some(PACKAGE))
 }
 

@@ -32,6 +32,8 @@ use crate::os::names;
 use crate::protocol::{Compaction, Entry, EntryKind, Message, SessionHeader, now_iso};
 
 const VERSION: u32 = 3;
+/// In characters. Labels have the same.
+const LONGEST_NAME: usize = 1000;
 
 #[derive(Clone, Debug, Default)]
 pub struct NewSession {
@@ -232,6 +234,10 @@ impl Session {
 
     /// `kind` as it is stored, unless Pi would refuse it.
     fn checked(&mut self, kind: EntryKind, id: &str) -> Result<EntryKind> {
+        if let EntryKind::SessionInfo { name: Some(text) } | EntryKind::Label { label: Some(text), .. } = &kind {
+            let fits = text.chars().count() <= LONGEST_NAME;
+            ensure!(fits, "A name or label can have {LONGEST_NAME} characters. Give a shorter one.");
+        }
         Ok(match kind {
             // A compaction that keeps nothing names itself.
             EntryKind::Compaction(compaction) if compaction.first_kept_entry_id.is_empty() => {

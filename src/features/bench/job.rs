@@ -1,6 +1,6 @@
 //! One job at a time: starting it, asking after it and stopping it. Its process holds a lock on a file with its id.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -18,7 +18,7 @@ use super::run::{Runner, Stopped};
 use super::{CHILD_VARIABLE, Order, Place, evolve};
 use crate::config::Config;
 use crate::os::lock::FileLock;
-use crate::os::{files, process};
+use crate::os::{files, input, process};
 
 const LOCK: &str = "job.pid";
 
@@ -35,7 +35,7 @@ fn holder(config: &Config) -> Result<(File, Option<Pid>, FileLock)> {
     let file = File::options().create(true).append(true).open(&path)?;
     let pid = match file.try_lock() {
         Ok(()) => None,
-        Err(TryLockError::WouldBlock) => Some(Pid::from_raw(fs::read_to_string(&path)?.parse()?)),
+        Err(TryLockError::WouldBlock) => Some(Pid::from_raw(input::read_text(&path)?.parse()?)),
         Err(TryLockError::Error(error)) => return Err(error.into()),
     };
     Ok((file, pid, turn))

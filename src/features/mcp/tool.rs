@@ -18,6 +18,8 @@ use crate::tools::arguments::unwrap_json;
 
 /// What providers allow a tool's name, and a parameter's.
 const LONGEST_NAME: usize = 64;
+/// Once its tool is loaded, a description goes into every request.
+const MOST_DESCRIPTION_BYTES: usize = 16 << 10;
 
 struct ServerTool {
     name: String,
@@ -90,6 +92,9 @@ impl Tool for ServerTool {
         let own = self.own();
         let written = [own.description.as_deref(), own.title.as_deref()].into_iter().flatten().map(str::trim);
         let mut description = written.chain([&*own.name]).find(|text| !text.is_empty()).unwrap_or_default().to_owned();
+        if description.len() > MOST_DESCRIPTION_BYTES {
+            description.replace_range(description.floor_char_boundary(MOST_DESCRIPTION_BYTES).., "… [cut at 16 KiB]");
+        }
         let mut schema = (*own.input_schema).clone();
         schema.entry("type").or_insert(json!("object"));
         schema.entry("properties").or_insert(json!({}));

@@ -16,8 +16,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Store, store};
 use crate::config::{Config, json};
-use crate::os::files;
 use crate::os::process::{Program, execute};
+use crate::os::{files, input};
 use crate::protocol::now_iso;
 use crate::render::text;
 
@@ -210,7 +210,7 @@ pub fn restore(store: &Store, arguments: &str) -> Result<String> {
             let saved = store.history.join("snapshots").join(id).join(part);
             let (wanted, present) = (files_in(&saved)?, files_in(folder)?);
             for (name, _) in wanted.iter().filter(|(name, look)| present.get(*name) != Some(look)) {
-                store::write(&folder.join(name), fs::read(saved.join(name))?)?;
+                store::write(&folder.join(name), input::read_file(&saved.join(name), input::MOST_STATE_BYTES)?)?;
             }
             for name in present.keys().filter(|name| !wanted.contains_key(*name)) {
                 fs::remove_file(folder.join(name))?;

@@ -47,9 +47,8 @@ impl Desk<'_> {
         let gather = move |recorder: &mut Recorder| {
             recorder.catch_up()?;
             // A prompt whose files are back already is passed over, so that /undo steps further each time.
-            let is_open = |steps: &Vec<Step>| steps.is_empty() || steps.iter().any(|step| !step.is_undone);
-            let all = keys.iter().map(|key| recorder.journal.steps(key)).enumerate();
-            let open = Vec::from_iter(all.filter(|(_, steps)| is_open(steps)).take(wanted));
+            let is_open = |steps: &[Step]| steps.is_empty() || steps.iter().any(|step| !step.is_undone);
+            let open = recorder.journal.find(&keys, wanted, is_open)?;
             let oldest = open.last().map_or(0, |(at, _)| *at);
             let back = open.into_iter().rev().flat_map(|(_, steps)| steps).filter(|step| !step.is_undone).collect();
             Ok((oldest, Offer::of_steps(recorder, back, Vec::new())))
@@ -77,7 +76,7 @@ impl Desk<'_> {
     /// Offers to complete a restore that was cut short, if there is one.
     async fn finish(&self) -> Result<Option<String>> {
         let rest = |recorder: &mut Recorder| {
-            let Some(restore) = recorder.journal.restores().pop().filter(|restore| restore.is_midway) else {
+            let Some(restore) = recorder.journal.restores()?.pop().filter(|restore| restore.is_midway) else {
                 return Ok(None);
             };
             let plan = Plan::new(&mut recorder.store, restore.changes);
@@ -95,7 +94,7 @@ impl Desk<'_> {
         self.require_idle()?;
         let prompt = position(self.host).map(|(prompt, _)| prompt);
         let latest = move |recorder: &mut Recorder| {
-            let mut restores = recorder.journal.restores();
+            let mut restores = recorder.journal.restores()?;
             while let Some(mut restore) = restores.pop() {
                 restore.rewind.take_if(|rewind| rewind.to_prompt != prompt);
                 let plan = Plan::new(&mut recorder.store, restore.changes.iter().map(Change::reversed));
@@ -143,12 +142,11 @@ impl Desk<'_> {
         let gather = move |recorder: &mut Recorder| {
             recorder.catch_up()?;
             let steps = |keys: Vec<String>, belongs: bool| {
-                let all = keys.iter().flat_map(|key| recorder.journal.steps(key));
-                Vec::from_iter(
-                    all.filter(|step| step.is_undone == belongs && passed.contains(&step.follows) == belongs),
-                )
+                let is_due = |step: &Step| step.is_undone == belongs && passed.contains(&step.follows) == belongs;
+                let found = recorder.journal.find(&keys, usize::MAX, |steps| steps.iter().any(is_due))?;
+                anyhow::Ok(Vec::from_iter(found.into_iter().flat_map(|(_, steps)| steps).filter(is_due)))
             };
-            let (back, forward) = (steps(here, false), steps(there, true));
+            let (back, forward) = (steps(here, false)?, steps(there, true)?);
             Ok(Offer::of_steps(recorder, back, forward))
         };
         let offer = self.worker.run(gather).await?;
@@ -177,16 +175,14 @@ impl Desk<'_> {
         let most = if argument.is_empty() { 1 } else { usize::MAX };
         let report = move |recorder: &mut Recorder| {
             recorder.catch_up()?;
-            let applied =
-                |key: &String| Vec::from_iter(recorder.journal.steps(key).into_iter().filter(|step| !step.is_undone));
-            let turns =
-                Vec::from_iter(keys.iter().map(applied).enumerate().filter(|(_, steps)| !steps.is_empty()).take(most));
+            let turns = recorder.journal.find(&keys, most, |steps| steps.iter().any(|step| !step.is_undone))?;
             let heading = match turns.first() {
                 _ if most > 1 => "Changed in this session",
                 Some((0, _)) => "Changed since the last prompt",
                 _ => "The last prompt changed nothing. The latest changes",
             };
-            let steps = Vec::from_iter(turns.into_iter().rev().flat_map(|(_, steps)| steps));
+            let steps =
+                Vec::from_iter(turns.into_iter().rev().flat_map(|(_, steps)| steps).filter(|step| !step.is_undone));
             let gap = if steps.iter().any(|step| step.gap.is_some()) { show::coverage(&steps) } else { String::new() };
             let is_wanted = |change: &Change| only.as_ref().is_none_or(|only| change.path.starts_with(only));
             Ok(match (recorder.report(steps.into_iter().flat_map(|step| step.changes).filter(is_wanted)), &only) {

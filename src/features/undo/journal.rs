@@ -3,16 +3,17 @@
 //! Both are kept in the store, not in the session: the disk does not follow the session's branches, and a session file
 //! can come from anywhere, so it must not name files to overwrite. A fork has the same prompts, so it finds their records.
 
-use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::change::Change;
 use super::prune::{PROMPTS, RESTORES};
 use super::store::name_for;
 use crate::os::files;
+use crate::os::input::{self, MOST_STATE_BYTES};
 use crate::protocol::Entry;
 
 const MOST_RESTORES: usize = 50;
@@ -93,8 +94,8 @@ impl Journal {
     }
 
     /// Oldest first.
-    pub fn steps(&self, prompt: &str) -> Vec<Step> {
-        let (text, mut steps) = (fs::read(self.prompts.join(prompt)).unwrap_or_default(), Vec::<Step>::new());
+    pub fn steps(&self, prompt: &str) -> Result<Vec<Step>> {
+        let (text, mut steps) = (read(&self.prompts.join(prompt))?, Vec::<Step>::new());
         for line in text.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice) {
             match line {
                 Line::Step(step) => steps.push(step),
@@ -106,16 +107,47 @@ impl Journal {
                 }
             }
         }
-        steps
+        Ok(steps)
+    }
+
+    /// The steps of the first `most` of `prompts` whose steps are `wanted`, each with its prompt's place in the list.
+    pub fn find(
+        &self,
+        prompts: &[String],
+        most: usize,
+        wanted: impl Fn(&[Step]) -> bool,
+    ) -> Result<Vec<(usize, Vec<Step>)>> {
+        let all = prompts.iter().enumerate().map(|(at, prompt)| anyhow::Ok((at, self.steps(prompt)?)));
+        all.filter(|read| read.as_ref().map_or(true, |(_, steps)| wanted(steps))).take(most).collect()
     }
 
     /// Oldest first.
-    pub fn restores(&self) -> Vec<Restore> {
-        fs::read(&self.restores).ok().and_then(|text| serde_json::from_slice(&text).ok()).unwrap_or_default()
+    pub fn restores(&self) -> Result<Vec<Restore>> {
+        Ok(serde_json::from_slice(&read(&self.restores)?).unwrap_or_default())
     }
 
+    /// Keeps as many of the latest as can be read back.
     pub fn set_restores(&self, restores: &[Restore]) -> Result<()> {
-        let text = serde_json::to_vec(&restores[restores.len().saturating_sub(MOST_RESTORES)..])?;
-        Ok(files::write_atomic(&self.restores, &text, files::PRIVATE)?)
+        let mut kept = &restores[restores.len().saturating_sub(MOST_RESTORES)..];
+        loop {
+            let text = serde_json::to_vec(kept)?;
+            match kept {
+                _ if text.len() <= MOST_STATE_BYTES => {
+                    return Ok(files::write_atomic(&self.restores, &text, files::PRIVATE)?);
+                }
+                [_, later @ ..] if !later.is_empty() => kept = later,
+                _ => return Err(input::too_large(MOST_STATE_BYTES).into()),
+            }
+        }
+    }
+}
+
+/// A record that was never written, or was pruned, is empty.
+fn read(record: &Path) -> Result<Vec<u8>> {
+    match input::read_file(record, MOST_STATE_BYTES) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        bytes => {
+            bytes.with_context(|| format!("Cannot read an undo record. To do without it, delete {}", record.display()))
+        }
     }
 }

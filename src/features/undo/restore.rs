@@ -123,7 +123,7 @@ impl Recorder {
     pub fn restore(&mut self, way: Way, changes: Vec<Change>) -> Result<Plan> {
         self.catch_up()?;
         let _alone = self.store.lock()?;
-        let mut restores = self.journal.restores();
+        let mut restores = self.journal.restores()?;
         if let Way::New(restore) = &way {
             restores.push(Restore { changes: changes.clone(), ..restore.clone() });
         }

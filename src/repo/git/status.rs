@@ -1,8 +1,8 @@
 //! The branch, how it stands to its upstream, and what is in progress.
 
-use std::fs;
-
 use git2::{Oid, Repository, RepositoryState};
+
+use crate::os::input;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Status {
@@ -70,5 +70,5 @@ fn operation(repo: &Repository) -> Option<String> {
 /// What git noted in either of two files, one for each way that it rebases.
 fn note(repo: &Repository, names: [&str; 2]) -> Option<String> {
     let path = names.map(|name| repo.path().join(name)).into_iter().find(|path| path.is_file())?;
-    Some(fs::read_to_string(path).ok()?.trim().to_owned())
+    Some(input::read_text(&path).ok()?.trim().to_owned())
 }

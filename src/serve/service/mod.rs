@@ -14,7 +14,7 @@ use crate::config::Config;
 use crate::os::files::{PRIVATE, write_atomic};
 use crate::os::process::{Program, execute};
 use crate::os::service::{Definition, installed_program, unit_folder};
-use crate::os::{Env, paths};
+use crate::os::{Env, input, paths};
 
 /// Set by the service, so that pim knows that it will be started again.
 pub const SUPERVISED: &str = "PIM_SUPERVISED";
@@ -46,7 +46,7 @@ impl<'a> Service<'a> {
     /// The arguments of each service that is installed, the oldest kind first.
     pub fn installed_arguments(&self) -> Vec<Vec<String>> {
         let read = if self.manager == Manager::Systemd { systemd::command } else { launchd::command };
-        NAMES.iter().rev().filter_map(|name| fs::read_to_string(self.file(name)).ok()).map(|text| read(&text)).collect()
+        NAMES.iter().rev().filter_map(|name| input::read_text(&self.file(name)).ok()).map(|text| read(&text)).collect()
     }
 
     /// Writes the service and starts it afresh. Gives what the user should know.

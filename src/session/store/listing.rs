@@ -4,7 +4,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::fs::{self, Metadata};
+use std::fs::Metadata;
 use std::num::NonZero;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -18,6 +18,7 @@ use sha2::{Digest, Sha256};
 use super::{SessionSummary, files_in};
 use crate::config::Config;
 use crate::os::files::{PRIVATE, Survives, create_private_dir, write_surviving};
+use crate::os::input;
 
 const MOST_THREADS: usize = 8;
 
@@ -49,8 +50,10 @@ impl Folder {
         let hash = Sha256::digest(dir.as_os_str().as_encoded_bytes());
         let name: String = hash.iter().take(12).map(|byte| format!("{byte:02x}")).collect();
         let cache = config.pim_dir.join("cache/sessions").join(name).with_extension("json");
-        let saved: Vec<(PathBuf, Stamp, Option<SessionSummary>)> =
-            fs::read(&cache).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        let saved: Vec<(PathBuf, Stamp, Option<SessionSummary>)> = input::read_file(&cache, input::MOST_STATE_BYTES)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            .unwrap_or_default();
         let mut saved: HashMap<_, _> =
             saved.into_iter().map(|(path, stamp, summary)| (path.into_os_string(), (stamp, summary))).collect();
         let listed = |(path, file): (PathBuf, Metadata)| {

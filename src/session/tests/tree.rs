@@ -147,7 +147,7 @@ fn opening_a_long_session_parses_only_its_context() {
 }
 
 #[test]
-fn edits_and_labels_that_pi_would_refuse_are_refused() {
+fn entries_that_pi_would_refuse_and_overlong_names_are_refused() {
     let saved = Saved::new(&[user("a", ""), reply("aside", "a"), reply("b", "a"), compaction("K", "b", "a")]);
     let (mut session, before) = (saved.open(), saved.text());
     let edit = |target: &str, replacement| EntryKind::ContextEdit { target_id: target.into(), replacement };
@@ -157,6 +157,8 @@ fn edits_and_labels_that_pi_would_refuse_are_refused() {
         (edit("K", Value::Null), "no content"),
         (edit("b", json!("bare")), "must be null"),
         (EntryKind::Label { target_id: "nowhere".into(), label: None }, "not found"),
+        (EntryKind::Label { target_id: "a".into(), label: Some("é".repeat(1001)) }, "1000 characters"),
+        (EntryKind::SessionInfo { name: Some("é".repeat(1001)) }, "1000 characters"),
     ] {
         assert!(session.append(kind).unwrap_err().to_string().contains(reason), "{reason}");
     }

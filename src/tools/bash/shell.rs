@@ -50,7 +50,10 @@ pub async fn run(
     let program = Program { path: &path, args: &args, cwd: &config.cwd, env: &env };
     process::run(&program, options, cancel, observer).await.map_err(|error| match error.kind() {
         io::ErrorKind::ArgumentListTooLong => {
-            anyhow!("The command is too long for the system to start. Write it to a file, and run that.")
+            let most = if cfg!(target_os = "linux") { "128 KiB" } else { "1 MiB with its environment" };
+            anyhow!(
+                "The command is too long for the system to start, which takes {most}. Write it to a file, and run that."
+            )
         }
         _ => anyhow!("Could not run {}: {error}.", shell.display()),
     })

@@ -71,7 +71,11 @@ fn the_shell_and_its_prefix_come_from_the_settings() {
 fn a_command_that_cannot_start_says_why() {
     let project = Project::new();
     project.refuses("bash", json!({ "command": "echo \0" }), "NUL");
-    project.refuses("bash", json!({ "command": format!("# {}", "x".repeat(4 << 20)) }), "too long");
+    project.refuses(
+        "bash",
+        json!({ "command": format!("# {}", "x".repeat(4 << 20)) }),
+        "too long for the system to start, which takes 1",
+    );
     fs::remove_dir(project.path(".")).unwrap();
     project.refuses("bash", json!({ "command": "true" }), "no longer exists");
 }

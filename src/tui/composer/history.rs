@@ -1,15 +1,13 @@
 //! Earlier prompts, kept across sessions in one file that is read when first wanted.
 
 use std::cell::OnceCell;
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use crate::os::files;
+use crate::os::{files, input};
 
 /// Past this the file is cut to its newer half.
 const MOST_FILE_BYTES: usize = 2_000_000;
@@ -50,13 +48,11 @@ impl History {
         if text.len() > MOST_PROMPT_BYTES {
             return Ok(());
         }
-        self.file.parent().map_or(Ok(()), files::create_private_dir)?;
         let line = serde_json::to_string(&Record { cwd: cwd.to_owned(), text: text.to_owned() })? + "\n";
-        let mut file = OpenOptions::new().append(true).create(true).mode(files::PRIVATE).open(&self.file)?;
-        file.write_all(line.as_bytes())?;
-        if file.metadata()?.len() > MOST_FILE_BYTES as u64 {
-            let all = fs::read(&self.file)?;
-            let newer = all[all.len() / 2..].splitn(2, |byte| *byte == b'\n').nth(1).unwrap_or_default();
+        files::append(&self.file, line.as_bytes())?;
+        if self.file.metadata()?.len() > MOST_FILE_BYTES as u64 {
+            let half = input::read_end(&self.file, MOST_FILE_BYTES / 2)?;
+            let newer = half.splitn(2, |byte| *byte == b'\n').nth(1).unwrap_or_default();
             files::write_atomic(&self.file, newer, files::PRIVATE)?;
         }
         Ok(())
@@ -65,7 +61,7 @@ impl History {
     /// Newest first and each once: those of one folder, or of all.
     pub fn prompts(&self, folder: Option<&Path>) -> Vec<String> {
         let saved = self.saved.get_or_init(|| {
-            let all = fs::read(&self.file).unwrap_or_default();
+            let all = input::read_end(&self.file, MOST_FILE_BYTES).unwrap_or_default();
             all.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
         });
         let saved = saved.iter().filter(|record| folder.is_none_or(|folder| record.cwd == folder));

@@ -53,6 +53,62 @@ fn a_theme_that_is_huge_or_a_pipe_is_named() {
 }
 
 #[test]
+fn a_token_or_certificate_file_that_is_huge_or_a_pipe_is_named() {
+    for (spoil, cause) in [(huge as fn(&Home, &str), "larger than 16 MiB"), (pipe, "not a regular file")] {
+        let home = Home::new();
+        spoil(&home, "~/.pim/web/token");
+        assert_has(home.run(&["serve", "--port", "0", "--no-open"]).failure(), &["web/token", cause]);
+
+        spoil(&home, "ca.pem");
+        let models = home.read("~/.pi/agent/models.json").replace("http://", "https://");
+        home.write("~/.pi/agent/models.json", models);
+        let home = home.with_env("NODE_EXTRA_CA_CERTS", "ca.pem");
+        assert_has(home.run(&["-p", "go"]).failure(), &["NODE_EXTRA_CA_CERTS names ca.pem", cause]);
+    }
+}
+
+#[test]
+fn a_daily_note_that_is_huge_or_a_pipe_is_named_and_left_alone() {
+    for (create, cause) in
+        [("dd if=/dev/null bs=1024 seek=17000 of=", "larger than 16 MiB"), ("mkfifo ", "not a regular file")]
+    {
+        let home = Home::new().with_env("DAILY_LOG_DIR", "days");
+        let home = home.with_env("DAILY_LOG_CREATE_CMD", &format!("{create}days/$DATE.md"));
+        assert_has(&home.call("daily_log", json!({ "entry": "x" })), &["Nothing was added", cause]);
+        let note = fs::read_dir(home.file("days")).unwrap().next().unwrap().unwrap().metadata().unwrap();
+        assert_eq!(note.len(), if note.is_file() { 17_000 << 10 } else { 0 });
+    }
+}
+
+#[test]
+fn pim_s_own_records_are_not_read_whole_or_waited_for() {
+    for (spoil, cause) in [(huge as fn(&Home, &str), "larger than 256 MiB"), (pipe, "not a regular file")] {
+        let home = Home::new();
+        home.call("write", json!({ "path": "a", "content": "a" }));
+        let mut terminal = home.terminal(&["-r"]);
+        terminal.wait_for("Sessions in this folder 1");
+        drop(terminal);
+        let found =
+            Finished::run(home.command("sh", &["-c", "find ~/.pim/cache/sessions ~/.pim/checkpoints -type f"]), b"");
+        let records = found.success().lines().filter(|path| path.contains("/prompts/") || path.ends_with(".json"));
+        let records = Vec::from_iter(records.chain(["~/.pim/history.jsonl"]));
+        assert_eq!(records.len(), 3, "{found:?}");
+        records.iter().for_each(|record| spoil(&home, record));
+
+        let mut terminal = home.terminal(&["-c"]);
+        terminal.resize(400, 30);
+        terminal.wait_for("Done.");
+        terminal.send(UP);
+        terminal.wait_for_draft("go");
+        terminal.send(ctrl('u'));
+        terminal.submit("/undo");
+        terminal.wait_for(cause);
+        terminal.submit("/resume");
+        terminal.wait_for("Sessions in this folder 1");
+    }
+}
+
+#[test]
 fn input_without_an_end_is_refused() {
     let home = Home::new();
     let cases = [

@@ -169,3 +169,24 @@ fn a_server_without_the_handshake_is_spoken_to_in_the_stateless_revision() {
     configure(&home, json!({ "new": { "url": url } }));
     assert_eq!(results(&home, &[], &[("mcp__new__read", json!({}))]), ["read"]);
 }
+
+#[test]
+fn a_description_and_a_list_of_tools_have_an_end() {
+    let listing = |is_endless: bool| {
+        remote(move |request| {
+            let tool =
+                json!({ "name": "read", "description": "語".repeat(6_000), "inputSchema": { "type": "object" } });
+            let result = json!({ "tools": [tool], "nextCursor": is_endless.then(|| request.body["id"].to_string()) });
+            match request.body["method"] == "tools/list" {
+                true => json_reply(200, json!({ "jsonrpc": "2.0", "id": request.body["id"], "result": result })),
+                false => answer(request),
+            }
+        })
+    };
+    let (home, (_wordy, wordy), (_endless, endless)) = (Home::new(), listing(false), listing(true));
+    configure(&home, json!({ "wordy": { "url": wordy }, "endless": { "url": endless } }));
+    let told = home.call("tool_search", json!({ "query": "read" }));
+    assert_has_all(&told, &["endless", "100 pages"]);
+    let tools = home.server.last_request().body["tools"].to_string();
+    assert!(tools.matches('語').count() == (16 << 10) / 3 && tools.contains("[cut at 16 KiB]"));
+}

@@ -95,7 +95,7 @@ impl Project {
     }
 
     fn plan(&mut self) -> Plan {
-        Plan::between(&mut self.recorder.store, &self.recorder.journal.steps("prompt"), &[])
+        Plan::between(&mut self.recorder.store, &self.recorder.journal.steps("prompt").unwrap(), &[])
     }
 
     /// What was left alone.
@@ -110,7 +110,7 @@ impl Project {
     }
 
     fn redo(&mut self) -> Vec<PathBuf> {
-        let last = self.recorder.journal.restores().pop().unwrap();
+        let last = self.recorder.journal.restores().unwrap().pop().unwrap();
         let plan = Plan::new(&mut self.recorder.store, last.changes.iter().map(Change::reversed));
         self.carry_out(Way::Reverse, plan)
     }
@@ -205,7 +205,7 @@ fn in_a_home_folder_only_the_editing_tools_are_recorded() {
         (project.read("a"), project.read("b"), disk(&project.root).len()),
         ("by a command".into(), "2".into(), 2)
     );
-    let caveats = project.recorder.caveats(&project.recorder.journal.steps("prompt"));
+    let caveats = project.recorder.caveats(&project.recorder.journal.steps("prompt").unwrap());
     assert_eq!(caveats, ["Not covered: anything that commands changed, since this is a home folder, or holds one."]);
 }
 
@@ -239,7 +239,7 @@ fn edits_beside_a_running_job_are_recorded_once() {
     write(&project.root, "log", "by the job");
     project.edit("a", "3");
     project.recorder.end_job().unwrap();
-    let steps = project.recorder.journal.steps("prompt");
+    let steps = project.recorder.journal.steps("prompt").unwrap();
     assert_eq!(Vec::from_iter(steps.iter().map(|step| step.is_of_job)), [false, true, false]);
     assert_eq!((project.undo(), disk(&project.root)), (vec![], before));
 }
@@ -285,7 +285,7 @@ fn the_oldest_copies_go_first_and_a_pruned_one_is_never_restored() {
     );
 
     prune(&store, u64::MAX, SystemTime::now() + 31 * DAY);
-    assert_eq!((project.copies(), project.recorder.journal.steps("prompt").len()), (0, 0));
+    assert_eq!((project.copies(), project.recorder.journal.steps("prompt").unwrap().len()), (0, 0));
 }
 
 #[test]
