@@ -19,6 +19,7 @@ use crate::session::line::Kind;
 const STYLE: &str = include_str!("page.css");
 const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";
+pub const ENDING: &str = " · exported by pim</footer>\n</body>\n</html>\n";
 const TITLE_WIDTH: usize = 80;
 /// Code is highlighted in this many of the newest entries. In all of a long session it would take minutes.
 const HIGHLIGHTED_ENTRIES: usize = 500;
@@ -40,7 +41,7 @@ pub fn html(session: &mut Session, cards: Cards) -> String {
         }
     }
     let id = escape(&session.header.id);
-    html + &format!("</main>\n<footer>Session {id} · exported by pim</footer>\n</body>\n</html>\n")
+    html + &format!("</main>\n<footer>Session {id}{ENDING}")
 }
 
 fn head(session: &mut Session, branch: &[usize]) -> String {

@@ -112,3 +112,26 @@ fn the_path_picks_the_format_and_is_never_the_sessions_own() {
     assert_eq!(saved.text(), before);
     assert!(export::write(&mut Saved::new(&[]).open(), None, dir, &cards).is_err());
 }
+
+#[test]
+fn only_an_earlier_export_or_an_empty_file_is_replaced_and_it_becomes_private() {
+    use std::os::unix::fs::PermissionsExt;
+    let saved = Saved::new(&[user("a", "")]);
+    let dir = saved.dir.path();
+    let write = |name: &str| export::write(&mut saved.open(), Some(name.into()), dir, &cards);
+    for name in ["page.html", "copy.jsonl"] {
+        let path = dir.join(name);
+        fs::write(&path, "").unwrap();
+        for _ in 0..2 {
+            fs::set_permissions(&path, PermissionsExt::from_mode(0o644)).unwrap();
+            write(name).unwrap();
+            assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
+        }
+        let continued = fs::read_to_string(&path).unwrap() + "{\"type\":\"custom\"}\n";
+        for mine in ["Mine", "One line\n", "Two\nlines\n", &continued] {
+            fs::write(&path, mine).unwrap();
+            assert!(write(name).unwrap_err().to_string().contains("is not an earlier export"));
+            assert_eq!(fs::read_to_string(&path).unwrap(), mine);
+        }
+    }
+}
