@@ -15,7 +15,7 @@ mod indentation;
 mod lines;
 mod ls;
 mod read;
-mod search;
+pub(crate) mod search;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]

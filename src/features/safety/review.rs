@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::State;
 use super::grants::Grant;
-use super::rules::{self, Site, installs, read_only};
+use super::rules::{self, Site, installs, read_only, sweeps};
 use super::shell::{Script, UNKNOWN, apart, is_among};
 use super::wishes::{self, Wish};
 use crate::engine::{Tool, ToolContext};
@@ -143,7 +143,7 @@ impl Call {
         review.harm = review
             .harm
             .or_else(|| named.find_map(|path| rule(&self.resolve(path), &site)))
-            .or_else(|| self.searches_home(&site));
+            .or_else(|| (name == "grep").then(|| sweeps::by_tool(&self.arguments, &self.context, &site))?);
 
         match (self.mode >= Safety::Strict || review.harm.is_some())
             .then(|| self.tool.rehearse(&self.arguments, &self.context))
@@ -174,20 +174,6 @@ impl Call {
         self.tool.name() == "lsp"
             && action != "request"
             && (is_preview || !is_among(action, "rename rename_file code_actions"))
-    }
-
-    /// The folder of a search that takes in hidden files.
-    fn searched(&self) -> Option<PathBuf> {
-        let glob = self.arguments["glob"].as_str().unwrap_or_default();
-        let sees_hidden = self.arguments["includeDotfiles"] == true || glob.starts_with('.') || glob.contains("/.");
-        (self.tool.name() == "grep" && sees_hidden)
-            .then(|| files::real_path(&self.resolve(self.arguments["path"].as_str().unwrap_or("."))))
-    }
-
-    fn searches_home(&self, site: &Site) -> Option<String> {
-        self.searched()
-            .filter(|folder| site.home.starts_with(folder))
-            .map(|_| "searches the home's hidden files, where credentials are kept".into())
     }
 
     /// The sandbox's limits, for the built-in tools that neither start a shell nor edit.

@@ -133,6 +133,23 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
     Ok(ranking.finish(&scope, unit, if context_lines > 0 { "--\n" } else { "" }, pattern.doubt()))
 }
 
+/// What a call would look at and look for, with nothing searched.
+pub struct Reach<'a> {
+    pub scope: Scope<'a>,
+    matcher: RegexMatcher,
+}
+
+impl<'a> Reach<'a> {
+    pub fn of(arguments: &Value, context: &'a ToolContext) -> Result<Self> {
+        let scope = Scope::new(Options::deserialize(arguments)?, arguments["glob"].as_str(), context)?;
+        Ok(Self { scope, matcher: Pattern::deserialize(arguments)?.compile()? })
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        self.matcher.is_match(text.as_bytes()) == Ok(true)
+    }
+}
+
 struct Worker<'a> {
     searcher: Searcher,
     matcher: RegexMatcher,

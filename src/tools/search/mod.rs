@@ -16,7 +16,7 @@ use super::arguments::{Kind, Param};
 use crate::protocol::ToolCard;
 use crate::render::text;
 pub use glob::{FIND, GLOB};
-pub use grep::GREP;
+pub use grep::{GREP, Reach};
 
 const PATH: Param = Param::optional("path", Kind::Text).or(&["directory", "dir", "dirPath", "filePath"]);
 const EXCLUDE: Param = Param::optional("exclude", Kind::Texts).about("Globs").or(&["ignore"]);

@@ -40,7 +40,7 @@ pub struct Scope<'a> {
     /// What `path` names. Excluded globs count from here.
     pub base: Target,
     /// Where the walk starts: deeper than `base` if the glob opens with plain folder names.
-    root: PathBuf,
+    pub root: PathBuf,
     included: Option<GlobSet>,
     excluded: GlobSet,
     options: Options,
@@ -147,6 +147,20 @@ impl<'a> Scope<'a> {
             })
         });
         stop_if_cancelled(&self.context.cancel)
+    }
+
+    pub fn sees_hidden(&self) -> bool {
+        self.options.include_dotfiles
+    }
+
+    /// Whether a walk comes to the file at `inner` below the root, unless git ignores it.
+    pub fn takes_in(&self, inner: &Path) -> bool {
+        let is_left_out = |step: &Path| {
+            !self.sees_hidden() && step.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+                || self.excluded.is_match(below(&self.root.join(step), &self.base.path))
+        };
+        !inner.ancestors().filter(|step| step.file_name().is_some()).any(is_left_out)
+            && self.included.as_ref().is_none_or(|glob| glob.is_match(inner))
     }
 
     fn excludes(&self, entry: &DirEntry) -> bool {

@@ -1,8 +1,10 @@
 //! Reading the stores that credentials are kept in: files, helper programs and the environment.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::{Site, replaced, secrets};
+use ignore::WalkBuilder;
+
+use super::{Site, replaced, secrets, sweeps};
 use crate::config::read_text;
 use crate::features::safety::shell::{Invocation, Script, UNKNOWN, is_among};
 use crate::os::files;
@@ -49,13 +51,45 @@ const HELPERS: &[(&str, &str)] = &[
     ("pi pim", "auth print-bearer-token"),
 ];
 const SHORTEST_SECRET: usize = 8;
+/// Some folders that are stores also hold a whole program, far below the credentials.
+const DEEPEST_IN_STORE: usize = 3;
 
 pub fn reading(path: &Path, site: &Site) -> Option<String> {
-    store(path, site).map(|store| format!("reads {store}, where credentials are kept"))
+    store(path, site).map(|store| reads(&store))
+}
+
+pub(super) fn reads(store: &str) -> String {
+    format!("reads {store}, where credentials are kept")
 }
 
 pub fn replacing(path: &Path, site: &Site) -> Option<String> {
     store(path, site).filter(|_| path.exists()).map(|store| format!("replaces {store}, where credentials are kept"))
+}
+
+/// The files that hold credentials below `root`, which has no links in it.
+pub(super) fn kept_below(root: &Path, site: &Site) -> Vec<PathBuf> {
+    let own = OWN_STORES.split_ascii_whitespace().chain(OWN_SETTINGS.split_ascii_whitespace());
+    let own = own.flat_map(|name| [&site.config.agent_dir, &site.config.pim_dir].map(|folder| folder.join(name)));
+    let stores = STORES.split_ascii_whitespace().map(|name| site.home.join(name)).chain(own);
+    let mut kept = Vec::new();
+    for written in stores.filter(|path| path.exists()) {
+        let (Some(folder), Some(name)) = (written.parent(), written.file_name()) else { continue };
+        // A store that is a link is come upon in two places.
+        let mut places = vec![files::real_path(folder).join(name), files::real_path(&written)];
+        places.dedup();
+        places.retain(|place| place.starts_with(root) || root.starts_with(place));
+        for place in places.iter().filter(|_| store(&written, site).is_some()) {
+            let walk = WalkBuilder::new(place).standard_filters(false).max_depth(Some(DEEPEST_IN_STORE)).build();
+            let found = walk.flatten().map(ignore::DirEntry::into_path);
+            kept.extend(found.filter(|file| file.starts_with(root) && file.is_file() && !is_public(file)));
+        }
+    }
+    kept
+}
+
+fn is_public(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.ends_with(".pub") || is_among(&name, PUBLIC) && !path.ends_with(".kube/config")
 }
 
 fn store(written: &Path, site: &Site) -> Option<String> {
@@ -75,9 +109,8 @@ fn store(written: &Path, site: &Site) -> Option<String> {
         };
         let has_key = || read_text(path).ok().flatten().is_some_and(|text| secrets::kind_in(text.as_bytes()).is_some());
         let is_ours = is_own(OWN_STORES) || is_own(OWN_SETTINGS) && has_key();
-        let is_public = name.ends_with(".pub") || is_among(&name, PUBLIC) && !path.ends_with(".kube/config");
         let is_named = is_among(&name, NAMES) && !path.starts_with(&site.project);
-        !is_public && (in_home || is_named || is_environment || is_ours || path == Path::new("/etc/shadow"))
+        !is_public(path) && (in_home || is_named || is_environment || is_ours || path == Path::new("/etc/shadow"))
     };
     [written.to_owned(), files::real_path(written)]
         .into_iter()
@@ -105,9 +138,9 @@ pub fn judge(index: usize, script: &Script, site: &Site) -> Option<String> {
     };
     (written.iter().find_map(|path| replacing(path, site)))
         .or_else(|| paths.find_map(|path| reading(&path, site).filter(|_| !written.contains(&path))))
+        .or_else(|| (!it.is(BLIND) && !it.is_launcher).then(|| sweeps::by_command(it, script, site))?)
         .map(|harm| if it.is("rm shred") { harm.replacen("reads", "deletes", 1) } else { harm })
         .or_else(|| read_by_code(it, site))
-        .or_else(|| searches_home(it, site).then(|| "searches the home's hidden files for secrets".to_owned()))
         .or_else(|| HELPERS.iter().find(is_helper).map(|_| "prints a stored credential".to_owned()))
         .or_else(|| printed_variable(index, script, site).map(|name| format!("prints the secret in ${name}")))
 }
@@ -119,21 +152,7 @@ fn read_by_code(it: &Invocation, site: &Site) -> Option<String> {
     })
 }
 
-/// Whether it would show the lines of the stores that hold a secret. A search for anything else shows none.
-fn searches_home(it: &Invocation, site: &Site) -> bool {
-    let sees_hidden = it.is("grep egrep fgrep") && it.has("rR", "recursive dereference-recursive")
-        || it.is("rg") && it.arguments.iter().any(|word| is_among(word, "--hidden -. -uu -uuu"));
-    if !sees_hidden || it.has("lLcq", "files-with-matches count quiet include") {
-        return false;
-    }
-    let operands = it.operands("-A -B -C -m");
-    let Some((pattern, folders)) = operands.split_first() else { return false };
-    let seeks_secret = is_secret_name(&pattern.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_"));
-    let folders = if folders.is_empty() { &["."] } else { folders };
-    seeks_secret && folders.iter().any(|folder| site.home.starts_with(files::real_path(&it.path(folder))))
-}
-
-fn is_secret_name(name: &str) -> bool {
+pub(super) fn is_secret_name(name: &str) -> bool {
     let name = name.to_uppercase();
     let is_secret = |part| is_among(part, "TOKEN SECRET PASSWORD PASSWD PASS APIKEY KEY CREDENTIALS PAT PGPASSWORD");
     name.split('_').any(is_secret)

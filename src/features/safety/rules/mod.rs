@@ -5,6 +5,7 @@ mod git;
 pub mod installs;
 pub mod read_only;
 mod secrets;
+pub mod sweeps;
 mod wiping;
 
 use std::path::{Path, PathBuf};

@@ -1,17 +1,21 @@
 //! Secrets in the lines that a script would commit or push. A finding names the file and the kind, never the value.
 
+use std::collections::HashSet;
+use std::io::ErrorKind;
 use std::sync::LazyLock;
 
-use git2::{Diff, DiffOptions, Repository};
+use git2::{Delta, Diff, DiffDelta, DiffFile, DiffOptions, Repository};
 use regex::bytes::Regex;
 
 use super::git::pathspecs;
 use crate::features::safety::shell::{Invocation, Script, is_among};
 use crate::os::input;
 
-const MOST_FILES: usize = 2000;
-const MOST_COMMITS: usize = 500;
-const MOST_FILE_BYTES: i64 = 1 << 20;
+const MOST_FILES: usize = 20_000;
+/// GitHub takes none that is larger.
+const MOST_FILE_BYTES: usize = 100 << 20;
+/// As much as git looks at to tell text from binary.
+const SNIFFED_BYTES: usize = 8000;
 const PASSWORD: &str = "a password";
 const KINDS: [(&str, &str); 10] = [
     ("a private key", r"-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\s*$|\\n[A-Za-z0-9+/]{20})"),
@@ -49,7 +53,7 @@ pub(super) fn kind_in(line: &[u8]) -> Option<&'static str> {
     };
     PATTERNS
         .iter()
-        .find(|(kind, pattern)| pattern.captures_iter(line).any(|found| is_real(kind, found)))
+        .find(|(kind, pattern)| pattern.is_match(line) && pattern.captures_iter(line).any(|found| is_real(kind, found)))
         .map(|(kind, _)| *kind)
 }
 
@@ -98,36 +102,27 @@ fn written_first(script: &Script) -> Option<String> {
     })
 }
 
-fn options() -> DiffOptions {
-    let mut options = DiffOptions::new();
-    options.context_lines(0).max_size(MOST_FILE_BYTES).ignore_submodules(true);
-    options
-}
-
 /// What is staged, and what the commit or a `git add` before it would stage.
 fn committed(commit: &Invocation, earlier: &[Invocation]) -> Option<String> {
     let repository = Repository::discover(&commit.cwd).ok()?;
     let head = repository.head().and_then(|head| head.peel_to_tree()).ok();
-    let mut budget = MOST_FILES;
+    let mut scan = Scan { repository: &repository, files: 0 };
     let unstaged = |git: &Invocation| {
         let operands = git.operands("-m -F -C -c --message --file --author --date --fixup --trailer");
         let takes_all = git.has(if git.is("commit") { "a" } else { "Au" }, "all update");
         let specs = pathspecs(git, &operands, &repository);
         let takes_new = !git.is("commit") && !git.has("u", "update");
-        let mut options = options();
-        options.show_untracked_content(takes_new).include_untracked(takes_new).recurse_untracked_dirs(takes_new);
+        let is_forced = takes_new && git.has("f", "force");
+        let mut options = DiffOptions::new();
+        options.ignore_submodules(true).include_untracked(takes_new).recurse_untracked_dirs(takes_new);
+        options.include_ignored(is_forced).recurse_ignored_dirs(is_forced);
         specs.iter().for_each(|spec| _ = options.pathspec(spec));
-        let forced = specs.iter().filter(|_| git.is("add") && git.has("f", "force")).find_map(|spec| {
-            let content = input::read_start(&repository.workdir()?.join(spec), input::MOST_TEXT_BYTES).ok()?;
-            Some(format!("{} in {spec}", content.split(|byte| *byte == b'\n').find_map(kind_in)?))
-        });
         let diff =
             (takes_all || !specs.is_empty()).then(|| repository.diff_index_to_workdir(None, Some(&mut options)).ok());
-        forced.or_else(|| added(&diff??, &mut budget))
+        scan.added(&diff??, Kept::InFolder)
     };
     let found = earlier.iter().filter(|git| is_among(&git.program, "add stage")).chain([commit]).find_map(unstaged);
-    found
-        .or_else(|| added(&repository.diff_tree_to_index(head.as_ref(), None, Some(&mut options())).ok()?, &mut budget))
+    found.or_else(|| scan.added(&repository.diff_tree_to_index(head.as_ref(), None, None).ok()?, Kept::ByGit))
 }
 
 /// In the commits that no remote is known to have.
@@ -144,25 +139,72 @@ fn pushed(push: &Invocation) -> Option<String> {
         tips => tips.iter().try_for_each(|tip| walk.push(*tip)).ok()?,
     }
     walk.hide_glob("refs/remotes/*").ok()?;
-    let mut budget = MOST_FILES;
-    walk.flatten().take(MOST_COMMITS).find_map(|id| {
+    let mut scan = Scan { repository: &repository, files: 0 };
+    walk.flatten().find_map(|id| {
         let commit = repository.find_commit(id).ok().filter(|commit| commit.parent_count() < 2)?;
         let before = commit.parent(0).and_then(|parent| parent.tree()).ok();
-        let diff =
-            repository.diff_tree_to_tree(before.as_ref(), Some(&commit.tree().ok()?), Some(&mut options())).ok()?;
-        Some(format!("{}, in commit {:.7}", added(&diff, &mut budget)?, id.to_string()))
+        let diff = repository.diff_tree_to_tree(before.as_ref(), Some(&commit.tree().ok()?), None).ok()?;
+        let found = scan.added(&diff, Kept::ByGit)?;
+        Some(if scan.files > MOST_FILES { found } else { format!("{found}, in commit {:.7}", id.to_string()) })
     })
 }
 
-fn added(diff: &Diff, budget: &mut usize) -> Option<String> {
-    let mut found = None;
-    let mut spend = |_: git2::DiffDelta, _| budget.checked_sub(1).map(|left| *budget = left).is_some();
-    let mut scan = |delta: git2::DiffDelta, _: Option<git2::DiffHunk>, line: git2::DiffLine| {
-        let kind = (line.origin() == '+').then(|| kind_in(line.content())).flatten();
-        found = kind.zip(delta.new_file().path()).map(|(kind, path)| format!("{kind} in {}", path.display()));
-        found.is_none()
-    };
-    // Stopping early counts as an error.
-    _ = diff.foreach(&mut spend, None, None, Some(&mut scan));
-    found
+/// What is past its limits is a finding too. Git's own diff would pass over UTF-16 and large files as binary.
+struct Scan<'a> {
+    repository: &'a Repository,
+    /// So far.
+    files: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Kept {
+    InFolder,
+    ByGit,
+}
+
+impl Scan<'_> {
+    fn added(&mut self, diff: &Diff, kept: Kept) -> Option<String> {
+        let has_content = |delta: &DiffDelta| delta.status() != Delta::Deleted;
+        self.files += diff.deltas().filter(has_content).count();
+        if self.files > MOST_FILES {
+            return Some(format!("more than {MOST_FILES} files, too many to check for secrets"));
+        }
+        diff.deltas().filter(has_content).find_map(|delta| {
+            let path = delta.new_file().path()?.display();
+            let Some(after) = self.text(&delta.new_file(), kept) else {
+                return Some(format!("{path}, which is too large to check for secrets"));
+            };
+            let before = self.text(&delta.old_file(), Kept::ByGit).unwrap_or_default();
+            let known: HashSet<&str> = before.lines().collect();
+            let kind = after.lines().filter(|line| !known.contains(line)).find_map(|line| kind_in(line.as_bytes()))?;
+            Some(format!("{kind} in {path}"))
+        })
+    }
+
+    /// Empty if the file is binary or not there, and `None` if it is too large.
+    fn text(&self, file: &DiffFile, kept: Kept) -> Option<String> {
+        let is_text = |bytes: &[u8]| input::decode(&bytes[..bytes.len().min(SNIFFED_BYTES)]).is_ok();
+        let decoded = |bytes: &[u8]| encoding_rs::UTF_8.decode(bytes).0.into_owned();
+        let text = match kept {
+            Kept::InFolder => {
+                let path = self.repository.workdir()?.join(file.path()?);
+                let start =
+                    input::read_start(&path, SNIFFED_BYTES).ok().filter(|start| is_text(start) && !path.is_symlink());
+                match start.map(|_| input::read_file(&path, MOST_FILE_BYTES)) {
+                    Some(Err(error)) if error.kind() == ErrorKind::FileTooLarge => return None,
+                    read => read.and_then(Result::ok).map(|bytes| decoded(&bytes)),
+                }
+            }
+            Kept::ByGit if file.id().is_zero() => None,
+            Kept::ByGit => {
+                let header = self.repository.odb().and_then(|objects| objects.read_header(file.id()));
+                if header.is_ok_and(|(size, _)| size > MOST_FILE_BYTES) {
+                    return None;
+                }
+                let blob = self.repository.find_blob(file.id()).ok();
+                blob.filter(|blob| is_text(blob.content())).map(|blob| decoded(blob.content()))
+            }
+        };
+        Some(text.unwrap_or_default())
+    }
 }

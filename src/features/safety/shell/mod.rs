@@ -113,10 +113,13 @@ impl Invocation {
     }
 
     pub fn value_of(&self, flags: &str) -> Option<&str> {
-        let apart = self.arguments.windows(2).find(|pair| takes_value(&pair[0], flags)).map(|pair| pair[1].as_str());
-        let joined =
-            || self.arguments.iter().filter_map(|word| word.split_once('=')).find(|(flag, _)| is_among(flag, flags));
-        apart.or_else(|| Some(joined()?.1))
+        self.values_of(flags).first().copied()
+    }
+
+    pub fn values_of(&self, flags: &str) -> Vec<&str> {
+        let apart = self.arguments.windows(2).filter(|pair| takes_value(&pair[0], flags)).map(|pair| pair[1].as_str());
+        let joined = self.arguments.iter().filter_map(|word| word.split_once('='));
+        apart.chain(joined.filter(|(flag, _)| is_among(flag, flags)).map(|(_, value)| value)).collect()
     }
 
     /// The shell has expanded `~` already, so one that is left is a name.

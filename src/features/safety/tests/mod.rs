@@ -1,6 +1,7 @@
 //! These ask the gate about commands, and never run one.
 
 mod modes;
+mod sweeps;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -129,6 +130,48 @@ fn only_what_is_committed_or_pushed_is_scanned_and_no_value_is_named() {
     assert!(harm("git push origin HEAD").unwrap().starts_with("pushes a GitHub token in leak.py, in commit "));
     Repository::open(scene.file(".")).unwrap().reference("refs/remotes/origin/main", tip, false, "").unwrap();
     assert_eq!(harm("git push"), None);
+}
+
+#[test]
+fn a_secret_is_found_among_many_files_in_a_large_or_ignored_one_and_in_utf16() {
+    let scene = Scene::new();
+    let harm = |command| scene.harm(Safety::Standard, command).unwrap_or_default();
+    let line = format!("T={}\r\n", token());
+    let utf16 = Vec::from_iter(format!("\u{feff}{line}").encode_utf16().flat_map(u16::to_le_bytes));
+    for content in [utf16, ["plain\n".repeat(200_000), line.clone()].concat().into_bytes()] {
+        fs::write(scene.file("z.env"), content).unwrap();
+        assert_eq!(harm("git add z.env && git commit -m wip"), "commits a GitHub token in z.env");
+        scene.commit(&["z.env"]);
+        assert!(harm("git push").starts_with("pushes a GitHub token in z.env"));
+        fs::write(scene.file("z.env"), "").unwrap();
+        scene.commit(&["z.env"]);
+    }
+    scene.write(".gitignore", "local\nleak.py\n");
+    scene.write("local/keys", &line);
+    for forced in ["git add -f local && git commit -m wip", "git add -f local/keys && git commit -m wip"] {
+        assert_eq!(harm(forced), "commits a GitHub token in local/keys");
+    }
+    (0..2100).for_each(|number| scene.write(&format!("modules/{number}.js"), "x"));
+    assert_eq!(harm("git add -A && git commit -m wip"), "");
+    scene.write("z.env", &line);
+    assert_eq!(harm("git add -A && git commit -m wip"), "commits a GitHub token in z.env");
+}
+
+#[test]
+fn what_is_past_the_scans_limits_is_asked_about() {
+    let scene = Scene::new();
+    let harm = |command| scene.harm(Safety::Standard, command).unwrap_or_default();
+    for (start, expected) in [("text\n", "commits dump, which is too large to check for secrets"), ("\0", "")] {
+        scene.write("dump", &start.repeat(8000));
+        fs::File::options().write(true).open(scene.file("dump")).unwrap().set_len(101 << 20).unwrap();
+        assert_eq!(harm("git add dump && git commit -m wip"), expected);
+    }
+    let repository = Repository::open(scene.file(".")).unwrap();
+    let (mut tree, blob) = (repository.treebuilder(None).unwrap(), repository.blob(b"x").unwrap());
+    (0..=20_000).for_each(|number| _ = tree.insert(number.to_string(), blob, 0o100644).unwrap());
+    let (tree, me) = (repository.find_tree(tree.write().unwrap()).unwrap(), Signature::now("me", "me").unwrap());
+    repository.commit(Some("refs/heads/many"), &me, &me, "Many", &tree, &[]).unwrap();
+    assert_eq!(harm("git push origin many"), "pushes more than 20000 files, too many to check for secrets");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::BoxFuture;
 use ipnet::IpNet;
+use regex::Regex;
 use url::{Host, Url};
 
 use crate::config::Web;
@@ -14,6 +15,18 @@ use crate::os::http::{Http, covers};
 
 const MOST_URL_BYTES: usize = 8192;
 const LOCAL_DOMAINS: [&str; 5] = ["localhost", "local", "internal", "lan", "home.arpa"];
+
+/// In a URL, what follows one of these is the id of a commit, which is no secret.
+const REVISIONS: [&str; 5] = ["commit", "commits", "blob", "tree", "blame"];
+const COMMIT_ID_LENGTH: usize = 40;
+/// What follows one of these is a secret even if it is short.
+const ONE_TIME: [&str; 8] = ["invite", "join", "reset", "verify", "confirm", "unsubscribe", "share", "token"];
+const SHORTEST_RANDOM: usize = 20;
+
+/// A UUID, or a number that is longer than those which sites count with.
+static LONG_ID: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new("[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}|[0-9]{20}").expect("the pattern is valid")
+});
 
 /// IANA's special-purpose ranges. Of IPv6, all that lies outside `2000::/3` is special too.
 static SPECIAL: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
@@ -129,14 +142,24 @@ pub fn carries_credential(url: &Url) -> bool {
     const WORDS: [&str; 12] =
         ["token", "key", "secret", "pass", "pwd", "sig", "auth", "credential", "session", "jwt", "code", "ticket"];
     let is_named = |name: &str| WORDS.iter().any(|word| name.to_lowercase().contains(word));
-    // Long, and mixing digits with both cases, as no word and no commit's id does.
-    let is_random = |run: &str| {
-        let kinds = [char::is_ascii_digit, char::is_ascii_lowercase, char::is_ascii_uppercase];
-        run.len() >= 20 && kinds.iter().all(|is_kind| run.chars().any(|c| is_kind(&c)))
+    let parts = Vec::from_iter(url[url::Position::BeforeHost..].split(['/', '?', '&', '=']));
+    let is_secret = |pair: (&&str, &&str)| match pair {
+        (before, part) if REVISIONS.contains(before) && part.len() == COMMIT_ID_LENGTH => false,
+        (before, part) if ONE_TIME.contains(before) && mixed_length(part) > 0 => true,
+        (_, part) => mixed_length(part) >= SHORTEST_RANDOM || LONG_ID.is_match(part),
     };
-    let mut runs = url[url::Position::BeforePath..].split(|c: char| !c.is_ascii_alphanumeric());
     url.query_pairs().any(|(name, value)| is_named(&name) || value.len() >= 32 && !value.contains(' '))
-        || runs.any(is_random)
+        || [""].iter().chain(&parts).zip(&parts).any(is_secret)
+}
+
+/// How much of `text` is in runs that mix letters and digits, and are longer than `utf8` or `2024a`.
+fn mixed_length(text: &str) -> usize {
+    let is_mixed = |run: &&str| run.len() > 5 && run.contains(char::is_numeric) && run.contains(char::is_alphabetic);
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '%')
+        .filter(|run| !run.contains('%'))
+        .filter(is_mixed)
+        .map(str::len)
+        .sum()
 }
 
 /// Nothing here opens a connection or asks a name server.
@@ -206,6 +229,21 @@ mod tests {
             ("/?api_key=1", true),
             ("/reset?t=0123456789abcdef0123456789abcdef", true),
             ("/hooks/T0/B0/aB3dE6gH9jK2mN5pQ8sT1vW4", true),
+            ("/i/123e4567-e89b-12d3-a456-426614174000", true),
+            ("/me/0123456789abcdef0123456789abcdef", true),
+            ("/r/0123456789abcdef0123456789abcdef01234567", true),
+            ("/me/0123456789abcdef0123456789abcdef/blob/0123456789abcdef0123456789abcdef01234567", true),
+            ("/d/1aB3dE6g-H9jK2mN5_pQ8sT1vW4/edit", true),
+            ("/k/ABCD2EFGH3IJKL4MNOP5QRST", true),
+            ("/k/123456789012345678901234", true),
+            ("/invite/aB3dE6gH", true),
+            (".0123456789abcdef0123456789abcdef.test/", true),
+            ("/docs/reset/v2", false),
+            ("/status/1234567890123456789", false),
+            ("/2024/05/utf8-and-sha256-on-x86-64-in-10-minutes.html", false),
+            ("/api/AbstractSingletonProxyFactoryBean.html", false),
+            ("/wiki/解析器/Übersicht_über_Größen", false),
+            ("/o/r/blob/0123456789abcdef0123456789abcdef01234567/src/main.rs", false),
             ("/search?q=borrow+checker&page=2", false),
             ("/commit/0123456789abcdef0123456789abcdef01234567", false),
         ] {
