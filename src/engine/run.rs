@@ -12,7 +12,7 @@ use super::core::Core;
 use super::recovery::{Recovery, Setback};
 use super::repeats::Repeats;
 use super::state::State;
-use super::{Timing, calls};
+use super::{Timing, calls, oversize};
 use crate::llm::{Completion, Progress, Request};
 use crate::protocol::{
     AssistantMessage, Content, Delivery, Event, Input, Level, Message, UserMessage, Withdrawn, milliseconds, now_ms,
@@ -223,7 +223,9 @@ impl Run {
         for feature in shapers.iter().filter(|feature| self.core.parts.parent.is_none() || feature.shapes_subagents()) {
             feature.before_request(&mut request, &shapers_host).await;
         }
-        let (Completion { message: mut reply, failure }, timing) = self.stream(&request).await;
+        let (mut completion, timing) = self.stream(&request).await;
+        oversize::judge(&mut self.core.state(), &request.model, &mut completion)?;
+        let Completion { message: mut reply, failure } = completion;
         reply.thinking_level = Some(request.thinking);
         reply.duration_ms = Some(milliseconds(timing.wait + timing.decode).into());
         for feature in features.iter() {

@@ -57,6 +57,9 @@ pub struct Completion {
     pub failure: Option<Failure>,
 }
 
+/// How the error of a [`Failure::Overflow`] ends.
+pub const OVERFLOW_ADVICE: &str = "/compact to shorten it.";
+
 /// Why a request failed, as far as the caller can act on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Failure {

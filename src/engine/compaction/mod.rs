@@ -14,6 +14,7 @@ mod prompts;
 mod tests;
 mod tokens;
 mod transcript;
+mod unanswered;
 
 pub use limits::Limits;
 pub use navigation::{navigate, summarize_branch};
@@ -21,3 +22,4 @@ pub use pieces::Summarizer;
 pub use plan::{Plan, plan, summarize};
 pub use tokens::{breakdown, context_tokens, is_due, overhead};
 pub use transcript::of as as_text;
+pub use unanswered::Unanswered;

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::files::Files;
 use super::pieces::{Summarizer, Writer};
 use super::tokens::{self, estimate, estimate_all, in_tokens};
-use super::{Limits, prompts, transcript};
+use super::{Limits, Unanswered, prompts, transcript};
 use crate::protocol::{Compaction, CompactionReason, CompactionResult, EntryKind, Message};
 use crate::session::{Item, Session};
 
@@ -41,7 +41,7 @@ impl Plan {
     }
 }
 
-/// `None` if there is nothing to summarise.
+/// `None` if there is nothing to summarise, or nothing to gain by it.
 pub fn plan(session: &Session, limits: &Limits, reason: CompactionReason) -> Option<Plan> {
     let context = session.context_entries();
     let mut files = Files::default();
@@ -57,7 +57,12 @@ pub fn plan(session: &Session, limits: &Limits, reason: CompactionReason) -> Opt
         items[range].iter().filter_map(|item| item.message.clone()).collect()
     };
 
-    let cut = cut(items, limits, reason);
+    // Only the user may have a prompt summarised before it is answered.
+    let unanswered = if reason == CompactionReason::Manual { Unanswered::default() } else { Unanswered::among(items) };
+    if unanswered.exceeds(limits) {
+        return None;
+    }
+    let cut = cut(items, limits, reason, unanswered.first);
     let starts_turn = |item: &Item| {
         item.message.as_deref().is_some_and(|said| !matches!(said, Message::Assistant(_) | Message::ToolResult(_)))
     };
@@ -80,8 +85,8 @@ pub fn plan(session: &Session, limits: &Limits, reason: CompactionReason) -> Opt
     })
 }
 
-/// The position of the first item to keep.
-fn cut(items: &[Item], limits: &Limits, reason: CompactionReason) -> usize {
+/// The position of the first item to keep, which is no later than `latest`.
+fn cut(items: &[Item], limits: &Limits, reason: CompactionReason, latest: Option<usize>) -> usize {
     // From the end: each place that parts no call from its result, and how much would be kept from there.
     let (mut places, mut total, mut awaits_call) = (Vec::new(), 0, false);
     for (position, item) in items.iter().enumerate().rev() {
@@ -109,7 +114,9 @@ fn cut(items: &[Item], limits: &Limits, reason: CompactionReason) -> usize {
     // The message that crosses the budget is kept too, unless that would leave no room.
     let within = places.iter().take_while(|place| place.after < keep && place.kept <= most).last();
     let newest = places.first().filter(|place| place.kept <= fits);
-    let position = within.or(newest).map_or(items.len(), |place| place.position);
+    let required = latest.and_then(|latest| places.iter().find(|place| place.position <= latest));
+    let position = within.or(newest).into_iter().chain(required).map(|place| place.position).min();
+    let position = position.unwrap_or(items.len());
     // Bookkeeping just before the cut stays with what it precedes.
     let is_boundary = |item: &Item| item.message.is_some() || matches!(item.entry.kind, EntryKind::Compaction(_));
     items[..position].iter().rposition(is_boundary).map_or(0, |boundary| boundary + 1)

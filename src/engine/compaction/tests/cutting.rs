@@ -71,8 +71,15 @@ fn the_cut_keeps_the_recent_tokens_and_says_which_turn_it_splits() {
         // One enormous message is summarised, unless it is the newest and still fits.
         ("u100 a100 u170000 a100", 20_000, Threshold, Some(("3", 2, 1))),
         ("u50000 a100 u170000", 20_000, Threshold, Some(("2", 2, 0))),
-        ("u100 a100 u300000", 20_000, Threshold, Some(("", 3, 0))),
+        ("u100 a100 u300000", 20_000, Manual, Some(("", 3, 0))),
         ("u100 c10 r300000", 20_000, Threshold, Some(("", 3, 0))),
+        // A prompt that waits for its answer stays, and no history is given up for one that cannot fit anyway.
+        ("u100 a100 u300000", 20_000, Threshold, None),
+        ("u100 a100 u300000", 20_000, Overflow, None),
+        ("u100 a100 u9000", 20_000, Overflow, Some(("2", 2, 0))),
+        ("u100 a100 u9000 n u10", 1, Threshold, Some(("2", 2, 0))),
+        ("u100 c10 r300000 u10", 20_000, Threshold, Some(("3", 3, 0))),
+        ("u9000", 20_000, Overflow, None),
         // The server's window is smaller than the one configured.
         ("u2000 a2000 u2000 a2000 u100", 20_000, Overflow, Some(("3", 2, 1))),
         ("u100 c10 r9000", 20_000, Overflow, Some(("", 3, 0))),
@@ -112,7 +119,7 @@ fn navigation_lands_before_a_prompt_and_after_anything_else() {
 
 proptest! {
     #[test]
-    fn a_cut_parts_no_call_from_its_result_and_what_it_keeps_fits(
+    fn a_cut_parts_no_call_from_its_result_and_keeps_what_fits_or_is_unanswered(
         steps in prop::collection::vec((0..4_usize, 1..3_000_usize), 1..12),
         window in 2_048..20_000_u64,
         overflowed: bool,
@@ -127,6 +134,12 @@ proptest! {
         let kept = &session.context()[summarised..];
         let first = kept.iter().find(|message| matches!(***message, Message::Assistant(_) | Message::ToolResult(_)));
         prop_assert!(first.is_none_or(|message| message.as_assistant().is_some()));
-        prop_assert!(500 + estimate_all(kept) <= window);
+        let unanswered = steps.iter().rev().take_while(|(kind, _)| *kind == 0).map(|(_, size)| *size as u64);
+        prop_assert!(kept.len() >= unanswered.clone().count());
+        if 500 + unanswered.sum::<u64>() > window {
+            prop_assert_eq!(summarised, 0);
+        } else {
+            prop_assert!(500 + estimate_all(kept) <= window);
+        }
     }
 }

@@ -8,7 +8,7 @@ mod verdict;
 pub use complaint::Complaint;
 
 use super::refusals::Baggage;
-use crate::llm::{Access, Failure};
+use crate::llm::{Access, Failure, OVERFLOW_ADVICE};
 
 /// How much of the server's own words is kept.
 const MAX_QUOTE_CHARS: usize = 600;
@@ -42,7 +42,7 @@ impl Fault {
 
     pub fn overflow() -> Self {
         // Pi knows an overflow by this wording when it resumes the session.
-        Self::new(Failure::Overflow, "The conversation exceeds the context window", "/compact to shorten it.")
+        Self::new(Failure::Overflow, "The conversation exceeds the context window", OVERFLOW_ADVICE)
     }
 
     /// A reply that was stopped for what it or the request says.
