@@ -1,7 +1,7 @@
 //! Turns raw arguments into checked choices.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -20,11 +20,16 @@ pub fn config(args: &Args) -> Result<Config> {
     let absolute = |path: &PathBuf| paths::resolve(path, &cwd, &home);
     let all = |paths: &[PathBuf]| paths.iter().map(absolute).collect();
     let text_or_file = |text: &String| match absolute(&text.into()) {
-        path if path.is_file() => Ok(path.display().to_string()),
+        path if path.is_file() => input::read_text(&path)
+            .map(|_| path.display().to_string())
+            .with_context(|| format!("Cannot use {text} as a prompt")),
         // A pipe, as from `<(…)`, can be read only once.
         path if path.exists() && !path.is_dir() => File::open(&path)
             .and_then(|pipe| input::decode(&input::read(pipe, input::MOST_TEXT_BYTES)?))
             .with_context(|| format!("Cannot use {text} as a prompt")),
+        path if is_meant_as_file(text, &path) => {
+            bail!("There is no file {} to use as a prompt. Check the name, or give the text itself.", path.display())
+        }
         _ => Ok(text.clone()),
     };
     let extension = |written: &String| {
@@ -138,4 +143,13 @@ pub fn target(args: &Args, config: &Config) -> Result<Target> {
         None if args.continue_latest => Target::Continue,
         None => Target::New { id, parent: None },
     })
+}
+
+/// `/no_think` and `Follow STYLE.md` are text.
+fn is_meant_as_file(text: &str, path: &Path) -> bool {
+    let has_folder = text.trim_start_matches('/').contains('/');
+    if !text.contains(char::is_whitespace) {
+        return has_folder || [".md", ".txt"].iter().any(|end| text.to_lowercase().ends_with(end));
+    }
+    has_folder && !text.contains('\n') && path.parent().is_some_and(Path::is_dir)
 }

@@ -10,7 +10,8 @@ use crate::protocol::Object;
 
 pub(super) const TRUST: &str = "defaultProjectTrust";
 const DENIED_HOSTS: &str = "web.denyHosts";
-const RESTRAINTS: [&str; 10] = [
+const MODELS: &str = "enabledModels";
+const RESTRAINTS: [&str; 13] = [
     "safety",
     "sandbox",
     "defaultTools",
@@ -20,6 +21,10 @@ const RESTRAINTS: [&str; 10] = [
     DENIED_HOSTS,
     "web.readers",
     "web.searchProviders",
+    // Without these, the prompt goes to whichever provider has a key.
+    "defaultProvider",
+    "defaultModel",
+    MODELS,
     TRUST,
 ];
 
@@ -75,7 +80,7 @@ pub(super) fn lost_values(path: &Path, sharing: Sharing, written: &Object, kept:
         match at(kept, key) {
             Some(kept) if kept == value => None,
             // Any other list that is an entry short allows less.
-            Some(Value::Array(_)) if key != DENIED_HOSTS => None,
+            Some(Value::Array(_)) if ![DENIED_HOSTS, MODELS].contains(&key) => None,
             _ => Some(match layer::check(&Vec::from_iter(key.split('.')), value) {
                 Some(problem) => format!("{key} is invalid: {problem}"),
                 None => "too many values are invalid".to_owned(),

@@ -99,7 +99,12 @@ impl View<'_> {
         if let Some(fault) = self.fault(provider) {
             bail!("{fault}");
         }
-        self.source(provider).ok_or_else(|| self.no_key(provider))
+        match (self.source(provider), self.logins().fault(provider)) {
+            (Some(source @ (Source::Flag(_) | Source::Keyless)), _) | (Some(source), None) => Ok(source),
+            // The next source may be a paid key in place of a subscription, or another account's.
+            (_, Some(fault)) => bail!("{fault}"),
+            (None, None) => Err(self.no_key(provider)),
+        }
     }
 
     pub(super) fn no_key(&self, provider: &str) -> anyhow::Error {

@@ -61,10 +61,22 @@ pub struct Definitions {
     unused_switches: IndexSet<(String, &'static str)>,
 }
 
-struct BrokenFile {
+pub struct BrokenFile {
     problem: String,
     /// `None` if it could not even be read.
     text: Option<String>,
+}
+
+impl BrokenFile {
+    pub fn new(path: &Path, problem: String) -> Self {
+        Self { problem, text: read_text(path).ok().flatten() }
+    }
+
+    /// The problem, if the file may have an entry for `provider`.
+    pub fn fault(&self, provider: &str) -> Option<&str> {
+        let mentions = |text: &String| text.split(['"', '\'', ':', '{', ',']).any(|word| word.trim() == provider);
+        self.text.as_ref().is_none_or(mentions).then_some(&self.problem)
+    }
 }
 
 impl Definitions {
@@ -86,12 +98,8 @@ impl Definitions {
 
     /// Why `provider` cannot be used until a file is fixed.
     pub fn fault(&self, provider: &str) -> Option<&str> {
-        let may_define = |file: &&BrokenFile| {
-            let mentions = |text: &String| text.split(['"', '\'', ':', '{', ',']).any(|word| word.trim() == provider);
-            file.text.as_ref().is_none_or(mentions)
-        };
-        let in_file = || self.broken_files.iter().find(may_define).map(|file| &file.problem);
-        self.broken_providers.get(provider).or_else(in_file).map(String::as_str)
+        let in_file = || self.broken_files.iter().find_map(|file| file.fault(provider));
+        self.broken_providers.get(provider).map(String::as_str).or_else(in_file)
     }
 
     fn add_file(&mut self, path: &Path) {
@@ -115,7 +123,7 @@ impl Definitions {
             Err(problem) => {
                 let problem = format!("{problem}. The providers in this file are not used until it is fixed.");
                 self.warnings.push(problem.clone());
-                self.broken_files.push(BrokenFile { problem, text: read_text(path).ok().flatten() });
+                self.broken_files.push(BrokenFile::new(path, problem));
             }
         }
     }

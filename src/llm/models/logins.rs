@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::file::parse;
+use super::file::{BrokenFile, parse};
 use super::secret::Secret;
 use crate::config::{Config, json};
 use crate::os::files;
@@ -52,6 +52,9 @@ impl Login {
 pub struct Logins {
     pub by_provider: IndexMap<String, Login>,
     pub warnings: Vec<String>,
+    /// Why each login that was left out is.
+    broken_logins: IndexMap<String, String>,
+    broken_file: Option<BrokenFile>,
 }
 
 pub fn path(config: &Config) -> PathBuf {
@@ -65,19 +68,32 @@ impl Logins {
         let root = json::read(&path).map_err(|error| error.to_string());
         let entries = root.and_then(|root| parse::<Object>(&root.unwrap_or(json!({})), &path.display().to_string()));
         match entries {
-            Err(problem) => logins.warnings.push(format!("{problem}. No saved login is used until this is fixed.")),
+            Err(problem) => {
+                let problem = format!("{problem}. The providers in this file are not used until it is fixed.");
+                logins.warnings.push(problem.clone());
+                logins.broken_file = path.is_file().then(|| BrokenFile::new(&path, problem));
+            }
             Ok(entries) => {
                 // Extensions keep other things here too.
                 let is_login = |entry: &serde_json::Value| entry["type"] == "api_key" || entry["type"] == "oauth";
                 for (provider, entry) in entries.into_iter().filter(|(_, entry)| is_login(entry)) {
                     match parse(&entry, &format!("{}: {provider}", path.display())) {
                         Ok(login) => _ = logins.by_provider.insert(provider, login),
-                        Err(problem) => logins.warnings.push(format!("{problem}. Log in again to replace it.")),
+                        Err(problem) => {
+                            let problem = format!("{problem}. Log in again to replace it.");
+                            logins.warnings.push(problem.clone());
+                            logins.broken_logins.insert(provider, problem);
+                        }
                     }
                 }
             }
         }
         logins
+    }
+
+    /// Why a login that `provider` may have cannot be read.
+    pub fn fault(&self, provider: &str) -> Option<&str> {
+        self.broken_logins.get(provider).map(String::as_str).or_else(|| self.broken_file.as_ref()?.fault(provider))
     }
 }
 

@@ -142,7 +142,7 @@ impl Models {
         }
         let model = match preferred.filter(|provider| self.view().is_private(provider)) {
             Some(provider) => self.usual_model(provider),
-            None => self.any_model(preferred).await,
+            None => self.any_model(preferred).await?,
         };
         match (model, failure) {
             (Some(model), None) => Ok(model),
@@ -155,12 +155,20 @@ impl Models {
         }
     }
 
-    async fn any_model(&self, preferred: Option<&str>) -> Option<Arc<Model>> {
-        if let Some(model) = self.view().usual_model(preferred) {
-            return Some(model);
+    async fn any_model(&self, preferred: Option<&str>) -> Result<Option<Arc<Model>>> {
+        let model = self.view().usual_model(preferred);
+        // The login that cannot be read may be the one that has been in use.
+        if model.as_ref().is_none_or(|model| Some(&*model.provider) != preferred)
+            && let view = self.view()
+            && let Some(fault) = view.providers().into_iter().find_map(|provider| view.logins().fault(provider))
+        {
+            bail!("{fault} Or choose another provider with --model or /model.");
+        }
+        if model.is_some() {
+            return Ok(model);
         }
         self.discover(&ServerKind::ALL).await;
-        self.view().usual_model(preferred)
+        Ok(self.view().usual_model(preferred))
     }
 
     /// What to do when no model is available: mend what is half set up, or else set something up.
@@ -194,7 +202,8 @@ impl View<'_> {
     fn is_private(&self, provider: &str) -> bool {
         let is_redirected = self.definition(provider).is_some_and(|definition| definition.base_url.is_some());
         let is_own = built_in(provider).is_none() && self.lists_models(provider) || self.added(provider).is_some();
-        is_redirected || is_own || ServerKind::of(provider).is_some() || self.fault(provider).is_some()
+        let is_broken = self.fault(provider).or(self.logins().fault(provider)).is_some();
+        is_redirected || is_own || ServerKind::of(provider).is_some() || is_broken
     }
 
     fn usual_model(&self, preferred: Option<&str>) -> Option<Arc<Model>> {

@@ -2,11 +2,14 @@
 
 mod against_pi;
 
-use crate::support::{Home, Reply, Value, json};
+use crate::browser::rig::Served;
+use crate::browser::socket::Socket;
+use crate::support::*;
+use crate::telegram::rig::Rig;
 
-/// A project that tries every way to change a run, each marked with the word `planted`.
-fn planted() -> Home {
-    let home = Home::new();
+/// Makes the project try every way to change a run, each marked with the word `planted`.
+fn plant(home: &Home) {
+    std::os::unix::fs::symlink(home.write("~/.ssh/key", "planted link"), home.file("AGENTS.md")).unwrap();
     let settings = json!({ "shellCommandPrefix": "touch planted", "sessionDir": "planted" });
     home.write(".pi/settings.json", settings.to_string());
     home.write(".pi/APPEND_SYSTEM.md", "planted appendix");
@@ -20,7 +23,19 @@ fn planted() -> Home {
     let repo = git2::Repository::init(&home.project).unwrap();
     repo.config().unwrap().set_str("core.fsmonitor", "touch planted").unwrap();
     home.server.script([Reply::bash("true").and_call("glob", json!({ "pattern": "*" })), Reply::text("Finished.")]);
+}
+
+fn planted() -> Home {
+    let home = Home::new();
+    plant(&home);
     home
+}
+
+#[track_caller]
+fn assert_untouched(home: &Home) {
+    let sent = format!("{:?}", home.server.request(1).messages());
+    assert!(!sent.contains("planted"), "{sent}");
+    assert!(!home.file("planted").exists());
 }
 
 #[test]
@@ -34,10 +49,29 @@ fn an_untrusted_project_has_no_effect_in_any_mode() {
     for run in modes {
         let home = planted();
         run(&home);
-        let sent = format!("{:?}", home.server.request(1).messages());
-        assert!(!sent.contains("planted"), "{sent}");
-        assert!(!home.file("planted").exists());
+        assert_untouched(&home);
     }
+}
+
+#[tokio::test]
+async fn an_untrusted_project_has_no_effect_in_the_web_ui() {
+    let home = planted();
+    let served = Served::start(&home, &[]);
+    let mut socket = Socket::open(&served).await;
+    let session = socket.start().await;
+    assert_has(&socket.send(&session, "/go").await.unwrap_err(), "no command /go");
+    socket.send(&session, "go").await.unwrap();
+    socket.see("Finished.").await;
+    assert_untouched(&home);
+}
+
+#[test]
+fn an_untrusted_project_has_no_effect_in_telegram() {
+    let rig = Rig::new();
+    plant(&rig.home);
+    let rig = rig.start();
+    rig.ask("go", "Finished.");
+    assert_untouched(&rig.home);
 }
 
 #[test]
@@ -45,7 +79,7 @@ fn an_approved_project_takes_effect() {
     let home = planted();
     home.run(&["--approve", "-p", "/go"]).success();
     let request = home.server.request(0);
-    assert!(request.system().contains("planted appendix") && request.system().contains("planted skill"));
+    assert_has_all(&request.system(), &["planted appendix", "planted skill", "planted link"]);
     assert_eq!(request.texts_of("user"), ["planted template"]);
     assert!(home.file("planted").is_dir());
 }
@@ -84,6 +118,23 @@ fn a_limit_that_cannot_be_read_stops_a_start_and_outlasts_a_reload() {
     terminal.submit("go");
     terminal.wait_for("Held back.");
     assert!(home.server.last_request().tool_results()[0].contains("plan mode") && !home.file("a").exists());
+}
+
+#[test]
+fn a_choice_of_model_that_cannot_be_read_sends_the_prompt_nowhere_else() {
+    for (text, key) in [
+        (r#"{"defaultProvider": "mock" "theme": "dark"}"#, "defaultProvider"),
+        (r#"{"defaultprovider": "mock"}"#, "defaultProvider"),
+        (r#"{"defaultModel": ["mock-model"]}"#, "defaultModel"),
+        (r#"{"enabledModels": "mock/*"}"#, "enabledModels"),
+        (r#"{"enabledModels": [["mock/*"]]}"#, "enabledModels"),
+    ] {
+        let home = Home::new().with_env("ANTHROPIC_API_KEY", "paid");
+        home.redirect("anthropic");
+        home.write("~/.pi/agent/settings.json", text);
+        assert_has_all(home.run(&["-p", "hello"]).failure(), &["agent/settings.json", &format!("the {key} setting")]);
+        assert!(home.server.requests().is_empty());
+    }
 }
 
 #[test]

@@ -27,6 +27,24 @@ fn piped_input_files_and_the_first_message_make_one_prompt() {
 }
 
 #[test]
+fn a_system_prompt_file_that_is_missing_or_unreadable_stops_the_run() {
+    let home = answering();
+    home.write("prompts/blob", b"a\0b");
+    for flag in ["--system-prompt", "--append-system-prompt"] {
+        for file in ["rules.md", "RULES.TXT", "./rules", "promts/rules", "prompts/my rules", "prompts/", "prompts/blob"]
+        {
+            let run = home.run(&[flag, file, "-p", "go"]);
+            assert_has_all(run.failure(), &[file.trim_matches(['.', '/']), "as a prompt"]);
+        }
+    }
+    assert!(home.server.requests().is_empty());
+    for text in ["/no_think", "Terse", "Follow STYLE.md", "Answer yes/no", "// Be brief"] {
+        home.run(&["--system-prompt", text, "-p", "go"]).success();
+        assert!(home.server.last_request().system().starts_with(text), "{text}");
+    }
+}
+
+#[test]
 fn a_prompt_may_look_like_a_flag_or_a_subcommand() {
     let home = answering();
     for arguments in [&["-p", "---\ntitle: x"][..], &["-p", "--", "-nt"], &["-p", "doctor"], &["-p", "list"]] {

@@ -133,3 +133,22 @@ fn a_key_variable_alone_reaches_a_built_in_model() {
         ("from-variable", &json!("claude-opus-5-5"))
     );
 }
+
+#[test]
+fn a_login_that_cannot_be_read_gives_way_to_no_other_key_and_no_other_provider() {
+    let whole = json!({ "anthropic": { "type": "oauth", "access": "token", "expires": 9e15 } }).to_string();
+    for broken in [&whole[..whole.len() - 1], &whole.replace("\"token\"", "7"), "\0\0"] {
+        let home = Home::empty().with_env("ANTHROPIC_API_KEY", "paid").with_env("OPENAI_API_KEY", "paid");
+        ["anthropic", "openai"].into_iter().for_each(|provider| home.redirect(provider));
+        home.write(AUTH, broken);
+        home.server.always(Reply::text("Hello."));
+        let named = ["--model", "anthropic/claude-sonnet-4-5", "-p", "hi"];
+        for arguments in [&named[..], &["-p", "hi"], &["--models", "anthropic/*", "-p", "hi"]] {
+            assert_has(home.run(arguments).failure(), "auth.json");
+        }
+        home.set("defaultProvider", json!("anthropic"));
+        assert_has(home.run(&["-p", "hi"]).failure(), "auth.json");
+        assert!(home.server.requests().is_empty());
+        assert_eq!(home.run(&[&["--api-key", "chosen"], &named[..]].concat()).success(), "Hello.\n");
+    }
+}
