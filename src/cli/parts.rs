@@ -25,6 +25,7 @@ use crate::features::tps::Tps;
 use crate::features::undo::Undo;
 use crate::features::web::WebTools;
 use crate::llm::wire::Wire;
+use crate::serve::telegram::FromAfar;
 use crate::tools;
 
 /// For the front ends that have no screen, whose records must stay as Pi's are.
@@ -55,6 +56,7 @@ pub fn headless() -> Parts {
         Arc::new(Memory::default()),
         Arc::new(DailyLog),
         Arc::new(Tps::default()),
+        Arc::new(FromAfar::default()),
         // Last, so that a call that another refuses takes no checkpoint.
         Arc::new(Undo::default()),
     ];

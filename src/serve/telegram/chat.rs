@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::choices::Choices;
-use super::feature::InTelegram;
+use super::feature::{InTelegram, Reach};
 use super::incoming::Key;
 use super::ledger::{Ledger, Letter};
 use super::link::{Link, Role};
@@ -21,9 +21,6 @@ use crate::hub::{Hub, Target};
 use crate::os::Locked;
 use crate::os::files::Survives;
 use crate::protocol::SessionLink;
-
-const OPEN_ELSEWHERE: &str = "This chat's session is open in another pim. Until that one closes, the agent lacks this \
-    chat's instructions and cannot send files or schedule tasks. /clear starts a new session.";
 
 pub struct Chat {
     pub bot: Arc<Bot>,
@@ -107,6 +104,10 @@ impl Chat {
         self.choices().cwd.unwrap_or_else(|| self.bot.settings().cwd.clone())
     }
 
+    pub fn instructions_file(&self) -> PathBuf {
+        self.bot.folder.join(format!("instructions/{}.md", self.key))
+    }
+
     pub fn loaded(&self) -> Option<Arc<Link>> {
         self.link.locked().as_ref().map(|(link, _)| link.clone()).filter(|link| !link.has_ended())
     }
@@ -180,16 +181,15 @@ impl Chat {
             opened.context("This chat's session did not open (/clear starts anew, and /model picks a model)")?;
         let link = Link::follow(self, opened, Role::Own).await?;
         self.choose(|choices| choices.session_path = link.state().file.clone())?;
-        if link.state().file.as_ref().is_some_and(|file| self.bot.daemon.hub.is_guest_at(file)) {
-            self.post(Letter::plain(OPEN_ELSEWHERE));
-        }
         Ok(link)
     }
 
     pub fn hub(self: &Arc<Self>) -> Result<Hub> {
         let (chat, cwd) = (self.clone(), self.cwd());
         ensure!(cwd.is_dir(), "This chat's folder, {}, is gone. Choose another with /cd.", cwd.display());
-        let features = move || vec![Arc::new(InTelegram::new(chat.clone())) as Arc<dyn Feature>];
+        let features = move || {
+            vec![Arc::new(InTelegram::new(Reach::Here(chat.clone()), chat.instructions_file())) as Arc<dyn Feature>]
+        };
         Ok(self.bot.daemon.hub.in_folder(&cwd)?.with_features(features))
     }
 }

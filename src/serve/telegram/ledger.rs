@@ -144,7 +144,7 @@ impl Letter {
     }
 
     pub fn markdown(source: &str) -> Vec<Self> {
-        let mut letters = Self::of(markup::markdown(source), Place::New, Vec::new());
+        let mut letters = Self::of(markup::first_parts(source, MOST_PARTS + 1), Place::New, Vec::new());
         if letters.len() > MOST_PARTS {
             letters.splice(1.., [Self::new(Content::Document(source.to_owned()), Place::New)]);
         }

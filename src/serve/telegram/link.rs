@@ -9,6 +9,7 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::afar::{self, Join};
 use super::chat::Chat;
 use super::jobs::STOPPED;
 use super::ledger::Letter;
@@ -59,7 +60,7 @@ impl Link {
         let state = Arc::new(snapshot.state.clone());
         let (seeing, seen) = watch::channel(Seen { is_busy: state.running, state });
         let (waiter, dropped) = (Arc::<Mutex<_>>::default(), CancellationToken::new());
-        let follower = Follower {
+        let mut follower = Follower {
             chat: chat.clone(),
             session: session.clone(),
             progress: Progress::new(chat.key, &snapshot, tools.clone()),
@@ -68,7 +69,9 @@ impl Link {
             role,
             tools,
             seeing,
+            join: None,
         };
+        follower.join().await;
         chat.bot.spawn(follower.run(events, dropped.clone()));
         Ok(Arc::new(Self { session, role, seen, waiter, _following: dropped.drop_guard() }))
     }
@@ -122,6 +125,7 @@ struct Follower {
     waiter: Arc<Mutex<Option<oneshot::Sender<Vec<Letter>>>>>,
     progress: Progress,
     typing_due: Instant,
+    join: Option<Join>,
 }
 
 impl Follower {
@@ -147,6 +151,7 @@ impl Follower {
                         let Ok((snapshot, more)) = joined else { break };
                         self.progress = Progress::new(self.chat.key, &snapshot, self.tools.clone());
                         self.take_state(&Arc::new(snapshot.state));
+                        self.join().await;
                         events = more;
                     }
                 },
@@ -154,6 +159,12 @@ impl Follower {
         }
         self.waiter.locked().take();
         questions::follow(&self.chat, &self.session, &[]);
+    }
+
+    async fn join(&mut self) {
+        if self.role == Role::Own {
+            self.join = Join::new(&self.chat, &self.session, &self.state()).await;
+        }
     }
 
     fn state(&self) -> Arc<SessionState> {
@@ -170,6 +181,9 @@ impl Follower {
             Event::Notice { level: Level::Info, text } => self.chat.post(Letter::markdown(text)),
             Event::Notice { text, .. } => self.chat.post(Letter::plain(&format!("⚠️ {text}"))),
             Event::HandedOver { to } if self.role != Role::Passing => self.chat.move_on(to, self.role),
+            Event::Extension { method, params } if method == afar::METHOD => {
+                self.join.iter().for_each(|join| join.carry_out(params));
+            }
             // The chat has seen what came before.
             Event::BranchChanged { .. } => {}
             Event::AgentSettled { aborted } => {

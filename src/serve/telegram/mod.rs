@@ -3,6 +3,7 @@
 //! `intake` polls, and writes each update to its chat's `ledger` before Telegram is told to forget it. `jobs` takes
 //! them from there in turn, a `link` follows the session's events, and `courier` delivers what they post.
 
+mod afar;
 mod api;
 mod chat;
 mod choices;
@@ -37,6 +38,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+pub use self::afar::FromAfar;
 use self::api::{Api, Fault};
 use self::chat::Chat;
 use self::choices::AllChoices;

@@ -1,5 +1,6 @@
 //! One run as a chat sees it: a status message that is edited while it goes, and then the answer.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -16,7 +17,7 @@ use crate::view::{Block, BlockId, CallRow, Kind, Status, Transcript};
 
 /// How the slots of status messages start.
 pub const SLOT: &str = "status";
-/// Older steps drop out of the status message beyond this many bytes.
+/// Older steps, and the start of a long text, drop out of the status message beyond this many bytes.
 const ROOM: usize = 3000;
 /// Updates are at least this many times as far apart as one takes.
 const REST: u32 = 10;
@@ -25,6 +26,8 @@ pub struct Progress {
     transcript: Transcript,
     /// The last block from before the chat joined.
     joined_after: Option<BlockId>,
+    /// What there is to tell of the blocks that were let go.
+    owed: Vec<Letter>,
     /// Why nothing moves, such as a retry.
     delay: Option<String>,
     slot: String,
@@ -46,6 +49,7 @@ impl Progress {
                 .rfind(|block| matches!(block.kind, Kind::Prompt { .. }))
                 .map(|block| block.id),
             transcript,
+            owed: Vec::new(),
             delay: None,
             slot: format!("{SLOT}-{:x}", fastrand::u64(..)),
             shown: None,
@@ -64,6 +68,11 @@ impl Progress {
     pub fn apply(&mut self, event: &Event) {
         self.transcript.apply(event, Instant::now().into_std());
         self.has_changed = true;
+        if let Event::CompactionEnd { .. } = event {
+            let told = self.told();
+            let forgotten = self.transcript.forget_summarised();
+            self.owed.extend(forgotten.iter().filter(|block| told.contains(&block.id)).flat_map(letters_of));
+        }
         self.delay = match event {
             Event::AutoRetryStart(retry) => Some(format!(
                 "Retry {} of {}: {}",
@@ -84,8 +93,8 @@ impl Progress {
 
     pub fn update(&mut self, logs: Logs) -> Vec<Letter> {
         let started = Instant::now();
-        let status = self.status(logs, &[]).filter(|status| self.shown.as_ref() != Some(status));
-        // A very long reply is slow to render, and must leave time for the run's events.
+        let status = self.status(logs, &BTreeSet::new()).filter(|status| self.shown.as_ref() != Some(status));
+        // A very long reply takes a while to read through, and must leave time for the run's events.
         (self.has_changed, self.not_before) = (false, started + self.gap.max(started.elapsed() * REST));
         let Some(status) = status else { return Vec::new() };
         self.shown = Some(status.clone());
@@ -93,28 +102,31 @@ impl Progress {
     }
 
     /// The answer, and the status message's last state, which leaves the answer out.
-    pub fn conclude(self, logs: Logs) -> Vec<Letter> {
-        let (mut answers, mut letters, mut leads_to_a_call) = (Vec::new(), Vec::new(), false);
-        for block in self.blocks().rev() {
-            match &block.kind {
-                Kind::Call(_) => leads_to_a_call = true,
-                Kind::Prompt { .. } => leads_to_a_call = false,
-                Kind::Reply { .. } if leads_to_a_call => {}
-                Kind::Reply { text, .. } | Kind::Custom { text, .. } => {
-                    answers.push(block.id);
-                    letters.splice(..0, Letter::markdown(text));
-                }
-                Kind::Notice { text, .. } => _ = letters.splice(..0, Letter::plain(&format!("⚠️ {text}"))),
-                _ => {}
-            }
-        }
+    pub fn conclude(mut self, logs: Logs) -> Vec<Letter> {
+        let (told, mut letters) = (self.told(), std::mem::take(&mut self.owed));
+        letters.extend(self.blocks().filter(|block| told.contains(&block.id)).flat_map(letters_of));
         let closing = |content| Letter::new(content, Place::Closing(self.slot.clone()));
-        let status = self.status(logs, &answers).map(Content::Part);
+        let status = self.status(logs, &told).map(Content::Part);
         match self.shown {
             Some(_) => letters.push(closing(status.unwrap_or(Content::Nothing))),
             None => _ = letters.splice(..0, status.filter(|_| self.has_run()).map(closing)),
         }
         letters
+    }
+
+    /// The blocks that get messages of their own. A reply that leads to a call is only progress.
+    fn told(&self) -> BTreeSet<BlockId> {
+        let (mut told, mut leads_to_a_call) = (BTreeSet::new(), false);
+        for block in self.blocks().rev() {
+            match &block.kind {
+                Kind::Call(_) => leads_to_a_call = true,
+                Kind::Prompt { .. } => leads_to_a_call = false,
+                Kind::Reply { .. } if leads_to_a_call => {}
+                Kind::Reply { .. } | Kind::Custom { .. } | Kind::Notice { .. } => _ = told.insert(block.id),
+                _ => {}
+            }
+        }
+        told
     }
 
     /// Between runs only what a feature says is shown.
@@ -126,14 +138,14 @@ impl Progress {
         self.transcript.blocks().iter().filter(|block| Some(block.id) > self.joined_after)
     }
 
-    fn status(&self, logs: Logs, left_out: &[BlockId]) -> Option<Part> {
+    fn status(&self, logs: Logs, left_out: &BTreeSet<BlockId>) -> Option<Part> {
         let delay =
             self.delay.as_deref().filter(|_| logs > Logs::Off).map(|delay| format!("⏳ {}\n", markup::literal(delay)));
         let steps = self.blocks().rev().filter(|block| !left_out.contains(&block.id));
         let mut markdown = String::new();
         for step in delay.into_iter().chain(steps.filter_map(|block| self.step(block, logs))) {
             if !markdown.is_empty() && markdown.len() + step.len() > ROOM {
-                markdown.insert_str(0, "…\n\n");
+                markdown.insert_str(0, if markdown.starts_with("\n…") { "" } else { "…\n\n" });
                 break;
             }
             markdown.insert_str(0, &step);
@@ -146,13 +158,21 @@ impl Progress {
             Kind::Call(call) if logs >= Logs::Tool => line_of(&self.transcript.row(call)),
             Kind::Summary { title, .. } if logs >= Logs::Tool => format!("🗜 {title}\n"),
             Kind::Reply { text, streaming } if logs >= Logs::Text => {
-                format!("\n{}\n\n", if *streaming { showable(text) } else { text })
+                format!("\n{}\n\n", markup::ending(if *streaming { showable(text) } else { text }, ROOM))
             }
             Kind::Thinking { text, .. } if logs >= Logs::Verbose => {
-                format!("\n> 💭 {}\n\n", text.trim().replace('\n', "\n> "))
+                format!("\n> 💭 {}\n\n", markup::ending(text.trim(), ROOM).replace('\n', "\n> "))
             }
             _ => return None,
         })
+    }
+}
+
+fn letters_of(block: &Block) -> Vec<Letter> {
+    match &block.kind {
+        Kind::Reply { text, .. } | Kind::Custom { text, .. } => Letter::markdown(text),
+        Kind::Notice { text, .. } => Letter::plain(&format!("⚠️ {text}")),
+        _ => Vec::new(),
     }
 }
 
@@ -166,4 +186,33 @@ fn line_of(CallRow { card, status, .. }: &CallRow) -> String {
         if card.subject.trim().is_empty() { String::new() } else { code_span(&clip(&one_line(&card.subject), 120)) };
     let rest = markup::literal(&one_line(&format!("{} {}", card.note, card.outcome)));
     format!("{mark} **{}** {subject} {rest}\n", markup::literal(&card.label))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::{Compaction, CompactionReason, EntryKind, Message};
+    use crate::view::script::{SETTLED, entry, ran, said, stored};
+
+    #[test]
+    fn a_long_run_lets_go_of_its_steps_and_still_gives_every_answer() {
+        let mut progress = Progress::new(Key { chat: 1, thread: None }, &Snapshot::default(), Toolbox::default());
+        progress.apply(&Event::AgentStart);
+        for round in ["one", "two", "three", "four"] {
+            let start = [Message::user("Go on"), said("Let me look.")];
+            let work = start.into_iter().chain((0..300).flat_map(|_| ran("ls", ""))).chain([said(round)]);
+            work.for_each(|message| progress.apply(&stored(message)));
+            progress.apply(&Event::Stored { entry: entry(round, EntryKind::Compaction(Compaction::default())) });
+            let (reason, result, error_message) = (CompactionReason::Threshold, None, None);
+            progress.apply(&Event::CompactionEnd { reason, result, error_message, aborted: false, will_retry: false });
+        }
+        assert_eq!(progress.blocks().count(), 305);
+
+        progress.apply(&SETTLED);
+        let text = |letter: Letter| match letter.content {
+            Content::Part(Part::Text { plain, .. }) => plain,
+            _ => panic!("not a text"),
+        };
+        assert_eq!(Vec::from_iter(progress.conclude(Logs::Off).into_iter().map(text)), ["one", "two", "three", "four"]);
+    }
 }

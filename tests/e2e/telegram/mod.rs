@@ -8,7 +8,7 @@ mod media;
 mod questions;
 mod replies;
 mod restarting;
-mod rig;
+pub mod rig;
 mod sessions;
 mod standin;
 mod tasks;

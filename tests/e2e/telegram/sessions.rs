@@ -185,14 +185,41 @@ async fn a_session_that_the_web_opens_before_telegram_answers_is_still_the_chats
 }
 
 #[test]
-fn a_chat_is_told_what_a_terminals_session_lacks_and_gets_it_back() {
+fn a_session_that_a_terminal_opened_first_is_still_the_chats() {
     let rig = with_a_past();
     let mut terminal = rig.home.terminal(&["--continue"]);
     terminal.wait_for("re: one");
     let rig = rig.start();
+    rig.home.write("a.txt", "a");
+    let task = json!({ "action": "create", "prompt": "Stretch", "schedule": { "type": "interval", "every": "1h" } });
+    let calls = Reply::call("send_file", json!({ "path": "a.txt", "caption": "The file" }));
+    rig.home.server.then(calls.and_call("task", task).and_call("send_file", json!({ "path": "missing" })));
     rig.ask("two", "re: two");
-    rig.expect("open in another pim");
+    rig.expect("The file");
+    let results = rig.home.server.last_request().tool_results();
+    assert!(results[1].contains("every 1h") && results[2].starts_with("Cannot send"), "{results:?}");
+    assert_eq!(std::fs::read_dir(rig.home.file("~/.pim/telegram/tasks")).unwrap().count(), 1);
+    assert_has_the_chats_parts(&rig);
+    terminal.wait_for("re: two");
     drop(terminal);
     rig.ask("three", "re: three");
     assert_has_the_chats_parts(&rig);
+}
+
+#[test]
+fn a_terminal_s_flags_hold_for_the_chats_tools_which_go_when_the_chat_does() {
+    let rig = with_a_past();
+    let mut owner = rig.home.rpc(&["--continue", "--exclude-tools", "task"]);
+    owner.data(json!({ "type": "get_state" }));
+    let rig = rig.start();
+    let has = |name: &str| rig.home.server.last_request().tool_names().contains(&name.to_owned());
+    rig.ask("two", "re: two");
+    owner.wait_for("agent_settled");
+    assert!(has("send_file") && !has("task"));
+    rig.say("/clear");
+    wait_until("the chat's parts are gone", || {
+        owner.prompt("alone");
+        !has("send_file")
+    });
+    assert!(!rig.home.server.last_request().system().contains("Speak Latin."));
 }

@@ -10,10 +10,12 @@ use crate::render::html::escape;
 const MOST_BLOCKS: usize = 450;
 const BLOCK_TAGS: [&str; 9] = ["<p", "<h", "<li", "<ul", "<ol", "<blockquote", "<table", "<tr", "<tg-math-block"];
 
-pub fn pack(nodes: &[Node], is_rich: bool) -> Vec<Part> {
-    let mut packer = Packer { is_rich, ..Packer::default() };
+/// It stops at `most_parts`.
+pub fn pack(nodes: &[Node], is_rich: bool, most_parts: usize) -> Vec<Part> {
+    let mut packer = Packer { is_rich, most_parts, ..Packer::default() };
     nodes.iter().for_each(|node| packer.add(node));
     packer.cut();
+    packer.parts.truncate(most_parts);
     packer.parts
 }
 
@@ -55,6 +57,7 @@ impl Size {
 #[derive(Default)]
 struct Packer<'a> {
     is_rich: bool,
+    most_parts: usize,
     parts: Vec<Part>,
     part: Mark,
     size: Size,
@@ -66,6 +69,7 @@ struct Packer<'a> {
 impl<'a> Packer<'a> {
     fn add(&mut self, node: &'a Node) {
         match node {
+            _ if self.parts.len() >= self.most_parts => {}
             Node::Text(text) => self.add_text(text, false),
             Node::Verbatim(text) => self.add_text(text, true),
             Node::Atom(mark) => {

@@ -68,6 +68,22 @@ fn tables_keep_their_head_and_to_the_limits() {
 }
 
 #[test]
+fn the_ending_of_a_long_text_keeps_its_fence_or_head() {
+    let rows = "1|é\n".repeat(100);
+    for (source, expected) in [
+        ("short".to_owned(), "short"),
+        (format!("Intro\n\na|b\n-|-\n{rows}2|z"), "…\n\na|b\n-|-\n1|é\n2|z"),
+        (format!("```rust\n{rows}2|z"), "…\n\n```rust\n1|é\n2|z"),
+        (format!("> ~~~\n{}> z", "> é\n".repeat(100)), "…\n\n> ~~~\n> é\n> z"),
+        (format!("```\n{rows}```\nOne, two\nthree"), "…\n\nthree"),
+        ("a|b\n-|-\n1|2\n".to_owned(), "…\n\na|b\n-|-\n1|2\n"),
+        ("é".repeat(100), "…\n\nééééé"),
+    ] {
+        assert_eq!(ending(&source, 11), expected);
+    }
+}
+
+#[test]
 fn a_diagram_stands_between_the_text_around_it() {
     let parts = markdown("a\n```mermaid\ngraph TD\n```\nb");
     assert!(
@@ -96,6 +112,7 @@ proptest! {
         for (html, plain) in &parts {
             prop_assert!(units(plain) <= LONGEST && depth(html) <= 16);
         }
+        prop_assert_eq!(first_parts(&source, 2), Vec::from_iter(markdown(&source).into_iter().take(2)));
         let whole: usize = tree::parse(&source, true).iter().map(|node| pack::spelled(node).plain.matches('é').count()).sum();
         prop_assert!(parts.iter().map(|(_, plain)| plain.matches('é').count()).sum::<usize>() >= whole);
     }

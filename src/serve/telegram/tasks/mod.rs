@@ -15,7 +15,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use self::schedule::Schedule;
-pub use self::tool::TaskTool;
+pub use self::tool::{TaskTool, manage};
 use super::incoming::Key;
 use super::ledger::{Letter, Work};
 use super::{Bot, store, warn};

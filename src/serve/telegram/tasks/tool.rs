@@ -1,7 +1,6 @@
 //! The `task` tool, by which the model manages the tasks of its own chat.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use async_trait::async_trait;
@@ -15,10 +14,11 @@ use crate::engine::{Tool, ToolContext};
 use crate::os::Locked;
 use crate::protocol::{CardBody, ToolCard, ToolOutput, ToolSpec};
 use crate::serve::telegram::chat::Chat;
+use crate::serve::telegram::feature::{Errand, Reach};
 use crate::serve::telegram::incoming::Key;
 use crate::tools::arguments::unwrap_json;
 
-pub struct TaskTool(pub Arc<Chat>);
+pub struct TaskTool(pub Reach);
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -78,15 +78,7 @@ impl Tool for TaskTool {
     }
 
     async fn run(&self, arguments: Value, _: &ToolContext) -> Result<ToolOutput> {
-        let (chat, request) = (&self.0, serde_json::from_value::<Request>(arguments)?);
-        let withdrawn = request.id.clone().filter(|_| matches!(request.action, Action::Delete | Action::Pause));
-        let author = chat.asker();
-        let report = request.carry_out(&mut chat.bot.tasks.locked(), chat.key, author, Timestamp::now())?;
-        if let Some(id) = withdrawn {
-            chat.change(|ledger| ledger.jobs.retain(|job| job.started || job.work.task_id() != Some(&id)));
-        }
-        chat.bot.rescheduled.notify_one();
-        Ok(ToolOutput::text(report))
+        self.0.send(Errand::Task(arguments)).await
     }
 
     fn card(&self, arguments: &Value, output: Option<&ToolOutput>, _: &Path) -> ToolCard {
@@ -94,6 +86,19 @@ impl Tool for TaskTool {
         let body = output.map(|output| CardBody::Output { text: output.to_text() }).unwrap_or_default();
         ToolCard { label: "Task".into(), subject: words.join(" "), body, ..ToolCard::default() }
     }
+}
+
+/// Carries out a call of the tool.
+pub fn manage(chat: &Chat, arguments: Value) -> Result<String> {
+    let request: Request = serde_json::from_value(arguments)?;
+    let withdrawn = request.id.clone().filter(|_| matches!(request.action, Action::Delete | Action::Pause));
+    let author = chat.asker();
+    let report = request.carry_out(&mut chat.bot.tasks.locked(), chat.key, author, Timestamp::now())?;
+    if let Some(id) = withdrawn {
+        chat.change(|ledger| ledger.jobs.retain(|job| job.started || job.work.task_id() != Some(&id)));
+    }
+    chat.bot.rescheduled.notify_one();
+    Ok(report)
 }
 
 impl Request {
