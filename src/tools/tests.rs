@@ -124,7 +124,7 @@ fn files_that_an_edit_would_damage_are_refused() {
         }
         assert!(fs::read(&path).unwrap() == bytes);
         project.success("write", json!({ "path": "file", "content": "new\n" }));
-        assert_eq!(project.read("file"), "new\n");
+        assert_eq!(fs::read(&path).unwrap(), if cause == "UTF-16LE" { utf16("new\n") } else { "new\n".into() });
     }
 }
 
@@ -133,6 +133,37 @@ fn a_lossy_reading_is_never_written_back() {
     let project = Project::new();
     project.write("file", b"caf\xE9\n");
     project.refuses("write", json!({ "path": "file", "content": "caf\u{FFFD}!\n" }), "not valid UTF-8");
+}
+
+#[test]
+fn a_line_that_was_cut_is_never_written_back() {
+    let long = format!("{}\n", "word ".repeat(500));
+    let project = Project::with(&[("file", &long), ("about", "short\n")]);
+    let shown = project.success("read", json!({ "path": "file" }));
+    let line = shown.lines().next().unwrap().strip_prefix("1:word ").unwrap();
+    project.refuses("write", json!({ "path": "file", "content": line }), "rest of a long line");
+    let patch = format!("*** Begin Patch\n*** Delete File: file\n*** Add File: file\n+{line}\n*** End Patch");
+    project.refuses("apply_patch", json!({ "input": patch }), "rest of a long line");
+    assert_eq!(project.read("file"), long);
+    project.success("write", json!({ "path": "about", "content": line }));
+}
+
+#[test]
+fn edits_that_are_made_at_once_all_land() {
+    let slots = |state: &str| String::from_iter((0..48).map(|slot| format!("<{slot} {state}>\n")));
+    let filler = "filler\n".repeat(20_000);
+    let project = &Project::with(&[("file", &(slots("old") + &filler))]);
+    std::thread::scope(|scope| {
+        for slot in 0..48 {
+            let [old, new] = ["old", "new"].map(|state| format!("<{slot} {state}>"));
+            let patch = format!("*** Begin Patch\n*** Update File: file\n-{old}\n+{new}\n*** End Patch");
+            scope.spawn(move || match slot % 2 {
+                0 => project.success("edit", json!({ "path": "file", "oldText": old, "newText": new })),
+                _ => project.success("apply_patch", json!({ "input": patch })),
+            });
+        }
+    });
+    assert_eq!(project.read("file").strip_suffix(&filler), Some(&*slots("new")));
 }
 
 #[test]
@@ -176,11 +207,38 @@ fn write_says_what_happened() {
 }
 
 #[test]
+fn write_keeps_the_form_that_read_does_not_show() {
+    let big_endian = |text: &str| Vec::from_iter(utf16(text).chunks(2).flat_map(|pair| [pair[1], pair[0]]));
+    let cases: [(Vec<u8>, Vec<u8>, &str); 6] = [
+        ("a\r\n".into(), "é😀\r\nb\r\n".into(), "CRLF line endings"),
+        ("\u{FEFF}a\n".into(), "\u{FEFF}é😀\nb\n".into(), "byte order mark"),
+        ("\u{FEFF}a\r\n".into(), "\u{FEFF}é😀\r\nb\r\n".into(), "byte order mark and CRLF line endings"),
+        (utf16("a\r\n"), utf16("é😀\r\nb\r\n"), "UTF-16LE and CRLF line endings"),
+        (big_endian("a\n"), big_endian("é😀\nb\n"), "UTF-16BE"),
+        ("a\r\n".repeat(3 << 20).into(), "é😀\r\nb\r\n".into(), "CRLF line endings"),
+    ];
+    let (project, call) = (Project::new(), json!({ "path": "f", "content": "é😀\nb\n" }));
+    for (before, after, kept) in cases {
+        let path = project.write("f", before);
+        let advice = "To convert it, remove it first, or use dos2unix or iconv.";
+        let end = format!("({} bytes). It keeps its {kept}. {advice}", after.len());
+        assert_eq!(project.success("write", call.clone()), format!("Overwrote f {end}"));
+        assert_eq!(fs::read(path).unwrap(), after);
+        assert_eq!(
+            project.success("write", call.clone()),
+            format!("f is unchanged: it already has this content {end}")
+        );
+    }
+    project.write("f", utf16("é😀\na\n"));
+    assert_eq!(changes_of(project.card("write", call).body)[0].hunks, "@@ -1,2 +1,2 @@\n \u{FEFF}é😀\n-a\n+b\n");
+}
+
+#[test]
 fn write_names_the_changes_that_read_does_not_show() {
     let cases: [(&[u8], &str, &str); 6] = [
-        (b"a\r\n", "b\n", " Its lines ended in CRLF, and now end in LF."),
-        (b"\xEF\xBB\xBFa\n", "b\n", " It lost its byte order mark."),
-        (&utf16("a\n"), "b\n", " It was in UTF-16LE, and is now in UTF-8."),
+        (b"a\r\nb\n", "b\n", " Some of its lines ended in CRLF, and now all end in LF."),
+        (b"\xEF\xBB\xBFa\n", "b\r\n", " It lost its byte order mark."),
+        (&utf16("a\n"), "\u{FEFF}b\n", " It was in UTF-16LE, and is now in UTF-8."),
         (b"caf\xE9\n", "caf\u{E9}\n", " It was not valid UTF-8, and now is."),
         (b"\xEF\xBB\xBFa\r\n", "\u{FEFF}b\r\n", ""),
         (b"\0\xFF", "b\n", ""),
@@ -190,6 +248,7 @@ fn write_names_the_changes_that_read_does_not_show() {
         project.write("f", before);
         let report = project.success("write", json!({ "path": "f", "content": content }));
         assert_eq!(report, format!("Overwrote f ({} bytes).{remark}", content.len()));
+        assert_eq!(project.read("f"), content);
     }
 }
 

@@ -148,11 +148,13 @@ impl Job<'_> {
 
     async fn carry_out(&self, operations: Vec<Value>) -> Result<Vec<FileChange>> {
         let (context, applies) = (self.context.clone(), self.applies());
-        let plan = spawn_blocking(move || Plan::of(&operations, &context).map(|plan| (plan, context)));
-        let (Plan { steps, changes, paths, .. }, context) = plan.await??;
+        let plan = spawn_blocking(move || Plan::of(&operations, &context).map(|plan| (plan, operations, context)));
+        let (Plan { steps, changes, paths, .. }, operations, context) = plan.await??;
         if applies && !steps.is_empty() {
             let clients = after_edits::prepare(&self.pool, &self.config.cwd, &paths).await;
-            spawn_blocking(move || disk::commit(&steps, &context.cancel)).await??;
+            let cancel = context.cancel.clone();
+            let plan = move || Ok((Plan::again(&operations, &steps, &context)?, ()));
+            spawn_blocking(move || disk::change(&cancel, plan)).await??;
             after_edits::recheck(&clients, &paths).await;
         }
         Ok(changes)

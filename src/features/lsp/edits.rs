@@ -39,6 +39,15 @@ impl Plan {
         Ok(plan)
     }
 
+    /// The steps of `operations` as the files are now, which must be the `earlier` ones: the server's positions hold
+    /// only for the text that it saw.
+    pub fn again(operations: &[Value], earlier: &[Step], context: &ToolContext) -> Result<Vec<Step>> {
+        let Self { steps, .. } = Self::of(operations, context)?;
+        let is_same = steps.iter().map(Step::content).eq(earlier.iter().map(Step::content));
+        ensure!(is_same, "No file was changed, since something else has just changed one of them. Try again.");
+        Ok(steps)
+    }
+
     fn add(&mut self, operation: &Value, context: &ToolContext) -> Result<()> {
         let is_set = |option: &str| operation["options"][option] == true;
         let target = |uri: &Value| inside_project(uri, context);
