@@ -44,6 +44,12 @@ Examples:
   git diff | pim -p \"Review this\"     Piped input joins the prompt
   pim @shot.png \"What is wrong?\"      Attach files and images";
 
+const COMPLETION_PLACES: &str = "\
+Add the line for your shell to its start-up file:
+  ~/.bashrc                    source <(pim completions bash)
+  ~/.zshrc, after compinit     source <(pim completions zsh)
+  ~/.config/fish/config.fish   pim completions fish | source";
+
 /// A fast, calm coding agent for the terminal.
 #[derive(Debug, Parser)]
 #[command(name = "pim", version, after_help = EXAMPLES)]
@@ -221,12 +227,13 @@ pub enum Sub {
     /// Measure the agent on graded tasks, or evolve its instructions
     Bench(super::bench::BenchArgs),
     /// Print a completion script for a shell
+    #[command(after_help = COMPLETION_PLACES)]
     Completions { shell: clap_complete::Shell },
     /// Check the set-up, and say how to mend it
     Doctor,
     /// Print the licences of pim and of all that it is built from
     Licenses,
-    /// Print the man page
+    /// Print the man page, to read with: pim man | man -l -
     Man,
     /// Add, remove, check or sign in to MCP servers
     #[command(subcommand)]

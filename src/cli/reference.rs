@@ -4,11 +4,12 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Command, CommandFactory};
+use clap::{Arg, Command, CommandFactory, ValueHint};
 use clap_complete::Shell;
 use clap_mangen::roff::{Roff, bold, roman};
 
 use super::args::{Args, EXAMPLES};
+use crate::protocol::ThinkingLevel;
 
 /// What `man` leaves of 80 columns.
 const MAN_COLUMNS: usize = 72;
@@ -19,11 +20,28 @@ const FILES: [(&str, &str); 3] = [
 ];
 
 pub fn completions(shell: Shell) -> Result<ExitCode> {
+    let whole = Args::command();
+    // With the prompt's words in it, zsh looks for the subcommand after them.
+    let flags = whole.get_arguments().filter(|argument| !argument.is_positional()).cloned();
+    let pim =
+        Command::new("pim").disable_help_subcommand(true).args(flags).subcommands(whole.get_subcommands().cloned());
+    let levels = ThinkingLevel::ALL.map(ThinkingLevel::name);
+    let mut pim = with_hints(pim).mut_arg("thinking", |flag| flag.value_parser(levels));
     // The generator panics on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Args::command(), "pim", &mut script);
+    clap_complete::generate(shell, &mut pim, "pim", &mut script);
     io::stdout().write_all(&script)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Shells offer files for any value, unless they are told that it is none.
+fn with_hints(command: Command) -> Command {
+    let hint = |flag: Arg| {
+        let is_path = flag.get_value_names().into_iter().flatten().any(|name| name.contains("PATH"));
+        let is_unknown = flag.get_action().takes_values() && flag.get_value_hint() == ValueHint::Unknown;
+        if is_unknown && !is_path && !flag.is_positional() { flag.value_hint(ValueHint::Other) } else { flag }
+    };
+    command.mut_args(hint).mut_subcommands(with_hints)
 }
 
 pub fn man_page() -> Result<ExitCode> {

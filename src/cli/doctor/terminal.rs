@@ -66,16 +66,19 @@ fn judge_tmux(answer: &str) -> Vec<Finding> {
         true => Verdict::Good.says(subject),
         false => lack.advises(format!("{subject}: {loss}"), format!("Add to tmux.conf: {line}")),
     };
+    // A client is attached, and tmux does not ask its terminal for them.
+    let is_unasked = !features.is_empty() && !features.contains("extkeys");
+    let ask = "set -as terminal-features ',*:extkeys'";
     let extended = match keys {
         "" => Verdict::Weak.advises("Extended keys: this tmux has none", "Install tmux 3.2 or later, or use Ctrl+J."),
-        // A client is attached, and tmux does not ask its terminal for them.
-        _ if is_on(keys) && !features.is_empty() && !features.contains("extkeys") => Verdict::Weak.advises(
+        _ if is_on(keys) && is_unasked => Verdict::Weak.advises(
             "Extended keys: on, but tmux does not know that your terminal has them",
-            "Add to tmux.conf: set -as terminal-features ',*:extkeys'",
+            format!("Add to tmux.conf: {ask}"),
         ),
         _ => {
             let loss = "off, so Shift+Enter sends the prompt";
-            option(is_on(keys), Verdict::Weak, "Extended keys", loss, "set -s extended-keys on")
+            let commands = Vec::from_iter(["set -s extended-keys on"].into_iter().chain(is_unasked.then_some(ask)));
+            option(is_on(keys), Verdict::Weak, "Extended keys", loss, &commands.join(" ; "))
         }
     };
     let is_prompt = escape.parse().is_ok_and(|delay: u32| delay <= LONGEST_ESCAPE_MS);

@@ -39,7 +39,8 @@ impl Library {
         let found = runtime(config, if needs_bun { [bun, node] } else { [node, bun] }).await;
         let runtime = found.with_context(|| {
             format!(
-                "PATH has neither Node {OLDEST_NODE} nor Bun {OLDEST_BUN}, nor a later one. See nodejs.org or bun.sh."
+                "PATH has neither Node {OLDEST_NODE} nor Bun {OLDEST_BUN}, nor a later one, which Pi's extensions and \
+                 packages need. See nodejs.org or bun.sh."
             )
         })?;
         let is_unbundled = needs_bun && runtime.ends_with("bun");

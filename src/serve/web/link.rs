@@ -1,7 +1,7 @@
 //! The link that signs a browser in, and how it reaches the user.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Write};
 use std::net::Ipv6Addr;
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use qrcode::{EcLevel, QrCode};
 
 use super::names;
 use crate::os::files::{PRIVATE, write_atomic};
-use crate::os::{Env, browser};
+use crate::os::{Env, browser, input};
 use crate::serve::daemon::Options;
 
 const RECORD: &str = "address";
@@ -39,9 +39,9 @@ pub fn record(folder: &Path, address: &str) -> Option<File> {
 
 /// The address of the server that is running, if one is.
 pub fn recorded(folder: &Path) -> Option<String> {
-    let (mut file, mut address) = (File::open(folder.join(RECORD)).ok()?, String::new());
-    file.try_lock_shared().err()?;
-    file.read_to_string(&mut address).ok().filter(|length| *length > 0).map(|_| address)
+    let record = folder.join(RECORD);
+    input::open(&record).ok()?.try_lock_shared().err()?;
+    input::read_text(&record).ok().filter(|address| !address.is_empty())
 }
 
 /// Rows of half blocks, to be drawn black on white.

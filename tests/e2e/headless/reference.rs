@@ -13,6 +13,14 @@ fn bash_completes_commands_and_flags() {
 }
 
 #[test]
+fn zsh_takes_the_first_word_as_the_command_and_offers_files_only_for_paths() {
+    let run = Home::new().run(&["completions", "zsh"]);
+    let script = run.success();
+    assert!(script.contains("case $line[1] in") && !script.contains("case $line[2] in"));
+    assert_has_all(script, &[":LEVEL:(off minimal low medium high xhigh max)'", ":PATTERN:'", ":PATH:_files'"]);
+}
+
+#[test]
 fn the_man_page_names_flags_and_commands() {
     assert_has_all(
         Home::new().run(&["man"]).success(),
