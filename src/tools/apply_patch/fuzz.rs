@@ -7,6 +7,7 @@ use super::chunks::apply;
 use super::parse::{Operation, Role, parse};
 use crate::mutation::{mutated_text, one_of};
 use crate::tools::disk::TextFile;
+use crate::tools::typography::to_plain;
 
 const LINES: &[&str] = &[
     "",
@@ -112,16 +113,19 @@ proptest! {
             let Operation::Update { chunks, .. } = operation else { continue };
             let Ok(patched) = apply(&TextFile::new(&before), &chunks) else { continue };
             let marked = |role| {
-                let lines = chunks.iter().flat_map(|chunk| &chunk.lines).filter(|line| line.0 == role);
-                filled(lines.map(|line| line.1))
+                chunks.iter().flat_map(|chunk| &chunk.lines).filter(move |line| line.0 == role).map(|line| line.1)
             };
-            let (old, new) = (filled(TextFile::new(&before).text.lines()), filled(TextFile::new(&patched.content).text.lines()));
-            prop_assert_eq!(new + marked(Role::Removed), old + marked(Role::Added), "{:?}", patched.content);
+            let (old, new) = (TextFile::new(&before).text, TextFile::new(&patched.content).text);
+            let gained = sorted_texts(new.lines().chain(marked(Role::Removed)));
+            prop_assert_eq!(gained, sorted_texts(old.lines().chain(marked(Role::Added))), "{:?}", patched.content);
         }
     }
 }
 
-/// How many of `lines` have text.
-fn filled<'a>(lines: impl Iterator<Item = &'a str>) -> usize {
-    lines.filter(|line| line.chars().any(|c| !c.is_whitespace() && c != '\u{feff}')).count()
+/// The lines that have text, without what a loose match may overlook.
+fn sorted_texts<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let texts = lines.map(|line| to_plain(line.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')));
+    let mut texts = Vec::from_iter(texts.filter(|text| !text.is_empty()));
+    texts.sort();
+    texts
 }

@@ -67,7 +67,8 @@ fn no_finished_entry_is_lost_and_every_session_resumes() {
         trial.conclude();
     }
     println!("{rounds} rounds with seed {seed}: {tally:#?}");
-    for event in ["kills", "torn lines", "cut streams", "429s", "refused saves", "compactions", "finished entries"] {
+    let faults = ["kills", "torn lines", "cut streams", "429s", "refused saves", "races with Pi", "races of two pims"];
+    for event in faults.into_iter().chain(["compactions", "finished entries", "resumes in Pi"]) {
         assert!(tally.get(event) > Some(&0), "there were no {event}");
     }
 }

@@ -3,6 +3,7 @@
 mod compaction;
 mod files;
 mod llama;
+mod scale;
 mod with_pi;
 
 use crate::support::{Home, Request, Value};
