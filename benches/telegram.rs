@@ -21,16 +21,15 @@ const MOST_MEGABYTES: u64 = 100;
 fn main() {
     let start = Instant::now();
     let (rig, tally) = load::converse(rig::Rig::new(), CHATS, ROUNDS);
-    let about =
-        |file: &str| std::fs::read_to_string(format!("/proc/{}/{file}", rig.process.as_ref().unwrap().id())).unwrap();
-    let peak: u64 = about("status").split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
-    let ticks: u64 = about("stat").split(' ').skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum();
+    let peak = support::peak_megabytes(rig.pid());
+    let stat = std::fs::read_to_string(format!("/proc/{}/stat", rig.pid())).unwrap();
+    let ticks: u64 = stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum();
     println!(
         "{CHATS} chats, {ROUNDS} prompts each: all ran once and were answered in order, in {:.0?}",
         start.elapsed()
     );
     println!("{} calls got a 429, and {} connections dropped", tally.floods, tally.drops);
     println!("{} answers were repeated, each after a lost acknowledgement", tally.repeats);
-    println!("peak memory {} MB, CPU {} ms", peak >> 10, ticks * 10);
-    assert!(peak >> 10 < MOST_MEGABYTES, "The target of {MOST_MEGABYTES} MB was missed.");
+    println!("peak memory {peak} MB, CPU {} ms", ticks * 10);
+    assert!(peak < MOST_MEGABYTES, "The target of {MOST_MEGABYTES} MB was missed.");
 }

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use pim::config::{Mode, Options};
-use pim::engine::{Events, Feature, Host, Launch, NewSubagent, Parts, ToolChoice};
+use pim::engine::{Events, Feature, Host, Launch, NewSubagent, ToolChoice};
 use pim::hub::{Hub, Target};
-use pim::llm::wire::Wire;
 use pim::protocol::{Answer, Command, Disposition, Event, Question, SessionState, SlashCommand, ToolCall};
 
 use crate::support::*;
@@ -48,14 +47,7 @@ impl Feature for Probe {
 
 fn hub(home: &Home, launch: Launch) -> Hub {
     let options = Options { mode: Mode::Terminal, ..Options::default() };
-    Hub::new(home.config(options).into(), launch, true, || Parts {
-        tools: pim::tools::all().into_iter().collect(),
-        features: vec![Arc::new(Probe)],
-        shell: Arc::new(pim::tools::UserShell),
-        connect: |config, credentials| Arc::new(Wire::new(config, credentials)),
-        sessions: None,
-        parent: None,
-    })
+    Hub::new(home.config(options).into(), launch, true, || parts_with(pim::tools::all(), vec![Arc::new(Probe)]))
 }
 
 async fn next<T>(events: &mut Events, pick: impl Fn(Event) -> Option<T>) -> T {

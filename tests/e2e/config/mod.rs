@@ -1,6 +1,7 @@
 //! Settings, trust and resources, in the running program.
 
 mod against_pi;
+mod manual;
 
 use crate::browser::rig::Served;
 use crate::browser::socket::Socket;

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use pim::config::Options;
-use pim::engine::{Launch, Parts, Tool, ToolContext};
+use pim::engine::{Launch, Tool, ToolContext};
 use pim::hub::{Hub, Target};
-use pim::llm::wire::Wire;
 use pim::protocol::{Command, Disposition, Event, ToolCard, ToolOutput, ToolSpec};
 
 use crate::support::*;
@@ -47,13 +46,8 @@ impl Tool for Stuck {
 async fn a_run_stops_although_its_tool_never_answers() {
     let home = Home::new();
     let config = home.config(Options::default());
-    let hub = Hub::new(config.into(), Launch::default(), true, || Parts {
-        tools: ["look", "change"].into_iter().map(|name| Arc::new(Stuck(name)) as Arc<dyn Tool>).collect(),
-        features: Vec::new(),
-        shell: Arc::new(pim::tools::UserShell),
-        connect: |config, credentials| Arc::new(Wire::new(config, credentials)),
-        sessions: None,
-        parent: None,
+    let hub = Hub::new(config.into(), Launch::default(), true, || {
+        parts_with(["look", "change"].map(|name| Arc::new(Stuck(name)) as Arc<dyn Tool>), Vec::new())
     });
     let session = hub.open(Target::default()).await.unwrap().session;
     let (_, mut events) = session.subscribe().await.unwrap();

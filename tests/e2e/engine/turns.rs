@@ -8,14 +8,7 @@ fn each_entry_is_on_disk_before_the_next_step_starts() {
     let count = r#"grep -c '"role":' "$PI_SESSION_FILE""#;
     home.server.script([Reply::bash(count).and_bash(count), Reply::text("Done.")]);
     assert_eq!(home.run(&["-p", "count"]).success(), "Done.\n");
-    let seen: Vec<String> = home
-        .server
-        .last_request()
-        .tool_results()
-        .iter()
-        .map(|text| text.replace(|c: char| !c.is_ascii_digit(), ""))
-        .collect();
-    assert!(seen[0].ends_with('2') && seen[1].ends_with('3'), "{seen:?}");
+    assert_eq!(home.server.last_request().tool_results(), ["2\n", "3\n"]);
 }
 
 #[test]

@@ -55,11 +55,11 @@ fn a_legacy_encoding_is_named_by_each_tool_and_its_bytes_stay() {
             grep("^a ", "."),
         ];
         let results = results(&home, &calls);
-        results[..3].iter().for_each(|result| assert_has(result, &["not valid UTF-8"]));
-        assert_has(&results[3], &["new:1:café 日本語\n", "cannot match in old: not UTF-8"]);
+        results[..3].iter().for_each(|result| assert_has_all(result, &["not valid UTF-8"]));
+        assert_has_all(&results[3], &["new:1:café 日本語\n", "cannot match in old: not UTF-8"]);
         for result in &results[4..] {
             assert!(result.starts_with("old:1:a "), "{result}");
-            assert_has(
+            assert_has_all(
                 result,
                 &[" b\n\n[Characters outside ASCII show as \u{FFFD} and cannot match in old: not UTF-8"],
             );
@@ -77,7 +77,7 @@ fn a_search_finds_letters_whose_accents_are_stored_apart() {
     let recall = |query| ("memory_search", json!({ "query": query }));
     let results = results(&home, &[grep("Café ガス$", "."), recall("café"), recall("ガス")]);
     assert_eq!(results[0], format!("menu:2:{line}"));
-    results[1..].iter().for_each(|result| assert_has(result, &["MEMORY.md:3 ", line]));
+    results[1..].iter().for_each(|result| assert_has_all(result, &["MEMORY.md:3 ", line]));
 }
 
 #[test]
@@ -96,8 +96,8 @@ fn a_search_that_finds_nothing_names_the_text_that_counts_as_binary() {
     home.write("b/32", Vec::from_iter("\u{feff}needle\n".chars().flat_map(|letter| u32::from(letter).to_le_bytes())));
     home.write("b/8", "hay \u{FFFD}\n");
     let results = results(&home, &[grep("needle", "a"), grep("needle", "b"), grep("hay", "b")]);
-    assert_has(&results[0], &["No matches", "Skipped a/16: binary, or text in UTF-32 or in UTF-16 without"]);
-    assert_has(&results[1], &["No matches", "Skipped b/32: binary"]);
+    assert_has_all(&results[0], &["No matches", "Skipped a/16: binary, or text in UTF-32 or in UTF-16 without"]);
+    assert_has_all(&results[1], &["No matches", "Skipped b/32: binary"]);
     assert_eq!(results[2], "b/8:1:hay \u{FFFD}");
 }
 
@@ -106,9 +106,9 @@ fn memory_names_a_log_in_a_legacy_encoding() {
     let home = Home::new();
     home.write("~/.pi/agent/memory/daily/2020-01-01.md", latin1("café crème\n"));
     let found = home.call("memory_search", json!({ "query": "crème" }));
-    assert_has(&found, &["Nothing in memory matches", "not UTF-8 cannot match in daily/2020-01-01.md"]);
+    assert_has_all(&found, &["Nothing in memory matches", "not UTF-8 cannot match in daily/2020-01-01.md"]);
     let log = home.call("memory_read", json!({ "target": "daily", "date": "2020-01-01" }));
-    assert_has(&log, &["caf\u{FFFD} cr\u{FFFD}me", "2020-01-01.md has characters that are not UTF-8"]);
+    assert_has_all(&log, &["caf\u{FFFD} cr\u{FFFD}me", "2020-01-01.md has characters that are not UTF-8"]);
 }
 
 #[test]
@@ -142,7 +142,10 @@ fn configuration_skills_and_memory_read_the_same_however_they_are_saved() {
         home.server.then(Reply::bash("true"));
         assert_eq!(warnings(&home, &["-p", "/go now"]), "");
         let request = home.server.last_request();
-        assert_has(&request.system(), &["Règle un.\nRule two.", "SKILL.md): Brews thé", "Likes crème.\n§\nSecond."]);
+        assert_has_all(
+            &request.system(),
+            &["Règle un.\nRule two.", "SKILL.md): Brews thé", "Likes crème.\n§\nSecond."],
+        );
         assert_eq!([request.texts_of("user"), request.tool_results()], [["Voilà\nnow"], ["café\n"]]);
     }
 }
@@ -151,7 +154,7 @@ fn configuration_skills_and_memory_read_the_same_however_they_are_saved() {
 fn each_file_in_a_legacy_encoding_is_named_and_one_that_holds_the_replacement_character_is_not() {
     let said = warnings(&configured(latin1), &["-p", "go"]);
     for file in ["models.json", "settings.json", "mcp.json", "AGENTS.md", "SKILL.md", "go.md", "MEMORY.md"] {
-        assert_has(&said, &[&format!("{file} has characters that are not UTF-8")]);
+        assert_has_all(&said, &[&format!("{file} has characters that are not UTF-8")]);
     }
     assert_eq!(warnings(&configured(|text| text.replace('é', "\u{FFFD}").into()), &["-p", "go"]), "");
 }
@@ -161,9 +164,9 @@ fn a_file_in_a_legacy_encoding_is_not_saved_over() {
     let home = configured(latin1);
     let files = || ["~/.pi/agent/mcp.json", MEMORY].map(|name| fs::read(home.file(name)).unwrap());
     let before = files();
-    assert_has(home.run(&["mcp", "add", "other", "--", "true"]).failure(), &["not UTF-8", "Nothing was saved"]);
+    assert_has_all(home.run(&["mcp", "add", "other", "--", "true"]).failure(), &["not UTF-8", "Nothing was saved"]);
     let write = ("memory_write", json!({ "target": "long_term", "content": "Third." }));
-    assert_has(&results(&home, &[write])[0], &["not UTF-8"]);
+    assert_has_all(&results(&home, &[write])[0], &["not UTF-8"]);
     assert_eq!(files(), before);
 }
 
@@ -174,8 +177,11 @@ fn piped_and_attached_text_in_a_legacy_encoding_is_sent_with_a_warning() {
     home.server.then(Reply::text("Done."));
     let run = Finished::run(home.pim(&["-p", "@old.txt"]), &latin1("thé\n"));
     let notes = ["The piped input is not valid UTF-8", "old.txt is not valid UTF-8"];
-    assert_has(&run.stderr, &notes);
-    assert_has(&home.server.last_request().texts_of("user")[0], &[notes[0], notes[1], "th\u{FFFD}\n", "caf\u{FFFD}\n"]);
+    assert_has_all(&run.stderr, &notes);
+    assert_has_all(
+        &home.server.last_request().texts_of("user")[0],
+        &[notes[0], notes[1], "th\u{FFFD}\n", "caf\u{FFFD}\n"],
+    );
 }
 
 #[test]
@@ -184,7 +190,7 @@ fn a_system_prompt_may_come_through_a_pipe() {
     home.server.then(Reply::text("Done."));
     let script = r#""$0" -p --append-system-prompt <(echo Be brief.) go"#;
     Finished::run(home.command("bash", &["-c", script, env!("CARGO_BIN_EXE_pim")]), b"").success();
-    assert_has(&home.server.last_request().system(), &["Be brief."]);
+    assert_has_all(&home.server.last_request().system(), &["Be brief."]);
 }
 
 #[test]
@@ -192,6 +198,6 @@ fn no_break_spaces_in_front_matter_are_named() {
     let home = Home::new();
     for front in ["name:\u{a0}tea\ndescription:\u{a0}Brews", "name: tea\ndescription:\u{a0}Brews"] {
         home.write("~/.pim/skills/tea/SKILL.md", format!("---\n{front}\n---\n"));
-        assert_has(&warnings(&home, &["-p", "go"]), &["SKILL.md: the front matter has no-break spaces"]);
+        assert_has_all(&warnings(&home, &["-p", "go"]), &["SKILL.md: the front matter has no-break spaces"]);
     }
 }

@@ -29,14 +29,14 @@ fn a_huge_file_or_a_pipe_in_place_of_configuration_is_named() {
     fs::remove_file(home.file(json[0])).unwrap();
     let said = refusal + &warnings(&home, &["-p", "go"]);
     for name in files {
-        assert_has(&said, &[&format!("{}: it is larger than 16 MiB", home.file(name).display())]);
+        assert_has_all(&said, &[&format!("{}: it is larger than 16 MiB", home.file(name).display())]);
     }
 
     let home = Home::new();
     json.iter().chain(&markdown).chain(&["~/.pi/agent/models-store.json"]).for_each(|name| pipe(&home, name));
     let said = warnings(&home, &["-p", "go"]);
     for name in json {
-        assert_has(&said, &[&format!("{}: it is not a regular file", home.file(name).display())]);
+        assert_has_all(&said, &[&format!("{}: it is not a regular file", home.file(name).display())]);
     }
 }
 
@@ -57,13 +57,13 @@ fn a_token_or_certificate_file_that_is_huge_or_a_pipe_is_named() {
     for (spoil, cause) in [(huge as fn(&Home, &str), "larger than 16 MiB"), (pipe, "not a regular file")] {
         let home = Home::new();
         spoil(&home, "~/.pim/web/token");
-        assert_has(home.run(&["serve", "--port", "0", "--no-open"]).failure(), &["web/token", cause]);
+        assert_has_all(home.run(&["serve", "--port", "0", "--no-open"]).failure(), &["web/token", cause]);
 
         spoil(&home, "ca.pem");
         let models = home.read("~/.pi/agent/models.json").replace("http://", "https://");
         home.write("~/.pi/agent/models.json", models);
         let home = home.with_env("NODE_EXTRA_CA_CERTS", "ca.pem");
-        assert_has(home.run(&["-p", "go"]).failure(), &["NODE_EXTRA_CA_CERTS names ca.pem", cause]);
+        assert_has_all(home.run(&["-p", "go"]).failure(), &["NODE_EXTRA_CA_CERTS names ca.pem", cause]);
     }
 }
 
@@ -74,7 +74,7 @@ fn a_daily_note_that_is_huge_or_a_pipe_is_named_and_left_alone() {
     {
         let home = Home::new().with_env("DAILY_LOG_DIR", "days");
         let home = home.with_env("DAILY_LOG_CREATE_CMD", &format!("{create}days/$DATE.md"));
-        assert_has(&home.call("daily_log", json!({ "entry": "x" })), &["Nothing was added", cause]);
+        assert_has_all(&home.call("daily_log", json!({ "entry": "x" })), &["Nothing was added", cause]);
         let note = fs::read_dir(home.file("days")).unwrap().next().unwrap().unwrap().metadata().unwrap();
         assert_eq!(note.len(), if note.is_file() { 17_000 << 10 } else { 0 });
     }
@@ -123,7 +123,7 @@ fn input_without_an_end_is_refused() {
     pipe(&home, "pipe.jsonl");
     for (arguments, cause) in cases {
         let command = home.command("sh", &["-c", &format!("exec \"$0\" {arguments}"), env!("CARGO_BIN_EXE_pim")]);
-        assert_has(Finished::run(command, b"").failure(), &[cause]);
+        assert_has_all(Finished::run(command, b"").failure(), &[cause]);
     }
 }
 
@@ -144,7 +144,7 @@ fn a_command_that_nests_too_deeply_for_the_gate_is_judged_by_its_words() {
         let bash = |rest: &str| ("bash", json!({ "command": format!("echo ran; exit\n{deep}{rest}") }));
         let results = results(&home, &[bash(""), bash("; rm x")]);
         assert_eq!(results[0], "ran\n");
-        assert_has(&results[1], &["could not be parsed"]);
+        assert_has_all(&results[1], &["could not be parsed"]);
     }
 }
 
@@ -168,8 +168,8 @@ fn configuration_that_nests_or_expands_too_far_is_named() {
     skill("usual", "a: &a [1, {b: 2}]\nc: *a");
     home.write("~/.pim/settings.json", format!(r#"{{"x": {}}}"#, nested(100_000)));
     let causes = ["nests deeper than 64 levels", "expands to more than 16 MiB", "nesting depth exceeded"];
-    assert_has(&warnings(&home, &["-p", "go"]), &causes);
-    assert_has(&home.server.last_request().system(), &["Skill usual"]);
+    assert_has_all(&warnings(&home, &["-p", "go"]), &causes);
+    assert_has_all(&home.server.last_request().system(), &["Skill usual"]);
 }
 
 #[test]
@@ -201,8 +201,8 @@ fn an_rpc_line_that_is_too_long_or_too_deep_is_refused_and_the_next_is_answered(
     let lines = ["a".repeat(128 << 20), nested(200), json!({ "type": "get_state" }).to_string()].join("\n") + "\n";
     let home = Home::new();
     let records = Finished::run(home.pim(&["--mode", "rpc"]), lines.as_bytes()).records();
-    assert_has(records[0]["error"].as_str().unwrap(), &["longer than 128 MiB"]);
-    assert_has(records[1]["error"].as_str().unwrap(), &["recursion limit"]);
+    assert_has_all(records[0]["error"].as_str().unwrap(), &["longer than 128 MiB"]);
+    assert_has_all(records[1]["error"].as_str().unwrap(), &["recursion limit"]);
     assert_eq!(records[2]["success"], true);
 }
 
@@ -233,6 +233,6 @@ fn an_extensions_result_that_is_too_deep_or_too_large_fails_its_own_call() {
     let deep = format!("{{ content: [], details: {} }}", nested(300));
     let large = "{ content: [], details: 'a'.repeat(257 << 20) }";
     home.extension("tools.js", &(tool("deep", &deep) + &tool("large", large)));
-    assert_has(&home.call("deep", json!({})), &["recursion limit exceeded"]);
-    assert_has(&home.call("large", json!({})), &["larger than 256 MiB"]);
+    assert_has_all(&home.call("deep", json!({})), &["recursion limit exceeded"]);
+    assert_has_all(&home.call("large", json!({})), &["larger than 256 MiB"]);
 }

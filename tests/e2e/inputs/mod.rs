@@ -41,8 +41,3 @@ fn warnings(home: &Home, arguments: &[&str]) -> String {
     run.success();
     run.stderr
 }
-
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "expected {part:?} in: {text}"));
-}

@@ -49,7 +49,7 @@ fn globs_attachments_skills_and_templates_take_a_name_as_it_is_typed() {
     home.write("~/.pim/prompts/re\u{301}sume\u{301}.md", "Sum up.");
     for (typed, sent) in [("@été/café.md", "Menu"), ("/skill:thé", "Steep."), ("/résumé", "Sum up.")] {
         warnings(&home, &["-p", typed]);
-        assert_has(&home.server.last_request().texts_of("user")[0], &[sent]);
+        assert_has_all(&home.server.last_request().texts_of("user")[0], &[sent]);
     }
 }
 
@@ -67,7 +67,7 @@ fn of_names_that_look_alike_only_the_exact_one_is_taken() {
     }
     let results = results(&home, &[read(r"a\xe9"), read("é"), read("e\u{301}"), read("a\u{FFFD}")]);
     assert_eq!(results[..3], ["1:acute", "1:whole", "1:apart"]);
-    assert_has(&results[3], &["does not exist"]);
+    assert_has_all(&results[3], &["does not exist"]);
 }
 
 #[test]
@@ -98,5 +98,5 @@ fn a_working_folder_whose_name_is_not_utf8_is_named() {
     let mut home = Home::new();
     home.project.push(OsStr::from_bytes(b"caf\xe9"));
     fs::create_dir(&home.project).unwrap();
-    assert_has(home.run(&["-p", "go"]).failure(), &[r"caf\xe9 is not UTF-8", "Rename the folder."]);
+    assert_has_all(home.run(&["-p", "go"]).failure(), &[r"caf\xe9 is not UTF-8", "Rename the folder."]);
 }

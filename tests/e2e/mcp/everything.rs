@@ -43,10 +43,7 @@ fn use_everything(home: &Home, server: Value) {
         &format!("file://{}", home.project.display()),
         "image",
     ];
-    assert_eq!(results.len(), expected.len());
-    for (result, part) in results.iter().zip(expected) {
-        assert!(result.contains(part), "{part} in {result}");
-    }
+    assert_each_has(&results, &expected);
     assert!(home.server.last_request().text.contains("data:image/png;base64,"));
     assert!(home.read("~/.pim/mcp.log").contains("[all] info"));
 }
@@ -73,6 +70,6 @@ fn progress_is_shown_while_a_call_runs() {
     let slow = Reply::call("mcp__all__trigger_long_running_operation", json!({ "duration": 600, "steps": 6000 }));
     home.server.script([Reply::call("tool_search", json!({})), slow]);
     let mut rpc = home.rpc(&[]);
-    start_run(&mut rpc);
+    rpc.begin("go");
     assert!(rpc.wait_for("tool_execution_update")["partialResult"].to_string().contains(" of 6000"));
 }

@@ -15,7 +15,7 @@ fn a_crash_or_a_hang_fails_one_call_and_the_next_works() {
 
     let mut rpc = home.rpc(&[]);
     home.server.script([Reply::call("tool_search", json!({})), Reply::call("mcp__sh__hang", json!({}))]);
-    start_run(&mut rpc);
+    rpc.begin("go");
     wait_until("the server has the call", || home.file("hanging").exists());
     rpc.data(json!({ "type": "abort" }));
     wait_until("the server hears that it is cancelled", || home.file("cancelled").exists());

@@ -15,15 +15,12 @@ fn configure(home: &Home, servers: Value) {
 
 /// Has the model search for tools, which waits for the servers, and then make `calls`. Gives their results.
 fn results(home: &Home, flags: &[&str], calls: &[(&str, Value)]) -> Vec<String> {
-    home.server.then(Reply::call("tool_search", json!({})));
-    home.server.script(calls.iter().map(|(name, arguments)| Reply::call(name, arguments.clone())));
-    home.server.then(Reply::text("Done."));
-    assert_eq!(home.run(&[flags, &["-p", "go"]].concat()).success(), "Done.\n");
-    home.server.last_request().tool_results().split_off(1)
+    let calls = calls.iter().map(|(name, arguments)| Reply::call(name, arguments.clone()));
+    home.results(flags, [Reply::call("tool_search", json!({}))].into_iter().chain(calls)).split_off(1)
 }
 
 fn json_reply(status: u16, body: Value) -> Step {
-    Raw::new(status, "application/json", body.to_string()).into()
+    Raw::json(status, &body).into()
 }
 
 /// A server over HTTP whose tools `read`, `write` and `drop` answer with their own names.
@@ -76,9 +73,4 @@ exec sleep 600
 "#;
     home.write("~/server.sh", script);
     json!({ "command": "sh", "args": ["~/server.sh"], "env": { "WHO": "!echo world" } })
-}
-
-/// Does not wait for the run to end.
-fn start_run(rpc: &mut JsonLines) {
-    rpc.data(json!({ "type": "prompt", "message": "go" }));
 }

@@ -113,8 +113,7 @@ fn a_sign_in_is_stored_privately_renewed_once_and_survives_a_failed_renewal() {
     let home = &guarded.home;
     assert!(home.run(&["mcp", "list"]).stdout.contains("pim mcp login my-shop"));
     guarded.sign_in(home.pim(&LOGIN));
-    let mode = std::os::unix::fs::PermissionsExt::mode(&home.file(LOGINS).metadata().unwrap().permissions());
-    assert_eq!((mode & 0o777, &guarded.record()["tokens"]["access_token"]), (0o600, &json!("access-1")));
+    assert_eq!((mode_of(&home.file(LOGINS)), &guarded.record()["tokens"]["access_token"]), (0o600, &json!("access-1")));
 
     guarded.expire();
     std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(|| _ = home.run(&["mcp", "list"]).success())));

@@ -3,10 +3,20 @@
 mod compaction;
 mod files;
 mod llama;
+mod oversize;
 mod scale;
 mod with_pi;
 
-use crate::support::{Home, Request, Value};
+use crate::support::{Home, Reply, Request, Value, json};
+
+/// A home whose session has one finished turn, and which keeps only the newest message when it compacts.
+fn with_history() -> Home {
+    let home = Home::new();
+    home.set("compaction", json!({ "keepRecentTokens": 1 }));
+    home.server.then(Reply::text("old answer"));
+    home.run(&["-p", "old question"]).success();
+    home
+}
 
 fn of_type(entries: &[Value], kind: &str) -> Vec<Value> {
     entries.iter().filter(|entry| entry["type"] == kind).cloned().collect()

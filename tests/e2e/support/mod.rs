@@ -8,6 +8,7 @@
 
 mod checks;
 mod encode;
+mod engine;
 mod extensions;
 mod files;
 mod home;
@@ -24,6 +25,7 @@ mod wait;
 
 pub use checks::{assert_each_has, assert_has, assert_has_all};
 pub use encode::{base_url, encode};
+pub use engine::parts_with;
 pub use extensions::example;
 pub use files::{merged, mode_of, parse_lines, png};
 pub use home::Home;
@@ -31,6 +33,8 @@ pub use keys::{DOWN, ENTER, ESCAPE, KITTY_ESCAPE, TAB, UP, ctrl};
 pub use lines::JsonLines;
 pub use net::{free_port, listen, read_head};
 pub use parts::{Llama, node, part, pi_package};
+#[cfg(target_os = "linux")]
+pub use process::peak_megabytes;
 pub use process::{Finished, Stray, exit_code, is_running, send_signal};
 pub use pty::{Pty, is_answered};
 pub use script::{Finish, Raw, Reply, Step};

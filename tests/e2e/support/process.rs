@@ -67,6 +67,13 @@ pub fn is_running(pid: u32) -> bool {
     listed.stdout.trim_ascii().first().is_some_and(|state| *state != b'Z')
 }
 
+/// The most resident memory that a running process has had.
+#[cfg(target_os = "linux")]
+pub fn peak_megabytes(pid: u32) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap() >> 10
+}
+
 #[track_caller]
 pub fn send_signal(pid: u32, signal: Signal) {
     try_signal(pid, signal).unwrap();

@@ -1,10 +1,11 @@
 //! A network between a page and its server, which can fail.
 
 use std::io;
-use std::net::{Shutdown, TcpListener, TcpStream};
+use std::net::{Shutdown, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use super::Served;
+use crate::support::listen;
 
 /// Passes connections on to a port, except while it is cut.
 pub struct Relay {
@@ -15,8 +16,7 @@ pub struct Relay {
 impl Relay {
     /// It starts cut.
     pub fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let relay = Self { port: listener.local_addr().unwrap().port(), target: Arc::default() };
+        let relay = Self { port: 0, target: Arc::default() };
         let target = relay.target.clone();
         let pass = move |near: TcpStream| {
             let (port, open) = &mut *target.lock().unwrap();
@@ -27,8 +27,7 @@ impl Relay {
             open.push(near);
             Some(())
         };
-        std::thread::spawn(move || listener.incoming().flatten().for_each(|near| _ = pass(near)));
-        relay
+        Self { port: listen(move |near, _| _ = pass(near)), ..relay }
     }
 
     pub fn lead_to(&self, served: &Served) {
