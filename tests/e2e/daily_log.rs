@@ -114,3 +114,14 @@ fn sessions_that_log_at_once_lose_nothing() {
     });
     assert_eq!(note(&home, "~/notes/days").matches("— x").count(), 40);
 }
+
+#[test]
+fn a_program_that_is_reading_the_note_never_sees_it_half_written() {
+    let home = set_up();
+    log(&home, "first");
+    let path = fs::read_dir(home.file("~/notes/days")).unwrap().next().unwrap().unwrap().path();
+    let (before, reading) = (fs::read_to_string(&path).unwrap(), fs::File::open(&path).unwrap());
+    log(&home, "second");
+    assert_eq!(std::io::read_to_string(reading).unwrap(), before);
+    assert_has(&fs::read_to_string(path).unwrap(), "second");
+}

@@ -74,3 +74,17 @@ fn nothing_is_stored_in_print_mode_or_with_the_feature_off() {
         assert!(home.server.last_request().tool_results() == ["1:Notes"] && entries(&home).is_empty());
     }
 }
+
+#[test]
+fn a_files_diagram_is_drawn_with_no_request_to_any_service() {
+    let (mut home, outside) = (Home::new().with_env("NO_PROXY", "127.0.0.1"), Server::start());
+    home.go_online(&outside);
+    let home = home.with_env("HTTP_PROXY", &outside.origin).with_env("HTTPS_PROXY", &outside.origin);
+    home.write("plan.md", "```mermaid\ngraph LR\nCart --> Till\n```\n");
+    home.server.script([Reply::call("read", json!({"path": "plan.md", "limit": 1})), Reply::text("Seen.")]);
+    let mut terminal = run(&home, &["Look"]);
+    terminal.send(ctrl('o'));
+    terminal.wait_until("it is drawn", |pty| pty.text().contains("Till") && !pty.text().contains("-->"));
+    terminal.quit();
+    assert!(outside.requests().is_empty());
+}

@@ -97,3 +97,23 @@ fn a_file_that_a_proxy_turns_away_does_not_block_the_chat() {
     rig.ask("go", "re: go");
     assert!(!rig.expect("report.csv was not sent").text.contains("SECRET"));
 }
+
+#[test]
+fn an_album_is_waited_for_and_its_parts_may_come_in_separate_polls() {
+    let (rig, gate) = (Rig::started(), Gate::default());
+    let send_part = |album: &str| {
+        rig.send(ME, ME, json!({ "document": rig.file("a", json!({})), "media_group_id": album }));
+        rig.taken();
+    };
+    rig.ask("hello", "re: hello");
+    rig.home.server.then(Reply::text("Busy.").held_by(&gate));
+    let sent = std::time::Instant::now();
+    send_part("a");
+    assert!((rig.home.server.request(1).arrived - sent).as_secs() >= 1);
+
+    // The chat is busy, so these two need not come within the wait.
+    send_part("b");
+    send_part("b");
+    gate.open();
+    assert_eq!(rig.home.server.request(2).last_prompt().matches("Attached file").count(), 2);
+}

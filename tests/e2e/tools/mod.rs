@@ -134,3 +134,19 @@ fn what_could_be_lost_is_synced_before_its_rename_and_a_turn_is_not() {
     let session = renamed(&["-p", "--session", "./s.jsonl", "go"]);
     assert_eq!(["MEMORY.md", "test.sh", "new.sh", "s.jsonl"].map(session), [true, true, false, false].map(Some));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn memory_stays_flat_however_much_a_command_prints() {
+    let home = Home::new();
+    let mut rpc = home.rpc(&[]);
+    let mut peak_after = |command: &str| {
+        home.server.script([Reply::bash(command), Reply::text("Done.")]);
+        rpc.prompt("go");
+        peak_megabytes(rpc.child.id())
+    };
+    let before = peak_after("yes | head -c 1000000");
+    let after = peak_after("yes 0123456789abcdef | head -c 150000000; head -c 150000000 /dev/zero | tr '\\0' x >&2");
+    assert_has_all(&home.server.last_request().tool_results()[1], &["143.1 MiB of stdout", "143.1 MiB of stderr"]);
+    assert!(after < before + 16, "from {before} MB to {after} MB");
+}

@@ -222,3 +222,23 @@ fn subscriptions_and_deployments_shape_the_request() {
     );
     assert_eq!(sent(CHAT, "", json!({})).headers.get("authorization"), None);
 }
+
+#[test]
+fn another_providers_call_ids_are_made_to_fit_the_new_one() {
+    let rig = Rig::new();
+    let long = format!("call.{}", "x".repeat(90));
+    let history = json!(exchange(&rig, RESPONSES)).to_string().replace("call_r", &long);
+    let history: Vec<Value> = serde_json::from_str(&history).unwrap();
+    for (api, provider, field, rule) in [
+        (CHAT, "mistral", "tool_call_id", "[a-zA-Z0-9]{9}"),
+        (CHAT, "another", "tool_call_id", "[a-zA-Z0-9_-]{1,40}"),
+        (ANTHROPIC, "another", "tool_use_id", "[a-zA-Z0-9_-]{1,64}"),
+        (RESPONSES, "another", "call_id", "[a-zA-Z0-9_-]{1,64}"),
+    ] {
+        let text = rig.sent(&request(&rig.model(api, json!({ "provider": provider })), &history)).text;
+        let fitting = regex::Regex::new(&format!(r#""{field}":"({rule})""#)).unwrap();
+        let ids = std::collections::BTreeSet::from_iter(fitting.captures_iter(&text).map(|found| found[1].to_owned()));
+        let is_paired = |id: &String| text.matches(&format!("\"{id}\"")).count() == 2;
+        assert!(ids.len() == 2 && ids.iter().all(is_paired), "{provider} on {api}: {text}");
+    }
+}
