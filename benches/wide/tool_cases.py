@@ -57,7 +57,7 @@ def _edit(trial: Trial, lines: int) -> None:
 
 
 def _patch(trial: Trial, lines: int) -> None:
-    trial.write(".pim/settings.json", {"editTool": "apply_patch"})
+    trial.write(".pim/settings.json", {"editTool": {"*": "apply_patch"}})
     file = _code_file(trial, lines)
     anchors = {line: f" v_{line - 1} = 1" if line % 20 else "" for line in range(0, lines, 10)}
     chunks = "".join(f"@@{at}\n-v_{line} = 1\n+renamed_{line} = 1\n v_{line + 1} = 1\n" for line, at in anchors.items())
