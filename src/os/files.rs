@@ -16,7 +16,7 @@ pub const ORDINARY: u32 = 0o666;
 
 const MOST_LINKS: usize = 40;
 /// The system resolves none that is longer.
-const LONGEST_PATH: usize = 4096;
+pub const LONGEST_PATH: usize = 4096;
 /// What Linux allows for a file's list of extended attributes, and for the value of each.
 const MOST_ATTRIBUTE_BYTES: usize = 64 * 1024;
 

@@ -166,11 +166,7 @@ impl Tool for CoreTool {
             Run::Waits(run) | Run::Asks(run) | Run::Overlaps(run) => run(arguments, context).await,
             Run::Edits(plan) => {
                 let context = context.clone();
-                let edit = move || {
-                    plan(arguments, &context)
-                        .and_then(|(steps, output)| disk::commit(&steps, &context.cancel).map(|()| output))
-                };
-                tokio::task::spawn_blocking(edit).await?
+                tokio::task::spawn_blocking(move || disk::change(&context.cancel, || plan(arguments, &context))).await?
             }
             Run::Reads(run) | Run::Writes(run) => {
                 let context = context.clone();

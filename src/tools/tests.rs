@@ -174,7 +174,7 @@ fn a_cancelled_call_changes_nothing() {
         project.refuses(tool, arguments, "Aborted");
     }
     let step = super::disk::Step::Remove { target: super::disk::Target::new("file", &project.context).unwrap() };
-    assert!(super::disk::commit(&[step], &project.context.cancel).is_err());
+    assert!(super::disk::change(&project.context.cancel, || Ok((vec![step], ()))).is_err());
     assert_eq!(project.read("file"), "old\n");
 }
 
@@ -220,7 +220,7 @@ fn write_keeps_the_form_that_read_does_not_show() {
     let (project, call) = (Project::new(), json!({ "path": "f", "content": "é😀\nb\n" }));
     for (before, after, kept) in cases {
         let path = project.write("f", before);
-        let advice = "To convert it, remove it first, or use dos2unix or iconv.";
+        let advice = "To convert it, remove it in a call of its own, or use dos2unix or iconv.";
         let end = format!("({} bytes). It keeps its {kept}. {advice}", after.len());
         assert_eq!(project.success("write", call.clone()), format!("Overwrote f {end}"));
         assert_eq!(fs::read(path).unwrap(), after);

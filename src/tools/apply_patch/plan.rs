@@ -12,7 +12,7 @@ use crate::engine::ToolContext;
 use crate::os::files;
 use crate::protocol::FileChange;
 use crate::tools::diff;
-use crate::tools::disk::{self, Step, Target, TextFile};
+use crate::tools::disk::{self, Form, Step, Target, TextFile};
 
 pub struct Plan<'a> {
     context: &'a ToolContext,
@@ -29,6 +29,8 @@ struct File {
     before: Option<(String, Vec<u8>)>,
     after: Option<(String, Vec<u8>)>,
     is_inexact: bool,
+    /// What it kept when it was deleted and added again.
+    form: Form,
 }
 
 impl<'a> Plan<'a> {
@@ -64,18 +66,34 @@ impl<'a> Plan<'a> {
 
     fn create(&mut self, target: Target, content: String) -> Result<()> {
         self.require_free(&target, "Use '*** Update File:', or delete it first.")?;
-        let after = Some((target.to_string(), content.clone().into_bytes()));
         // Deleting a file and adding it again is one change.
         let was_here = |file: &File| file.before.as_ref().is_some_and(|(name, _)| *name == target.to_string());
         let file = self.files.iter().position(|file| file.after.is_none() && was_here(file));
         let file = file.unwrap_or_else(|| self.remember(None));
         if let Some((_, before)) = &self.files[file].before {
             disk::require_nothing_lost(before, &content, &target)?;
+            self.files[file].form = Form::inherited(before, &content);
+            self.spare(&target);
         }
-        self.files[file].after = after;
+        let content = self.files[file].form.encode(&content);
+        self.files[file].after = Some((target.to_string(), content.clone()));
         self.names.insert(real_name(&target.path), Some(file));
-        self.steps.push(Step::Write { target, content: content.into_bytes() });
+        self.steps.push(Step::Write { target, content });
         Ok(())
+    }
+
+    /// Takes back the removal of `target`, so that writing it keeps its mode, owner and attributes. A link still goes.
+    fn spare(&mut self, target: &Target) {
+        let name = real_name(&target.path);
+        let last = self.steps.iter().rposition(|step| match step {
+            Step::Write { target, .. } | Step::Remove { target } => real_name(&target.path) == name,
+            Step::Rename { target, to } => [target, to].iter().any(|end| real_name(&end.path) == name),
+        });
+        if target.path.symlink_metadata().is_ok_and(|file| file.is_file() && file.nlink() == 1)
+            && let Some(last) = last.filter(|last| matches!(self.steps[*last], Step::Remove { .. }))
+        {
+            self.steps.remove(last);
+        }
     }
 
     fn delete(&mut self, target: Target) -> Result<()> {
@@ -138,7 +156,7 @@ impl<'a> Plan<'a> {
     }
 
     fn remember(&mut self, before: Option<(String, Vec<u8>)>) -> usize {
-        self.files.push(File { after: before.clone(), before, is_inexact: false });
+        self.files.push(File { after: before.clone(), before, is_inexact: false, form: Form::default() });
         self.files.len() - 1
     }
 
@@ -158,7 +176,7 @@ impl<'a> Plan<'a> {
     pub fn outcome(&self) -> (String, Vec<FileChange>) {
         let mut report = Vec::new();
         let mut changes = Vec::new();
-        for File { before, after, is_inexact } in self.files.iter().filter(|file| file.before != file.after) {
+        for File { before, after, is_inexact, form } in self.files.iter().filter(|file| file.before != file.after) {
             let (line, path) = match (before, after) {
                 (Some((from, _)), Some((to, _))) if from != to => (format!("Moved {from} to {to}"), to),
                 (Some(_), Some((path, _))) => (format!("Updated {path}"), path),
@@ -167,7 +185,8 @@ impl<'a> Plan<'a> {
                 (None, None) => continue,
             };
             let remark = if *is_inexact { " (not an exact match; check the result)" } else { "" };
-            report.push(line + remark);
+            let kept = form.remark();
+            report.push(format!("{line}{remark}{}{kept}", if kept.is_empty() { "" } else { "." }));
             let [old, new] = [before, after].map(|state| state.as_ref().map_or(&[][..], |(_, content)| content));
             changes.push(diff::change(path.clone(), old, new));
         }

@@ -134,6 +134,22 @@ fn operations_on_one_file_build_on_each_other_under_any_name() {
 }
 
 #[test]
+fn a_file_that_is_deleted_and_added_again_keeps_its_mode_and_form_but_a_link_does_not() {
+    let project = Project::with(&[("run", "\u{feff}old\r\n"), ("shared", "old\n")]);
+    fs::set_permissions(project.path("run"), Permissions::from_mode(0o700)).unwrap();
+    symlink("shared", project.path("soft")).unwrap();
+    fs::hard_link(project.path("shared"), project.path("hard")).unwrap();
+    let names = ["run", "soft", "hard"];
+    let deleted = names.map(|name| format!("*** Delete File: {name}")).join("\n");
+    let added = names.map(|name| format!("*** Add File: {name}\n+new")).join("\n");
+    let report = project.success("apply_patch", patch(&format!("{deleted}\n{added}")));
+    assert!(report.starts_with("Updated run. It keeps its byte order mark and CRLF line endings."), "{report}");
+    assert_eq!(names.map(|name| project.read(name)), ["\u{feff}new\r\n", "new\n", "new\n"]);
+    assert_eq!(project.path("run").metadata().unwrap().mode() & 0o777, 0o700);
+    assert_eq!(project.read("shared"), "old\n");
+}
+
+#[test]
 fn a_patch_that_fails_anywhere_leaves_everything_as_it_was() {
     let earlier = "*** Update File: a\n-a\n+A\n*** Delete File: b\n*** Add File: x/y/new\n+n\n\
                    *** Update File: c\n*** Move to: z/c\n-c\n+C";

@@ -57,7 +57,7 @@ pub fn change<T>(cancel: &CancellationToken, plan: impl FnOnce() -> Result<(Vec<
 }
 
 /// Carries out `steps` in order. A cancel is honoured only before the first, so that it cannot leave half a change.
-pub fn commit(steps: &[Step], cancel: &CancellationToken) -> Result<()> {
+fn commit(steps: &[Step], cancel: &CancellationToken) -> Result<()> {
     stop_if_cancelled(cancel)?;
     let mut undos = Vec::new();
     for step in steps {

@@ -15,10 +15,11 @@ use encoding_rs::Encoding;
 use super::budget::size;
 use super::typography;
 use crate::engine::ToolContext;
+use crate::os::files::LONGEST_PATH;
 use crate::os::sandbox::Confinement;
 use crate::os::{input, names, spelling};
 use crate::protocol::ToolCall;
-pub use commit::{Step, change, commit};
+pub use commit::{Step, change};
 pub use rewrite::{Form, require_nothing_lost};
 pub use text::{Splice, TextFile};
 
@@ -26,7 +27,6 @@ pub use text::{Splice, TextFile};
 pub const SNIFFED_BYTES: usize = 8 * 1024;
 /// The largest file that is held in memory to be edited or compared.
 pub const MOST_EDITED_BYTES: u64 = 8 << 20;
-const LONGEST_PATH: usize = 4096;
 /// Names in a folder that are searched for a likeness.
 const MOST_SIBLINGS: usize = 10_000;
 

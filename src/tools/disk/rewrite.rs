@@ -45,7 +45,10 @@ impl Form {
         if kept.is_empty() {
             return String::new();
         }
-        format!(" It keeps its {}. To convert it, remove it first, or use dos2unix or iconv.", kept.join(" and "))
+        format!(
+            " It keeps its {}. To convert it, remove it in a call of its own, or use dos2unix or iconv.",
+            kept.join(" and ")
+        )
     }
 }
 
