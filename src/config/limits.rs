@@ -20,11 +20,15 @@ impl Config {
         (settings.safety, settings.sandbox) = (settings.safety.max(own.safety), settings.sandbox.max(own.sandbox));
     }
 
-    /// The repository that the working folder is in, or else that folder. A home under git is nobody's project.
     pub fn project_root(&self) -> &Path {
+        self.root_of(&self.cwd)
+    }
+
+    /// The repository that `folder` is in, or else that folder. A home under git is nobody's project.
+    pub(super) fn root_of<'a>(&self, folder: &'a Path) -> &'a Path {
         let home = self.env.home();
-        let mut folders = self.cwd.ancestors().take_while(|folder| !home.starts_with(folder));
-        folders.find(|folder| folder.join(".git").exists()).unwrap_or(&self.cwd)
+        let mut folders = folder.ancestors().take_while(|above| !home.starts_with(above));
+        folders.find(|above| above.join(".git").exists()).unwrap_or(folder)
     }
 
     /// `None` without a sandbox.

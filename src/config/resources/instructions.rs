@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::document;
 use crate::config::trust::real;
-use crate::config::{Config, read_text};
+use crate::config::{Config, Trust, read_text};
 
 /// A folder gives the first of these that it has.
 const CONTEXT_FILES: [&str; 5] = ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"];
@@ -24,11 +24,33 @@ pub fn context_files(config: &Config, warnings: &mut Vec<String>) -> Vec<Context
     folders.extend([config.pim_dir.as_path(), config.agent_dir.as_path()]);
     let repeated = main_checkouts_copy(&config.cwd);
     let is_repeated = |path: &PathBuf| Some(real(&path.with_file_name("")).join(file_name(path))) == repeated;
-    let mut seen = HashSet::new();
-    let paths = folders.into_iter().rev().filter_map(context_file_in);
-    let paths = paths.filter(|path| !is_repeated(path) && seen.insert(real(path)));
-    let files = paths.filter_map(|path| Some(ContextFile { content: read(&path, warnings)?, path }));
-    files.filter(|file| !file.content.trim().is_empty()).collect()
+    let (mut files, mut seen) = (Vec::new(), HashSet::new());
+    for path in folders.into_iter().rev().filter_map(context_file_in) {
+        let target = real(&path);
+        if is_repeated(&path) || seen.contains(&target) {
+            continue;
+        }
+        if needs_trust(config, &path, &target) {
+            let (path, target) = (path.display(), target.display());
+            warnings.push(format!("{path} is not loaded: it is a link to {target}. /trust or --approve loads it."));
+            continue;
+        }
+        seen.insert(target);
+        let content = read(&path, warnings).filter(|content| !content.trim().is_empty());
+        files.extend(content.map(|content| ContextFile { path, content }));
+    }
+    files
+}
+
+/// A cloned repository could link its context file to a key or to `.env`, and so have that sent to the provider.
+fn needs_trust(config: &Config, path: &Path, target: &Path) -> bool {
+    let Some(folder) = path.parent().filter(|_| config.trust != Trust::Trusted && path.is_symlink()) else {
+        return false;
+    };
+    let is_users = [&config.env.home(), &config.agent_dir, &config.pim_dir].iter().any(|own| real(own) == real(folder));
+    let name = file_name(target).to_string_lossy().to_lowercase();
+    let is_instructions = [".md", ".mdc", "rules"].iter().any(|end| name.ends_with(end));
+    !(is_users || is_instructions && target.starts_with(real(config.root_of(folder))))
 }
 
 fn context_file_in(folder: &Path) -> Option<PathBuf> {

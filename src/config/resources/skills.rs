@@ -11,6 +11,9 @@ use crate::config::read_text;
 use crate::os::names;
 use crate::protocol::{Object, SlashCommand, SlashSource};
 
+/// In characters, as the Agent Skills specification has it. Every request carries each description.
+const LONGEST_DESCRIPTION: usize = 1024;
+
 #[derive(Clone, Debug)]
 pub struct Skill {
     pub name: String,
@@ -31,11 +34,16 @@ impl Skill {
             Err(_) if !declared && !looks_like_one() => return Ok(None),
             document => document?,
         };
-        let description = match document.field("description") {
+        let mut description = match document.field("description") {
             Some(description) => description,
             None if declared => bail!("{}: a skill needs a description in its front matter", path.display()),
             None => return Ok(None),
         };
+        if let Some((end, _)) = description.trim_end().char_indices().nth(LONGEST_DESCRIPTION) {
+            description.truncate(end);
+            let problem = format!("only the first {LONGEST_DESCRIPTION} characters of the description are used.");
+            warnings.push(format!("{}: {problem} Move the rest below the front matter.", path.display()));
+        }
         let folder_name = || Some(path.parent()?.file_name()?.to_string_lossy().into_owned());
         let name = names::composed(&document.field("name").or_else(folder_name).unwrap_or_default());
         if name.contains(char::is_whitespace) {

@@ -43,6 +43,37 @@ fn a_context_file_is_not_repeated_through_a_link_or_a_nested_worktree() {
 }
 
 #[test]
+fn a_context_file_that_links_to_anything_but_its_repositorys_instructions_needs_trust() {
+    for (target, in_repository, loads) in [
+        ("code/shop/docs/rules.md", false, true),
+        ("code/shop/.cursorrules", false, true),
+        ("code/style.mdc", true, true),
+        ("code/style.mdc", false, false),
+        ("code/shop/.env", true, false),
+        ("notes.md", true, false),
+        (".ssh/key", true, false),
+    ] {
+        let home = Home::new();
+        home.write(target, "linked").write(if in_repository { "code/.git/HEAD" } else { ".git/HEAD" }, "");
+        symlink(home.path.join(target), home.path.join("code/shop/AGENTS.md")).unwrap();
+        let config = home.load();
+        assert_eq!(context(&config), if loads { &["linked"][..] } else { &[] }, "{target}");
+        assert_warnings(&config.resources().warnings, if loads { &[] } else { &["AGENTS.md is not loaded"] });
+        assert_eq!(context(&home.approved()), ["linked"]);
+    }
+}
+
+#[test]
+fn the_users_own_context_files_may_link_anywhere() {
+    let home = Home::new();
+    for (link, name) in [(".pi/agent/AGENTS.md", "pi"), (".pim/AGENTS.md", "pim"), ("AGENTS.md", "home")] {
+        home.write(&format!("dotfiles/{name}"), name).json(PI, json!({})).json(PIM, json!({}));
+        symlink(home.path.join("dotfiles").join(name), home.path.join(link)).unwrap();
+    }
+    assert_eq!(context(&home.load()), ["pi", "pim", "home"]);
+}
+
+#[test]
 fn an_undecodable_context_file_is_named() {
     let home = Home::new();
     let config = home.write("AGENTS.md", b"caf\xe9").write("code/AGENTS.md", b"a\0b\0").load();
@@ -157,6 +188,17 @@ fn a_skill_without_a_folder_is_named_if_it_is_malformed() {
     let home = Home::new();
     let config = home.write(".pim/skills/flat.md", "\n\n---\ndescription: Use when: asked\n---\n").load();
     assert_warnings(&config.resources().warnings, &["flat.md:4: the front matter is not valid YAML"]);
+}
+
+#[test]
+fn a_long_description_is_cut_with_a_warning() {
+    for (length, warnings) in [(1024, &[][..]), (1025, &["only the first 1024 characters"])] {
+        let home = Home::new();
+        let skill = format!("---\ndescription: {}\n---", "é".repeat(length));
+        let config = home.write(".pim/skills/a/SKILL.md", skill).load();
+        assert_eq!(config.resources().skills[0].description, "é".repeat(1024));
+        assert_warnings(&config.resources().warnings, warnings);
+    }
 }
 
 #[test]
