@@ -4,6 +4,7 @@
 //! `guest`, on the owner's `terms`, and takes over when the owner is gone. A front end has the same handle either way.
 
 mod background;
+mod copies;
 mod door;
 mod guest;
 mod held;
@@ -21,13 +22,11 @@ mod wire;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use tokio::task::spawn_blocking;
 
 use crate::config::{Config, Mode};
 use crate::engine::{Feature, Launch, Parts, SessionHandle, Toolbox};
-use crate::os::files;
-use crate::protocol::{Command, Entry, Input, Message, SessionState, StoredEntries};
 use crate::session::{NewSession, Session, store};
 pub use background::{BACKGROUND_FLAG, SideWork};
 use held::Held;
@@ -151,7 +150,7 @@ impl Hub {
             Target::FileHere(file) => return self.open_file(&config.resolve(file), Some(config)).await,
             Target::Import(source) => {
                 let (source, folder) = (config.resolve(source), store::dir_for(&config, &config.cwd));
-                let (copy, cwd) = spawn_blocking(move || import(&source, &folder)).await??;
+                let (copy, cwd) = spawn_blocking(move || copies::import(&source, &folder)).await??;
                 return self.open_file(&copy, (!cwd.is_dir()).then_some(config)).await;
             }
             Target::Continue => match store::most_recent(&config, &config.cwd) {
@@ -165,38 +164,6 @@ impl Hub {
             }
         };
         self.adopt(session, config).await
-    }
-
-    /// A new session with the history up to `entry`, or else with the whole of the current branch. With `is_before`,
-    /// `entry` is a prompt, which is left out and comes back for editing.
-    async fn fork(
-        &self,
-        source: &SessionHandle,
-        entry: Option<&str>,
-        is_before: bool,
-    ) -> Result<(Opened, Option<Input>)> {
-        let state: SessionState = source.ask(Command::State).await?;
-        let stored: StoredEntries = source.ask(Command::Entries { since: None }).await?;
-        let config = self.config_for(state.cwd);
-        let mut new = self.new_session(&config, None, state.file.clone());
-        new.dir = new.dir.filter(|_| state.file.is_some());
-        let entry = entry.map(str::to_owned);
-        let branch = move || {
-            let mut original = Session::from_entries(state.header, stored)?;
-            let (leaf, draft) = match entry {
-                Some(id) if !is_before => (Some(id), None),
-                Some(id) => {
-                    let entry = original.entry(&id);
-                    let draft =
-                        entry.as_deref().and_then(prompt_of).context("Only a user message can be forked from.")?;
-                    (entry.and_then(|entry| entry.parent_id.clone()), Some(draft))
-                }
-                None => (original.leaf_id().map(str::to_owned), None),
-            };
-            anyhow::Ok((original.branch_off(leaf.as_deref(), new)?, draft))
-        };
-        let (session, draft) = spawn_blocking(branch).await??;
-        Ok((self.kept(self.adopt(session, config).await?), draft))
     }
 
     fn is_served(&self) -> bool {
@@ -213,27 +180,5 @@ impl Hub {
 
     fn new_session(&self, config: &Config, id: Option<String>, parent: Option<PathBuf>) -> NewSession {
         NewSession { cwd: config.cwd.clone(), dir: self.saves.then(|| store::dir_for(config, &config.cwd)), id, parent }
-    }
-}
-
-/// Gives the copy's path, and the folder that the session ran in. No file is overwritten.
-fn import(source: &Path, folder: &Path) -> Result<(PathBuf, PathBuf)> {
-    let cwd = Session::open(source)?.header().cwd.clone();
-    if source.parent() == Some(folder) {
-        return Ok((source.to_owned(), cwd));
-    }
-    let stem = source.file_stem().unwrap_or_default().display();
-    let names = [format!("{stem}.jsonl")].into_iter().chain((2..).map(|count| format!("{stem}-{count}.jsonl")));
-    let copy = names.map(|name| folder.join(name)).find(|path| !path.exists()).unwrap_or_default();
-    std::fs::read(source)
-        .and_then(|content| files::save(&copy, &content, files::PRIVATE))
-        .with_context(|| format!("Cannot copy the session to {}", folder.display()))?;
-    Ok((copy, cwd))
-}
-
-fn prompt_of(entry: &Entry) -> Option<Input> {
-    match &**entry.message()? {
-        Message::User(message) => Some(Input::from(&message.content[..])),
-        _ => None,
     }
 }

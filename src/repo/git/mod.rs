@@ -9,9 +9,10 @@ mod monitor;
 mod status;
 #[cfg(test)]
 mod tests;
+mod worktree;
 
 pub use branches::Branches;
 pub use changes::changes;
-pub use dirty::each_tracked_change;
 pub use monitor::Monitor;
 pub use status::Status;
+pub use worktree::each_tracked_change;
