@@ -9,6 +9,7 @@ use clap::{Args, Subcommand};
 
 use crate::config::{Config, Options, Trust};
 use crate::extensions::process::{self, Library};
+use crate::os::input;
 use crate::protocol::{Answer, Question};
 
 #[derive(Debug, Subcommand)]
@@ -87,10 +88,9 @@ async fn with_pi(words: &[&str], approval: &Approval, config: &Config) -> Result
 /// Pi's library. On a terminal, it offers to install one that is missing.
 pub async fn library(config: &Config) -> Result<Library> {
     let ask = |Question { title, detail, .. }| async move {
-        let mut line = String::new();
-        let is_answered = io::stdin().is_terminal()
-            && write!(io::stderr(), "{detail}\n{title} [y/N] ").and_then(|()| io::stdin().read_line(&mut line)).is_ok();
-        if is_answered && line.trim_start().starts_with(['y', 'Y']) { Answer::Yes } else { Answer::NO }
+        let read = || write!(io::stderr(), "{detail}\n{title} [y/N] ").and_then(|()| input::read_answer());
+        let agrees = io::stdin().is_terminal() && read().is_ok_and(|line| line.trim_start().starts_with(['y', 'Y']));
+        if agrees { Answer::Yes } else { Answer::NO }
     };
     Library::find_or_offer(config, false, ask).await
 }

@@ -1,8 +1,6 @@
 //! `pim setup`: writes a provider's preset into pim's own files. It contacts nobody.
 
-use std::fs::{self, Permissions};
 use std::io::{self, IsTerminal};
-use std::os::unix::fs::PermissionsExt;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
@@ -12,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::output::say;
 use crate::config::{Config, json};
-use crate::os::{files, input, paths};
+use crate::os::{input, paths};
 use crate::protocol::Object;
 
 const MOST_KEY_BYTES: usize = 4096;
@@ -112,11 +110,7 @@ fn ask_key(host: &str) -> Result<String> {
 /// Merges what `addition` gives into one of pim's files, which only its owner may then read. Gives the file's name.
 fn save(config: &Config, name: &str, addition: impl FnOnce(&Object) -> Value) -> Result<String> {
     let path = config.pim_dir.join(name);
-    if path.exists() {
-        fs::set_permissions(&path, Permissions::from_mode(files::PRIVATE))
-            .with_context(|| format!("Cannot protect {}", path.display()))?;
-    }
-    json::update(&path, |file| {
+    json::update_private(&path, |file| {
         if let Value::Object(addition) = addition(file) {
             json::merge(file, addition);
         }

@@ -1,7 +1,5 @@
 //! `pim view`: prints Markdown, a diagram or an image without the full screen.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -12,6 +10,7 @@ use anyhow::{Context, Result};
 use crate::config::Config;
 use crate::features::markdown_viewer::Viewed;
 use crate::headless::report;
+use crate::os::input;
 use crate::protocol::Level;
 use crate::render::image;
 use crate::tui::Printer;
@@ -45,7 +44,6 @@ fn read_image(path: &Path) -> Result<Option<DynamicImage>> {
     if !path.is_file() {
         return Ok(None);
     }
-    let mut bytes = Vec::new();
-    File::open(path)?.take(image::MOST_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    let bytes = input::read_start(path, image::MOST_SOURCE_BYTES + 1)?;
     (image::sniff(&bytes).is_some() || image::is_named_as_one(path)).then(|| image::open(&bytes)).transpose()
 }

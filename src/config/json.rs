@@ -1,5 +1,7 @@
 //! JSON config files: read with comments and trailing commas allowed, and changed under Pi's lock.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -45,6 +47,15 @@ pub fn update<T>(path: &Path, change: impl FnOnce(&mut Object) -> T) -> Result<T
         files::write_atomic(path, text.as_bytes(), files::PRIVATE).with_context(cannot_save)?;
     }
     Ok(outcome)
+}
+
+/// [`update`] for a file that holds a key. One that was made by hand may be open to others, and is closed first.
+pub fn update_private<T>(path: &Path, change: impl FnOnce(&mut Object) -> T) -> Result<T> {
+    if path.exists() {
+        fs::set_permissions(path, Permissions::from_mode(files::PRIVATE))
+            .with_context(|| format!("Cannot make {} private", path.display()))?;
+    }
+    update(path, change)
 }
 
 /// Touches only what has changed, so that comments and layout stay.

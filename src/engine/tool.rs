@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::WeakHost;
 use crate::config::Config;
-use crate::os::{Env, names, paths};
+use crate::os::Env;
 use crate::protocol::{BashExecution, CardBody, Model, ToolCall, ToolCard, ToolOutput, ToolSpec};
 
 #[async_trait]
@@ -107,7 +107,7 @@ pub struct ToolContext {
 
 impl ToolContext {
     pub fn resolve(&self, path: &str) -> PathBuf {
-        names::on_disk(paths::resolve(path, &self.config.cwd, &self.env.home()))
+        self.config.resolve(path)
     }
 }
 

@@ -12,10 +12,12 @@ mod system {
     use std::mem::MaybeUninit;
     use std::os::fd::OwnedFd;
     use std::path::{Path, PathBuf};
-    use std::sync::{Mutex, PoisonError};
+    use std::sync::Mutex;
 
     use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
     use rustix::io::Errno;
+
+    use crate::os::Locked;
 
     /// ext4, XFS, Btrfs, tmpfs, overlayfs, ZFS and F2FS. A shared file system hides what other machines do.
     const LOCAL: [u32; 7] = [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994, 0x794c_7630, 0x2fc1_2fc1, 0xf2f5_2010];
@@ -37,13 +39,13 @@ mod system {
                 return Err(io::ErrorKind::Unsupported.into());
             }
             let id = inotify::add_watch(&self.queue, folder, WatchFlags::ALL_EVENTS.difference(READS))?;
-            self.folders.lock().unwrap_or_else(PoisonError::into_inner).insert(id, folder.to_owned());
+            self.folders.locked().insert(id, folder.to_owned());
             Ok(())
         }
 
         /// The folders that changed since the last call, some more than once. `None` if the kernel lost count.
         pub fn changed(&mut self) -> Option<Vec<PathBuf>> {
-            let folders = self.folders.get_mut().unwrap_or_else(PoisonError::into_inner);
+            let folders = &mut *self.folders.locked();
             let mut buffer = [MaybeUninit::uninit(); 16 << 10];
             let (mut notes, mut changed) = (inotify::Reader::new(&self.queue, &mut buffer), Some(Vec::new()));
             loop {

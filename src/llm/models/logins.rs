@@ -1,10 +1,8 @@
 //! `auth.json`, which pim shares with Pi. It is read afresh each time, as either program may have changed it.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::json;
@@ -12,7 +10,6 @@ use serde_json::json;
 use super::file::{BrokenFile, parse};
 use super::secret::Secret;
 use crate::config::{Config, json};
-use crate::os::files;
 use crate::protocol::{Object, now_ms};
 
 #[derive(Deserialize)]
@@ -99,13 +96,7 @@ impl Logins {
 
 /// Saves a key and the variables that go with it. Whatever else an earlier key of this provider had is kept.
 pub fn save(config: &Config, provider: &str, key: Option<&str>, variables: &[(&str, String)]) -> Result<()> {
-    let path = path(config);
-    // An existing file keeps its mode when it is rewritten, and may have been made by hand.
-    if path.exists() {
-        fs::set_permissions(&path, Permissions::from_mode(files::PRIVATE))
-            .with_context(|| format!("Cannot make {} private", path.display()))?;
-    }
-    json::update(&path, |logins| {
+    json::update_private(&path(config), |logins| {
         if logins.get(provider).is_none_or(|earlier| earlier["type"] != "api_key") {
             logins.insert(provider.to_owned(), json!({ "type": "api_key" }));
         }

@@ -35,8 +35,7 @@ pub async fn setup(config: &Config, flags: &Flags) -> Result<()> {
     let connected = if known.is_some() || flags.token.is_some() { known } else { connect(ask_for_token()?).await? };
     let (api, token, name) = connected.context(intake::BAD_TOKEN)?;
     let file = flags.file(config);
-    json::update(&file, |written| written.insert("token".into(), token.into()))?;
-    std::fs::set_permissions(&file, std::os::unix::fs::PermissionsExt::from_mode(crate::os::files::PRIVATE))?;
+    json::update_private(&file, |written| written.insert("token".into(), token.into()))?;
 
     let code = uuid::Uuid::new_v4().simple().to_string()[..12].to_owned();
     writeln!(

@@ -81,13 +81,11 @@ struct Saved {
     checked_at: i64,
 }
 
-const MOST_STORE_BYTES: usize = 256 << 20;
-
 type Store = HashMap<String, Box<RawValue>>;
 
 /// A store is only a cache, so one that cannot be read counts as empty.
 fn read_store(folder: &Path) -> Store {
-    let bytes = input::read_file(&folder.join(STORE_FILE), MOST_STORE_BYTES).unwrap_or_default();
+    let bytes = input::read_file(&folder.join(STORE_FILE), input::MOST_STATE_BYTES).unwrap_or_default();
     serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).unwrap_or_default()
 }
 

@@ -1,7 +1,6 @@
 //! Starts llama.cpp's server for someone who has it installed and no other model.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
@@ -15,8 +14,8 @@ use super::probe::is_on_this_machine;
 use super::{NO_SCAN, ServerKind};
 use crate::config::Config;
 use crate::llm::models::Models;
-use crate::os::files;
 use crate::os::paths::with_tilde;
+use crate::os::{files, input};
 use crate::protocol::Model;
 
 /// Where llama.cpp, Hugging Face and LM Studio keep what they download, and where people do.
@@ -25,7 +24,7 @@ const MODEL_FOLDERS: [&str; 5] =
 const FOLDER_DEPTH: usize = 5;
 const MOST_ENTRIES: usize = 20_000;
 const LOG_FILE: &str = "llama-server.log";
-const LOG_TAIL: u64 = 4096;
+const LOG_TAIL: usize = 4096;
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// The server outlives pim, so it should give its memory back when nobody uses it.
 const SLEEP_FLAG: [&str; 2] = ["--sleep-idle-seconds", "1800"];
@@ -171,11 +170,7 @@ impl Starting {
     }
 
     fn last_line(&self) -> String {
-        let mut tail = Vec::new();
-        _ = File::open(&self.log).and_then(|mut log| {
-            log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(LOG_TAIL)))?;
-            log.take(LOG_TAIL).read_to_end(&mut tail)
-        });
+        let tail = input::read_end(&self.log, LOG_TAIL).unwrap_or_default();
         let tail = String::from_utf8_lossy(&tail);
         tail.split(['\r', '\n']).map(str::trim).rfind(|line| !line.is_empty()).unwrap_or_default().to_owned()
     }
