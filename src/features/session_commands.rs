@@ -60,7 +60,7 @@ impl Feature for SessionCommands {
                 return Ok(None);
             }
             "export" => {
-                let path = argument.map(|path| unquoted(path).into());
+                let path = argument.map(|path| paths::unquoted(path).into());
                 let written: PathBuf = session.ask(Command::Export { path }).await?;
                 let cwd = host.state().cwd;
                 format!("Exported to {}.", code_span(&paths::relative(&written, &cwd)))
@@ -68,10 +68,6 @@ impl Feature for SessionCommands {
             _ => bail!("There is no command /{name}."),
         }))
     }
-}
-
-fn unquoted(path: &str) -> &str {
-    ['"', '\''].into_iter().find_map(|quote| path.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(path)
 }
 
 fn report(state: &SessionState, stats: &SessionStats) -> String {

@@ -17,6 +17,17 @@ pub fn resolve(written: impl AsRef<Path>, base: &Path, home: &Path) -> PathBuf {
     resolved
 }
 
+/// The path that is a command's whole argument, as it was typed, completed after an `@` or dragged in.
+pub fn unquoted(argument: &str) -> String {
+    let written = argument.strip_prefix('@').unwrap_or(argument);
+    // In any other name, a quote is an apostrophe and `#` starts no comment.
+    let is_for_a_shell = written.starts_with(['"', '\'']) || written.contains('\\');
+    match shlex::split(written).filter(|_| is_for_a_shell).as_deref() {
+        Some([word]) => word.clone(),
+        _ => written.to_owned(),
+    }
+}
+
 /// `path` relative to `base` if it is inside, else whole.
 pub fn relative(path: &Path, base: &Path) -> String {
     match path.strip_prefix(base) {
@@ -32,5 +43,20 @@ pub fn with_tilde(path: &Path, home: &Path) -> String {
         Ok(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
         Ok(rest) => format!("~/{}", rest.display()),
         Err(_) => path.display().to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_argument_names_the_same_file_however_it_is_quoted() {
+        for written in ["my (1).md", r#""my (1).md""#, r#"@"my (1).md""#, "'my (1).md'", r"my\ \(1\).md"] {
+            assert_eq!(unquoted(written), "my (1).md");
+        }
+        for bare in ["notes #2.md", "Ann's and Bob's.md", "'tis.md"] {
+            assert_eq!(unquoted(bare), bare);
+        }
     }
 }

@@ -165,6 +165,14 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// `240 lines`, or `12 characters` for a text of one line.
+pub fn extent(text: &str) -> String {
+    match text.lines().count() {
+        0 | 1 => count(text.chars().count(), "character"),
+        lines => count(lines, "line"),
+    }
+}
+
 /// A cost that is above zero.
 pub fn dollars(cost: f64) -> String {
     if cost < 0.005 { "<$0.01".to_owned() } else { format!("${cost:.2}") }

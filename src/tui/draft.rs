@@ -1,9 +1,12 @@
 //! What the user is writing. A large paste shows as a short marker, and is sent in full.
 
+use std::ops::Range;
+
 use super::Action;
 use super::attach::Attachments;
 use super::editing::{self, Editor};
 use crate::protocol::{Image, Input};
+use crate::render::text::extent;
 
 const FOLD_ABOVE_LINES: usize = 10;
 const FOLD_ABOVE_CHARACTERS: usize = 1000;
@@ -39,10 +42,15 @@ impl Draft {
 
     /// The text with every paste in its place.
     pub fn full_text(&self) -> String {
-        let shown = self.editor.text();
-        let mut markers: Vec<_> = self.editor.atoms().collect();
+        self.unfolded(0..self.editor.text().len())
+    }
+
+    /// The same for a `part` that cuts no marker.
+    pub fn unfolded(&self, part: Range<usize>) -> String {
+        let shown = &self.editor.text()[..part.end];
+        let mut markers: Vec<_> = self.editor.atoms().filter(|marker| part.contains(&marker.start)).collect();
         markers.sort_by_key(|marker| marker.start);
-        let (mut full, mut done) = (String::new(), 0);
+        let (mut full, mut done) = (String::new(), part.start);
         for marker in markers {
             let paste = self.pastes.iter().find(|(known, _)| *known == shown[marker.clone()]);
             full.extend([&shown[done..marker.start], paste.map_or("", |(_, text)| text)]);
@@ -142,11 +150,7 @@ impl Draft {
     }
 
     fn fold(&mut self, text: String) -> String {
-        let size = match text.lines().count() {
-            0 | 1 => format!("{} characters", text.chars().count()),
-            lines => format!("{lines} lines"),
-        };
-        let marker = format!("[paste #{}: {size}]", self.pastes.len() + 1);
+        let marker = format!("[paste #{}: {}]", self.pastes.len() + 1, extent(&text));
         self.editor.add_atom(marker.clone());
         self.pastes.push((marker.clone(), text));
         marker

@@ -76,6 +76,6 @@ fn loaded(config: &Config) -> Vec<String> {
 }
 
 fn row(session: &SessionSummary, branches: &Branches) -> (String, String) {
-    let title = text::one_line(session.name.as_deref().unwrap_or(&session.first_prompt));
+    let title = text::one_line(commands::session_title(session));
     (title, commands::branch_and_age(session, branches, Timestamp::now()))
 }

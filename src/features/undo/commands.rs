@@ -15,7 +15,8 @@ use super::show::{self, MOST_SHOWN_BYTES};
 use super::worker::{Worker, position};
 use crate::engine::{Host, compaction};
 use crate::os::files::real_path;
-use crate::protocol::{Answer, Command, CustomMessage, Entry, Form, Input, Level, Message, Question, text_of};
+use crate::os::paths;
+use crate::protocol::{Answer, Command, CustomMessage, Entry, Form, Input, Level, Message, Question};
 use crate::render::markdown::{code_span, fenced};
 use crate::render::text::{clip, count, one_line};
 
@@ -171,7 +172,7 @@ impl Desk<'_> {
     pub async fn diff(&self, argument: &str) -> Result<String> {
         let keys = Vec::from_iter(self.prompts(self.leaf().as_deref()).iter().map(|prompt| journal::key(prompt)));
         let only = (!matches!(argument, "" | "session"))
-            .then(|| real_path(&self.host.config().resolve(argument.trim_start_matches('@'))));
+            .then(|| real_path(&self.host.config().resolve(paths::unquoted(argument))));
         let most = if argument.is_empty() { 1 } else { usize::MAX };
         let report = move |recorder: &mut Recorder| {
             recorder.catch_up()?;
@@ -282,7 +283,7 @@ impl Desk<'_> {
 
 fn text(prompt: &Entry) -> String {
     match prompt.message().map(Arc::as_ref) {
-        Some(Message::User(prompt)) => text_of(&prompt.content),
+        Some(Message::User(prompt)) => prompt.as_typed(),
         _ => String::new(),
     }
 }

@@ -116,11 +116,7 @@ impl App {
 
     fn copy_next(&mut self) {
         let Some(copied) = self.copies.front().cloned() else { return };
-        let size = match copied.lines().count() {
-            0 | 1 => text::count(copied.chars().count(), "character"),
-            lines => text::count(lines, "line"),
-        };
-        let config = self.cx.config.clone();
+        let (size, config) = (text::extent(&copied), self.cx.config.clone());
         self.on_thread(
             move || clipboard::copy(&copied, &config.env),
             move |outcome, app| {

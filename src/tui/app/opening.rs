@@ -8,7 +8,7 @@ use super::{App, Effect, with_app};
 use crate::config::{ExitOutput, Trust};
 use crate::engine::Events;
 use crate::hub::{Opened, Target};
-use crate::protocol::{Command, Delivery, Input, Level, Message, SessionLink, Snapshot, text_of};
+use crate::protocol::{Command, Delivery, Input, Level, Message, SessionLink, Snapshot};
 use crate::session::store;
 use crate::tui::completion::Completer;
 use crate::tui::status::Status;
@@ -135,7 +135,7 @@ impl App {
         self.welcome = messages().next().is_none().then(Welcome::default);
         for message in messages() {
             if let Message::User(prompt) = &**message {
-                self.composer.history.add(text_of(&prompt.content));
+                self.composer.history.add(prompt.as_typed().trim_end().to_owned());
             }
         }
         std::mem::take(&mut self.link.notices).into_iter().for_each(|(level, text)| self.cx.notice(level, text));

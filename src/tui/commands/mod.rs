@@ -7,6 +7,7 @@ mod context;
 mod features;
 pub mod history;
 mod models;
+mod resume;
 mod scope;
 mod sessions;
 mod settings;
@@ -20,7 +21,8 @@ pub mod web;
 use serde_json::Value;
 
 pub use self::argument::{Argument, argument_of};
-pub use self::sessions::{branch_and_age, go};
+pub use self::resume::{branch_and_age, title as session_title};
+pub use self::sessions::go;
 pub use self::table::BUILT_IN;
 use self::table::{BuiltIn, ONLY_IN_PI};
 use super::Context;

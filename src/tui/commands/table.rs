@@ -1,6 +1,6 @@
 //! The built-in commands. Completion, dispatch and `docs/commands.md` all come from this table.
 
-use super::{Argument, context, features, models, scope, sessions, settings, themes, tree, web};
+use super::{Argument, context, features, models, resume, scope, sessions, settings, themes, tree, web};
 use crate::tui::app::sharing;
 use crate::tui::{Action, Context, attach, login, subagents, trust, viewer};
 
@@ -78,7 +78,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
         cx.attempt(cx.session.ask(reload), |_: serde_json::Value, _| {});
         cx.flash("Reloaded");
     }),
-    command("resume", "Open an earlier session", |_, cx| sessions::open(cx)).key(Action::ResumeSession),
+    command("resume", "Open an earlier session", |_, cx| resume::open(cx)).key(Action::ResumeSession),
     command("scoped-models", "Choose the models to cycle through", |_, cx| scope::open(cx)),
     command("settings", "Change settings", |_, cx| settings::open(cx)),
     command("ss", "Send the clipboard's image, or an image file", attach::screenshot)

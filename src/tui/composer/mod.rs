@@ -76,7 +76,7 @@ impl Composer {
             Action::PasteClipboard => attach::paste_clipboard(cx),
             Action::CopySelection => {
                 if let Some(selection) = self.vim.selection(&cx.draft.editor) {
-                    cx.copy(cx.draft.editor.text()[selection].to_owned());
+                    cx.copy(cx.draft.unfolded(selection));
                     self.vim.key(Key::ESCAPE, &mut cx.draft.editor);
                 }
             }

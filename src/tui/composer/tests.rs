@@ -1,9 +1,10 @@
 use ratatui::layout::Position;
 
 use super::history::History;
-use crate::protocol::Command;
+use crate::protocol::{Command, Message, Snapshot};
 use crate::tui::rig::Rig;
 use crate::tui::{MouseButton, MouseKind};
+use crate::view::script::page;
 
 const FAMILY: &str = "👨‍👩‍👧";
 const VIM: &[(&str, &str)] = &[(".pim/settings.json", r#"{"keymap": "vim"}"#)];
@@ -199,4 +200,19 @@ async fn escape_leaves_insert_mode_before_it_stops_a_run_and_sending_goes_back_t
     assert!(matches!(rig.press("esc").sent(), [Command::ClearQueue, Command::Abort]));
     assert!(rig.press("enter").screen().contains("INSERT"));
     assert_eq!(rig.press("esc k").cx().draft(), "fix the test");
+}
+
+#[tokio::test]
+async fn a_selection_is_copied_with_its_folded_paste_in_full() {
+    let (mut rig, log) = (Rig::with_files(60, 20, VIM), "line\n".repeat(20));
+    rig.type_text("see ").paste(&log).type_text("ok").press("esc").type_text("0wv$");
+    assert_eq!(rig.press("ctrl+c").settle().await.copied(), Some(log + "ok"));
+}
+
+#[tokio::test]
+async fn a_skill_in_a_resumed_session_is_recalled_as_it_was_typed() {
+    let mut rig = Rig::new(60, 20);
+    let recent = page(0, [Message::user("<skill name=\"fix\">\nBe brief.\n</skill>\n\nthe test")]);
+    rig.show(Snapshot { recent, ..Snapshot::default() });
+    assert_eq!(rig.press("up").cx().draft(), "/skill:fix the test");
 }

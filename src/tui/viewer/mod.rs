@@ -1,29 +1,23 @@
-//! `/mdview`, which shows a file on the whole screen, and `/mermaid`, which draws diagrams in the transcript.
+//! A file or a subagent's transcript on the whole screen.
 //!
-//! The viewer is a transcript of one block, so it scrolls, searches, selects and draws as the transcript does. It
-//! shows a subagent's transcript too.
+//! A file is a transcript of one block, so it scrolls, searches, selects and draws as the transcript does.
 
+mod commands;
 #[cfg(test)]
 mod tests;
 
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, ensure};
 use ratatui::layout::{Rect, Size};
 
+pub use self::commands::{mdview, mermaid};
 use super::transcript::{Step, TranscriptView};
 use super::widgets::{draw_rule, key_line, room_for_hints};
 use super::{Action, Canvas, Context, Flow, Group, Key, Mouse, Overlay, subagents};
-use crate::engine::SessionHandle;
 use crate::features::markdown_viewer::Viewed;
-use crate::protocol::{Command, Level, Page, SessionLink};
-use crate::render::markdown::fenced;
-use crate::render::{Theme, diagram, text};
-
-/// More would hold up the screen while it is parsed.
-const MOST_BYTES: usize = 2 << 20;
-const PAGE_ENTRIES: usize = 500;
+use crate::protocol::SessionLink;
+use crate::render::{Theme, text};
 
 /// A pager's keys, for those that the keymap does not claim.
 const KEYS: &[(&[&str], Action)] = &[
@@ -40,75 +34,6 @@ const KEYS: &[(&[&str], Action)] = &[
     (&["/"], Action::Search),
     (&["q"], Action::Cancel),
 ];
-
-pub fn mdview(argument: &str, cx: &mut Context) {
-    let usage = "The agent has shown no Markdown file on this branch. Write it as /mdview <path>.";
-    cx.attempt(find(argument, usage, cx), |file, cx| cx.push(Viewer::new(file, cx)));
-}
-
-pub fn mermaid(argument: &str, cx: &mut Context) {
-    let path = unquoted(argument);
-    // Source has a space or a line break in it, so a single word is taken for a file even if there is none.
-    if path.contains(char::is_whitespace) && !cx.config.resolve(&path).exists() && !is_quoted(argument) {
-        let sources = Some(diagram::fences(argument)).filter(|fences| !fences.is_empty());
-        return draw(&sources.unwrap_or_else(|| vec![argument.to_owned()]), cx);
-    }
-    let usage = "The agent has shown no Markdown file on this branch. Write it as /mermaid <file or code>.";
-    let file = find(argument, usage, cx);
-    let sources = async move {
-        let file = file.await?;
-        let fences = diagram::fences(&file.text);
-        ensure!(!file.text.trim().is_empty(), "{} is empty.", file.path);
-        let has_one = !fences.is_empty() || file.is_diagram() || diagram::names_a_kind(&file.text);
-        ensure!(has_one, "{} has no Mermaid diagram.", file.path);
-        Ok(if fences.is_empty() { vec![file.text] } else { fences })
-    };
-    cx.attempt(sources, |sources, cx| draw(&sources, cx));
-}
-
-fn draw(sources: &[String], cx: &mut Context) {
-    cx.notice(Level::Info, sources.iter().map(|source| fenced("mermaid", source)).collect::<String>());
-    cx.perform(Action::ScrollBottom);
-}
-
-fn is_quoted(argument: &str) -> bool {
-    argument.starts_with(['"', '\'', '@'])
-}
-
-/// A path as completion or a drag writes it.
-fn unquoted(argument: &str) -> String {
-    let argument = argument.strip_prefix('@').unwrap_or(argument);
-    let one_word = shlex::split(argument).and_then(|words| <[String; 1]>::try_from(words).ok());
-    one_word.map_or_else(|| argument.to_owned(), |[word]| word)
-}
-
-/// The file that `argument` names. With none, the last that the agent touched: as it is now, or as it was if it is gone.
-fn find(argument: &str, usage: &'static str, cx: &Context) -> impl Future<Output = Result<Viewed>> + use<> {
-    let (path, session, config) = (unquoted(argument), cx.session.clone(), cx.config.clone());
-    let read = move |path: String| {
-        let config = config.clone();
-        tokio::task::spawn_blocking(move || Viewed::read(&config.resolve(path), &config.cwd, MOST_BYTES))
-    };
-    async move {
-        if !path.is_empty() {
-            return read(path).await?;
-        }
-        let last = last_viewed(&session).await?.context(usage)?;
-        Ok(read(last.path.clone()).await?.unwrap_or(last))
-    }
-}
-
-async fn last_viewed(session: &SessionHandle) -> Result<Option<Viewed>> {
-    let mut before = None;
-    loop {
-        let page: Page = session.ask(Command::History { before, limit: PAGE_ENTRIES }).await?;
-        let found = page.entries.iter().rev().find_map(|entry| Viewed::in_entry(entry));
-        if found.is_some() || !page.has_earlier {
-            return Ok(found);
-        }
-        before = page.entries.first().map(|entry| entry.id.clone());
-    }
-}
 
 pub struct Viewer {
     subject: Subject,

@@ -1,5 +1,5 @@
 use super::*;
-use crate::protocol::{EntryKind, Event, Reply};
+use crate::protocol::{Command, EntryKind, Event, Page, Reply};
 use crate::tui::commands;
 use crate::tui::rig::Rig;
 use crate::view::script::*;

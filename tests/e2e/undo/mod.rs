@@ -272,3 +272,24 @@ fn a_diff_names_ignored_files_but_no_cache() {
     terminal.submit("/diff");
     terminal.wait_for("too large to keep: run.log.");
 }
+
+#[test]
+fn diff_takes_a_path_as_completion_quotes_it() {
+    let home = Home::new();
+    let mut terminal = home.terminal(&[]);
+    prompt(&home, &mut terminal, "first", [Reply::write("my notes/a", "one\n")]);
+    terminal.submit(r#"/diff @"my notes/a""#);
+    terminal.wait_for("Changed in this session");
+}
+
+#[test]
+fn undo_names_a_skill_as_it_was_typed() {
+    let home = Home::new();
+    let mut terminal = home.terminal(&[]);
+    home.server.script([Reply::text("Mended.")]);
+    terminal.send("\x1b[200~<skill name=\"fix\">\nBe brief.\n</skill>\n\nthe test\x1b[201~");
+    terminal.send("\r");
+    terminal.wait_for("Done in");
+    terminal.submit("/undo");
+    terminal.wait_for("Undo “/skill:fix the test”?");
+}

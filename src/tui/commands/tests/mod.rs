@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::sessions::age;
+use super::resume::age;
 use super::settings::{SETTINGS, Values};
 use super::*;
 use crate::config::support::{self, Support};
