@@ -64,12 +64,8 @@ fn choices_are_saved_beside_pis_settings_and_not_in_them() {
 #[test]
 fn the_tree_of_a_long_session_is_given_whole() {
     let home = Home::new();
-    let header = json!({ "type": "session", "version": 3, "id": "long", "timestamp": "2027-01-01T00:00:00.000Z", "cwd": home.project });
-    let entry = |n: usize| json!({ "type": "custom", "customType": "x", "id": n.to_string(), "parentId": n.checked_sub(1).map(|n| n.to_string()) });
-    home.write(
-        "long.jsonl",
-        [header].into_iter().chain((0..20_000).map(entry)).map(|line| format!("{line}\n")).collect::<String>(),
-    );
+    let entries = std::iter::repeat_n(("custom", r#""customType":"x""#.to_owned()), 20_000);
+    home.write("long.jsonl", home.session_text("long", entries));
     let run = Finished::run(home.pim(&["--mode", "rpc", "--session", "long.jsonl"]), b"{\"type\":\"get_tree\"}\n");
     assert_eq!(run.success().matches("\"children\":[").count(), 20_000);
 }

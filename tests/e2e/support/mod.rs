@@ -20,6 +20,7 @@ mod process;
 mod pty;
 mod script;
 mod server;
+mod sessions;
 mod tmux;
 mod wait;
 
@@ -40,5 +41,6 @@ pub use pty::{Pty, is_answered};
 pub use script::{Finish, Raw, Reply, Step};
 pub use serde_json::{Value, json};
 pub use server::{Request, Server};
+pub use sessions::message_entry;
 pub use tmux::Tmux;
 pub use wait::{Gate, PATIENCE, wait_on_screen, wait_until};

@@ -51,25 +51,15 @@ fn split_sequences_neither_type_nor_stop_the_run() {
     assert!(pty.text().contains("Writing"), "{}", pty.text());
 }
 
-/// A session of 5,000 messages.
-fn long_session(home: &Home) -> String {
-    let time = "2027-01-02T14:00:00.000Z";
-    let header = json!({"type": "session", "version": 3, "id": "long", "timestamp": time, "cwd": home.project});
-    let entries = (0..5000_usize).map(|number| {
-        let (role, parent) = (["user", "assistant"][number % 2], number.checked_sub(1).map(|it| it.to_string()));
-        let message = json!({"role": role, "content": [{"type": "text", "text": format!("Message {number}")}]});
-        json!({"type": "message", "id": number.to_string(), "parentId": parent, "timestamp": time, "message": message})
-    });
-    let lines: Vec<String> = [header].into_iter().chain(entries).map(|line| format!("{line}\n")).collect();
-    home.write("long.jsonl", lines.concat()).display().to_string()
-}
-
 #[test]
 fn keys_echo_while_a_long_session_streams_with_no_clears_and_idle_writes_nothing() {
     let (home, gate) = (Home::new(), Gate::default());
     let text: String = (1..=300).map(|number| format!("Paragraph {number}.\n\n")).collect();
     home.server.then(Reply::text(text).chunked(7).held_by(&gate));
-    let mut pty = home.terminal(&["--session", &long_session(&home)]);
+    let messages =
+        (0..5000).map(|number| message_entry(["user", "assistant"][number % 2], &format!("Message {number}")));
+    home.write("long.jsonl", home.session_text("long", messages));
+    let mut pty = home.terminal(&["--session", "long.jsonl"]);
     pty.submit("go");
     pty.wait_for("Paragraph");
     pty.send("typed meanwhile");

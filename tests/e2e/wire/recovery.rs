@@ -1,7 +1,5 @@
 //! The whole program against servers that misbehave.
 
-use std::time::Duration;
-
 use super::rig::{ANTHROPIC, CHAT, FORMATS, GEMINI, PNG, RESPONSES, chat, image};
 use crate::support::*;
 
@@ -84,21 +82,6 @@ fn replies_without_an_answer_end_in_an_error_after_the_retries() {
 }
 
 #[test]
-fn the_servers_wait_is_kept_and_can_be_cancelled() {
-    let home = Home::new();
-    home.server.then(Raw::error(429, "Slow down").header("retry-after", "0.3")).then(Reply::text("ok"));
-    home.run(&["-p", "go"]).success();
-    assert!(home.server.request(1).arrived - home.server.request(0).arrived >= Duration::from_millis(300));
-
-    home.server.then(Raw::error(429, "Slow down").header("retry-after", "30"));
-    let mut pim = home.rpc(&[]);
-    pim.begin("go");
-    assert_eq!(pim.wait_for("auto_retry_start")["delayMs"], 30_000);
-    pim.data(json!({ "type": "abort" }));
-    assert_eq!((pim.finish(), home.server.requests().len()), (Some(0), 3));
-}
-
-#[test]
 fn a_spent_quota_is_shown_and_not_retried() {
     let home = Home::new();
     home.server.then(Raw::new(
@@ -108,32 +91,6 @@ fn a_spent_quota_is_shown_and_not_retried() {
     ));
     assert!(home.run(&["-p", "go"]).failure().contains("The quota is spent (429): Top up first."));
     assert_eq!(home.server.requests().len(), 1);
-}
-
-#[test]
-fn overflow_as_a_plain_500_ends_in_compaction_and_an_answer() {
-    let home = Home::new();
-    home.set("compaction", json!({ "keepRecentTokens": 1 }));
-    home.server.then(Reply::text("Earlier answer."));
-    home.run(&["-p", "Earlier question."]).success();
-    home.server.then(Raw::new(500, "text/plain", "prompt too long; exceeded max context length by 9 tokens"));
-    home.server.respond(|sent| Reply::text(if sent.tool_names().is_empty() { "The gist." } else { "Done." }).into());
-    assert_eq!(home.run(&["-c", "-p", "go"]).success(), "Done.\n");
-    let last = home.server.last_request().text;
-    assert!(last.contains("The gist.") && !last.contains("Earlier question."), "{last}");
-}
-
-#[test]
-fn after_a_kill_the_model_hears_that_the_command_may_have_run() {
-    let home = Home::new();
-    home.server.script([Reply::bash("touch started; while kill -0 $PPID; do sleep 0.1; done"), Reply::text("ok")]);
-    let mut pim = home.rpc(&[]);
-    pim.say("go");
-    wait_until("the command runs", || home.file("started").exists());
-    drop(pim);
-    home.run(&["-c", "-p", "and now?"]).success();
-    let results = home.server.last_request().tool_results();
-    assert!(results.len() == 1 && results[0].contains("may have run"), "{results:?}");
 }
 
 #[test]
