@@ -30,7 +30,7 @@ use futures_util::FutureExt;
 use crate::config::Config;
 use crate::features::{safety, web};
 use crate::headless::{self, Format, report};
-use crate::hub::Hub;
+use crate::hub::{Hub, Target};
 use crate::protocol::{Command, Level};
 use crate::session::{Session, export};
 use crate::{os, tui};
@@ -120,7 +120,7 @@ async fn dispatch(mut args: Args, config: Arc<Config>) -> Result<ExitCode> {
 
 async fn converse(args: Args, hub: &Hub, warnings: Vec<String>) -> Result<ExitCode> {
     let (config, mode) = (hub.config(), args.mode.unwrap_or(Mode::Text));
-    let name = args.name.as_deref().map(str::trim).map(str::to_owned);
+    let mut name = args.name.as_deref().map(str::trim).map(str::to_owned);
     ensure!(name.as_deref() != Some(""), "--name needs a name that is not blank.");
     let target = launch::target(&args, &config)?;
     if args.wants_screen() {
@@ -138,7 +138,11 @@ async fn converse(args: Args, hub: &Hub, warnings: Vec<String>) -> Result<ExitCo
         );
         Vec::new()
     } else {
-        prompts::gather(&args.words, prompts::piped()?, &config)?
+        let piped = prompts::piped()?;
+        if piped.is_some() && matches!(target, Target::New { .. }) {
+            name = name.or_else(|| prompts::title(&args.words));
+        }
+        prompts::gather(&args.words, piped, &config)?
     };
     ensure!(
         mode != Mode::Text || !prompts.is_empty(),

@@ -11,7 +11,9 @@ use crate::config::Config;
 use crate::headless::report;
 use crate::os::input;
 use crate::protocol::{Image, Input, Level};
-use crate::render::image;
+use crate::render::{image, text};
+
+const TITLE_WIDTH: usize = 80;
 
 pub fn piped() -> Result<Option<String>> {
     if io::stdin().is_terminal() {
@@ -36,6 +38,12 @@ pub fn gather(words: &[String], piped: Option<String>, config: &Config) -> Resul
     }
     let all = [first].into_iter().chain(messages.map(|message| Input::from(message.as_str())));
     Ok(all.filter(|input| !input.text.trim().is_empty()).collect())
+}
+
+/// A name for a session that piped input would give its title to.
+pub fn title(words: &[String]) -> Option<String> {
+    let message = words.iter().find(|word| !word.starts_with('@'))?;
+    Some(text::clip(&text::one_line(message), TITLE_WIDTH).into_owned()).filter(|title| !title.trim().is_empty())
 }
 
 fn attach(name: &str, config: &Config, prompt: &mut Input) -> Result<()> {

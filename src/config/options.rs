@@ -29,6 +29,15 @@ impl Mode {
     pub fn is_one_shot(self) -> bool {
         matches!(self, Self::Print | Self::Json)
     }
+
+    /// Advice that was written for the terminal, with the commands that can be given here.
+    pub fn reword(self, advice: &str) -> String {
+        match self {
+            Self::Terminal => advice.to_owned(),
+            Self::Rpc | Self::Served => advice.replace("/login", "`pim auth login`"),
+            Self::Print | Self::Json => Self::Served.reword(advice).replace("/model", "--model"),
+        }
+    }
 }
 
 /// What a session is for.

@@ -18,6 +18,8 @@ pub struct ModelChoice {
     /// With no model, how to get one.
     pub why_none: String,
     pub thinking: ThinkingLevel,
+    /// The level before it was fitted to the model. It comes back with a model that has it.
+    pub wanted_thinking: ThinkingLevel,
     /// The models to cycle through; all of them if this is empty.
     pub scope: Vec<Choice>,
     pub warnings: Vec<String>,
@@ -74,7 +76,8 @@ impl ModelChoice {
             }
             Err(error) => (None, format!("{error:#}"), ThinkingLevel::Off),
         };
-        Ok(Self { models, model, why_none, thinking, scope, warnings })
+        let wanted_thinking = launch.thinking.unwrap_or(thinking);
+        Ok(Self { models, model, why_none, thinking, wanted_thinking, scope, warnings })
     }
 
     pub fn reconfigure(&mut self, config: &Arc<Config>, launch: &Launch) {

@@ -7,10 +7,11 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::handle::CLOSED;
-use super::{Host, Toolbox, calls, dispatch, intake};
+use super::{Host, Toolbox, calls, dispatch, intake, summaries};
 use crate::config::{Config, Options};
 use crate::protocol::{
-    Command, Delivery, Disposition, Entry, EntryKind, Event, Input, Level, Reply, ToolCall, ToolOutput,
+    Command, CompactionResult, Delivery, Disposition, Entry, EntryKind, Event, Input, Level, Reply, ToolCall,
+    ToolOutput,
 };
 use crate::session::Session;
 
@@ -24,6 +25,11 @@ impl Host {
     pub async fn prompt(&self, input: Input, when_busy: Option<Delivery>, expands: bool) -> Result<Disposition> {
         ensure!(!self.core.closing.is_cancelled(), CLOSED);
         intake::send(&self.core, input, when_busy, intake::Sender::Feature { expands }).await
+    }
+
+    /// Compacts at once, or during a run after the turn in progress. The run then goes on.
+    pub async fn compact(&self, instructions: Option<&str>) -> Result<CompactionResult> {
+        summaries::compact_soon(&self.core, instructions).await
     }
 
     /// Waits until no run or summary is in progress.

@@ -99,6 +99,7 @@ impl Core {
         if state.activity.is_some() {
             bail!("The agent is busy. Wait for it to finish, or stop it first.");
         }
+        state.follow_file()?;
         let cancel = self.closing.child_token();
         state.activity = Some(Activity { is_run, cancel: cancel.clone(), ..Activity::default() });
         state.publish();

@@ -1,5 +1,6 @@
 //! The session's task: takes up commands in the order they were sent.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
@@ -106,6 +107,7 @@ async fn execute(core: &Arc<Core>, command: Command) -> Result<Reply> {
             core.state().switch_model(model.clone(), None, &core.parts)?;
             model.into()
         }
+        Command::Export { path } => export(core, path).await?.into(),
         Command::Reload => reload(core).await?.into(),
         Command::Compact { instructions } => summaries::compact_now(core, instructions.as_deref()).await?.into(),
         Command::Navigate { target_id, summarize, instructions } => {
@@ -159,12 +161,6 @@ fn execute_at_once(state: &mut State, parts: &Parts, command: Command) -> Result
         Command::EditContext { target_id, replacement } => {
             _ = state.store(EntryKind::ContextEdit { target_id, replacement })?
         }
-        Command::Export { path } => {
-            let (path, cwd) = (path.map(|path| state.config.resolve(path)), &state.config.cwd);
-            let tools = parts.every_tool();
-            let written = export::write(&mut state.session, path, cwd, &|call, output| tools.card(call, output, cwd))?;
-            return Ok(written.into());
-        }
         query => return answer_query(state, query),
     }
     Ok(Reply::Done(()))
@@ -185,6 +181,20 @@ fn answer_query(state: &mut State, query: Command) -> Result<Reply> {
         }
         other => bail!("The session cannot take {other:?} here."),
     })
+}
+
+/// A long session takes seconds, so it is written from a copy while the session goes on.
+async fn export(core: &Core, path: Option<PathBuf>) -> Result<PathBuf> {
+    let (mut session, config) = {
+        let state = core.state();
+        (state.session.clone(), state.config.clone())
+    };
+    let tools = core.parts.every_tool();
+    let write = move || {
+        let (path, cwd) = (path.map(|path| config.resolve(path)), &config.cwd);
+        export::write(&mut session, path, cwd, &|call, output| tools.card(call, output, cwd))
+    };
+    tokio::task::spawn_blocking(write).await?
 }
 
 fn cycle_model(state: &mut State, parts: &Parts, backward: bool) -> Result<Option<CycledModel>> {

@@ -46,7 +46,7 @@ pub async fn send(core: &Arc<Core>, input: Input, when_busy: Option<Delivery>, s
             );
         };
         activity.is_awaited = true;
-        state.queues.push(input, delivery);
+        state.queues.admit(input, delivery)?;
         state.emit_queue();
         return Ok(Disposition::Queued);
     }
@@ -64,7 +64,7 @@ pub async fn queue(core: &Arc<Core>, input: Input, delivery: Delivery) -> Result
     let _turn = core.intake.lock().await;
     let Some(input) = prepare(core, input, Some(delivery), true).await? else { return Ok(Disposition::Handled) };
     let mut state = core.state();
-    state.queues.push(input, delivery);
+    state.queues.admit(input, delivery)?;
     state.emit_queue();
     Ok(Disposition::Queued)
 }

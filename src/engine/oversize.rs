@@ -1,4 +1,4 @@
-//! A prompt that is too large for the model. It is sent whole, and the server decides.
+//! A prompt that is too large for the model, or a window too small for the work. The server has the last word.
 
 use std::sync::Arc;
 
@@ -6,9 +6,30 @@ use anyhow::Result;
 
 use super::compaction::{Limits, Unanswered, overhead};
 use super::state::State;
+use crate::llm::models::ServerKind;
 use crate::llm::{Completion, Failure, OVERFLOW_ADVICE};
 use crate::protocol::{Level, Model};
 use crate::render::text::tokens;
+
+/// Once for each model. A session without tools reads no files, so it needs little room.
+pub fn warn_of_small_window(state: &mut State) -> Result<()> {
+    let Limits { model, window, overhead, .. } = state.limits()?;
+    let (key, is_small) = (model.key(), window < Model::LEAST_USEFUL_WINDOW && !state.kit.declared.is_empty());
+    if is_small && state.warned_of_window.replace(key.clone()).as_ref() != Some(&key) {
+        let remedy = ServerKind::of(&model.provider).map_or(
+            "Choose a larger model, or correct its contextWindow in models.json.",
+            ServerKind::how_to_widen_window,
+        );
+        let text = format!(
+            "{key} has a window of only {} tokens, and the system prompt with its tools takes about {}. One file can \
+             fill the rest. {remedy}",
+            tokens(window),
+            tokens(overhead),
+        );
+        state.notify(Level::Warning, text);
+    }
+    Ok(())
+}
 
 /// Makes a refusal final if no compaction can mend it. Its prompts then leave the context, where they would fail
 /// every later request.
@@ -48,9 +69,10 @@ fn explain(state: &State, unanswered: &Unanswered, limits: &Limits) -> String {
         Some(part) => format!("Shorten {part}"),
         None => "Shorten the prompt, name a file for pim to read in parts".to_owned(),
     };
+    let larger = state.config.options.mode.reword("pick a larger /model");
     format!(
         "The prompt is about {} tokens and the system prompt with its tools {}; the window of {} is taken to be {}. \
-         {advice}, or pick a larger /model.",
+         {advice}, or {larger}.",
         tokens(unanswered.tokens),
         tokens(limits.overhead),
         limits.model.key(),

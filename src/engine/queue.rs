@@ -2,8 +2,12 @@
 
 use std::collections::VecDeque;
 
+use anyhow::{Result, ensure};
+
 use crate::config::Settings;
 use crate::protocol::{CustomMessage, Delivery, Input, QueueMode, Queued, Withdrawn};
+
+const MOST_QUEUED: usize = 100;
 
 #[derive(Default)]
 pub struct Queues {
@@ -19,6 +23,16 @@ impl Queues {
             Delivery::Steer => &mut self.steering,
             Delivery::FollowUp => &mut self.follow_up,
         }
+    }
+
+    /// [`Self::push`] for a new message.
+    pub fn admit(&mut self, input: Input, delivery: Delivery) -> Result<()> {
+        ensure!(
+            self.steering.len() + self.follow_up.len() < MOST_QUEUED,
+            "{MOST_QUEUED} messages are queued already. Wait for one to be sent, or take them back."
+        );
+        self.push(input, delivery);
+        Ok(())
     }
 
     pub fn push(&mut self, input: Input, delivery: Delivery) {

@@ -137,8 +137,9 @@ impl Recovery {
         }
         if std::mem::replace(&mut self.compacted_for_overflow, true) {
             let problem =
-                "The context is too large even after compacting. Start a /new session, or pick a larger /model.";
-            let (reason, error_message) = (CompactionReason::Overflow, Some(problem.to_owned()));
+                "The context is too large even after compacting. Start a new session, or pick a larger /model.";
+            let error_message = Some(core.state().config.options.mode.reword(problem));
+            let reason = CompactionReason::Overflow;
             core.state().emit(Event::CompactionEnd {
                 reason,
                 result: None,

@@ -12,11 +12,11 @@ use super::core::Core;
 use super::recovery::{Recovery, Setback};
 use super::repeats::Repeats;
 use super::state::State;
-use super::{Timing, calls, oversize};
+use super::{Timing, calls, oversize, summaries};
 use crate::llm::{Completion, Progress, Request};
 use crate::protocol::{
-    AssistantMessage, Content, Delivery, Event, Input, Level, Message, UserMessage, Withdrawn, milliseconds, now_ms,
-    text_of,
+    AssistantMessage, Content, Delivery, EntryKind, Event, Input, Level, Message, UserMessage, Withdrawn, milliseconds,
+    now_ms, text_of,
 };
 
 /// Starts a run with `prompt`, or with what is queued.
@@ -54,9 +54,6 @@ pub fn resume(core: &Arc<Core>, queued: Withdrawn) -> Result<()> {
 }
 
 fn begin(core: &Arc<Core>, state: &mut State, prompt: Option<Input>, is_midway: bool) -> Result<()> {
-    if state.session.refresh()? {
-        state.emit_branch();
-    }
     let cancel = core.begin(state, true)?;
     let (recovery, repeats) = Default::default();
     core.tasks.spawn(Run { core: core.clone(), cancel, prompt, is_midway, recovery, repeats }.drive());
@@ -119,6 +116,9 @@ impl Run {
     async fn stretches(&mut self) -> Result<()> {
         self.core.state().record_choice()?;
         self.learn_window().await?;
+        if self.core.parts.parent.is_none() {
+            oversize::warn_of_small_window(&mut self.core.state())?;
+        }
         let mut due = self.waiting().filter(|_| self.prompt.is_none());
         if std::mem::take(&mut self.is_midway) {
             due = Some(Delivery::Steer);
@@ -166,7 +166,11 @@ impl Run {
             self.core.state().emit(Event::TurnStart);
             self.deliver(due.unwrap_or(Delivery::Steer))?;
             self.recovery.make_room(&self.core, &self.cancel).await;
-            let answered = match self.turn().await? {
+            let outcome = self.turn().await?;
+            if !matches!(outcome, TurnOutcome::Failed(_)) {
+                summaries::compact_if_awaited(&self.core, &self.cancel).await;
+            }
+            let answered = match outcome {
                 TurnOutcome::Continue if self.is_suspending() => {
                     self.is_midway = true;
                     return Ok(None);
@@ -255,6 +259,9 @@ impl Run {
             if tool_results.is_empty() || is_concluded { TurnOutcome::Answered } else { TurnOutcome::Continue };
         self.core.state().emit(Event::TurnEnd { message: message.clone(), tool_results });
         if let Some(reason) = stuck {
+            self.core
+                .state()
+                .store(EntryKind::Custom { custom_type: EntryKind::STUCK.into(), data: reason.as_str().into() })?;
             bail!(reason);
         }
         Ok(setback.map_or(outcome, TurnOutcome::Failed))

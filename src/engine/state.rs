@@ -13,7 +13,7 @@ use super::feed::Feed;
 use super::kit::Kit;
 use super::questions::Questions;
 use super::queue::Queues;
-use super::{Events, Feature, Launch, Parts, compaction, deferred};
+use super::{Events, Feature, Launch, Parts, compaction, deferred, summaries};
 use crate::config::Config;
 use crate::llm::{Provider, Request};
 use crate::protocol::{
@@ -24,6 +24,8 @@ use crate::session::Session;
 
 /// Enough entries to fill a tall screen.
 const FIRST_PAGE: usize = 120;
+const RACED: &str = "Another program, such as Pi, has written to this session too, so it now has two branches. pim goes on \
+    with its own, and the model does not see the other. /tree shows both; a resume opens the one written last.";
 
 pub struct State {
     pub session: Session,
@@ -38,6 +40,9 @@ pub struct State {
     pub queues: Queues,
     pub activity: Option<Activity>,
     pub compacting: bool,
+    pub awaited_compaction: Option<summaries::Awaited>,
+    /// The key of the last model whose window was called small.
+    pub warned_of_window: Option<String>,
     /// Ends the wait for a retry.
     pub retry_wait: CancellationToken,
     /// Ends the user's own commands.
@@ -72,6 +77,8 @@ impl State {
             queues: Queues::default(),
             activity: None,
             compacting: false,
+            awaited_compaction: None,
+            warned_of_window: None,
             retry_wait: CancellationToken::new(),
             user_commands: CancellationToken::new(),
             held_back: Vec::new(),
@@ -102,7 +109,25 @@ impl State {
         self.emit(Event::Notice { level, text: text.into() });
     }
 
+    /// Takes in what a program without the lock has added to the session.
+    pub fn follow_file(&mut self) -> Result<()> {
+        if self.session.refresh()? {
+            self.emit_branch();
+        }
+        self.warn_of_race();
+        Ok(())
+    }
+
+    fn warn_of_race(&mut self) {
+        if self.session.take_race() {
+            self.notify(Level::Warning, RACED);
+        }
+    }
+
     pub fn store(&mut self, kind: EntryKind) -> Result<Arc<Entry>> {
+        if self.activity.is_none() {
+            self.follow_file()?;
+        }
         let entry = self.session.append(kind)?;
         self.emit(Event::Stored { entry: entry.clone() });
         Ok(entry)
@@ -163,7 +188,8 @@ impl State {
         {
             self.notify(Level::Error, format!("{error:#}"));
         }
-        self.compacting = false;
+        self.warn_of_race();
+        (self.compacting, self.awaited_compaction) = (false, None);
         if let Some(activity) = self.activity.take() {
             self.publish();
             activity.ended.cancel();
@@ -177,9 +203,9 @@ impl State {
     pub fn switch_model(&mut self, model: Arc<Model>, thinking: Option<ThinkingLevel>, parts: &Parts) -> Result<()> {
         self.store(EntryKind::ModelChange { provider: model.provider.clone(), model_id: model.id.clone() })?;
         let level = match self.choice.model {
-            Some(_) => {
-                thinking.or(self.config.settings.thinking_level_for(&model.key())).unwrap_or(self.choice.thinking)
-            }
+            Some(_) => thinking
+                .or(self.config.settings.thinking_level_for(&model.key()))
+                .unwrap_or(self.choice.wanted_thinking),
             // Thinking was off for want of a model, and not by choice.
             None => first_thinking(&model, thinking, &mut self.session, &self.config, &self.launch),
         };
@@ -190,6 +216,7 @@ impl State {
 
     pub fn set_thinking(&mut self, wanted: ThinkingLevel) -> Result<()> {
         let level = self.choice.model.as_ref().map_or(ThinkingLevel::Off, |model| model.clamp_thinking(wanted));
+        self.choice.wanted_thinking = wanted;
         if std::mem::replace(&mut self.choice.thinking, level) != level {
             self.store(EntryKind::ThinkingLevelChange { thinking_level: level })?;
             self.emit(Event::ThinkingLevelChanged { level });
@@ -276,7 +303,7 @@ impl State {
     }
 
     pub fn context_breakdown(&mut self) -> Result<ContextBreakdown> {
-        Ok(compaction::breakdown(&self.request()?, &self.config.settings))
+        Ok(compaction::breakdown(&self.request()?, &self.session, &self.config.settings))
     }
 
     pub fn warnings(&self) -> Vec<String> {

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use async_trait::async_trait;
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::compaction::{self, Summarizer};
@@ -14,18 +15,72 @@ use super::{Ruling, Vetoed, run};
 use crate::llm::{Completion, Failure, Request};
 use crate::protocol::{BranchSummary, CompactionReason, CompactionResult, EntryKind, Event, Input, Level};
 
+const CANCELLED: &str = "Compaction cancelled";
+
+/// A compaction that waits for the turn in progress to end.
+pub struct Awaited {
+    instructions: Option<String>,
+    answer: oneshot::Sender<Result<CompactionResult>>,
+}
+
 pub fn is_due(state: &mut State) -> bool {
     state.config.settings.compaction.enabled
         && state.limits().is_ok_and(|limits| compaction::is_due(&state.session, &limits))
 }
 
-/// Compacts because the user asked, stopping any run first.
+/// Stops any run and compacts, as programs written for Pi expect. What was queued for the run is sent afterwards.
 pub async fn compact_now(core: &Arc<Core>, instructions: Option<&str>) -> Result<CompactionResult> {
+    let interrupts = core.state().activity.as_ref().is_some_and(|activity| activity.is_run || activity.is_awaited);
     core.abort().await;
-    let cancel = core.begin(&mut core.state(), false)?;
-    let outcome = compact(core, CompactionReason::Manual, instructions, &cancel).await;
+    compact_at_rest(core, instructions, interrupts).await
+}
+
+/// Compacts without stopping a run, which pauses for it after the turn in progress.
+pub async fn compact_soon(core: &Arc<Core>, instructions: Option<&str>) -> Result<CompactionResult> {
+    loop {
+        let (answer, outcome) = oneshot::channel();
+        let run = {
+            let mut state = core.state();
+            let Some(run) = state.activity.clone().filter(|activity| activity.is_run) else { break };
+            ensure!(state.awaited_compaction.is_none(), "A compaction is already waiting for this step to end.");
+            state.awaited_compaction = Some(Awaited { instructions: instructions.map(Into::into), answer });
+            state.notify(Level::Info, "Compacting after this step.");
+            run
+        };
+        if let Ok(outcome) = outcome.await {
+            return outcome;
+        }
+        ensure!(!run.cancel.is_cancelled(), CANCELLED);
+    }
+    compact_at_rest(core, instructions, false).await
+}
+
+/// The run's side of [`compact_soon`].
+pub async fn compact_if_awaited(core: &Arc<Core>, cancel: &CancellationToken) {
+    let awaited = core.state().awaited_compaction.take_if(|_| !cancel.is_cancelled());
+    if let Some(Awaited { instructions, answer }) = awaited {
+        _ = answer.send(compact_as_asked(core, instructions.as_deref(), cancel).await);
+    }
+}
+
+async fn compact_at_rest(core: &Arc<Core>, instructions: Option<&str>, is_awaited: bool) -> Result<CompactionResult> {
+    let cancel = {
+        let mut state = core.state();
+        let cancel = core.begin(&mut state, false)?;
+        state.activity.iter_mut().for_each(|activity| activity.is_awaited = is_awaited);
+        cancel
+    };
+    let outcome = compact_as_asked(core, instructions, &cancel).await;
     finish(core, &cancel);
-    outcome?.context("Nothing to compact")
+    outcome
+}
+
+async fn compact_as_asked(
+    core: &Arc<Core>,
+    instructions: Option<&str>,
+    cancel: &CancellationToken,
+) -> Result<CompactionResult> {
+    compact(core, CompactionReason::Manual, instructions, cancel).await?.context("Nothing to compact")
 }
 
 /// `None` if there is nothing to gain and the user did not ask. A failure has been reported when this returns.
@@ -62,11 +117,8 @@ pub async fn compact(
 
     let mut state = core.state();
     let aborted = cancel.is_cancelled() || summarized.as_ref().is_err_and(anyhow::Error::is::<Vetoed>);
-    let outcome = if aborted {
-        Err(anyhow!("Compaction cancelled"))
-    } else {
-        summarized.and_then(|result| store(&mut state, result))
-    };
+    let outcome =
+        if aborted { Err(anyhow!(CANCELLED)) } else { summarized.and_then(|result| store(&mut state, result)) };
     state.compacting = false;
     state.emit(Event::CompactionEnd {
         reason,

@@ -17,7 +17,7 @@ use crate::hub::Hub;
 use crate::protocol::{
     AssistantMessage, Command, Content, Event, Input, Level, Message, SessionLink, SessionState, Snapshot, StopReason,
 };
-use crate::render::text::inert;
+use crate::render::text::{count, inert};
 
 /// Where only the answer is printed, a notice may wait this long for other events to join it.
 const GATHERING: Duration = Duration::from_millis(20);
@@ -44,13 +44,16 @@ pub async fn run_once(hub: &Hub, session: &SessionHandle, prompts: Vec<Input>, f
     if is_alone {
         script.await_rest(false).await?;
     }
+    let mut unsent = prompts.len();
     for input in prompts {
+        if script.outcome.stopped {
+            break;
+        }
+        unsent -= 1;
         let may_be_command = input.text.starts_with('/');
-        if !script.outcome.stopped {
-            match slash::classify(&input.text, &script.session).await? {
-                Line::OfFeature(command) => script.run_command(command).await?,
-                _ => is_alone &= script.run(input).await? == Stage::Settled,
-            }
+        match slash::classify(&input.text, &script.session).await? {
+            Line::OfFeature(command) => script.run_command(command).await?,
+            _ => is_alone &= script.run(input).await? == Stage::Settled,
         }
         if is_alone {
             script.await_rest(may_be_command).await?;
@@ -64,14 +67,21 @@ pub async fn run_once(hub: &Hub, session: &SessionHandle, prompts: Vec<Input>, f
         while let Some(link) = script.outcome.successor.take() {
             script.move_to(hub.successor(link).await?.session).await?;
         }
+        if script.outcome.has_failed() {
+            break;
+        }
     }
     let Script { outcome, events, session, .. } = script;
     drop(events);
     let code = match outcome.last_reply.as_deref().and_then(Message::as_assistant) {
         _ if outcome.stopped => ExitCode::FAILURE,
         Some(reply) if format == Format::Text => print_reply(reply)?,
+        _ if unsent > 0 => ExitCode::FAILURE,
         _ => ExitCode::SUCCESS,
     };
+    if unsent > 0 {
+        report(Level::Error, &format!("Stopped at that failure, with {} not sent.", count(unsent, "prompt")));
+    }
     outcome.said.iter().try_for_each(|text| print(text.trim_end()))?;
     hub.wind_down(&session).await;
     Ok(code)
@@ -264,6 +274,11 @@ struct Outcome {
 }
 
 impl Outcome {
+    fn has_failed(&self) -> bool {
+        let reply = self.last_reply.as_deref().and_then(Message::as_assistant);
+        reply.is_some_and(|reply| reply.is_broken() || reply.stop_reason == StopReason::Length)
+    }
+
     fn follow(&mut self, event: &Event, format: Format) {
         match event {
             // Only a session that someone else owns asks.

@@ -122,6 +122,11 @@ pub enum EntryKind {
     Unknown,
 }
 
+impl EntryKind {
+    /// The type of the `custom` entry that says why a run which kept failing was stopped.
+    pub const STUCK: &str = "pim-stuck";
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Compaction {

@@ -151,6 +151,13 @@ impl UserMessage {
         };
         command().unwrap_or(text)
     }
+
+    /// [`Self::as_typed`], without the `@file`s in front if anything follows them.
+    pub fn gist(&self) -> String {
+        let text = self.as_typed();
+        let words = text.strip_prefix("<file name=\"").and_then(|files| files.rsplit_once("</file>\n"));
+        words.map(|(_, words)| words.trim().to_owned()).filter(|words| !words.is_empty()).unwrap_or(text)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

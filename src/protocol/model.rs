@@ -34,6 +34,9 @@ pub struct Model {
 }
 
 impl Model {
+    /// In tokens. Below this, the prompt, the tools and one file fill the window.
+    pub const LEAST_USEFUL_WINDOW: u64 = 16_000;
+
     /// `provider/id`, as settings and `--model` spell it.
     pub fn key(&self) -> String {
         format!("{}/{}", self.provider, self.id)

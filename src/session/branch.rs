@@ -21,6 +21,11 @@ impl Session {
         self.index.find(id).map(|at| self.load(at))
     }
 
+    /// Every entry of every branch, in the order of the file.
+    pub fn entries(&mut self) -> impl Iterator<Item = Arc<Entry>> {
+        (0..self.index.len()).map(|at| self.load(at))
+    }
+
     pub fn leaf_id(&self) -> Option<&str> {
         self.leaf.map(|at| &*self.index[at].id)
     }

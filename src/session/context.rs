@@ -18,7 +18,7 @@ pub struct Item {
     pub message: Option<Arc<Message>>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Context {
     /// The latest compaction, if there is one, comes first.
     pub items: Vec<Item>,
@@ -64,7 +64,7 @@ impl Session {
         self.parsed = places.into_iter().rev().zip(entries.iter().cloned()).collect();
 
         let after_compaction = entries.len() - since_compaction;
-        let last_edit = entries.iter().rposition(|entry| matches!(entry.kind, EntryKind::ContextEdit { .. }));
+        let last_edit = (0..entries.len()).rfind(|&at| outdates_a_reply(&entries[at], &entries[..at]));
         let fresh_from = last_edit.map_or(0, |edit| edit + 1).max(after_compaction);
         let mut items = project(entries);
         for older in items.iter_mut().skip(1).filter(|item| matches!(item.entry.kind, EntryKind::Compaction(_))) {
@@ -81,6 +81,14 @@ impl Session {
         let first = earlier().position(|at| *self.index[at].id == compaction.first_kept_entry_id);
         earlier().take(first.map_or(0, |first| first + 1)).collect()
     }
+}
+
+/// Whether `entry` edits something that a finished reply among the `earlier` ones has counted. Leaving out a failed
+/// attempt does not.
+fn outdates_a_reply(entry: &Entry, earlier: &[Arc<Entry>]) -> bool {
+    let EntryKind::ContextEdit { target_id, .. } = &entry.kind else { return false };
+    let since = earlier.iter().rposition(|entry| entry.id == *target_id).unwrap_or(0);
+    earlier[since..].iter().filter_map(|entry| entry.message()?.as_assistant()).any(|reply| !reply.is_broken())
 }
 
 /// Pairs each entry with its message, as changed by the last edit among `entries` that names it.

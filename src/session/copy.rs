@@ -1,7 +1,7 @@
 //! Copies of a session. They are made from its lines, so entries and fields that pim does not know survive.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::io::Write;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::line::{self, Head, Kind};
 use super::log::Log;
-use super::{NewSession, Session, VERSION, decode};
+use super::{NewSession, Session, VERSION, cannot_save_to, decode};
 use crate::protocol::{Entry, EntryKind, SessionHeader, StoredEntries, nesting, surrogates};
 
 impl Session {
@@ -18,7 +18,10 @@ impl Session {
     pub fn stored(&mut self, since: Option<&str>) -> Result<StoredEntries> {
         let first = since.map_or(Ok(0), |id| self.locate(id).map(|at| at + 1))?;
         let mut entries = Vec::new();
-        self.intact_lines(first, |line| entries.extend(as_raw(&line)))?;
+        self.intact_lines(first, |line| {
+            entries.extend(as_raw(&line));
+            Ok(())
+        })?;
         Ok(StoredEntries { entries, leaf_id: self.leaf_id().map(str::to_owned) })
     }
 
@@ -35,36 +38,41 @@ impl Session {
 
     /// A new session with every branch of this one. It warns of the damaged lines that it lacks.
     pub fn copy_into(&mut self, new: NewSession) -> Result<Self> {
-        let (header, path) = new.into_header_and_path()?;
-        let mut bytes = line::of(&header)?;
-        self.intact_lines(0, |line| bytes.extend(line))?;
-        Ok(Self { inherited_warnings: self.warnings(), ..Self::from_copy(path, bytes)? })
+        let speaks = (0..self.index.len()).any(|at| self.index[at].kind.speaks());
+        let copy = Self::filled(new, speaks, |out| self.intact_lines(0, |line| Ok(out.write_all(&line)?)))?;
+        Ok(Self { inherited_warnings: self.warnings(), ..copy })
     }
 
     /// A new session with the branch that ends at `leaf`, and the labels on it. `None` takes no entries.
     pub fn branch_off(&mut self, leaf: Option<&str>, new: NewSession) -> Result<Self> {
         let leaf = leaf.map(|id| self.locate(id)).transpose()?;
-        let (header, path) = new.into_header_and_path()?;
-        let mut bytes = line::of(&header)?;
-        // Label entries on the branch may be outdated by ones elsewhere, so those in force are written anew.
-        let copied = self.copy_branch(leaf, |kind| kind != Kind::Label, &mut bytes)?;
-        let mut parent_id = copied.last().map(|&at| self.index[at].id.to_string());
-        let copied: HashSet<usize> = copied.into_iter().collect();
-        for (target_id, label) in self.labels() {
-            if self.index.find(&target_id).is_some_and(|at| copied.contains(&at)) {
-                let label = Entry { parent_id: parent_id.replace(label.id.clone()), ..Entry::clone(&label) };
-                bytes.extend(line::of_entry(&label)?);
+        Self::filled(new, self.says_more(leaf, None), |out| {
+            // Label entries on the branch may be outdated by ones elsewhere, so those in force are written anew.
+            let copied = self.copy_branch(leaf, |kind| kind != Kind::Label, out)?;
+            let mut parent_id = copied.last().map(|&at| self.index[at].id.to_string());
+            let copied: HashSet<usize> = copied.into_iter().collect();
+            for (target_id, label) in self.labels() {
+                if self.index.find(&target_id).is_some_and(|at| copied.contains(&at)) {
+                    let label = Entry { parent_id: parent_id.replace(label.id.clone()), ..Entry::clone(&label) };
+                    out.write_all(&line::of_entry(&label)?)?;
+                }
             }
-        }
-        Self::from_copy(path, bytes)
+            Ok(())
+        })
     }
 
-    fn from_copy(path: Option<PathBuf>, bytes: Vec<u8>) -> Result<Self> {
-        let mut copy = Self::read(Log::unsaved(path, bytes))?;
-        if (0..copy.index.len()).any(|at| matches!(copy.index[at].kind, Kind::User | Kind::Assistant)) {
-            copy.log.save().with_context(|| copy.cannot_save())?;
-        }
-        Ok(copy)
+    /// A new session with the lines that `fill` writes. They go straight to its file if it is `worth_a_file`.
+    fn filled(new: NewSession, worth_a_file: bool, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Self> {
+        let (header, path) = new.into_header_and_path()?;
+        let mut bytes = line::of(&header)?;
+        Self::read(match path {
+            Some(path) if worth_a_file => Log::create(&path, |out| {
+                out.write_all(&bytes)?;
+                fill(out)
+            })
+            .with_context(|| cannot_save_to(&path))?,
+            path => fill(&mut bytes).map(|()| Log::unsaved(path, bytes))?,
+        })
     }
 
     /// Writes the `wanted` entries of a branch as one chain, and says which they were.
@@ -72,7 +80,7 @@ impl Session {
         &mut self,
         leaf: Option<usize>,
         wanted: impl Fn(Kind) -> bool,
-        bytes: &mut Vec<u8>,
+        out: &mut dyn Write,
     ) -> Result<Vec<usize>> {
         let branch: Vec<usize> = self.index.ancestry(leaf).collect();
         let (mut copied, mut skipped, mut successors) = (Vec::new(), Vec::new(), HashMap::new());
@@ -83,14 +91,14 @@ impl Session {
                 continue;
             }
             successors.extend(skipped.drain(..).map(|skipped| (skipped, at)));
-            bytes.extend(self.relinked(line, at, copied.last().copied(), &successors)?);
+            out.write_all(&self.relinked(line, at, copied.last().copied(), &successors)?)?;
             copied.push(at);
         }
         Ok(copied)
     }
 
     /// The lines of the entries from `first` on, without the damaged ones and with their links mended.
-    fn intact_lines(&mut self, first: usize, mut visit: impl FnMut(Vec<u8>)) -> Result<()> {
+    fn intact_lines(&mut self, first: usize, mut visit: impl FnMut(Vec<u8>) -> Result<()>) -> Result<()> {
         let mut damaged = HashSet::new();
         for at in first..self.index.len() {
             let line = self.log.read(self.index[at].span.clone())?;
@@ -100,7 +108,7 @@ impl Session {
                 continue;
             }
             let parent = self.index.ancestry(Some(at)).skip(1).find(|up| !damaged.contains(up));
-            visit(self.relinked(line, at, parent, &HashMap::new())?);
+            visit(self.relinked(line, at, parent, &HashMap::new())?)?;
         }
         Ok(())
     }

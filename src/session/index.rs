@@ -21,6 +21,7 @@ pub enum Reading {
     Thorough,
 }
 
+#[derive(Clone)]
 pub struct Node {
     pub id: Arc<str>,
     pub parent: Option<usize>,
@@ -31,7 +32,7 @@ pub struct Node {
     line: u32,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Index {
     /// In the order of the file.
     nodes: Vec<Node>,
@@ -250,7 +251,7 @@ enum Fault {
 }
 
 /// What is wrong, by line number.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Damage(BTreeMap<u32, Fault>);
 
 impl Damage {

@@ -67,6 +67,11 @@ impl Kind {
         matches!(self, Self::User | Self::Assistant | Self::ToolResult | Self::OtherMessage)
     }
 
+    /// A prompt or a reply.
+    pub fn speaks(self) -> bool {
+        matches!(self, Self::User | Self::Assistant)
+    }
+
     pub fn is_billed(self) -> bool {
         matches!(self, Self::Assistant | Self::ToolResult | Self::Compaction | Self::Billed)
     }

@@ -1,7 +1,7 @@
 //! The bytes of a session: in memory until there is a reason to save them, then in an append-only file.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -44,6 +44,16 @@ impl Log {
         Ok(Self { path: Some(path.to_owned()), opened: Some(file.metadata()?), body: Body::Disk(file.into()) })
     }
 
+    /// A new file with what `fill` writes. It appears whole or not at all.
+    pub fn create(path: &Path, fill: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>) -> anyhow::Result<Self> {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        create_private_dir(folder)?;
+        let mut draft = BufWriter::new(tempfile::Builder::new().prefix(".pim-").tempfile_in(folder)?);
+        fill(&mut draft)?;
+        draft.into_inner().map_err(io::IntoInnerError::into_error)?.persist(path)?;
+        Ok(Self::open(path)?)
+    }
+
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
     }
@@ -84,7 +94,7 @@ impl Log {
     }
 
     /// Writes everything to a new file.
-    pub fn save(&mut self) -> io::Result<()> {
+    fn save(&mut self) -> io::Result<()> {
         self.save_as_file(&self.read(0..self.size()?)?)
     }
 

@@ -17,7 +17,7 @@ pub mod store;
 pub(crate) mod tests;
 mod upgrade;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -66,6 +66,7 @@ impl NewSession {
     }
 }
 
+#[derive(Clone)]
 pub struct Session {
     header: SessionHeader,
     log: Log,
@@ -78,6 +79,8 @@ pub struct Session {
     name: Option<String>,
     /// The warnings of the session that this one is a mended copy of.
     inherited_warnings: Vec<String>,
+    /// See [`Self::take_race`].
+    has_raced: bool,
 }
 
 impl Session {
@@ -104,15 +107,29 @@ impl Session {
         Self::read(Log::unsaved(Some(path.to_owned()), line::of(&header)?))
     }
 
-    fn read(mut log: Log) -> Result<Self> {
+    /// [`Self::open`] at `leaf`, to read or copy its entries. It gets no context, which may be most of the file.
+    pub fn open_tree(path: &Path, leaf: Option<&str>) -> Result<Self> {
+        let read = || {
+            let mut session = Self::unread(Log::open(path)?)?;
+            session.read_more(Reading::Thorough)?;
+            session.leaf = leaf.map(|id| session.locate(id)).transpose()?;
+            anyhow::Ok(session)
+        };
+        read().with_context(|| format!("Cannot read the session {}", path.display()))
+    }
+
+    fn unread(mut log: Log) -> Result<Self> {
         let mut header = line::header(log.reader(0))?;
         if header.version.unwrap_or(1) < VERSION {
             log.stage(upgrade::upgrade(log.reader(0), &header)?);
             header.version = Some(VERSION);
         }
-        let (index, context, parsed) = (Index::default(), Context::default(), HashMap::new());
-        let mut session =
-            Self { header, log, index, leaf: None, context, parsed, name: None, inherited_warnings: Vec::new() };
+        let (index, leaf, context, parsed, name, inherited_warnings, has_raced) = Default::default();
+        Ok(Self { header, log, index, leaf, context, parsed, name, inherited_warnings, has_raced })
+    }
+
+    fn read(log: Log) -> Result<Self> {
+        let mut session = Self::unread(log)?;
         session.read_all(Reading::Quick)?;
         if session.index.is_in_doubt() {
             session.read_all(Reading::Thorough)?;
@@ -164,7 +181,9 @@ impl Session {
 
     /// Adds an entry after the leaf, and has written it when it returns. On an error the session is as it was.
     pub fn append(&mut self, kind: EntryKind) -> Result<Arc<Entry>> {
-        self.catch_up()?;
+        if self.catch_up()? {
+            self.has_raced |= self.says_more(self.index.last(), self.leaf);
+        }
         let id = self.index.unused_id();
         let kind = self.checked(kind, &id)?;
         let parent_id = self.leaf_id().map(str::to_owned);
@@ -193,13 +212,28 @@ impl Session {
         self.log.append(b"", true).with_context(|| self.cannot_save())
     }
 
-    /// Loads what another program has added to the file, and continues from there. Says whether there was any.
+    /// Loads what another program has added to the file, and continues from there unless that would leave messages
+    /// behind. Says whether there was any.
     pub fn refresh(&mut self) -> Result<bool> {
         let changed = self.catch_up()?;
-        if changed {
-            self.move_to(self.index.last());
+        let last = self.index.last();
+        if changed && self.says_more(self.leaf, last) {
+            self.has_raced |= self.says_more(last, self.leaf);
+        } else if changed {
+            self.move_to(last);
         }
         Ok(changed)
+    }
+
+    /// Whether another program's messages have ended up on another branch since this was last asked.
+    pub fn take_race(&mut self) -> bool {
+        std::mem::take(&mut self.has_raced)
+    }
+
+    /// Whether the way to `leaf` has a prompt or a reply that the way to `other` lacks.
+    fn says_more(&self, leaf: Option<usize>, other: Option<usize>) -> bool {
+        let shared: HashSet<usize> = self.index.ancestry(other).collect();
+        self.index.ancestry(leaf).take_while(|at| !shared.contains(at)).any(|at| self.index[at].kind.speaks())
     }
 
     /// Indexes what others wrote but keeps the leaf, so that their entries cannot come between a call and its result.
@@ -228,8 +262,7 @@ impl Session {
     }
 
     fn cannot_save(&self) -> String {
-        let path = self.path().unwrap_or(Path::new("memory")).display();
-        format!("Cannot save the session to {path}; check the free space and permissions there")
+        cannot_save_to(self.path().unwrap_or(Path::new("memory")))
     }
 
     /// `kind` as it is stored, unless Pi would refuse it.
@@ -289,4 +322,8 @@ impl Session {
         }
         Arc::new(Entry { kind, id, parent_id, timestamp })
     }
+}
+
+fn cannot_save_to(path: &Path) -> String {
+    format!("Cannot save the session to {}; check the free space and permissions there", path.display())
 }

@@ -79,7 +79,7 @@ impl Transcript {
                 let (tools, cwd, ids) = (self.tools.clone(), self.cwd.clone(), self.ids.end..self.ids.end);
                 *self = Self { tools, cwd, ids, revealed: self.revealed.clone(), ..Self::default() };
                 self.fold_page(recent);
-                self.close_calls();
+                self.come_to_rest();
             }
             _ => {}
         }

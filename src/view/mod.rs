@@ -66,7 +66,7 @@ impl Transcript {
         if snapshot.state.running {
             transcript.join_run(snapshot, now);
         } else {
-            transcript.close_calls();
+            transcript.come_to_rest();
         }
         transcript
     }
@@ -171,7 +171,7 @@ impl Transcript {
     fn fold_page(&mut self, page: &Page) {
         self.first_entry = page.entries.first().map(|entry| entry.id.clone());
         self.has_earlier = page.has_earlier;
-        page.entries.iter().for_each(|entry| self.store(entry));
+        page.entries.iter().for_each(|entry| self.recall(entry));
     }
 
     fn push(&mut self, kind: Kind) -> BlockId {

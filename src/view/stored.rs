@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::call::Output;
 use super::{Block, BlockId, Call, Ending, Kind, RunSummary, Status, Transcript};
 use crate::features::markdown_viewer::Viewed;
@@ -19,7 +21,7 @@ const CUT_SHORT: &str = "The reply stopped at the model's output limit. Ask it t
 pub(super) struct Attempt {
     entry_id: String,
     blocks: Vec<BlockId>,
-    failed: bool,
+    error: Option<String>,
 }
 
 impl Transcript {
@@ -41,10 +43,28 @@ impl Transcript {
             // A run leaves a reply out of the context just before it asks again.
             EntryKind::ContextEdit { target_id, replacement } if replacement.is_null() => {
                 let attempt = self.attempt.take_if(|attempt| attempt.entry_id == *target_id);
+                // The run may have ended before it could ask.
+                self.held_error = self.held_error.take().or(attempt.as_ref().and_then(|attempt| attempt.error.clone()));
                 self.drop_attempt(attempt);
             }
             _ => {}
         }
+    }
+
+    /// [`Self::store`] for an entry whose notice has gone by.
+    pub(super) fn recall(&mut self, entry: &Entry) {
+        match &entry.kind {
+            EntryKind::Custom { custom_type, data: Value::String(why) } if custom_type == EntryKind::STUCK => {
+                self.notice(Level::Error, why);
+            }
+            _ => self.store(entry),
+        }
+    }
+
+    /// Ends history that no run is adding to.
+    pub(super) fn come_to_rest(&mut self) {
+        self.close_calls();
+        self.release_error();
     }
 
     fn store_message(&mut self, entry_id: &str, message: &Arc<Message>) {
@@ -113,7 +133,7 @@ impl Transcript {
             _ => {}
         }
         let went_wrong = failed || reply.stop_reason == StopReason::Length;
-        self.attempt = went_wrong.then(|| Attempt { entry_id: entry_id.to_owned(), blocks, failed });
+        self.attempt = went_wrong.then(|| Attempt { entry_id: entry_id.to_owned(), blocks, error: failed.then(error) });
     }
 
     fn store_result(&mut self, result: &ToolResult, message: &Arc<Message>) {
@@ -178,7 +198,7 @@ impl Transcript {
     }
 
     pub(super) fn drop_failed_attempt(&mut self) {
-        let attempt = self.attempt.take_if(|attempt| attempt.failed);
+        let attempt = self.attempt.take_if(|attempt| attempt.error.is_some());
         self.drop_attempt(attempt);
     }
 

@@ -195,3 +195,19 @@ fn summarised_history_is_let_go_and_comes_back_as_a_page_and_the_run_still_count
         [FileChange { path: "a.py".into(), added: 600, removed: 600, hunks: String::new() }]
     );
 }
+
+#[test]
+fn the_error_that_ended_the_last_run_is_there_when_history_is_read_again() {
+    let said_as = |id, message: Message| entry(id, EntryKind::Message { message: message.into() });
+    let retrying = || vec![said_as("a", Message::user("a")), said_as("x", broke("x")), left_out("x")];
+    let stuck = entry("s", EntryKind::Custom { custom_type: EntryKind::STUCK.into(), data: json!("Stuck.") });
+    for (entries, expected) in [
+        (retrying(), ["> a", ERROR]),
+        ([retrying(), vec![said_as("b", said("b"))]].concat(), ["> a", "b"]),
+        (vec![said_as("a", Message::user("a")), stuck], ["> a", "Error Stuck."]),
+    ] {
+        let recent = Page { entries, has_earlier: false };
+        assert_eq!(outline(&read(recent.clone())), expected);
+        assert_eq!(outline(&played([Event::BranchChanged { recent }])), expected);
+    }
+}

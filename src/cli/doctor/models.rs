@@ -2,11 +2,9 @@
 
 use super::{Finding, Verdict};
 use crate::config::Settings;
-use crate::llm::models::{Account, Models, Server, ServerKind};
+use crate::llm::models::{Account, Models, Server};
+use crate::protocol::Model;
 use crate::render::text::{count, tokens};
-
-/// Below this, the prompt, the tools and one file fill the window.
-const LEAST_USEFUL_CONTEXT: u64 = 16_000;
 
 pub async fn examine(models: &Models, settings: &Settings) -> Vec<Finding> {
     let available = models.list().await;
@@ -45,13 +43,9 @@ fn examine_server(server: &Server) -> Vec<Finding> {
         return vec![if server.expected { Verdict::Weak } else { Verdict::Absent }.says(problem)];
     }
     let (name, served) = (server.kind.name(), count(server.models.len(), "model"));
-    let remedy = match server.kind {
-        ServerKind::Llama => "Start it with --ctx-size 32768 or more.",
-        ServerKind::Ollama => "Start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more.",
-        ServerKind::LmStudio => "Load the model with a context length of 32768 or more.",
-    };
+    let remedy = server.kind.how_to_widen_window();
     let measured = server.models.iter().filter(|model| !server.unmeasured.contains(&model.id));
-    let cramped = measured.filter(|model| model.context_window < LEAST_USEFUL_CONTEXT).map(|model| {
+    let cramped = measured.filter(|model| model.context_window < Model::LEAST_USEFUL_WINDOW).map(|model| {
         Verdict::Weak.advises(format!("{} has a context of only {}", model.key(), tokens(model.context_window)), remedy)
     });
     [Verdict::Good.says(format!("{name} at {}: {served}", server.address))].into_iter().chain(cramped).collect()

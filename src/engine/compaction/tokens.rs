@@ -60,8 +60,8 @@ pub fn is_due(session: &Session, limits: &Limits) -> bool {
     size(session.context_entries(), limits.overhead) > limits.threshold
 }
 
-/// What fills the window of `request`.
-pub fn breakdown(request: &Request, settings: &Settings) -> ContextBreakdown {
+/// What fills the window of `request`. The parts are estimates, scaled to add up to the size of the context.
+pub fn breakdown(request: &Request, session: &Session, settings: &Settings) -> ContextBreakdown {
     let mut parts = IndexMap::from([
         ("System prompt", overhead(&request.system, &[])),
         ("Tools", overhead("", &request.tools)),
@@ -80,8 +80,15 @@ pub fn breakdown(request: &Request, settings: &Settings) -> ContextBreakdown {
         *parts.entry(part).or_default() += estimate(message);
     }
     let limits = Limits::new(settings, &request.model, overhead(&request.system, &request.tools));
+    parts.retain(|_, estimated| *estimated > 0);
+    let (mut unshared, mut estimated) = (size(session.context_entries(), limits.overhead), parts.values().sum::<u64>());
+    let scale = |(name, part): (&str, u64)| {
+        let share = (u128::from(unshared) * u128::from(part) / u128::from(estimated)) as u64;
+        (unshared, estimated) = (unshared - share, estimated - part);
+        (name.to_owned(), share)
+    };
     ContextBreakdown {
-        parts: parts.into_iter().filter(|(_, size)| *size > 0).map(|(name, size)| (name.to_owned(), size)).collect(),
+        parts: parts.into_iter().map(scale).collect(),
         window: limits.window,
         compacts_at: settings.compaction.enabled.then_some(limits.threshold),
     }

@@ -145,7 +145,7 @@ impl Server {
         let (name, remote) = (self.name(), self.definition().remote());
         match (fault, remote) {
             (Fault::Unauthorized(_), Some(remote)) => match &remote.auth {
-                Some(auth) => format!("MCP server {name} refused the login. Run /login {}.", auth.provider),
+                Some(auth) => format!("MCP server {name} refused the login. Run `pim auth login {}`.", auth.provider),
                 None if remote.uses_oauth() => {
                     format!("MCP server {name} needs a sign-in. Run /mcp login {name}, or pim mcp login {name}.")
                 }

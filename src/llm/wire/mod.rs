@@ -178,9 +178,10 @@ impl Provider for Wire {
                 reply.end_all();
                 Some((Failure::Aborted, "Request was aborted".to_owned()))
             }
-            Some(outcome) => {
-                outcome.and_then(|()| reply.conclude()).err().map(|fault| (fault.failure, fault.line(&access)))
-            }
+            Some(outcome) => outcome
+                .and_then(|()| reply.conclude())
+                .err()
+                .map(|fault| (fault.failure, fault.line(&access, self.config.options.mode))),
         };
         reply.complete(failure)
     }

@@ -61,7 +61,7 @@ fn head(session: &mut Session, branch: &[usize]) -> String {
 /// `branch` starts at its leaf.
 fn first_prompt(session: &mut Session, branch: &[usize]) -> Option<String> {
     branch.iter().rev().find_map(|&at| match &**session.load(at).message()? {
-        Message::User(prompt) => Some(clip(&one_line(&text_of(&prompt.content)), TITLE_WIDTH).into_owned()),
+        Message::User(prompt) => Some(clip(&one_line(&prompt.gist()), TITLE_WIDTH).into_owned()),
         _ => None,
     })
 }

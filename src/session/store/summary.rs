@@ -55,7 +55,7 @@ impl SessionSummary {
                 }
                 _ => {}
             }
-            if matches!(head.kind, Kind::User | Kind::Assistant) {
+            if head.kind.speaks() {
                 last_active.replace_range(.., &head.timestamp);
             }
         };
@@ -72,7 +72,7 @@ impl SessionSummary {
 fn preview(line: &[u8]) -> String {
     let Some((EntryKind::Message { message }, _)) = decode::entry(line) else { return String::new() };
     let text = match &*message {
-        Message::User(prompt) => prompt.as_typed(),
+        Message::User(prompt) => prompt.gist(),
         Message::Assistant(reply) => text_of(&reply.content),
         _ => String::new(),
     };

@@ -1,6 +1,7 @@
 //! The run loop, seen from outside.
 
 mod faults;
+mod models;
 mod ownership;
 mod queues;
 mod retries;

@@ -59,10 +59,40 @@ fn what_a_program_without_the_lock_added_is_loaded_before_the_next_prompt() {
     home.server.always(Reply::text("Hello."));
     let mut rpc = home.rpc(&[]);
     rpc.prompt("first");
-    let (file, last) = (home.session_files().remove(0), home.session().pop().unwrap());
-    let message = json!({ "role": "user", "content": "from outside", "timestamp": 1 });
-    let entry = json!({ "type": "message", "id": "0000beef", "parentId": last["id"], "timestamp": last["timestamp"], "message": message });
-    std::fs::write(&file, format!("{}{entry}\n", std::fs::read_to_string(&file).unwrap())).unwrap();
+    add_from_outside(&home, &home.session().pop().unwrap());
+    rpc.data(json!({ "type": "set_session_name", "name": "Named since" }));
     rpc.prompt("second");
     assert_eq!(home.server.last_request().texts_of("user"), ["first", "from outside", "second"]);
+    assert_eq!(race_warnings(&rpc), 0);
+}
+
+#[test]
+fn a_race_with_a_program_without_the_lock_keeps_our_turn_and_is_reported_once() {
+    for is_during_the_turn in [true, false] {
+        let (home, gate) = (Home::new(), Gate::default());
+        home.server.script([Reply::text("Hello."), Reply::text("Hello.").held_by(&gate)]).always(Reply::text("Hello."));
+        let mut rpc = home.rpc(&[]);
+        rpc.prompt("first");
+        let stale = home.session().pop().unwrap();
+        rpc.begin("second");
+        rpc.wait_until(|record| record["assistantMessageEvent"]["delta"].is_string());
+        is_during_the_turn.then(|| add_from_outside(&home, &stale));
+        gate.open();
+        rpc.wait_for("agent_settled");
+        (!is_during_the_turn).then(|| add_from_outside(&home, &stale));
+        rpc.prompt("third");
+        assert_eq!(home.server.last_request().texts_of("user"), ["first", "second", "third"]);
+        assert_eq!(race_warnings(&rpc), 1);
+    }
+}
+
+fn add_from_outside(home: &Home, parent: &Value) {
+    let file = home.session_files().remove(0);
+    let message = json!({ "role": "user", "content": "from outside", "timestamp": 1 });
+    let entry = json!({ "type": "message", "id": "0000beef", "parentId": parent["id"], "timestamp": parent["timestamp"], "message": message });
+    std::fs::write(&file, format!("{}{entry}\n", std::fs::read_to_string(&file).unwrap())).unwrap();
+}
+
+fn race_warnings(rpc: &JsonLines) -> usize {
+    rpc.records.iter().filter(|record| record["message"].to_string().contains("two branches")).count()
 }

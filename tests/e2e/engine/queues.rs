@@ -82,3 +82,30 @@ fn a_follow_up_taken_back_during_a_compaction_starts_no_turn() {
     rpc.wait_for("agent_settled");
     assert_eq!(rpc.kinds().iter().filter(|kind| **kind == "turn_start").count(), 1);
 }
+
+#[test]
+fn the_queue_takes_a_hundred_messages() {
+    let home = Home::new();
+    let (mut rpc, _gate) = mid_reply(&home, Reply::text("Half a"));
+    for kind in ["steer", "follow_up"].repeat(50) {
+        rpc.data(json!({ "type": kind, "message": "more" }));
+    }
+    for kind in ["steer", "follow_up", "prompt"] {
+        let refused = rpc.call(json!({ "type": kind, "message": "too many", "streamingBehavior": "steer" }));
+        assert_has(refused["error"].as_str().unwrap(), "100 messages are queued");
+    }
+    assert_eq!(rpc.data(json!({ "type": "get_state" }))["pendingMessageCount"], 100);
+}
+
+#[test]
+fn what_was_queued_is_sent_after_a_compaction_that_stopped_the_run() {
+    let home = Home::new();
+    home.set("compaction", json!({ "keepRecentTokens": 1 }));
+    let (mut rpc, _gate) = mid_reply(&home, Reply::text("Half a"));
+    home.server.always(Reply::text("NOTES"));
+    rpc.data(json!({ "type": "steer", "message": "now" }));
+    rpc.send(&json!({ "type": "compact" }));
+    rpc.wait_for("compaction_end");
+    rpc.wait_for("agent_settled");
+    assert_eq!(home.server.last_request().last_prompt(), "now");
+}

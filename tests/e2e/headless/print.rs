@@ -156,3 +156,46 @@ fn a_reader_that_has_gone_causes_no_complaint() {
         home.pim(&["--mode", "json", "go"]).stdin(std::process::Stdio::null()).stdout(writer).output().unwrap();
     assert_eq!((output.status.code(), &*String::from_utf8_lossy(&output.stderr)), (Some(0), ""));
 }
+
+#[test]
+fn a_prompt_that_fails_is_the_last_one_sent() {
+    let failures: [(Step, &str); 2] =
+        [(Raw::error(400, "No way").into(), "No way"), (Reply::text("Half").finish(Finish::Length).into(), "Half")];
+    for (failure, trace) in failures {
+        for mode in ["text", "json"] {
+            let home = answering();
+            home.server.then(failure.clone());
+            let run = home.run(&["--mode", mode, "-p", "one", "two", "three"]);
+            assert_has(run.failure(), "2 prompts not sent");
+            assert!(run.stdout.contains(trace) || run.stderr.contains(trace), "{run:?}");
+            assert_eq!(home.server.requests().len(), 1);
+        }
+    }
+}
+
+#[test]
+fn a_session_is_listed_by_its_message_and_not_by_what_came_with_it() {
+    let home = answering();
+    home.write("notes.txt", "buy milk");
+    Finished::run(home.pim(&["-p", "review\nthis"]), b"diff --git").success();
+    Finished::run(home.pim(&["-c", "-p", "and that"]), b"diff --git").success();
+    home.run(&["-p", "@notes.txt", "summarise"]).success();
+    let listed = pim::session::store::list_all(&home.config(Default::default()));
+    let mut titles = Vec::from_iter(listed.into_iter().map(|session| session.name.unwrap_or(session.first_prompt)));
+    titles.sort();
+    assert_eq!(titles, ["review this", "summarise"]);
+}
+
+#[test]
+fn advice_names_what_can_be_typed_in_a_shell() {
+    let home = Home::new();
+    for (status, advice) in [(401, "`pim auth login`"), (403, "`pim auth login`"), (404, "--model")] {
+        home.server.then(Raw::error(status, "No"));
+        let run = home.run(&["-p", "go"]);
+        assert!(run.failure().contains(advice) && !run.stderr.contains(" /"), "{run:?}");
+    }
+    for mistyped in ["mokc-model", "mokc/mock-model", "mock/mock-modle"] {
+        home.server.always(Raw::error(404, "No"));
+        assert_has(home.run(&["--model", mistyped, "-p", "go"]).failure(), "Did you mean mock/mock-model?");
+    }
+}

@@ -81,8 +81,8 @@ fn no_switch_in_pis_manual_is_taken_for_a_slip() {
 
 #[test]
 #[ignore = "needs Pi"]
-fn the_thinking_level_follows_a_change_of_model_as_in_pi() {
-    starting::assert_levels_after_changes(|home| JsonLines::spawn(home.pi(&["--mode", "rpc"])));
+fn the_thinking_level_follows_a_change_of_model_as_in_pi_but_pi_leaves_it_off() {
+    starting::assert_levels_after_changes("off", |home| JsonLines::spawn(home.pi(&["--mode", "rpc"])));
 }
 
 #[test]

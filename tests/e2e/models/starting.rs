@@ -86,10 +86,10 @@ fn a_hosted_sessions_model_that_has_no_key_gives_way_to_the_default() {
     assert_eq!(home.server.last_request().body["model"], "mock-model");
 }
 
-/// Sets the level to high, then changes to each model in turn.
-pub fn assert_levels_after_changes(start: impl Fn(&Home) -> JsonLines) {
+/// Sets the level to high, then changes to each model in turn. `regained` is the level after one that does not think.
+pub fn assert_levels_after_changes(regained: &str, start: impl Fn(&Home) -> JsonLines) {
     for (default, expected) in [
-        (None, "a high, b low, a low, plain off, a off"),
+        (None, format!("a high, b low, a low, plain off, a {regained}").as_str()),
         (Some("minimal"), "a minimal, b low, a minimal, plain off, a minimal"),
     ] {
         let home = Home::new();
@@ -108,7 +108,7 @@ pub fn assert_levels_after_changes(start: impl Fn(&Home) -> JsonLines) {
 
 #[test]
 fn a_change_of_model_takes_its_own_level_else_the_saved_default_else_the_current_one() {
-    assert_levels_after_changes(|home| home.rpc(&[]));
+    assert_levels_after_changes("low", |home| home.rpc(&[]));
 }
 
 #[test]

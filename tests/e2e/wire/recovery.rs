@@ -169,7 +169,9 @@ fn a_key_that_the_server_echoes_is_neither_shown_nor_saved() {
         home.server.then(Raw::error(401, "mock-key is not known"));
         let finished = home.run(&["-p", "go"]);
         assert!(
-            finished.failure().contains("The API key was refused (401): [hidden] is not known. /login to change it.")
+            finished
+                .failure()
+                .contains("The API key was refused (401): [hidden] is not known. `pim auth login` to change it.")
         );
         assert!(!json!(home.session()).to_string().contains("mock-key"));
         assert_eq!(mode_of(&home.session_files()[0]), 0o600);

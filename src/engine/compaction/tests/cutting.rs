@@ -35,6 +35,7 @@ fn the_size_is_the_last_good_count_plus_what_came_since() {
     };
     let start = [sized(user("a", ""), 100), counted("b", "a", 190_000, "stop")];
     let edit = entry("context_edit", "x", "b", json!({ "targetId": "a", "replacement": null }));
+    let retried = entry("context_edit", "x", "c", json!({ "targetId": "c", "replacement": null }));
     let summary = compaction("K", "b", "b");
     let summary_size = estimate(&Saved::new(std::slice::from_ref(&summary)).open().context()[0]);
     let cases = [
@@ -42,6 +43,7 @@ fn the_size_is_the_last_good_count_plus_what_came_since() {
         (vec![sized(user("c", "b"), 50)], Some(190_050), true),
         (vec![counted("c", "b", 5, "error"), counted("d", "c", 5, "aborted")], Some(190_020), true),
         (vec![edit], Some(1_010), false),
+        (vec![counted("c", "b", 5, "error"), retried], Some(190_000), true),
         (vec![summary.clone(), user("c", "K")], None, false),
         (vec![summary.clone(), counted("c", "K", 700, "stop")], Some(700), false),
         (vec![summary, counted("c", "K", 0, "stop")], Some(1_020 + summary_size), false),

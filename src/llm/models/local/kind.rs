@@ -41,6 +41,14 @@ impl ServerKind {
         }
     }
 
+    pub fn how_to_widen_window(self) -> &'static str {
+        match self {
+            Self::Llama => "Start llama.cpp with --ctx-size 32768 or more.",
+            Self::Ollama => "Start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more.",
+            Self::LmStudio => "Load the model with a context length of 32768 or more.",
+        }
+    }
+
     pub(super) fn default_ports(self) -> &'static [u16] {
         match self {
             Self::Llama => &[9931, 8080],

@@ -8,6 +8,7 @@ mod verdict;
 pub use complaint::Complaint;
 
 use super::refusals::Baggage;
+use crate::config::Mode;
 use crate::llm::{Access, Failure, OVERFLOW_ADVICE};
 
 /// How much of the server's own words is kept.
@@ -67,7 +68,7 @@ impl Fault {
     }
 
     /// The cause, the server's words and the next step, with nothing of `access` in them.
-    pub fn line(&self, access: &Access) -> String {
+    pub fn line(&self, access: &Access, mode: Mode) -> String {
         let secrets = secrets(access);
         let clean = |text: &str| {
             let text = secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"));
@@ -86,10 +87,12 @@ impl Fault {
         if !line.ends_with(['.', '!', '?', '…', '。']) {
             line.push('.');
         }
-        match self.advice.as_str() {
-            "" => {}
-            CHANGE_KEY if access.is_oauth => line += " /login to sign in again.",
-            advice => line.extend([" ", advice]),
+        let advice = match self.advice.as_str() {
+            CHANGE_KEY if access.is_oauth => "/login to sign in again.",
+            advice => advice,
+        };
+        if !advice.is_empty() {
+            line.extend([" ", &mode.reword(advice)]);
         }
         line
     }

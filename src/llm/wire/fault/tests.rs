@@ -17,7 +17,7 @@ fn error(message: &str, code: &str) -> String {
 }
 
 fn line(status: u16, body: &str) -> String {
-    fault(status, &[], body).line(&Access::default())
+    fault(status, &[], body).line(&Access::default(), Mode::Terminal)
 }
 
 fn wait(headers: &[(&str, &str)], body: &str) -> Option<Duration> {
@@ -195,8 +195,9 @@ fn no_secret_reaches_the_line() {
         headers: vec![("X-Auth".into(), "Bearer second-secret".into()), ("X-Team".into(), "engineering".into())],
         ..Access::default()
     };
-    let line = fault(401, &[], &error("sk-first-secret, second-secret: not in engineering", "")).line(&access);
+    let line =
+        fault(401, &[], &error("sk-first-secret, second-secret: not in engineering", "")).line(&access, Mode::Print);
     assert!(line.contains("[hidden], [hidden]: not in engineering"), "{line}");
     let at_the_cut = format!("{}sk-first-secret", "x".repeat(MAX_QUOTE_CHARS - 10));
-    assert!(!fault(401, &[], &at_the_cut).line(&access).contains("sk-"));
+    assert!(!fault(401, &[], &at_the_cut).line(&access, Mode::Print).contains("sk-"));
 }
