@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tokio::task::spawn_blocking;
 
-use super::{Hub, Opened};
+use super::{Hub, Opened, Source};
 use crate::engine::SessionHandle;
 use crate::os::files;
-use crate::protocol::{Command, Entry, Input, Message, SessionState, StoredEntries};
+use crate::protocol::{Command, Entry, Input, Message, SessionState};
 use crate::session::Session;
 
 impl Hub {
@@ -21,13 +21,13 @@ impl Hub {
         is_before: bool,
     ) -> Result<(Opened, Option<Input>)> {
         let state: SessionState = source.ask(Command::State).await?;
-        let stored: StoredEntries = source.ask(Command::Entries { since: None }).await?;
+        let source = Source::of(source, &state).await?;
         let config = self.config_for(state.cwd);
         let mut new = self.new_session(&config, None, state.file.clone());
         new.dir = new.dir.filter(|_| state.file.is_some());
         let entry = entry.map(str::to_owned);
         let branch = move || {
-            let mut original = Session::from_entries(state.header, stored)?;
+            let mut original = source.read()?;
             let (leaf, draft) = match entry {
                 Some(id) if !is_before => (Some(id), None),
                 Some(id) => {

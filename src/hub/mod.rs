@@ -14,6 +14,7 @@ mod live;
 mod moving;
 mod offspring;
 mod ownership;
+mod reading;
 mod remote;
 mod starting;
 mod terms;
@@ -32,6 +33,7 @@ pub use background::{BACKGROUND_FLAG, SideWork};
 use held::Held;
 pub use live::Live;
 pub use ownership::Ownership;
+pub use reading::Source;
 
 #[derive(Clone, Debug)]
 pub enum Target {

@@ -18,7 +18,8 @@ use self::layout::Row;
 use self::nodes::{Bookmark, Kind, Node, Nodes};
 pub use self::travel::pick_fork;
 use crate::config::TreeFilter;
-use crate::protocol::{Command, StoredEntries, now_iso};
+use crate::hub::Source;
+use crate::protocol::{Command, now_iso};
 use crate::repo::fuzzy::Words;
 use crate::tui::picker::{Item, Label, Mark, Picker, Question, Search, glimpse};
 use crate::tui::widgets::{markdown_start, paragraph};
@@ -44,9 +45,13 @@ pub struct View {
 type List = Picker<Row, View>;
 
 fn load(cx: &mut Context, then: impl FnOnce(Nodes, &mut Context) + 'static) {
-    cx.attempt(cx.session.ask(Command::Entries { since: None }), |stored: StoredEntries, cx| {
+    cx.attempt(Source::of(&cx.session, &cx.state), |source, cx| {
         let (tools, cwd) = (cx.tools.clone(), cx.state.cwd.clone());
-        cx.spawn_blocking(move || Nodes::read(stored, &tools, &cwd), then);
+        let read = move || source.read().map(|session| Nodes::read(session, &tools, &cwd));
+        cx.spawn_blocking(read, |nodes, cx| match nodes {
+            Ok(nodes) => then(nodes, cx),
+            Err(error) => cx.fail(&error),
+        });
     });
 }
 
@@ -59,7 +64,7 @@ pub fn open(cx: &mut Context) {
         .when_empty(READING)
         .preview(|row, view, width, cx| match &view.nodes.all[row.node] {
             Node { kind: Kind::Reply, text, .. } => markdown_start(text, width, &cx.theme),
-            Node { text, .. } => paragraph(text, width, cx.theme.style("picker")),
+            _ => paragraph(&view.nodes.whole_text(row.node), width, cx.theme.style("picker")),
         })
         .on_query(|list, _| _ = unfold_all(list))
         .on(Action::Confirm, "go there", travel::choose)
@@ -69,7 +74,7 @@ pub fn open(cx: &mut Context) {
         .on(Action::TreeFoldOrUp, "fold", |list, _| fold_or_up(list))
         .on(Action::TreeUnfoldOrDown, "unfold", |list, _| unfold_or_down(list))
         .on(Action::CopyMessage, "copy", |list, cx| {
-            list.selected().into_iter().for_each(|row| cx.copy(list.state.nodes.all[row.node].text.clone()));
+            list.selected().into_iter().for_each(|row| cx.copy(list.state.nodes.whole_text(row.node)));
             Flow::Stay
         })
         .on(Action::TreeToggleLabelTime, "", |list, _| {
@@ -127,7 +132,7 @@ impl View {
             lead: std::mem::take(&mut row.lead) + fold,
             mark: if is_here { Mark::Current } else { Mark::None },
             tag: Some((if node.failed { format!("{} ✗", node.tag) } else { node.tag.clone() }, scope)),
-            name: glimpse(node.subject.as_ref().unwrap_or(&node.text)).to_owned(),
+            name: glimpse(&node.text).to_owned(),
             note: node.label.as_ref().map(bookmark).unwrap_or_default(),
             plain_note: true,
             ..Label::default()
@@ -137,7 +142,7 @@ impl View {
 
 fn has_words(node: &Node, words: &Words) -> bool {
     let label = node.label.as_ref().map_or("", |label| &label.name);
-    words.all_in(&[&node.tag, label, node.subject.as_ref().unwrap_or(&node.text)])
+    words.all_in(&[&node.tag, label, &node.text])
 }
 
 /// The selection stays on its entry, or moves to the nearest visible one above it.

@@ -1,12 +1,12 @@
 //! A session's entries as the nodes of a tree, each with a few words to show.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::Path;
 
-use serde::Deserialize;
-
 use crate::engine::Toolbox;
-use crate::protocol::{Entry, EntryKind, Message, StopReason, StoredEntries, ToolCall, text_of};
+use crate::protocol::{EntryKind, Message, StopReason, ToolCall, text_of};
+use crate::session::Session;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -28,8 +28,7 @@ pub struct Node {
     pub kind: Kind,
     /// Who or what it is, in a word.
     pub tag: String,
-    /// Stands in the list for `text`, where that is a tool's output.
-    pub subject: Option<String>,
+    /// For a tool's output, the subject of its call.
     pub text: String,
     pub failed: bool,
     pub label: Option<Bookmark>,
@@ -44,22 +43,20 @@ pub struct Bookmark {
 pub struct Nodes {
     pub all: Vec<Node>,
     pub leaf: Option<usize>,
+    /// Tools' output is most of a session, so it is read from here when it is shown.
+    session: Option<RefCell<Session>>,
 }
 
 impl Nodes {
-    pub fn read(stored: StoredEntries, tools: &Toolbox, cwd: &Path) -> Self {
+    pub fn read(mut session: Session, tools: &Toolbox, cwd: &Path) -> Self {
         let (mut all, mut places, mut calls) = (Vec::<Node>::new(), HashMap::<String, usize>::new(), HashMap::new());
-        let leaf_id = stored.leaf_id.clone();
-        for value in stored.into_values() {
-            let Some(id) = value["id"].as_str().map(str::to_owned) else { continue };
-            let parent = value["parentId"].as_str().and_then(|parent| places.get(parent)).copied();
-            // An entry that cannot be read still joins what came before it to what comes after.
-            let kind = Entry::deserialize(&value).map_or(EntryKind::Unknown, |entry| entry.kind);
-            let (mut subject, mut failed) = (None, false);
-            let (mut kind_of_node, mut tag, text) = describe(&kind);
-            match &kind {
+        for entry in session.entries() {
+            let (id, mut failed) = (entry.id.clone(), false);
+            let parent = entry.parent_id.as_ref().and_then(|parent| places.get(parent)).copied();
+            let (mut kind_of_node, mut tag, mut text) = describe(&entry.kind);
+            match &entry.kind {
                 EntryKind::Label { target_id, label } => {
-                    let time = value["timestamp"].as_str().unwrap_or_default().to_owned();
+                    let time = entry.timestamp.clone();
                     let name = label.clone().filter(|name| !name.is_empty());
                     if let Some(target) = places.get(target_id) {
                         all[*target].label = name.map(|name| Bookmark { name, time });
@@ -76,7 +73,7 @@ impl Nodes {
                         failed = result.is_error;
                         if let Some(call) = calls.remove(&result.tool_call_id) {
                             let card = tools.card(&call, None, cwd);
-                            (tag, subject) = (card.label.to_lowercase(), Some(card.subject));
+                            (tag, text) = (card.label.to_lowercase(), card.subject);
                         }
                     }
                     _ => {}
@@ -84,9 +81,18 @@ impl Nodes {
                 _ => {}
             }
             places.insert(id.clone(), all.len());
-            all.push(Node { id, parent, kind: kind_of_node, tag, subject, text, failed, label: None });
+            all.push(Node { id, parent, kind: kind_of_node, tag, text, failed, label: None });
         }
-        Self { leaf: leaf_id.and_then(|id| places.get(&id).copied()), all }
+        let leaf = session.leaf_id().and_then(|id| places.get(id).copied());
+        Self { all, leaf, session: Some(session.into()) }
+    }
+
+    /// All that a node says, also where that is a tool's output.
+    pub fn whole_text(&self, node: usize) -> String {
+        let node = &self.all[node];
+        let session = self.session.as_ref().filter(|_| node.kind == Kind::Tool);
+        let entry = session.and_then(|session| session.borrow_mut().entry(&node.id));
+        entry.map_or_else(|| node.text.clone(), |entry| describe(&entry.kind).2)
     }
 
     /// `node`, then each of its ancestors.

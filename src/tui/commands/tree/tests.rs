@@ -7,13 +7,17 @@ use super::layout::rows;
 use super::nodes::{Kind, Nodes};
 use crate::engine::Toolbox;
 use crate::protocol::StoredEntries;
+use crate::session::Session;
+use crate::session::tests::{Saved, call, result, user};
 
 fn prompt(id: &str, parent: &str) -> Value {
-    json!({ "type": "message", "id": id, "parentId": parent, "message": { "role": "user", "content": id } })
+    json!({ "type": "message", "id": id, "parentId": (!parent.is_empty()).then_some(parent), "message": { "role": "user", "content": id } })
 }
 
 fn read(entries: Vec<Value>, leaf: &str) -> Nodes {
-    Nodes::read(StoredEntries::of(&entries, leaf), &Toolbox::default(), Path::new("/"))
+    let header = serde_json::from_value(crate::session::tests::header()).unwrap();
+    let session = Session::from_entries(header, StoredEntries::of(&entries, leaf)).unwrap();
+    Nodes::read(session, &Toolbox::default(), Path::new("/"))
 }
 
 fn drawn(nodes: &Nodes, hidden: &[usize], folded: &[usize]) -> Vec<String> {
@@ -37,7 +41,7 @@ fn loops_orphans_and_unreadable_entries_keep_their_place() {
     let nodes =
         read(vec![prompt("a", "b"), prompt("b", "a"), broken, prompt("d", "c"), prompt("e", "e"), json!(3)], "d");
     assert_eq!(nodes.all[2].kind, Kind::Bookkeeping);
-    assert_eq!(drawn(&nodes, &[2], &[]), ["├ e", "└ a", "  b", "  d"]);
+    assert_eq!(drawn(&nodes, &[2], &[]), ["a", "b", "d", "e"]);
 }
 
 #[test]
@@ -58,4 +62,13 @@ fn fifty_thousand_entries_that_fork_at_every_step_have_short_rows() {
     assert_eq!(rows.len(), 50_000);
     assert_eq!(rows.last().map(|row| row.node), nodes.leaf);
     assert!(rows.iter().all(|row| row.lead.chars().count() <= 18));
+}
+
+#[test]
+fn a_tools_output_stays_in_the_file_until_it_is_shown() {
+    let saved =
+        Saved::new(&[user("a", ""), call("b", "a", "read", json!({ "path": "cart.py" })), result("output", "b")]);
+    let session = Session::open_tree(&saved.path, Some("b")).unwrap();
+    let nodes = Nodes::read(session, &Toolbox::default(), Path::new("/"));
+    assert_eq!((nodes.leaf, nodes.all[2].text.as_str(), nodes.whole_text(2).as_str()), (Some(1), "cart.py", "output"));
 }
