@@ -103,6 +103,7 @@ impl Ranking {
             );
         }
         notes.extend(cut_note(&text));
+        notes.extend(text.contains('\r').then(|| r"A row holds carriage returns (\r), which end no line.".into()));
         if is_row_cut {
             notes.insert(0, "The match is cut, since it is longer than a result. Read the file for the rest.".into());
         }

@@ -152,6 +152,13 @@ fn grep_has_three_modes() {
 }
 
 #[test]
+fn carriage_returns_that_end_no_line_are_pointed_out() {
+    let project = Project::with(&[("f", "one\rtwo\r")]);
+    let found = project.success("grep", json!({ "pattern": "two", "path": "f" }));
+    assert_eq!(found, "f:1:one\rtwo\n\n[A row holds carriage returns (\\r), which end no line.]");
+}
+
+#[test]
 fn every_way_of_saving_searches_the_same() {
     let project = Project::new();
     let crlf = "één\r\ntwo\r\n";
