@@ -19,6 +19,7 @@ mod host;
 mod intake;
 mod kit;
 mod offspring;
+mod outbound;
 mod oversize;
 mod prompt;
 mod questions;

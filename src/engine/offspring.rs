@@ -56,6 +56,9 @@ impl Host {
         if let Some(pattern) = &new.model {
             let Choice { model, thinking } = choice.models.resolve(None, pattern).await?;
             choice.models.require_credentials(&model.provider)?;
+            if choice.model.as_ref().is_none_or(|own| own.provider != model.provider) {
+                self.permit_sending("a subagent's task, and what it reads,", &model.provider, &model.base_url).await?;
+            }
             choice.thinking = model.clamp_thinking(thinking.unwrap_or(choice.thinking));
             choice.model = Some(model);
         }

@@ -17,7 +17,8 @@ use super::terms::Terms;
 use super::wire::{self, PATIENCE, Purpose};
 use super::{Held, Hub, Opened, remote};
 use crate::engine::{Call, SessionHandle};
-use crate::protocol::{Command, Reply};
+use crate::llm::models::can_mean;
+use crate::protocol::{Command, Reply, SessionState};
 
 /// An owner that is starting or leaving holds the lock for a moment without listening.
 const RETRY_AFTER: Duration = Duration::from_millis(20);
@@ -55,6 +56,9 @@ impl Hub {
                 if let Some(excess) = ours.safer_than(&session).await? {
                     bail!(refusal(&format!("there it {excess}, which this command rules out")));
                 }
+                if let Some(model) = self.unasked_model(&session).await? {
+                    bail!(refusal(&format!("there it uses {model}, which --model rules out")));
+                }
                 return Ok(Place::Guest(Box::new(Visit { owner: record.pid, session, terms })));
             }
             if Instant::now() >= deadline {
@@ -62,6 +66,14 @@ impl Hub {
             }
             sleep(RETRY_AFTER).await;
         }
+    }
+
+    /// The session's model, if the command line names another. A server's is only for the sessions that it starts.
+    async fn unasked_model(&self, session: &SessionHandle) -> Result<Option<String>> {
+        let Some(pattern) = self.launch.model.as_ref().filter(|_| !self.is_served()) else { return Ok(None) };
+        let pattern = self.launch.provider.as_ref().map_or(pattern.clone(), |provider| format!("{provider}/{pattern}"));
+        let SessionState { model, .. } = session.ask(Command::State).await?;
+        Ok(model.filter(|model| !can_mean(&pattern, model.clone())).map(|model| model.key()))
     }
 
     /// For a hub that is bound to the last owner's terms.

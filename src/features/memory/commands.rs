@@ -40,7 +40,8 @@ pub async fn run(name: &str, arguments: &str, config: &Config) -> Result<String>
     match name {
         "review" => changing(config, move |store| review::command(store, &given)).await,
         "search" => {
-            let report = blocking(store, move |store| search::report(store, &given, search::RESULTS)).await?;
+            let store = store.clone().for_user(config);
+            let report = blocking(&store, move |store| search::report(store, &given, search::RESULTS)).await?;
             Ok(entry::verbatim(&report))
         }
         "curate" => changing(config, curator::run).await,

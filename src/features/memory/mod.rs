@@ -11,6 +11,7 @@ mod learning;
 mod manager;
 mod notes;
 mod places;
+mod private;
 mod prompt;
 mod qmd;
 mod recap;
@@ -30,10 +31,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
+use jiff::Timestamp;
 use jiff::civil::Date;
+use jiff::tz::TimeZone;
 
 use crate::config::{Config, Profile};
 use crate::engine::{Feature, Host, Ruling, Timing, Tool, compaction};
+use crate::llm::Request;
 use crate::os::Locked;
 use crate::protocol::{
     AssistantMessage, Compaction, CompactionReason, Input, Level, SlashCommand, ToolCall, ToolOutput, text_of,
@@ -54,6 +58,8 @@ struct State {
     /// The day on which `section` was read, once it has been.
     day: Option<Date>,
     section: Option<String>,
+    /// The provider that was last sent a request, and the part of the prompt that only it gets.
+    private: Option<(String, Option<String>)>,
     recap: Recap,
 }
 
@@ -95,9 +101,10 @@ impl Memory {
         let mut read = (None, Vec::new());
         match Store::of(&host.config()) {
             Ok(store) if store.exists() => {
+                let began = first_day(host);
                 let section = move |store: &Store| {
                     let mut problems = Vec::new();
-                    Ok((prompt::section(store, today, &mut problems), problems))
+                    Ok((prompt::section(store, began, &mut problems), problems))
                 };
                 read = blocking(&store, section).await.unwrap_or_default();
             }
@@ -107,12 +114,27 @@ impl Memory {
         let (section, problems) = read;
         let (is_first, has_changed) = {
             let mut state = self.state();
+            state.private = None;
             (state.day.replace(today).is_none(), std::mem::replace(&mut state.section, section) != state.section)
         };
         problems.into_iter().filter(|_| is_first).for_each(|problem| host.notify(Level::Warning, problem));
         if has_changed {
             host.refit();
         }
+    }
+
+    async fn private_section(&self, provider: &str, host: &Host) -> Option<String> {
+        let known = self.state().private.clone().filter(|(last, _)| last == provider);
+        if let Some((_, section)) = known {
+            return section;
+        }
+        let (config, mut section) = (host.config(), None);
+        if let Some(store) = Store::of(&config).ok().filter(Store::exists) {
+            let (store, began) = (store.for_provider(&config, provider), first_day(host));
+            section = blocking(&store, move |store| Ok(prompt::private_section(store, began))).await.ok().flatten();
+        }
+        self.state().private = Some((provider.to_owned(), section.clone()));
+        section
     }
 
     async fn follow_day(&self, host: &Host) {
@@ -124,6 +146,12 @@ impl Memory {
             greet(host);
         }
     }
+}
+
+/// The day on which the session began.
+fn first_day(host: &Host) -> Date {
+    let began = host.state().header.timestamp.parse::<Timestamp>();
+    began.map_or_else(|_| store::today(), |began| began.to_zoned_datetime(TimeZone::UTC).date())
 }
 
 /// The reminder of proposals, and a pull if the user has asked for one. No prompt waits for either.
@@ -157,7 +185,9 @@ async fn finalize(recap: Recap, host: &Host) -> Result<()> {
             let answer = tokio::time::timeout(PARTING_TIME, host.ask_aside("memory", recap::TASK)).await;
             by_model = answer.ok().and_then(Result::ok).filter(|note| !note.trim().is_empty());
         }
-        changing(&config, move |store| recap.save(store, &session.header.id, by_model)).await?;
+        let provider = recap.providers.iter().rfind(|provider| host.is_private(provider));
+        let private = provider.map(|provider| private::folder(&store, &config, provider));
+        changing(&config, move |store| recap.save(store, &session.header.id, by_model, private)).await?;
     }
     if sync::is_automatic(&store, ["_UPLOAD", "_UPLOAD_ON_SHUTDOWN"]) {
         tokio::time::timeout(PARTING_TIME, sync::upload(&store, &config))
@@ -226,6 +256,14 @@ impl Feature for Memory {
     async fn before_run(&self, prompt: Option<&Input>, host: &Host) {
         prompt.into_iter().for_each(|prompt| self.state().recap.prompted(&prompt.text));
         self.follow_day(host).await;
+    }
+
+    /// The private part goes by the request, since a fallback model can take over between any two.
+    async fn before_request(&self, request: &mut Request, host: &Host) {
+        self.state().recap.providers.insert(request.model.provider.clone());
+        if let Some(section) = self.private_section(&request.model.provider, host).await {
+            request.system = format!("{}\n\n{section}", request.system).into();
+        }
     }
 
     async fn after_tool(&self, call: &ToolCall, output: &mut ToolOutput, host: &Host) {

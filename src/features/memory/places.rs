@@ -21,6 +21,8 @@ pub struct Store {
     pub history: PathBuf,
     /// The manager's list of agent roots.
     pub registry: PathBuf,
+    /// The folders of [private summaries](super::private) that whoever is reading may see.
+    pub private_logs: Vec<PathBuf>,
     pub agent: Option<Agent>,
     pub env: Env,
 }
@@ -57,6 +59,7 @@ impl Store {
             enabled: within("skills/enabled").unwrap_or_else(|| config.pim_dir.join("skills")),
             history: given("PI_EVOLUTION_DIR").unwrap_or_else(|| history_beside(&memory)),
             registry: registry.join("registry.json"),
+            private_logs: Vec::new(),
             agent: root.map(|root| Agent { root, workspace, id }),
             env: env.clone(),
             memory,

@@ -1,5 +1,7 @@
 //! What a session did, gathered as it goes, for the daily log and for candidates when it ends.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use indexmap::IndexSet;
 
@@ -22,6 +24,8 @@ const CHECKS: [&str; 7] = ["test", "check", "lint", "build", "clippy", "tsc", "m
 
 #[derive(Default)]
 pub struct Recap {
+    /// Those that have been sent the conversation.
+    pub providers: IndexSet<String>,
     asked: Vec<String>,
     changed: IndexSet<String>,
     outcome: String,
@@ -85,8 +89,15 @@ impl Recap {
         self.asked.len() > 1 || !self.changed.is_empty() || !self.candidates.is_empty()
     }
 
-    /// Writes the log's entry, which is `by_model` if there is one, and the candidates.
-    pub fn save(mut self, store: &Store, session: &str, by_model: Option<String>) -> Result<String> {
+    /// Writes the log's entry, which is `by_model` if there is one, and the candidates. A `private` folder of logs
+    /// stands in for the memory's.
+    pub fn save(
+        mut self,
+        store: &Store,
+        session: &str,
+        by_model: Option<String>,
+        private: Option<PathBuf>,
+    ) -> Result<String> {
         self.candidates.extend(learning::mine(by_model.as_deref().unwrap_or_default()));
         let lines: Vec<String> = match by_model {
             Some(note) => note.lines().filter(|line| !sync::is_secret(line)).map(Into::into).collect(),
@@ -103,8 +114,9 @@ impl Recap {
             }
         };
         let today = store::today();
+        let log = private.map_or(store::daily(today), |folder| format!("{}/{today}.md", folder.display()));
         store.change("Summarise a session", || {
-            store.append(&store::daily(today), &format!("{SUMMARY_HEADING}\n{}", lines.join("\n")), session)?;
+            store.append(&log, &format!("{SUMMARY_HEADING}\n{}", lines.join("\n")), session)?;
             learning::note(store, &self.candidates, &format!("session {session}"), today)?;
             review::propose(store, today).map(|()| String::new())
         })

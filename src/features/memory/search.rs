@@ -147,6 +147,7 @@ pub fn search(store: &Store, query: &str, limit: usize) -> Result<Found> {
     let query = Query::new(query);
     let days = store::names_in(&store.memory.join("daily")).into_iter().rev().map(|name| format!("daily/{name}"));
     let mut files: Vec<String> = store::names_in(&store.memory).into_iter().chain(days).collect();
+    files.extend(store.private_files());
     files.retain(|name| name.ends_with(".md"));
     let (own, (shared_names, shared)): (_, (Vec<_>, Vec<_>)) = (files.len(), sync::shared(store).into_iter().unzip());
     files.extend(shared_names);

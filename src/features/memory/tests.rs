@@ -67,6 +67,23 @@ fn search_ranks_the_phrase_over_its_terms_and_finds_words_without_spaces() {
 }
 
 #[test]
+fn the_logs_in_the_prompt_go_by_the_day_that_the_session_began() {
+    let (_home, store) = holding(&[
+        ("daily/2020-01-01.md", "alpha"),
+        ("daily/2020-01-02.md", "bravo"),
+        ("daily/2020-01-09.md", "charlie"),
+        ("daily/9999-01-01.md", "delta"),
+    ]);
+    let shown = |began| {
+        let section = prompt::section(&store, day(began), &mut Vec::new()).unwrap_or_default();
+        Vec::from_iter(["alpha", "bravo", "charlie", "delta"].into_iter().filter(|word| section.contains(word)))
+    };
+    assert_eq!(shown("2020-01-01"), ["bravo", "charlie"]);
+    assert_eq!(shown("2020-01-10"), ["charlie"]);
+    assert_eq!(shown("2020-01-11"), [""; 0]);
+}
+
+#[test]
 fn the_prompt_keeps_its_order_and_its_limit_and_leaves_out_what_is_over() {
     let long = format!("alpha\n{}omega", ("记".repeat(70) + "\n").repeat(900));
     let (_home, store) = holding(&[

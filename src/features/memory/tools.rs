@@ -154,7 +154,8 @@ async fn change(
 }
 
 async fn find(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
-    let (store, query) = (Store::of(&context.config)?, text(&arguments, "query").to_owned());
+    let store = Store::of(&context.config)?.for_provider(&context.config, &context.model.provider);
+    let query = text(&arguments, "query").to_owned();
     ensure!(query.len() <= MOST_QUERY_BYTES, "The query is over {MOST_QUERY_BYTES} bytes. Give a few words.");
     let limit = arguments["limit"].as_u64().map_or(search::RESULTS, |limit| limit.min(MOST_RESULTS) as usize);
     let mode = arguments["mode"].as_str().unwrap_or("keyword");

@@ -107,6 +107,11 @@ fn best<'a>(models: impl Iterator<Item = &'a Arc<Model>>) -> Option<&'a Arc<Mode
     models.max_by(|a, b| is_alias(&a.id).cmp(&is_alias(&b.id)).then_with(|| alphabetical(&a.id, &b.id)))
 }
 
+/// Whether `pattern`, as for `--model`, can mean `model`.
+pub fn can_mean(pattern: &str, model: Arc<Model>) -> bool {
+    !Matcher { models: &[model], usable: &|_| true }.find(pattern).0.is_empty()
+}
+
 /// Dictionary order: punctuation, then digits, then letters whatever their case.
 pub fn alphabetical(a: &str, b: &str) -> Ordering {
     const PUNCTUATION: &str = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$";

@@ -39,7 +39,7 @@ use file::Definitions;
 pub use local::{Launcher, Progress, Server, ServerKind, Weights, is_on_this_machine, llama_program};
 pub use logins::LoginKind;
 use logins::Logins;
-pub use matching::alphabetical;
+pub use matching::{alphabetical, can_mean};
 pub use secret::{Secret, Variables};
 
 /// A model, and the thinking level that was asked for with it.

@@ -186,6 +186,11 @@ impl Models {
         }
     }
 
+    /// Whether `provider` is a local server or has an address of the user's own.
+    pub fn is_private(&self, provider: &str) -> bool {
+        self.view().is_private(provider)
+    }
+
     /// The model to start with on `provider`, if it can be used.
     pub fn usual_model(&self, provider: &str) -> Option<Arc<Model>> {
         self.view().usual_model_of(provider)

@@ -85,6 +85,8 @@ fn stricter_limits_than_the_owners_are_refused() {
         (&["--no-tools"], "may use"),
         (&["-xt", "later_*"], "may use later_*"),
         (&["--no-approve"], "trusts the project"),
+        (&["--model", "ollama/qwen3"], "uses mock/mock-model"),
+        (&["--provider", "ollama", "--model", "mock-model"], "uses mock/mock-model"),
     ] {
         let run = home.run(&[flags, &["-c", "-p", "refused"]].concat());
         assert!(
@@ -93,7 +95,7 @@ fn stricter_limits_than_the_owners_are_refused() {
         );
     }
     assert_eq!(home.server.requests().len(), 1);
-    home.run(&["-c", "-xt", "write", "-p", "same"]).success();
+    home.run(&["-c", "-xt", "write", "--model", "mock/mock:low", "-p", "same"]).success();
     let looser = home.run(&["-c", "--thinking", "high", "-p", "looser"]);
     assert!(looser.success() == "Re: looser\n" && looser.stderr.contains("keeps its model"), "{looser:?}");
     assert!(!home.server.last_request().has_tool("write"));

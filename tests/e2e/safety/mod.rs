@@ -1,5 +1,6 @@
 //! The gate and the sandbox, through the real program. What they guard here is all in the scratch home.
 
+mod private;
 #[cfg(target_os = "linux")]
 mod sandbox;
 
@@ -125,6 +126,22 @@ fn plan_is_read_only_until_a_plan_is_accepted() {
     let offers = |request: usize| home.server.request(request).has_tool("propose_plan");
     assert!(offers(0) && !offers(2));
     assert!(terminal.text().contains("Plan: proposed"));
+}
+
+#[test]
+fn with_no_mode_named_the_command_offers_them_all() {
+    let home = home();
+    let mut terminal = home.open_terminal(&[]);
+    terminal.submit("/safety");
+    for row in
+        ["standard: asks only", "strict: also", "ask: asks before", "plan: read-only", "off: never", "enter choose"]
+    {
+        terminal.wait_for(row);
+    }
+    terminal.send("\x1b[B");
+    terminal.wait_for_selection("strict");
+    terminal.send("\r");
+    terminal.wait_for("Safety is strict");
 }
 
 #[test]

@@ -64,13 +64,16 @@ impl Gemini {
         let own_key = Some(settings.api_key.trim()).filter(|key| !key.is_empty());
         let base = settings.base_url.trim().trim_end_matches('/');
         let google = config.env.get(GOOGLE_VARIABLE).unwrap_or(GOOGLE).trim_end_matches('/');
-        // A key goes only where it belongs: Google's never to a gateway, and the file's only to the file's address.
+        // A key goes only where it belongs: the provider's to the provider's address, and the file's to the file's.
         let (base, key) = if base.is_empty() || google.starts_with(&format!("{base}/")) || base == google {
-            let key = match own_key.filter(|_| !base.is_empty()) {
-                Some(key) => Some(key.to_owned()),
-                None => models.secret("google").await.ok().flatten(),
-            };
-            (google.to_owned(), key)
+            match own_key.filter(|_| !base.is_empty()) {
+                Some(key) => (google.to_owned(), Some(key.to_owned())),
+                None => {
+                    let proxied = models.usual_model("google").filter(|model| model.base_url != GOOGLE);
+                    let address = proxied.as_ref().map_or(google, |model| model.base_url.trim_end_matches('/'));
+                    (address.to_owned(), models.secret("google").await.ok().flatten())
+                }
+            }
         } else {
             let path = if base.ends_with("/v1beta") { "" } else { "/google/v1beta" };
             (format!("{base}{path}"), config.env.get(GATEWAY_KEY_VARIABLE).or(own_key).map(|key| key.trim().to_owned()))
@@ -86,6 +89,11 @@ impl Gemini {
         let client = config.http().client(&url)?.clone();
         let model = models.find("google", &settings.vision_model);
         Ok(Self { usage: Usage::default(), was_asked: false, settings, client, url, key, model })
+    }
+
+    /// Where requests go, unless the user has named an address for this tool.
+    pub fn default_address(&self) -> Option<&str> {
+        self.settings.base_url.trim().is_empty().then_some(self.url.as_str())
     }
 
     /// For the whole call, ffmpeg included.

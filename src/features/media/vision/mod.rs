@@ -17,7 +17,7 @@ use crate::os::Locked;
 use crate::protocol::{Object, ToolOutput};
 use crate::render::text::elapsed;
 use crate::tools::arguments::{self, Kind, Param, Signature};
-use crate::tools::budget::{fit, with_notes};
+use crate::tools::budget::{fit, listed, with_notes};
 use crate::tools::disk::Target;
 use crate::tools::{CoreTool, Offer, Run};
 use gemini::{Gemini, Outage};
@@ -107,9 +107,13 @@ async fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
     ensure!(!context.config.options.offline, "pim is offline (--offline or PI_OFFLINE). Use video_frames and read.");
     ensure!(!arguments.question.trim().is_empty(), "The question is empty. Say what to look for.");
     let files = inputs(&arguments.paths, MOST_FILES, context)?;
-    let breaker = context.host.upgrade()?.local::<Breaker>();
+    let host = context.host.upgrade()?;
+    let breaker = host.local::<Breaker>();
     breaker.admit(Instant::now())?;
     let mut gemini = Gemini::new(&context.config).await?;
+    if let Some(address) = gemini.default_address() {
+        host.permit_sending(&listed(&arguments.paths), "google", address).await?;
+    }
     let deadline = gemini.deadline();
     let outcome = tokio::time::timeout(deadline, consult(&arguments, &files, &mut gemini, context)).await;
     let outcome = outcome.unwrap_or_else(|_| {
