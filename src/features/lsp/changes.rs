@@ -1,6 +1,7 @@
 //! The actions that change files.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -27,7 +28,7 @@ impl Job<'_> {
         params["newName"] = json!(self.arguments.new_name);
         let wanted = self.edits(&document.client, "textDocument/rename", params, &document.path).await?;
         ensure!(!wanted.is_empty(), "There is nothing to rename there. Give the symbol and its line.");
-        Ok(self.report(self.carry_out(wanted).await?))
+        Ok(self.report(self.carry_out(wanted, self.began).await?))
     }
 
     pub async fn rename_file(&self) -> Result<ToolOutput> {
@@ -51,7 +52,7 @@ impl Job<'_> {
             }
         }
         wanted.push(renaming);
-        let mut output = self.report(self.carry_out(wanted).await?);
+        let mut output = self.report(self.carry_out(wanted, self.began).await?);
         if self.applies() {
             survey.iter().for_each(|(client, _)| client.tell("workspace/didRenameFiles", params.clone()));
         }
@@ -107,7 +108,7 @@ impl Job<'_> {
         if action["edit"].is_null() && !action["data"].is_null() {
             action = client.ask("codeAction/resolve", action, self.patience()).await?;
         }
-        let mut changes = self.carry_out(operations(&action["edit"])).await?;
+        let mut changes = self.carry_out(operations(&action["edit"]), self.began).await?;
         let command = if action["command"].is_string() { &action } else { &action["command"] };
         // Any other command is one for an editor to run.
         if items(&client.capabilities()["executeCommandProvider"]["commands"]).contains(&command["command"]) {
@@ -115,6 +116,7 @@ impl Job<'_> {
                 ensure!(!changes.is_empty(), "This action is a command, which cannot be previewed. Drop apply=false.");
                 return Ok(self.report(changes));
             }
+            let asked = SystemTime::now();
             client.sync(&[]).await;
             client.inbox.send_modify(|inbox| inbox.edits = Some(Vec::new()));
             let params = json!({ "command": command["command"], "arguments": items(&command["arguments"]) });
@@ -122,7 +124,7 @@ impl Job<'_> {
             let mut edits = None;
             client.inbox.send_modify(|inbox| edits = inbox.edits.take());
             let rest = match outcome {
-                Ok(_) => self.carry_out(edits.iter().flatten().flat_map(operations).collect()).await,
+                Ok(_) => self.carry_out(edits.iter().flatten().flat_map(operations).collect(), asked).await,
                 Err(error) => Err(error),
             };
             let done = text::count(changes.len(), "file");
@@ -146,14 +148,14 @@ impl Job<'_> {
         self.arguments.apply != Some(false)
     }
 
-    async fn carry_out(&self, operations: Vec<Value>) -> Result<Vec<FileChange>> {
+    async fn carry_out(&self, operations: Vec<Value>, asked: SystemTime) -> Result<Vec<FileChange>> {
         let (context, applies) = (self.context.clone(), self.applies());
         let plan = spawn_blocking(move || Plan::of(&operations, &context).map(|plan| (plan, operations, context)));
         let (Plan { steps, changes, paths, .. }, operations, context) = plan.await??;
         if applies && !steps.is_empty() {
             let clients = after_edits::prepare(&self.pool, &self.config.cwd, &paths).await;
             let cancel = context.cancel.clone();
-            let plan = move || Ok((Plan::again(&operations, &steps, &context)?, ()));
+            let plan = move || Ok((Plan::again(&operations, &steps, asked, &context)?, ()));
             spawn_blocking(move || disk::change(&cancel, plan)).await??;
             after_edits::recheck(&clients, &paths).await;
         }

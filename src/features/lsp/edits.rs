@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
@@ -39,12 +40,25 @@ impl Plan {
         Ok(plan)
     }
 
-    /// The steps of `operations` as the files are now, which must be the `earlier` ones: the server's positions hold
-    /// only for the text that it saw.
-    pub fn again(operations: &[Value], earlier: &[Step], context: &ToolContext) -> Result<Vec<Step>> {
+    /// The steps of `operations` as the files are now, which must be the `earlier` ones, to files that have not
+    /// changed since the server was `asked`: its positions hold only for the text that it saw.
+    pub fn again(
+        operations: &[Value],
+        earlier: &[Step],
+        asked: SystemTime,
+        context: &ToolContext,
+    ) -> Result<Vec<Step>> {
         let Self { steps, .. } = Self::of(operations, context)?;
         let is_same = steps.iter().map(Step::content).eq(earlier.iter().map(Step::content));
-        ensure!(is_same, "No file was changed, since something else has just changed one of them. Try again.");
+        let is_newer = |step: &Step| {
+            let Step::Write { target, .. } = step else { return false };
+            let changed = target.path.metadata().and_then(|metadata| metadata.modified());
+            changed.is_ok_and(|changed| changed > asked && changed <= SystemTime::now())
+        };
+        ensure!(
+            is_same && !steps.iter().any(is_newer),
+            "No file was changed, since something else has just changed one of them. Try again."
+        );
         Ok(steps)
     }
 

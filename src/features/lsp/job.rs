@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -40,6 +40,7 @@ pub struct Job<'a> {
     pub config: Config,
     pub catalogue: Catalogue,
     pub pool: Arc<Pool>,
+    pub began: SystemTime,
 }
 
 /// The call's file, open in its server.

@@ -148,7 +148,7 @@ async fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
     }
     let catalogue = Catalogue::load(&config)?;
     pool.set_idle_timeout(catalogue.idle_timeout_ms);
-    let job = Job { arguments, context, config, catalogue, pool };
+    let job = Job { arguments, context, config, catalogue, pool, began: std::time::SystemTime::now() };
     let mut output = context.cancel.run_until_cancelled(act(&job)).await.unwrap_or_else(stopped)?;
     output.content = vec![Content::text(budget::fit(&output.to_text(), &job.config.pim_dir, "lsp", "txt"))];
     Ok(output)

@@ -4,6 +4,7 @@
 //! prompt to its report.
 
 mod errand;
+mod sightings;
 mod team;
 mod transcripts;
 mod worktree;
@@ -15,11 +16,14 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use self::errand::{Errand, Report, Task, start};
+use self::sightings::Sightings;
 use self::team::Team;
 pub use self::worktree::folder as worktrees;
 use crate::engine::{Feature, Host, Tool, ToolContext};
 use crate::llm::Request;
-use crate::protocol::{CustomMessage, Delivery, Level, SlashCommand, Subagent, SubagentStatus, ToolCard, ToolOutput};
+use crate::protocol::{
+    CustomMessage, Delivery, Level, SlashCommand, Subagent, SubagentStatus, ToolCall, ToolCard, ToolOutput,
+};
 use crate::render::markdown::fenced;
 use crate::render::text;
 use crate::tools::arguments::{Kind, Param, Signature, take};
@@ -111,6 +115,16 @@ impl Feature for Subagents {
         let config = host.config();
         let place = if config.cwd.starts_with(worktree::folder(&config)) { IN_WORKTREE } else { "" };
         request.system = format!("{}\n\n{ROLE}{place}", request.system).into();
+    }
+
+    async fn before_tool(&self, call: &mut ToolCall, host: &Host) -> Result<(), String> {
+        host.local::<Sightings>().admit(call, host)
+    }
+
+    async fn after_tool(&self, call: &ToolCall, output: &mut ToolOutput, host: &Host) {
+        if !output.is_error {
+            host.local::<Sightings>().conclude(call, host);
+        }
     }
 
     /// Stopping a run stops every subagent. A run that pim exits after waits for the next one to report.

@@ -104,6 +104,23 @@ fn several_run_at_once_up_to_the_limit_and_answer_in_the_order_asked() {
 }
 
 #[test]
+fn a_write_never_erases_what_another_agent_has_changed_since_it_was_read() {
+    let home = Home::new();
+    home.write("list", "one\n");
+    let read = || Reply::call("read", json!({ "path": "list" }));
+    let edit = |old, new| Reply::call("edit", json!({ "path": "./list", "oldText": old, "newText": new }));
+    let (stale, merged) = (|| Reply::write("list", "ONE\n"), Reply::write("list", "1\ntwo\nthree\n"));
+    let again = Reply::write("list", "1\n2\n3\n");
+    let parent =
+        vec![read(), ask("add"), stale(), edit("one", "1"), stale(), read(), merged, again, Reply::text("Done.")];
+    script(&home, [(PARENT, parent), ("add", vec![edit("one", "one\ntwo"), Reply::text("Added.")])]);
+    home.run(&["-p", PARENT]).success();
+    let refused = "another agent has changed list";
+    let expected = [refused, "list", refused, "1:1\n2:two", "Overwrote", "Overwrote"];
+    assert_each_has(&home.server.last_request().tool_results()[2..], &expected);
+}
+
+#[test]
 fn it_may_run_on_another_model_and_what_goes_wrong_is_told_to_the_parent() {
     let home = Home::new();
     home.add_model(json!({ "id": "gpt-5-small" }));

@@ -137,3 +137,19 @@ fn a_rename_that_cannot_be_made_whole_changes_nothing() {
         assert_eq!([home.read("a.toy"), home.read("~/outside.toy")], ["old\n"; 2]);
     }
 }
+
+#[test]
+fn a_rename_is_refused_if_its_file_changes_while_the_server_works() {
+    // The server itself stands in for the other writer: before its answer, and while errors are noted after it.
+    for moment in ["textDocument/rename", "textDocument/diagnostic"] {
+        let home = scripted("lsp.json", Value::Null);
+        let meddling = format!("  case $message in *'\"{moment}\"'*) echo 'top old' > a.toy ;; esac\n  answer=");
+        home.write("~/server.sh", SCRIPT.replace("  answer=", &meddling));
+        let range = json!({ "start": { "line": 0, "character": 0 }, "end": { "line": 0, "character": 3 } });
+        let uri = format!("file://{}", home.file("a.toy").display());
+        home.write("~/answer.json", json!({ "changes": { uri: [{ "range": range, "newText": "new" }] } }).to_string());
+        let rename = lsp(json!({ "action": "rename", "file": "a.toy", "symbol": "old", "new_name": "new" }));
+        assert_each_has(&home.results(&["--approve"], [rename]), &["something else has just changed"]);
+        assert_eq!(home.read("a.toy"), "top old\n", "{moment}");
+    }
+}
