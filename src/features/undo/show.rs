@@ -140,9 +140,10 @@ impl Recorder {
 
 pub fn coverage(steps: &[Step]) -> String {
     match steps.iter().find_map(|step| step.gap.as_ref()) {
-        Some(reason) => format!("Not covered: anything that commands changed, since {reason}."),
+        Some(reason) => format!("What shell commands changed was not recorded and stays as it is, since {reason}."),
         None => format!(
-            "Not covered: files over {}, and what commands did to ignored files, to git or outside the project.",
+            "Undo never restores files over {}, nor what shell commands do to ignored files, to .git or outside the \
+             project.",
             budget::size(MOST_FILE_BYTES)
         ),
     }

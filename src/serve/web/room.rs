@@ -20,8 +20,8 @@ const LINGER: Duration = Duration::from_secs(30 * 60);
 const LINGER_IF_READ: Duration = Duration::from_secs(60);
 /// The statuses that stand for work which would end with the session. An extension's may stay for good.
 const WORK: [&str; 3] = ["jobs", "subagents", "bench"];
-const UNTRUSTED: &str =
-    "This folder's own settings, prompts and skills are not loaded. `/trust` in the terminal decides.";
+const UNTRUSTED: &str = "This folder is not trusted yet, so its own settings, prompts and skills are not loaded. To load \
+                         them, run `pim` in it and choose **Trust this folder**, then start a new session here.";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {

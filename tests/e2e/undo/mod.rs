@@ -53,7 +53,7 @@ fn undo_previews_and_takes_back_only_the_agents_changes_and_redo_returns_them() 
 
     terminal.submit("/undo");
     for shown in
-        ["Undo “tidy up”?", "(changed since): both", "unreadable): run.log", "Not covered", "new/file (deleted)"]
+        ["Undo “tidy up”?", "(changed since): both", "unreadable): run.log", "never restores", "new/file (deleted)"]
     {
         terminal.wait_for(shown);
     }

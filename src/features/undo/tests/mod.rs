@@ -206,7 +206,10 @@ fn in_a_home_folder_only_the_editing_tools_are_recorded() {
         ("by a command".into(), "2".into(), 2)
     );
     let caveats = project.recorder.caveats(&project.recorder.journal.steps("prompt").unwrap());
-    assert_eq!(caveats, ["Not covered: anything that commands changed, since this is a home folder, or holds one."]);
+    assert_eq!(
+        caveats,
+        ["What shell commands changed was not recorded and stays as it is, since this is a home folder, or holds one."]
+    );
 }
 
 #[test]
