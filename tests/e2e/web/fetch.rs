@@ -91,6 +91,14 @@ fn failures_name_their_cause_and_a_private_url_goes_to_no_reader() {
 }
 
 #[test]
+fn a_file_may_be_larger_than_a_page_and_is_refused_past_its_own_limit() {
+    let (home, web) = online(json!({}));
+    web.script([6, 33].map(|mib| Raw::new(200, "application/zip", vec![0; mib << 20])));
+    assert_has(&fetch(&home, &web), ".pim/cache/");
+    assert_has(&fetch(&home, &web), "it is over 32 MiB. Download it with a command.");
+}
+
+#[test]
 fn an_endless_page_is_cut_and_read_goes_on_where_the_result_stops() {
     let (home, web) = online(json!({}));
     let one_line: String = (0..900_000).map(|number| format!("{number} ")).collect();
