@@ -51,6 +51,9 @@ impl Walker<'_> {
         }
         match &*it.program {
             "find" => it.find_commands().into_iter().for_each(|words| launch(self, words)),
+            "fd" | "fdfind" => {
+                it.fd_as_find().iter().flat_map(Invocation::find_commands).for_each(|words| launch(self, words));
+            }
             "git" => self.subshell(|walker| {
                 let git = it.subcommand();
                 let Some(at) = git.arguments.iter().position(|word| git.is("submodule") && word == "foreach") else {

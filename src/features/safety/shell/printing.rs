@@ -81,6 +81,24 @@ impl Invocation {
         roots.iter().map(|root| format!("{root}/{name}")).collect()
     }
 
+    /// The `find` that does what this `fd` does, if it runs a command.
+    pub(super) fn fd_as_find(&self) -> Option<Self> {
+        let at = self.arguments.iter().position(|word| is_among(word, "-x -X --exec --exec-batch"))?;
+        let (search, command) =
+            (Self { arguments: self.arguments[..at].to_vec(), ..self.clone() }, &self.arguments[at + 1..]);
+        let operands = search.operands("-e -t -d -E -S --extension --type --max-depth --exclude --size");
+        let is_narrowed = search.has("eS", "extension size changed-within changed-before");
+        let name = match operands.first() {
+            _ if is_narrowed => UNKNOWN,
+            None | Some(&("" | "." | ".*" | "^")) => "*",
+            Some(pattern) => pattern,
+        };
+        let file = (!command.iter().any(|word| word.contains('{'))).then_some("{}");
+        let words = operands.iter().copied().skip(1).chain(["-name", name, "-exec"]);
+        let words = words.chain(command.iter().map(String::as_str)).chain(file);
+        Some(Self { arguments: words.map(str::to_owned).collect(), ..self.clone() })
+    }
+
     /// The commands of `find`'s actions.
     pub(super) fn find_commands(&self) -> Vec<Vec<String>> {
         let actions = self.arguments.split(|word| is_among(word, "-exec -execdir -ok -okdir")).skip(1);
