@@ -125,7 +125,7 @@ fn plan_is_read_only_until_a_plan_is_accepted() {
     assert!(!home.file("early").exists() && home.file("late").exists());
     let offers = |request: usize| home.server.request(request).has_tool("propose_plan");
     assert!(offers(0) && !offers(2));
-    assert!(terminal.text().contains("Plan: proposed"));
+    assert!(terminal.text().contains("Plan: accepted"));
 }
 
 #[test]
