@@ -14,7 +14,7 @@ const FILES: &[(&str, &[u8])] = files! {
     "base.css" "layout.css" "transcript.css"
     "sign-in.js" "words.js" "app.js" "dom.js" "server.js" "session.js" "sidebar.js" "transcript.js" "figures.js"
     "composer.js" "completion.js" "attachments.js" "status.js" "question.js" "plan.js" "dialog.js" "pickers.js"
-    "context.js" "changes.js" "settings.js"
+    "context.js" "changes.js" "settings.js" "commands.js"
 };
 
 /// Changes with any of the files. An update from git may bring new ones under the same version.

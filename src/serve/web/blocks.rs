@@ -57,11 +57,12 @@ fn prose(markdown: &str) -> String {
     format!("<div class=\"prose\">{}</div>", live_markdown(markdown))
 }
 
+/// The space before it keeps it apart from its neighbour when it is copied or read aloud.
 fn span(class: &str, text: &str) -> String {
     if text.is_empty() {
         String::new()
     } else {
-        format!("<span class=\"{class}\">{}</span>", escape(&text::one_line(text)))
+        format!(" <span class=\"{class}\">{}</span>", escape(&text::one_line(text)))
     }
 }
 
@@ -75,7 +76,7 @@ fn file(path: &str, name: &str, note: &str) -> String {
 
 fn counts(changes: impl Iterator<Item = (usize, usize)>) -> String {
     let (added, removed) = changes.fold((0, 0), |sum, change| (sum.0 + change.0, sum.1 + change.1));
-    format!("<span class=\"counts\"><ins>+{added}</ins> <del>−{removed}</del></span>")
+    format!(" <span class=\"counts\"><ins>+{added}</ins> <del>−{removed}</del></span>")
 }
 
 /// With their sizes, so that nothing moves when they arrive.
@@ -161,14 +162,17 @@ fn run_end(summary: &RunSummary) -> String {
         Ending::Stopped => "stopped",
         Ending::Failed => "failed",
     };
-    let took = summary.took.map(|took| text::elapsed(took.max(Duration::from_secs(1)))).unwrap_or_default();
+    let took = summary.took.map(|took| format!("· {}", text::elapsed(took.max(Duration::from_secs(1)))));
     let files = match summary.files.len() {
         0 => String::new(),
         count => format!(
-            "<button data-changes><span data-word=\"{}\" data-value=\"{count}\"></span> {}</button>",
+            " <button data-changes><span data-word=\"{}\" data-value=\"{count}\"></span>{}</button>",
             if count == 1 { "oneFile" } else { "files" },
             counts(summary.files.iter().map(|file| (file.added, file.removed)))
         ),
     };
-    format!("<p class=\"run-end\"><span data-word=\"{word}\"></span>{}{files}</p>", span("took", &took))
+    format!(
+        "<p class=\"run-end\"><span data-word=\"{word}\"></span>{}{files}</p>",
+        span("took", &took.unwrap_or_default())
+    )
 }

@@ -51,9 +51,8 @@ pub async fn send(room: Arc<Room>, text: String, attachments: Vec<String>, deliv
             }
             None if !std::path::Path::new("/").join(name).exists() => {
                 let near = nearest(name, known.iter().map(|command| &command.name), 1);
-                let advice = near
-                    .first()
-                    .map_or("Type / to list them; some, such as /login, need the terminal.".into(), |near| {
+                let advice =
+                    near.first().map_or("/help lists them; some, such as /login, need the terminal.".into(), |near| {
                         format!("Did you mean /{near}?")
                     });
                 bail!("There is no command /{name} in the web UI. {advice}");

@@ -10,7 +10,7 @@ use tokio::task::spawn_blocking;
 use super::room::{Role, Room};
 use super::{Web, prompts, status};
 use crate::hub::{Opened, Target};
-use crate::protocol::{Command, ContextBreakdown, Delivery, Model, Reply, SlashCommand};
+use crate::protocol::{Command, ContextBreakdown, Delivery, Model, SlashCommand};
 use crate::render::Appearance;
 use crate::render::diagram::{self, Palette};
 use crate::render::html::body;
@@ -125,7 +125,7 @@ async fn of_session(web: &Web, room: Arc<Room>, request: OfSession) -> Result<Va
             json!(prompts::send(room, text, attachments, delivery).await?)
         }
         OfSession::Withdraw => prompts::withdraw(&room).await?,
-        OfSession::Tell { command } => json!(session.ask::<Ignored>(command).await.map(drop)?),
+        OfSession::Tell { command } => json!(session.reply_to(command).await.map(drop)?),
         OfSession::Models => {
             let models: Vec<Arc<Model>> = session.ask(Command::Models).await?;
             models.iter().map(|model| status::model(model)).collect()
@@ -198,15 +198,4 @@ async fn of_session(web: &Web, room: Arc<Room>, request: OfSession) -> Result<Va
 
 fn paths_in(found: Found) -> impl Iterator<Item = String> {
     found.hits.into_iter().map(|hit| hit.path)
-}
-
-/// Any reply.
-struct Ignored;
-
-impl TryFrom<Reply> for Ignored {
-    type Error = anyhow::Error;
-
-    fn try_from(_: Reply) -> Result<Self> {
-        Ok(Self)
-    }
 }

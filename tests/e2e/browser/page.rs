@@ -152,6 +152,49 @@ fn an_extensions_dialogs_are_answered() {
 
 #[test]
 #[ignore = "needs Chromium"]
+fn escape_closes_a_dialog_before_it_declines_a_question_and_declines_before_it_stops() {
+    let (home, gate) = (Home::new(), Gate::default());
+    home.server.script([Reply::call("write", json!({ "path": "a.txt", "content": "a" })), Reply::text("Written.")]);
+    let served = Served::start(&home, &[]);
+    let mut page = Page::open(&home, Device::Desktop, &served.link());
+    page.send("Write it");
+    page.see(".run-end");
+    let ending = page.call(".run-end", "textContent", json!([]));
+    let apart = regex::Regex::new(r"^Done · [\dms ]+s 1 file \+1 −0$").unwrap();
+    assert!(apart.is_match(ending.as_str().unwrap()), "{ending}");
+
+    let ways: [fn(&mut Page); 3] = [
+        |page| page.press("Escape"),
+        |page| _ = page.call("#question button:text-is('Cancel'):enabled", "press", json!(["Escape"])),
+        |page| page.click("#stop"),
+    ];
+    for dismiss in ways {
+        page.send("/undo");
+        page.see("#question");
+        dismiss(&mut page);
+        page.see_no("#question");
+    }
+    assert_eq!(home.read("a.txt"), "a");
+
+    home.server.script([Reply::bash("git push --force origin main"), Reply::text("I will not.").held_by(&gate)]);
+    page.send("Publish it");
+    page.see("#question:has-text('git push')");
+    page.send("/help");
+    page.see("dialog dt:text-is('Alt+Enter') + dd:has-text('when the run ends')");
+    page.see("dialog:has(dt:text-is('/model')) dt:has-text('/undo')");
+    page.press("Escape");
+    page.see_no("dialog");
+    // Its answer comes after that to anything the key has sent.
+    page.evaluate("import('./session.js').then((it) => it.askSession('context')).then(() => true)");
+    page.see("#question");
+    page.press("Escape");
+    page.see(".reply:has-text('I will not.')");
+    page.press("Escape");
+    page.see(".run-end:has-text('Stopped')");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
 fn only_a_new_version_restarts_after_the_turn_and_the_page_returns_to_it() {
     let (mut home, gate, relay) = (Home::new().with_env("PIM_SUPERVISED", "1"), Gate::default(), Relay::start());
     // As cargo would have installed it. The cargo here only notes that it was called.

@@ -148,6 +148,9 @@ fn tour(device: Device) {
     assert!(home.server.last_request().tool_results().pop().unwrap().contains("Not before review"));
     tour.page.send("/session");
     tour.stop("notice", "div.notice");
+    tour.page.send("/help");
+    tour.stop("help", "dialog dt:has-text('/compact')");
+    tour.close();
 
     choose_settings(&mut tour, &home);
 }

@@ -1,26 +1,8 @@
-// Suggestions after `@` and `/`, ranked by the server, and the commands that the page itself carries out.
-import { openChanges } from "./changes.js";
-import { openContext } from "./context.js";
+// Suggestions after `@` and `/`, ranked by the server.
+import { findCommands } from "./commands.js";
 import { Choices } from "./dialog.js";
 import { byId, isComposing } from "./dom.js";
-import { pickEffort, pickModel, startIn } from "./pickers.js";
 import { askSession, session } from "./session.js";
-import { openSettings } from "./settings.js";
-import { setDrawer } from "./sidebar.js";
-import { say } from "./words.js";
-
-/** @type {Map<string, [import("./words.js").Word, (argument: string) => unknown]>} */
-export const OWN_COMMANDS = new Map([
-  ["changes", ["changes", openChanges]],
-  ["clear", ["newSession", () => startIn()]],
-  ["context", ["context", openContext]],
-  ["model", ["model", pickModel]],
-  ["new", ["newSession", () => startIn()]],
-  ["pim", ["features", openSettings]],
-  ["resume", ["sessions", () => setDrawer(true)]],
-  ["settings", ["settings", openSettings]],
-  ["thinking", ["effort", pickEffort]],
-]);
 
 const [draft, list] = [/** @type {HTMLTextAreaElement} */ (byId("draft")), byId("offers")];
 const choices = new Choices(list, draft);
@@ -40,14 +22,8 @@ function insert(length, text) {
 async function offers(before) {
   const [command, file] = [/^\/([\w:-]*)$/.exec(before), /(?<=^|\s)@(?:"([^"\n]*)|([^\s"]*))$/.exec(before)];
   if (command && isOn("command-picker")) {
-    const own = [...OWN_COMMANDS].map(([name, [word]]) => [name, say(word)]);
-    /** @type {[string, string, string][]} */
-    const found = await askSession("commands", { query: command[1], own });
-    return found.map(([name, hint, detail]) => ({
-      name: `/${name} ${hint}`.trim(),
-      detail,
-      choose: () => insert(before.length, `/${name} `),
-    }));
+    const found = await findCommands(command[1]);
+    return found.map(({ name, usage, detail }) => ({ name: usage, detail, choose: () => insert(before.length, `/${name} `) }));
   }
   if (!file || !isOn("file-picker")) return [];
   /** @type {string[]} */

@@ -1,10 +1,12 @@
 // The draft: sending it, steering with it, and getting it back when it is refused.
 import { addChip, hasAttachments, pickFiles, takeAttachments } from "./attachments.js";
-import { OWN_COMMANDS, completeWith, suggest } from "./completion.js";
+import { OWN_COMMANDS } from "./commands.js";
+import { completeWith, suggest } from "./completion.js";
 import { compact } from "./context.js";
 import { pick } from "./dialog.js";
 import { button, byId, fill, h, isComposing, toast } from "./dom.js";
 import { startIn } from "./pickers.js";
+import { decline } from "./question.js";
 import { ask, server } from "./server.js";
 import { askSession, session, tell, watch } from "./session.js";
 import { say } from "./words.js";
@@ -63,12 +65,21 @@ async function takeBack() {
 }
 
 /** What was queued comes back, since it was meant for the run. */
-const stop = () => Promise.all([takeBack().then(() => tell("abort")), tell("abort_bash")]);
+function stop() {
+  // A command's question belongs to no run.
+  if (session.status?.question && !session.status.running) return decline(session.status.question);
+  return Promise.all([takeBack().then(() => tell("abort")), tell("abort_bash")]);
+}
 
+addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || event.repeat || event.defaultPrevented || isComposing(event)) return;
+  if (document.querySelector("dialog[open]") || event.composedPath().includes(byId("sidebar"))) return;
+  if (session.status?.question) decline(session.status.question);
+  else if (session.status?.activity) stop();
+});
 draft.oninput = () => setDraft(draft.value);
 draft.onkeydown = (event) => {
   if (completeWith(event) || isComposing(event)) return;
-  if (event.key === "Escape" && session.status?.activity) stop();
   if (event.key !== "Enter" || event.shiftKey || (touch.matches && !event.ctrlKey && !event.metaKey)) return;
   event.preventDefault();
   send(event.altKey ? "followUp" : "steer");

@@ -1,11 +1,14 @@
 // What the session asks. It never takes the focus, so that a key meant for the draft grants nothing.
 import { announce, button, byId, fill, h, parse } from "./dom.js";
 import { ask } from "./server.js";
-import { session, watch } from "./session.js";
+import { session, tell, watch } from "./session.js";
 import { say } from "./words.js";
 
 /** A press this soon after a question appears was meant for what was there before. */
 const SETTLE = 400;
+
+/** @param {import("./session.js").Question} question */
+export const decline = ({ id }) => tell("answer", { id, answer: { type: "no" } });
 
 /** @param {import("./session.js").Question} question */
 function controls({ id, title, form }) {

@@ -26,7 +26,7 @@ function drawActivity() {
       ? [say("retry", `${retry.attempt}/${retry.attempts}`, duration(retry.due - now)), retry.reason]
       : [say(activity.word), activity.call];
   line.className = activity.word;
-  fill(line, h("b", {}, words), h("span", {}, detail), since ? h("time", {}, duration(now - since)) : null);
+  fill(line, h("b", {}, words), " ", h("span", {}, detail), " ", since ? h("time", {}, duration(now - since)) : null);
   clock = setTimeout(drawActivity, 1000);
 }
 

@@ -72,6 +72,16 @@ const WORDS = /** @satisfies {Record<string, [string, string]>} */ ({
   takeBack: ["Take back", "取り消す"],
   compact: ["Compact now", "今すぐ要約"],
 
+  help: ["Help", "ヘルプ"],
+  keys: ["Keys", "キー"],
+  commands: ["Commands", "コマンド"],
+  newLine: ["New line", "改行"],
+  declineOrStop: ["Decline a question, or else stop the run", "質問を断る。質問がなければ実行を停止"],
+  nameFile: ["Name a file", "ファイルを指定"],
+  runShell: ["Run a shell command", "シェルコマンドを実行"],
+  runShellUnseen: ["Run one that the model does not see", "モデルに見せずにシェルコマンドを実行"],
+  terminalOnly: ["Others, such as /login and /tree, work only in the terminal.", "/login や /tree などはターミナルでのみ使えます。"],
+
   yes: ["Yes", "はい"],
   no: ["No", "いいえ"],
   always: ["Always: {}", "常に許可: {}"],
