@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use super::chat::Chat;
-use super::feature::{Errand, InTelegram, Reach};
+use super::errand::{Errand, Reach};
+use super::feature::InTelegram;
 use super::warn;
 use crate::config::Config;
 use crate::engine::{Availability, Feature, Host, SessionHandle, Timing, Tool, WeakHost};
@@ -114,10 +115,8 @@ impl FromAfar {
     fn hear(&self, word: Word, host: &Host) {
         match word {
             Word::Join { id, instructions } => {
-                self.0.locked().take();
                 let line = Arc::new(Line { id, host: host.downgrade(), waiting: Mutex::default() });
-                // A web server's session has a `send_file` of its own.
-                let chat = InTelegram::new(Reach::Afar(line.clone()), instructions).beside(&host.every_tool());
+                let chat = InTelegram::new(Reach::Afar(line.clone()), instructions);
                 *self.0.locked() = Some((line, Arc::new(chat)));
                 host.refit();
             }
@@ -152,6 +151,12 @@ impl Feature for FromAfar {
 
     fn tools(&self) -> Vec<Arc<dyn Tool>> {
         self.chat().map(|chat| chat.tools()).unwrap_or_default()
+    }
+
+    /// A web server's session has a `send_file` of its own, whose files would not reach the chat.
+    fn wants_tool(&self, tool: &dyn Tool) -> Option<bool> {
+        let is_namesake = |own: &Arc<dyn Tool>| own.name() == tool.name() && !std::ptr::addr_eq(&**own, tool);
+        (tool.is_built_in() && self.tools().iter().any(is_namesake)).then_some(false)
     }
 
     fn prompt_section(&self) -> Option<String> {

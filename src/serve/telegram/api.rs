@@ -1,25 +1,30 @@
-//! The Bot API, through frankenstein. Every address holds the token, so every error is cleaned of it here.
+//! The Bot API. Every address holds the token, so every error is cleaned of it here.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use frankenstein::AsyncTelegramApi;
-use frankenstein::client_reqwest::Bot;
-use frankenstein::response::MethodResponse;
-use futures_util::TryStreamExt;
+use bstr::ByteSlice;
+use frankenstein::response::{ErrorResponse, MethodResponse};
+use reqwest::multipart::Form;
+use reqwest::{Client, RequestBuilder, StatusCode};
 use serde_json::{Value, json};
 use tokio::time::timeout;
-use tokio_util::io::StreamReader;
 
 use crate::config::Config;
+use crate::os::http::read_body;
 use crate::render::text::{clip, one_line};
 
 const POLL_SECONDS: u64 = 25;
 /// A link that has died says nothing, so a call that takes longer is given up.
 const PATIENCE: Duration = Duration::from_secs(POLL_SECONDS + 10);
 const FILE_PATIENCE: Duration = Duration::from_secs(600);
+/// Room for the 100 updates of one poll, each with a long rich message and another that it replies to.
+const LARGEST_ANSWER: usize = 64 << 20;
+/// Telegram's own limit, which it words as [`TOO_BIG`].
+const LARGEST_DOWNLOAD: usize = 20 << 20;
+pub const TOO_BIG: &str = "file is too big";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
@@ -48,7 +53,8 @@ impl Fault {
 }
 
 pub struct Api {
-    client: Bot,
+    client: Client,
+    methods: String,
     files: String,
     token: String,
 }
@@ -60,8 +66,8 @@ impl Api {
         let url = url.context("apiUrl must be an http:// or https:// address.")?;
         let client = config.http().client(&url)?.clone();
         let origin = api_url.trim_end_matches('/');
-        let client = Bot { api_url: format!("{origin}/bot{token}"), client };
-        Ok(Self { client, files: format!("{origin}/file/bot{token}"), token: token.into() })
+        let (methods, files) = (format!("{origin}/bot{token}"), format!("{origin}/file/bot{token}"));
+        Ok(Self { client, methods, files, token: token.into() })
     }
 
     pub async fn call(&self, method: &str, params: Value) -> Result<Value, Fault> {
@@ -71,22 +77,29 @@ impl Api {
     /// `file` names a parameter and the file to send as it. Parameters that are `null` are left out.
     pub async fn upload(&self, method: &str, mut params: Value, file: Option<(&str, PathBuf)>) -> Result<Value, Fault> {
         params.as_object_mut().into_iter().for_each(|params| params.retain(|_, value| !value.is_null()));
-        let patience = if file.is_some() { FILE_PATIENCE } else { PATIENCE };
-        let request = self.client.request_with_possible_form_data(method, params, file.into_iter().collect());
-        match timeout(patience, request).await.map_err(|_| silence())? {
-            Ok(MethodResponse { result, .. }) => Ok(result),
-            Err(frankenstein::Error::Api(error)) => Err(match error.error_code {
-                429 => {
-                    let seconds = error.parameters.and_then(|parameters| parameters.retry_after).unwrap_or(5);
-                    Fault::Flood(Duration::from_secs(seconds.max(1).into()))
-                }
-                500.. => self.unreachable(error.description),
-                code => Fault::Refused { code, description: self.cleaned(error.description) },
-            }),
-            Err(frankenstein::Error::ReadFile(error)) => Err(refusal(error)),
-            Err(frankenstein::Error::HttpReqwest(error)) => Err(self.unreachable(anyhow::Error::from(error))),
-            Err(other) => Err(self.unreachable(other)),
+        let request = self.client.post(format!("{}/{method}", self.methods));
+        let (request, patience) = match file {
+            Some((name, path)) => {
+                let form = form_of(&params).file(name.to_owned(), path).await.map_err(refusal)?;
+                (request.multipart(form), FILE_PATIENCE)
+            }
+            None => (request.json(&params), PATIENCE),
+        };
+        let too_large = || self.unreachable(format!("The Bot API's answer is over {} MiB", LARGEST_ANSWER >> 20));
+        let (status, body) = self.fetch(request, patience, LARGEST_ANSWER).await?.ok_or_else(too_large)?;
+        let garbled = |_| self.unreachable(format!("The answer is not the Bot API's: {status}, {}", body.as_bstr()));
+        if status.is_success() {
+            return serde_json::from_slice(&body).map(|MethodResponse { result, .. }| result).map_err(garbled);
         }
+        let error: ErrorResponse = serde_json::from_slice(&body).map_err(garbled)?;
+        Err(match error.error_code {
+            429 => {
+                let seconds = error.parameters.and_then(|parameters| parameters.retry_after).unwrap_or(5);
+                Fault::Flood(Duration::from_secs(seconds.max(1).into()))
+            }
+            500.. => self.unreachable(error.description),
+            code => Fault::Refused { code, description: self.cleaned(error.description) },
+        })
     }
 
     /// Waits for updates. Asking from `offset` on tells Telegram to forget the earlier ones.
@@ -104,15 +117,26 @@ impl Api {
             let unread = |error| refusal(format!("pim must be able to read the Bot API server's folder: {error}"));
             return tokio::fs::copy(path, destination).await.map(drop).map_err(unread);
         }
-        let mut saved = tokio::fs::File::create(destination).await.map_err(refusal)?;
-        let fetch = async {
-            let response = self.client.client.get(format!("{}/{path}", self.files)).send().await;
-            let body = response.and_then(reqwest::Response::error_for_status).map_err(reqwest::Error::without_url)?;
-            tokio::io::copy(&mut StreamReader::new(body.bytes_stream().map_err(std::io::Error::other)), &mut saved)
-                .await?;
-            anyhow::Ok(())
+        let request = self.client.get(format!("{}/{path}", self.files));
+        match self.fetch(request, FILE_PATIENCE, LARGEST_DOWNLOAD).await?.ok_or_else(|| refusal(TOO_BIG))? {
+            (status, content) if status.is_success() => tokio::fs::write(destination, content).await.map_err(refusal),
+            (status, _) => Err(self.unreachable(status)),
+        }
+    }
+
+    /// `None` if the body has more than `most` bytes.
+    async fn fetch(
+        &self,
+        request: RequestBuilder,
+        patience: Duration,
+        most: usize,
+    ) -> Result<Option<(StatusCode, Vec<u8>)>, Fault> {
+        let read = async {
+            let (mut response, mut body) = (request.send().await.map_err(reqwest::Error::without_url)?, Vec::new());
+            anyhow::Ok(read_body(&mut response, &mut body, most).await?.then_some((response.status(), body)))
         };
-        timeout(FILE_PATIENCE, fetch).await.map_err(|_| silence())?.map_err(|error| self.unreachable(error))
+        let answer = timeout(patience, read).await.map_err(|_| self.unreachable("Telegram did not answer"))?;
+        answer.map_err(|error| self.unreachable(error))
     }
 
     fn unreachable(&self, error: impl Display) -> Fault {
@@ -126,8 +150,10 @@ impl Api {
     }
 }
 
-fn silence() -> Fault {
-    Fault::Unreachable("Telegram did not answer".into())
+fn form_of(params: &Value) -> Form {
+    params.as_object().into_iter().flatten().fold(Form::new(), |form, (name, value)| {
+        form.text(name.clone(), value.as_str().map_or_else(|| value.to_string(), Into::into))
+    })
 }
 
 pub fn refusal(cause: impl Display) -> Fault {

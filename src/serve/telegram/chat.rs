@@ -10,7 +10,8 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::choices::Choices;
-use super::feature::{InTelegram, Reach};
+use super::errand::Reach;
+use super::feature::InTelegram;
 use super::incoming::Key;
 use super::ledger::{Ledger, Letter};
 use super::link::{Link, Role};

@@ -90,7 +90,7 @@ async fn send(chat: &Chat, letter: &Letter) -> Result<Outcome, Fault> {
     let existing = target(chat, letter);
     let mut params = match existing {
         Some(id) => json!({ "chat_id": chat.key.chat, "message_id": id }),
-        None => json!({ "chat_id": chat.key.chat, "message_thread_id": chat.key.thread }),
+        None => chat.key.address(json!({})),
     };
     if !letter.buttons.is_empty() {
         let rows = letter.buttons.iter().map(|(label, data)| json!([{ "text": label, "callback_data": data }]));

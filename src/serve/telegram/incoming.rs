@@ -25,6 +25,12 @@ impl Key {
         let (chat, thread) = written.rsplit_once('-')?;
         Some(Self { chat: chat.parse().ok()?, thread: thread.parse().ok() })
     }
+
+    /// `params`, for a call that puts something new here.
+    pub fn address(self, mut params: Value) -> Value {
+        (params["chat_id"], params["message_thread_id"]) = (self.chat.into(), self.thread.into());
+        params
+    }
 }
 
 impl fmt::Display for Key {

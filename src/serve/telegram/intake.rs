@@ -89,12 +89,7 @@ fn take(bot: &Arc<Bot>, username: &str, update: &Value) -> Result<()> {
     }
     if !bot.settings().admits(key.chat, sender) {
         if matches!(command, Some(("chatid", ..))) && bot.pace.locked().take(key.chat, Instant::now()).is_ok() {
-            let text = commands::ids(key, sender);
-            bot.hint(
-                key.chat,
-                "sendMessage",
-                json!({ "chat_id": key.chat, "message_thread_id": key.thread, "text": text }),
-            );
+            bot.hint(key.chat, "sendMessage", key.address(json!({ "text": commands::ids(key, sender) })));
         }
         return Ok(());
     }

@@ -143,6 +143,10 @@ impl Letter {
         Self::of(markup::plain(text), Place::New, Vec::new())
     }
 
+    pub fn warning(text: &str) -> Vec<Self> {
+        Self::plain(&format!("⚠️ {text}"))
+    }
+
     pub fn markdown(source: &str) -> Vec<Self> {
         let mut letters = Self::of(markup::first_parts(source, MOST_PARTS + 1), Place::New, Vec::new());
         if letters.len() > MOST_PARTS {

@@ -179,7 +179,7 @@ impl Follower {
         match event {
             Event::StateChanged { state } => self.take_state(state),
             Event::Notice { level: Level::Info, text } => self.chat.post(Letter::markdown(text)),
-            Event::Notice { text, .. } => self.chat.post(Letter::plain(&format!("⚠️ {text}"))),
+            Event::Notice { text, .. } => self.chat.post(Letter::warning(text)),
             Event::HandedOver { to } if self.role != Role::Passing => self.chat.move_on(to, self.role),
             Event::Extension { method, params } if method == afar::METHOD => {
                 self.join.iter().for_each(|join| join.carry_out(params));
@@ -247,8 +247,7 @@ impl Follower {
     fn show_typing(&mut self) {
         self.typing_due = Instant::now() + TYPING_LASTS;
         let key = self.chat.key;
-        let params = json!({ "chat_id": key.chat, "message_thread_id": key.thread, "action": "typing" });
-        self.chat.bot.hint(key.chat, "sendChatAction", params);
+        self.chat.bot.hint(key.chat, "sendChatAction", key.address(json!({ "action": "typing" })));
     }
 }
 

@@ -9,6 +9,7 @@ mod chat;
 mod choices;
 mod commands;
 mod courier;
+mod errand;
 mod feature;
 mod incoming;
 mod intake;
@@ -21,6 +22,7 @@ mod picture;
 mod progress;
 mod prompt;
 mod questions;
+mod send_file;
 mod settings;
 mod setup;
 mod store;
@@ -83,7 +85,7 @@ pub async fn run(daemon: Daemon) -> Result<()> {
         return Ok(());
     };
     let api = Api::new(&config, &settings.api_url, token)?;
-    let _claim = settings::claim(&folder)?;
+    let _claim = store::claim(&folder)?;
     let admits = if settings.allow.is_empty() { ", but \"allow\" is empty, so it admits nobody" } else { "" };
     let bot = Arc::new(Bot {
         choices: AllChoices::load(folder.join("state.json"))?.into(),

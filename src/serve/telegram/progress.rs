@@ -171,7 +171,7 @@ impl Progress {
 fn letters_of(block: &Block) -> Vec<Letter> {
     match &block.kind {
         Kind::Reply { text, .. } | Kind::Custom { text, .. } => Letter::markdown(text),
-        Kind::Notice { text, .. } => Letter::plain(&format!("⚠️ {text}")),
+        Kind::Notice { text, .. } => Letter::warning(text),
         _ => Vec::new(),
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::api::Fault;
+use super::api::{Fault, TOO_BIG};
 use super::chat::Chat;
 use super::incoming::{Attachment, Message};
 use crate::os::files;
@@ -36,7 +36,7 @@ async fn fetch(chat: &Chat, file: &Attachment, path: &Path) -> Result<()> {
     let name = file.name.split_once('-').map_or(&*file.name, |(_, name)| name);
     let mut failures = 0;
     while let Err(fault) = chat.bot.api.download(&file.id, path).await {
-        if fault.says("too big") {
+        if fault.says(TOO_BIG) {
             bail!(
                 "{name} is over the 20 MB that Telegram lets a bot fetch, so your message was not run. Send a smaller file, or a link."
             );

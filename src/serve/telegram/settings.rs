@@ -1,15 +1,13 @@
 //! `config.json`: the token, and who may use the bot.
 
-use std::fs::{File, TryLockError};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::config::{Config, json, read_text};
-use crate::os::files;
 
 pub const TOKEN_VARIABLE: &str = "PIM_TELEGRAM_BOT_TOKEN";
 const ALLOW_VARIABLE: &str = "PIM_TELEGRAM_ALLOW";
@@ -120,19 +118,4 @@ pub fn check_token(token: &str) -> Result<()> {
         "That is not a bot token, which looks like 123456:ABC-def. Get one from @BotFather and run: pim telegram setup"
     );
     Ok(())
-}
-
-/// Makes this process the only one that polls and writes in `folder`, until the file is dropped.
-pub fn claim(folder: &Path) -> Result<File> {
-    let cannot = || format!("Cannot write in {}", folder.display());
-    files::create_private_dir(folder).with_context(cannot)?;
-    let file = File::create(folder.join("lock")).with_context(cannot)?;
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) => bail!(
-            "Another pim runs the bot of {}. Stop it first. To add a chat while it runs, send /chatid there and put \
-             the ids in \"allow\".",
-            folder.display()
-        ),
-        locked => locked.with_context(cannot).map(|()| file),
-    }
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::api::{Api, Fault};
 use super::incoming::{Arrival, Key, Update};
 use super::settings::{self, Flags, Settings};
-use super::{commands, intake};
+use super::{commands, intake, store};
 use crate::config::{Config, json};
 use crate::os::input;
 use crate::render::text::one_line;
@@ -18,7 +18,7 @@ const CODE_LASTS: Duration = Duration::from_secs(600);
 
 pub async fn setup(config: &Config, flags: &Flags) -> Result<()> {
     let settings = Settings::read(config, flags)?;
-    let _claim = settings::claim(&flags.folder(config))?;
+    let _claim = store::claim(&flags.folder(config))?;
     let connect = async |token: String| {
         let api = Api::new(config, &settings.api_url, &token)?;
         match api.call("getMe", json!({})).await {
@@ -102,5 +102,5 @@ async fn wait_for(code: &str, api: &Api, settings: &Settings) -> Result<(Key, i6
 }
 
 async fn say(api: &Api, key: Key, text: &str) {
-    _ = api.call("sendMessage", json!({ "chat_id": key.chat, "message_thread_id": key.thread, "text": text })).await;
+    _ = api.call("sendMessage", key.address(json!({ "text": text }))).await;
 }

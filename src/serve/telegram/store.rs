@@ -1,8 +1,9 @@
-//! The bot's own JSON files. Each is replaced whole, so a crash leaves the old content or the new.
+//! The bot's own files, which one process writes. Each is replaced whole, so a crash leaves the old content or the new.
 
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -34,4 +35,19 @@ pub fn load_all<T: DeserializeOwned>(folder: &Path) -> Vec<(String, T)> {
         Some((name, read().inspect_err(set_aside).ok()?))
     };
     std::fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| load(entry.path())).collect()
+}
+
+/// Makes this process the only one that polls and writes in `folder`, until the file is dropped.
+pub fn claim(folder: &Path) -> Result<File> {
+    let cannot = || format!("Cannot write in {}", folder.display());
+    files::create_private_dir(folder).with_context(cannot)?;
+    let file = File::create(folder.join("lock")).with_context(cannot)?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => bail!(
+            "Another pim runs the bot of {}. Stop it first. To add a chat while it runs, send /chatid there and put \
+             the ids in \"allow\".",
+            folder.display()
+        ),
+        locked => locked.with_context(cannot).map(|()| file),
+    }
 }

@@ -117,3 +117,20 @@ fn an_album_is_waited_for_and_its_parts_may_come_in_separate_polls() {
     gate.open();
     assert_eq!(rig.home.server.request(2).last_prompt().matches("Attached file").count(), 2);
 }
+
+#[test]
+fn an_answer_or_a_download_past_its_limit_is_given_up_and_the_bot_goes_on() {
+    let rig = Rig::new();
+    rig.fail("getUpdates", [Fault::Bulk((64 << 20) + 1)]);
+    let rig = rig.start();
+    rig.ask("one", "re: one");
+    assert!(rig.log().contains("answer is over 64 MiB"), "{}", rig.log());
+
+    rig.fail("download", [Fault::Bulk((20 << 20) + 1), Fault::Bulk(20 << 20)]);
+    for (name, answer) in [("over.bin", "over.bin is over the 20 MB"), ("exact.bin", "Attached file")] {
+        rig.send(ME, ME, json!({ "document": rig.file("small", json!({ "file_name": name })) }));
+        rig.expect(answer);
+    }
+    let saved = std::fs::read_dir(rig.home.file("~/.pim/telegram/attachments/7")).unwrap();
+    assert_eq!(Vec::from_iter(saved.map(|file| file.unwrap().metadata().unwrap().len())), [20 << 20]);
+}

@@ -184,6 +184,20 @@ async fn a_session_that_the_web_opens_before_telegram_answers_is_still_the_chats
     rig.expect("re: three");
 }
 
+#[tokio::test]
+async fn a_file_reaches_the_chat_from_a_session_that_another_web_server_owns() {
+    let rig = with_a_past();
+    let served = Served::start(&rig.home, &["--continue", "--surfaces", "web"]);
+    let mut socket = Socket::open(&served).await;
+    socket.start().await;
+    let rig = rig.start();
+    rig.home.write("a.txt", "a");
+    rig.home.server.then(Reply::call("send_file", json!({ "path": "a.txt", "caption": "The file" })));
+    rig.ask("two", "re: two");
+    assert_eq!(rig.expect("The file").file, Some(("a.txt".into(), b"a".into())));
+    assert_has_the_chats_parts(&rig);
+}
+
 #[test]
 fn a_session_that_a_terminal_opened_first_is_still_the_chats() {
     let rig = with_a_past();
@@ -207,7 +221,7 @@ fn a_session_that_a_terminal_opened_first_is_still_the_chats() {
 }
 
 #[test]
-fn a_terminal_s_flags_hold_for_the_chats_tools_which_go_when_the_chat_does() {
+fn a_terminals_flags_hold_for_the_chats_tools_which_go_when_the_chat_does() {
     let rig = with_a_past();
     let mut owner = rig.home.rpc(&["--continue", "--exclude-tools", "task"]);
     owner.data(json!({ "type": "get_state" }));
@@ -216,7 +230,7 @@ fn a_terminal_s_flags_hold_for_the_chats_tools_which_go_when_the_chat_does() {
     rig.ask("two", "re: two");
     owner.wait_for("agent_settled");
     assert!(has("send_file") && !has("task"));
-    rig.say("/clear");
+    rig.ask("/clear yes", "This is a new session.");
     wait_until("the chat's parts are gone", || {
         owner.prompt("alone");
         !has("send_file")

@@ -57,7 +57,7 @@ pub async fn restore_model(chat: &Chat, session: &SessionHandle) {
         }
     };
     if let Err(error) = restore.await {
-        chat.post(Letter::plain(&format!("⚠️ {error:#}")));
+        chat.post(Letter::warning(&format!("{error:#}")));
     }
 }
 

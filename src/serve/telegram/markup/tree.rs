@@ -52,8 +52,9 @@ pub fn parse(source: &str, draws: bool) -> Vec<Node> {
 
 /// Many models write `\(x\)` and `\[x\]`, which Markdown takes for escaped brackets.
 fn with_dollars(source: &str) -> String {
-    static BRACKETS: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?m)\\\(([^`\n]+?)\\\)|^([ \t]*)\\\[([^`]+?)\\\][ \t]*$").ok());
+    static BRACKETS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)\\\(([^`\n]+?)\\\)|^([ \t]*)\\\[([^`]+?)\\\][ \t]*$").expect("the pattern is valid")
+    });
     let is_code = |event: &Event| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_)));
     let events = Parser::new_ext(source, EXTENSIONS).into_offset_iter();
     let code: Vec<Range<usize>> = events.filter(|(event, _)| is_code(event)).map(|(_, range)| range).collect();
@@ -64,7 +65,7 @@ fn with_dollars(source: &str) -> String {
         Some(inline) => format!("${}$", inline.as_str().trim()),
         None => format!("{}$${}$$", &found[2], text::one_line(&found[3])),
     };
-    BRACKETS.as_ref().map_or(source.into(), |brackets| brackets.replace_all(source, rewrite)).into_owned()
+    BRACKETS.replace_all(source, rewrite).into_owned()
 }
 
 #[derive(Clone, Copy, Default)]

@@ -14,7 +14,7 @@ use crate::engine::{Tool, ToolContext};
 use crate::os::Locked;
 use crate::protocol::{CardBody, ToolCard, ToolOutput, ToolSpec};
 use crate::serve::telegram::chat::Chat;
-use crate::serve::telegram::feature::{Errand, Reach};
+use crate::serve::telegram::errand::{Errand, Reach};
 use crate::serve::telegram::incoming::Key;
 use crate::tools::arguments::unwrap_json;
 

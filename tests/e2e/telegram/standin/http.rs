@@ -47,6 +47,7 @@ fn answer(telegram: &Telegram, path: &str, params: Value, upload: Upload) -> Opt
     let outcome = match (fault, file) {
         (Some(Fault::Lost), _) => return None,
         (Some(Fault::Page), _) => return Some((502, format!("<html>Cannot reach {path}</html>").into())),
+        (Some(Fault::Bulk(length)), _) => return Some((200, vec![b' '; length])),
         (Some(Fault::Flood(seconds)), _) => Err(state.flood(params["chat_id"].as_i64().unwrap_or(0), seconds)),
         (Some(Fault::Error(code, description)), _) => Err(Refusal::new(code, description)),
         (_, Some(file)) => return Some((200, state.files[file].clone())),

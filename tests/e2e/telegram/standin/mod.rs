@@ -20,6 +20,8 @@ pub enum Fault {
     Error(u16, &'static str),
     /// A proxy's error page, which quotes the address.
     Page,
+    /// A body of this many bytes, in place of the answer or the file.
+    Bulk(usize),
     /// The connection drops before the call is carried out.
     Lost,
     /// It drops afterwards.
