@@ -3,12 +3,13 @@
 use anyhow::{Result, bail};
 
 use super::timer::{Schedule, Timer};
-use super::{Store, blocking, changing, curator, entry, history, manager, review, search, skills, sync};
+use super::{Store, blocking, changing, curator, entry, history, manager, overview, review, search, skills, sync};
 use crate::config::Config;
 use crate::os::spelling::did_you_mean;
 
 /// Each name after `memory-`, what may follow it, and what it does.
-pub const COMMANDS: [(&str, &str, &str); 19] = [
+pub const COMMANDS: [(&str, &str, &str); 20] = [
+    ("show", "", "Show what the memory holds"),
     ("review", "[all|show|approve|reject|archive|share] [id]", "Decide on what memory proposes"),
     ("search", "<words>", "Search the memory by keyword"),
     ("curate", "", "Tidy the memory now"),
@@ -38,6 +39,7 @@ pub fn list(lead: &str) -> String {
 pub async fn run(name: &str, arguments: &str, config: &Config) -> Result<String> {
     let (store, given) = (&Store::of(config)?, arguments.trim().to_owned());
     match name {
+        "show" => blocking(store, overview::report).await,
         "review" => changing(config, move |store| review::command(store, &given)).await,
         "search" => {
             let store = store.clone().for_user(config);

@@ -1,11 +1,13 @@
 //! Candidates: things that may be worth remembering, which wait in `REVIEW.md` until they recur.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use jiff::civil::Date;
 
 use super::entry::{self, Entry};
 use super::places::short_hash;
-use super::store::REVIEW;
+use super::store::{DURABLE, REVIEW};
 use super::{Store, sync};
 
 pub const SUMMARY_HEADING: &str = "## Session Summary";
@@ -79,10 +81,12 @@ pub fn words(text: &str) -> Vec<String> {
 /// Adds each candidate, or counts it once more if `source` has not shown it before. Says how many that was.
 pub fn note(store: &Store, candidates: &[Candidate], source: &str, today: Date) -> Result<usize> {
     let today = today.to_string();
+    let held = Vec::from_iter(DURABLE.iter().filter_map(|(_, file)| store.read(file).ok()));
+    let held: HashSet<_> = held.iter().flat_map(|text| text.lines()).map(words).collect();
     store.edit(REVIEW, |entries| {
         let mut noted = 0;
         for Candidate { kind, confidence, signature, summary } in
-            candidates.iter().filter(|it| !sync::is_secret(&it.summary))
+            candidates.iter().filter(|it| !sync::is_secret(&it.summary) && !held.contains(&words(&it.summary)))
         {
             // As pi-suite makes it, so that each program counts the other's sightings.
             let id = format!("rev_{}", short_hash(&format!("{kind}:{}", words(signature).join(" "))));

@@ -10,6 +10,7 @@ mod history;
 mod learning;
 mod manager;
 mod notes;
+mod overview;
 mod places;
 mod private;
 mod prompt;
@@ -216,14 +217,18 @@ impl Feature for Memory {
             return Vec::new();
         }
         let member = |(name, hint, about)| SlashCommand::new(&format!("memory-{name}"), hint, about);
-        let family = SlashCommand::new("memory", "[command]", "Search, review, tidy or restore the memory");
+        let family = SlashCommand::new("memory", "[command]", "Show, search, review, tidy or restore the memory");
         [family].into_iter().chain(commands::COMMANDS.map(member)).collect()
     }
 
     async fn run_command(&self, name: &str, arguments: &str, host: &Host) -> Result<Option<String>> {
         let (name, arguments) = match name.strip_prefix("memory-") {
             Some(name) => (name, arguments),
-            None if arguments.is_empty() => return Ok(Some(commands::list("/memory-"))),
+            None if arguments.is_empty() => {
+                let held = commands::run("show", "", &host.config()).await?;
+                return Ok(Some(format!("{held}\n\n`/memory help` lists the commands.")));
+            }
+            None if arguments == "help" => return Ok(Some(commands::list("/memory-"))),
             None => arguments.split_once(char::is_whitespace).unwrap_or((arguments, "")),
         };
         let report = commands::run(name, arguments, &host.config()).await?;

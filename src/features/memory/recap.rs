@@ -6,7 +6,7 @@ use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::learning::{self, Candidate, SUMMARY_HEADING};
-use super::{Store, review, store, sync};
+use super::{Store, review, store, sync, tools};
 use crate::protocol::ToolCall;
 use crate::render::text;
 use crate::tools::{budget, disk};
@@ -32,6 +32,8 @@ pub struct Recap {
     /// The check that last failed, and the files changed since.
     failing: Option<(String, IndexSet<String>)>,
     candidates: Vec<Candidate>,
+    /// Those of the latest prompt, which the model may yet save by itself.
+    just_heard: Vec<Candidate>,
 }
 
 /// More than the log shows, so that a key which its end would cut is still recognised.
@@ -45,8 +47,9 @@ impl Recap {
         if self.asked.len() < MOST_ASKED {
             self.asked.push(brief(prompt));
         }
+        self.candidates.append(&mut self.just_heard);
         if prompt.len() <= MOST_MINED_BYTES && self.candidates.len() < MOST_KEPT {
-            self.candidates.extend(learning::mine(prompt));
+            self.just_heard = learning::mine(prompt);
         }
     }
 
@@ -58,6 +61,9 @@ impl Recap {
 
     /// A check that fails, and passes after edits, may be worth a skill.
     pub fn called(&mut self, call: &ToolCall, has_failed: bool) {
+        if !has_failed && tools::saves(&call.name, &call.arguments) {
+            self.just_heard.clear();
+        }
         for path in disk::written_paths(call).into_iter().filter(|_| !has_failed) {
             self.changed.insert(path.to_owned());
             self.failing.iter_mut().for_each(|(_, since)| _ = since.insert(path.to_owned()));
@@ -86,7 +92,7 @@ impl Recap {
 
     /// One question and its answer are not worth a note.
     pub fn is_worth_keeping(&self) -> bool {
-        self.asked.len() > 1 || !self.changed.is_empty() || !self.candidates.is_empty()
+        self.asked.len() > 1 || !self.changed.is_empty() || !self.candidates.is_empty() || !self.just_heard.is_empty()
     }
 
     /// Writes the log's entry, which is `by_model` if there is one, and the candidates. A `private` folder of logs
@@ -98,6 +104,7 @@ impl Recap {
         by_model: Option<String>,
         private: Option<PathBuf>,
     ) -> Result<String> {
+        self.candidates.append(&mut self.just_heard);
         self.candidates.extend(learning::mine(by_model.as_deref().unwrap_or_default()));
         let lines: Vec<String> = match by_model {
             Some(note) => note.lines().filter(|line| !sync::is_secret(line)).map(Into::into).collect(),

@@ -132,6 +132,11 @@ pub fn is_durable(name: &str, arguments: &Value) -> bool {
     }
 }
 
+/// Whether a call puts a note where it lasts.
+pub fn saves(name: &str, arguments: &Value) -> bool {
+    is_durable(name, arguments) && !text(arguments, "content").is_empty()
+}
+
 fn card(call: &Call, label: &str, shown: &[&str]) -> ToolCard {
     let words = shown.iter().map(|name| call.text(name)).filter(|word| !word.is_empty());
     call.card(label, Vec::from_iter(words).join(" · "))

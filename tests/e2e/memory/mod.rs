@@ -135,6 +135,8 @@ fn a_session_leaves_a_summary_and_a_proposal_that_the_user_approves() {
     let mut terminal = home.terminal(&[]);
     terminal.wait_for("Memory has 1 proposal for you");
     terminal.submit("/memory");
+    terminal.wait_for("The memory has no lasting notes.");
+    terminal.submit("/memory help");
     terminal.wait_for("/memory-sync-pull");
     terminal.submit("/memory review list");
     terminal.wait_for("remember: staging is on port 8123.");
@@ -144,6 +146,18 @@ fn a_session_leaves_a_summary_and_a_proposal_that_the_user_approves() {
     terminal.submit("hi");
     terminal.wait_for("Hello.");
     assert!(home.server.last_request().system().contains("## Long-term\n[type:fact]\nstaging is on port 8123."));
+}
+
+#[test]
+fn what_has_been_saved_is_shown_and_not_proposed() {
+    let home = Home::new();
+    results(&home, "Remember that staging is on port 8123.", [write("long_term", "Staging uses port 8123.")]);
+    results(&home, "From now on use tabs.", [write("user", "Indents with tabs.")]);
+    results(&home, "Remember that staging uses port 8123", []);
+    assert_eq!(memory(&home, "review all"), "Nothing waits for review.\n");
+    let long_term = format!("**Long-term** in `{MEMORY}/MEMORY.md`\n\n    Staging uses port 8123.");
+    let user = format!("**About you** in `{MEMORY}/USER.md`\n\n    Indents with tabs.");
+    assert_eq!(memory(&home, "show"), format!("{long_term}\n\n{user}\n"));
 }
 
 #[test]
