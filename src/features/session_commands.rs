@@ -1,6 +1,6 @@
 //! The slash commands about the session itself, which work in every front end.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use async_trait::async_trait;
@@ -9,7 +9,7 @@ use crate::config::Config;
 use crate::engine::{Availability, Feature, Host};
 use crate::os::paths;
 use crate::protocol::{Command, CompactionResult, SessionState, SessionStats, SlashCommand};
-use crate::render::markdown::code_span;
+use crate::render::markdown::{code_span, fenced};
 use crate::render::text::{count, tokens};
 
 /// Name, argument and description.
@@ -53,7 +53,7 @@ impl Feature for SessionCommands {
                     None => "This session has no name. Give it one with `/name <name>`.".to_owned(),
                 }
             }
-            "session" => report(&host.state(), &session.ask(Command::Stats).await?),
+            "session" => report(&host.state(), &session.ask(Command::Stats).await?, &host.config().env.home()),
             "compact" => {
                 session.ask::<CompactionResult>(Command::Compact { instructions: argument.map(Into::into) }).await?;
                 // Front ends show the compaction from its events.
@@ -70,7 +70,7 @@ impl Feature for SessionCommands {
     }
 }
 
-fn report(state: &SessionState, stats: &SessionStats) -> String {
+fn report(state: &SessionState, stats: &SessionStats, home: &Path) -> String {
     let usage = &stats.usage;
     let messages = [
         count(stats.user_messages, "prompt"),
@@ -89,15 +89,17 @@ fn report(state: &SessionState, stats: &SessionStats) -> String {
         .map(|(amount, what)| format!("{} {what}", tokens(*amount)))
         .collect();
     let context = state.context_tokens.zip(state.model.as_ref());
+    // A path is too long for a line of prose, and code gets the whole width.
+    let block = |file: &PathBuf| format!("\n{}", fenced("", &paths::with_tilde(file, home)).trim_end());
     let rows = [
         ("Name", state.name.as_deref().map(code_span)),
         ("Id", Some(code_span(&state.header.id))),
-        ("File", Some(state.file.as_ref().map_or("not saved".to_owned(), |file| code_span(&file.to_string_lossy())))),
-        ("Forked from", state.header.parent_session.as_ref().map(|file| code_span(&file.to_string_lossy()))),
         ("Messages", Some(messages.join(", "))),
         ("Context", context.map(|(size, model)| format!("{} of {}", tokens(size), tokens(model.context_window)))),
         ("Tokens", (!used.is_empty()).then(|| used.join(", "))),
         ("Cost", Some(format!("${:.4}", usage.cost.total))),
+        ("File", Some(state.file.as_ref().map_or("not saved".to_owned(), block))),
+        ("Forked from", state.header.parent_session.as_ref().map(block)),
     ];
     rows.into_iter().filter_map(|(name, value)| Some(format!("- **{name}:** {}\n", value?))).collect()
 }

@@ -1,10 +1,11 @@
 //! Unified hunks as passages: numbered, highlighted, and with the changed words marked.
 
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use ratatui::style::Style;
 use similar::{Algorithm, DiffTag};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Document, Margin, Passage, Shape, Styled, Theme};
+use super::{Document, Margin, Passage, Shape, Styled, Theme, markdown, text};
 use crate::protocol::FileChange;
 
 /// Longer lines are not compared word by word, nor are more pairs than this in one file.
@@ -12,6 +13,9 @@ const LONGEST_COMPARED: usize = 600;
 const MOST_COMPARED: usize = 500;
 /// Lines that share less than this are two different lines, and marks would only be noise.
 const LEAST_SHARED: f32 = 0.4;
+
+/// What follows the fence around a file's hunks, before its name.
+const FENCE_TAG: &str = "diff of ";
 
 /// Which version of the file has a line.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -153,6 +157,39 @@ impl<'a> Diff<'a> {
     }
 }
 
+/// The hunks of the file `name` as Markdown: a `diff` block to any reader, and one that [`parts`] finds again.
+pub fn fenced(name: &str, hunks: &str) -> String {
+    markdown::fenced(&format!("{FENCE_TAG}{}", text::one_line(name).replace('`', "")), hunks)
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Part<'a> {
+    Markdown(&'a str),
+    Hunks { name: String, hunks: String },
+}
+
+/// `source` cut around each block that [`fenced`] made.
+pub fn parts(source: &str) -> Vec<Part<'_>> {
+    let (mut parts, mut taken) = (Vec::new(), 0);
+    let mut events = Parser::new(source).into_offset_iter();
+    while let Some((event, range)) = events.next() {
+        if let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(tag))) = event
+            && let Some(name) = tag.strip_prefix(FENCE_TAG)
+        {
+            let lines = events.by_ref().map_while(|(event, _)| match event {
+                Event::Text(text) => Some(text.into_string()),
+                _ => None,
+            });
+            let hunks = Part::Hunks { name: name.into(), hunks: lines.collect() };
+            parts.extend([Part::Markdown(&source[taken..range.start]), hunks]);
+            taken = range.end;
+        }
+    }
+    parts.push(Part::Markdown(&source[taken..]));
+    parts.retain(|part| !matches!(part, Part::Markdown(text) if text.trim().is_empty()));
+    parts
+}
+
 /// The first old and new line of the hunk that `line` opens.
 pub fn hunk_starts(line: &str) -> Option<(usize, usize)> {
     let (old, new) = line.strip_prefix("@@ -")?.split_once(" +")?;
@@ -238,6 +275,14 @@ mod tests {
         assert_eq!(rows[1], format!("{:87}│ 10 + return p * (1 - n[ / 100])", "│ 10 - return p * (1 - n)"));
         assert_eq!(rows[2], format!("{:87}│ 11 + done()", "│"));
         assert_eq!(rows.len(), 6);
+    }
+
+    #[test]
+    fn hunks_come_back_out_of_markdown_whatever_they_hold() {
+        let hunks = "@@ -1,2 +1,2 @@\n ```diff of b\n-\ta\n+```\n";
+        let source = format!("Before\n\n{}\n```diff\n-x\n```", fenced("a `b`.md", hunks));
+        let file = Part::Hunks { name: "a b.md".into(), hunks: hunks.into() };
+        assert_eq!(parts(&source), [Part::Markdown("Before\n\n"), file, Part::Markdown("\n\n```diff\n-x\n```")]);
     }
 
     #[test]

@@ -45,6 +45,11 @@ pub fn key_line<'a>(hints: impl IntoIterator<Item = (String, &'a str)>, room: us
     line
 }
 
+/// `… 16 more lines · ctrl+o`: what is hidden, and the key that shows it if there is one.
+pub fn more(what: &str, key: &str) -> String {
+    format!("… {what}{}{key}", if key.is_empty() { "" } else { HINT_SEPARATOR })
+}
+
 pub fn draw_lines(area: Rect, lines: &[Line], canvas: &mut Canvas) {
     area.rows().zip(lines).for_each(|(row, line)| canvas.line(row, line));
 }

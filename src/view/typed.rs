@@ -1,11 +1,35 @@
 //! What a typed line is, other than a prompt.
 
-use crate::protocol::{SlashCommand, SlashSource};
+use crate::protocol::{BashExecution, SlashCommand, SlashSource};
+
+/// These change only the shell that runs them.
+const OF_THE_SHELL: &[&str] = &["cd", "pushd", "popd", "export", "unset", "alias", "source", "."];
+const FULL_SCREEN: &[&str] =
+    &["vi", "vim", "nvim", "nano", "pico", "emacs", "hx", "micro", "top", "htop", "tig", "lazygit"];
 
 /// The command in a draft that starts with `!`, and whether the model is kept from seeing it.
 pub fn shell_command(text: &str) -> Option<(&str, bool)> {
     let rest = text.strip_prefix('!')?;
     Some(rest.strip_prefix('!').map_or((rest.trim(), false), |command| (command.trim(), true)))
+}
+
+/// Why a `!` command did not do what it does in a shell.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Letdown<'a> {
+    DoesNotLast(&'a str),
+    NeedsTerminal(&'a str),
+}
+
+pub fn letdown(ran: &BashExecution) -> Option<Letdown<'_>> {
+    let program = ran.command.split_whitespace().next()?;
+    match ran.exit_code {
+        Some(0) if OF_THE_SHELL.contains(&program) && !ran.command.contains([';', '&', '|', '\n']) => {
+            Some(Letdown::DoesNotLast(program))
+        }
+        // It worked, or is not installed.
+        Some(0 | 127) => None,
+        _ => FULL_SCREEN.contains(&program).then_some(Letdown::NeedsTerminal(program)),
+    }
 }
 
 /// The name and the arguments, if `text` has the form of a slash command. A path such as `/etc/hosts` has not.

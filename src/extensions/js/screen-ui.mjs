@@ -17,7 +17,7 @@ const WIDGET_LINES = 10;
 
 /** @param {string[]} lines */
 function textWidget(lines) {
-  const cut = lines.length > WIDGET_LINES ? [theme.fg("muted", `… ${lines.length - WIDGET_LINES} more lines`)] : [];
+  const cut = lines.length > WIDGET_LINES ? [theme.fg("muted", `… cut at ${WIDGET_LINES} of ${lines.length} lines`)] : [];
   const widget = new tui.Container();
   [...lines.slice(0, WIDGET_LINES), ...cut].forEach((line) => widget.addChild(new tui.Text(String(line), 1, 0)));
   return widget;

@@ -33,6 +33,8 @@ use crate::os::{Locked, sandbox};
 use crate::protocol::{Answer, Delivery, Form, Input, Level, Question, Safety, Sandbox, SlashCommand};
 
 const CHOSEN: &str = "pim-safety";
+/// Not `plan`, which would take the name from many an extension and template.
+const PLAN_COMMAND: &str = "plan-mode";
 const PLANNING: &str =
     "You are in plan mode, where nothing can be changed. Read what you need, then call propose_plan.";
 
@@ -85,6 +87,16 @@ impl Gate {
             self.0.locked().before_plan = before;
             host.refit();
         }
+    }
+
+    async fn start_planning(&self, task: &str, host: &Host) -> Result<Option<String>> {
+        if host.safety() != Safety::Plan {
+            self.choose(Safety::Plan, host)?;
+        }
+        if task.is_empty() {
+            return Ok(Some(format!("Plan mode is on: {}. `/safety` leaves it.", meaning(Safety::Plan))));
+        }
+        host.prompt(task.into(), Some(Delivery::FollowUp), false).await.map(|_| None)
     }
 
     fn is_planning(&self) -> bool {
@@ -153,10 +165,16 @@ impl Feature for Gate {
     }
 
     fn commands(&self) -> Vec<SlashCommand> {
-        vec![SlashCommand::new("safety", "[mode]", "Choose when pim asks before acting")]
+        vec![
+            SlashCommand::new("safety", "[mode]", "Choose when pim asks before acting"),
+            SlashCommand::new(PLAN_COMMAND, "[task]", "Change nothing until you accept a plan"),
+        ]
     }
 
-    async fn run_command(&self, _name: &str, arguments: &str, host: &Host) -> Result<Option<String>> {
+    async fn run_command(&self, name: &str, arguments: &str, host: &Host) -> Result<Option<String>> {
+        if name == PLAN_COMMAND {
+            return self.start_planning(arguments.trim(), host).await;
+        }
         let (now, modes) = (host.safety(), Safety::ALL.map(Safety::name).join(", "));
         let mode = if arguments.trim().is_empty() {
             let options = Safety::ALL.map(|mode| format!("{}: {}", mode.name(), meaning(mode))).into();

@@ -9,7 +9,8 @@ use super::recorder::Recorder;
 use super::store::MOST_FILE_BYTES;
 use crate::os::paths;
 use crate::protocol::FileChange;
-use crate::render::markdown::{code_span, fenced};
+use crate::render::diff::fenced;
+use crate::render::markdown::code_span;
 use crate::render::text::{count, one_line};
 use crate::repo::caches::is_cache;
 use crate::tools::{budget, diff, disk};
@@ -105,7 +106,7 @@ impl Recorder {
         while let Some(change) = changes.next_if(|_| text.len() < MOST_SHOWN_BYTES) {
             let FileChange { path, added, removed, hunks } = self.compare(change);
             let counts = if added + removed > 0 { format!(" +{added} -{removed}") } else { String::new() };
-            let hunks = if hunks.is_empty() { hunks } else { fenced("diff", hunks.trim_end_matches('\n')) };
+            let hunks = if hunks.is_empty() { hunks } else { fenced(&self.name(&change.path), &hunks) };
             text += &format!("{}{counts}\n\n{hunks}\n", code_span(&path));
         }
         if changes.peek().is_some() {

@@ -109,10 +109,10 @@ async fn follow(host: Host, job: Arc<Job>, process: BoxFuture<'static, Result<Fi
     }
     // A model that goes on in another process would otherwise wait for this news for ever.
     let why = if is_closing { " with the pim that ran it" } else { "" };
-    let mut news =
-        format!("Job {} ended{why}: {}.\n\n{}", job.id, job.state(), fenced("", &format!("$ {}", job.title())));
+    // The terminal shows only the first line unasked.
+    let mut news = format!("Job {} ended{why}: {} · {}", job.id, job.state(), job.title());
     if let Some(lines) = job.last_lines().filter(|_| !is_closing) {
-        news += &format!("\nIts last lines (the job tool reads the rest):\n\n{}", fenced("", &lines));
+        news += &format!("\n\nIts last lines (the job tool reads the rest):\n\n{}", fenced("", &lines));
     }
     let wakes = !job.started.stop.is_cancelled() && (is_attended(&host) || host.state().running);
     if let Err(error) = host.inform(CustomMessage::shown("job", news), wakes.then_some(Delivery::Steer)) {

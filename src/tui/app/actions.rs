@@ -127,7 +127,12 @@ impl App {
                         app.effects.push_back(Effect::Send(request));
                         app.cx.flash(format!("Sent {size} to the terminal's clipboard (needs OSC 52)"));
                     }
-                    Err(error) => app.cx.fail(&error),
+                    Err(error) => {
+                        // Every drag copies, so the remedy is given once.
+                        let words = format!("{error:#}");
+                        app.cx.flash(words.split(". ").next().unwrap_or_default());
+                        app.cx.warn_once(words);
+                    }
                 }
                 app.copies.pop_front();
                 app.copy_next();

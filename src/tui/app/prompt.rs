@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::{App, with_app};
-use crate::protocol::{BashExecution, Command, Delivery, Disposition, Input, Withdrawn};
+use crate::protocol::{BashExecution, Command, Delivery, Disposition, Input, Level, Withdrawn};
 use crate::tui::commands::{self, Outcome};
-use crate::tui::{Context, attach};
-use crate::view::typed::shell_command;
+use crate::tui::{Action, Context, attach};
+use crate::view::typed::{Letdown, letdown, shell_command};
 
 impl App {
     pub(super) fn submit(&mut self, delivery: Delivery) {
@@ -41,7 +41,11 @@ impl App {
                 let execution = ran.as_ref().ok().cloned();
                 with_app(cx, move |app| {
                     app.status.end_shell();
-                    execution.iter().for_each(|execution| app.transcript.shell_finished(execution));
+                    let Some(execution) = execution else { return };
+                    app.transcript.shell_finished(&execution);
+                    if let Some(letdown) = letdown(&execution) {
+                        app.cx.notice(Level::Info, advice(&letdown, &app.cx));
+                    }
                 });
                 give_back_if_refused(ran, input, cx);
             });
@@ -66,6 +70,22 @@ impl App {
         self.cx.attempt(self.cx.session.ask(Command::ClearQueue), |Withdrawn { steering, follow_up }, cx| {
             steering.into_iter().chain(follow_up).rev().for_each(|input| cx.draft.give_back(input));
         });
+    }
+}
+
+fn advice(letdown: &Letdown, cx: &Context) -> String {
+    match letdown {
+        Letdown::DoesNotLast(program) => format!(
+            "`{program}` does not last: each `!` command has its own shell. Add `&& COMMAND` to it, or run it before \
+             you start pim."
+        ),
+        Letdown::NeedsTerminal(program) => {
+            let way_out = match cx.keymap.hint(Action::Suspend) {
+                key if key.is_empty() => "Run it in another window.".to_owned(),
+                key => format!("`{key}` takes you to your shell, and `fg` back."),
+            };
+            format!("`{program}` needs a terminal, and `!` commands have none. {way_out}")
+        }
     }
 }
 

@@ -80,7 +80,7 @@ impl App {
         if std::mem::replace(&mut self.link.is_detaching, true) {
             return;
         }
-        self.cx.notice(Level::Info, "Detaching as soon as this turn ends.");
+        self.cx.notice(Level::Info, "Detaching as soon as this step ends.");
         let (hub, session) = (self.cx.hub.clone(), self.cx.session.clone());
         let handing_over = tokio::spawn(async move { hub.detach(&session, stops_side_work).await });
         self.cx.spawn(async { handing_over.await.map_err(Error::from)? }, |outcome, cx| {

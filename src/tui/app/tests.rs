@@ -292,3 +292,42 @@ async fn the_answer_to_a_key_is_shown_also_when_scrolled_up() {
     assert!(rig.press("pageup").screen().contains("↓"));
     assert!(rig.press("ctrl+p").settle().await.screen().contains("There is no model."));
 }
+
+#[tokio::test]
+async fn a_command_that_needs_a_lasting_shell_or_a_terminal_gets_advice() {
+    for (command, exit_code, advice) in [
+        ("cd src", 0, Some("cd does not last")),
+        ("export A=1", 0, Some("export does not last")),
+        ("vi a.txt", 1, Some("vi needs a terminal, and ! commands have none. ctrl+z")),
+        ("cd src && ls", 0, None),
+        ("cd absent", 1, None),
+        ("vim --version", 0, None),
+        ("nano a.txt", 127, None),
+    ] {
+        let ran = BashExecution { command: command.into(), exit_code: Some(exit_code), ..BashExecution::default() };
+        let mut rig = Rig::new(80, 24);
+        rig.answer(move |command| matches!(command, Command::Bash { .. }).then(|| ran.clone().into()));
+        let screen = rig.type_text(&format!("!{command}")).press("enter").settle().await.screen();
+        let notice = screen.lines().find_map(|row| row.strip_prefix(" · "));
+        assert_eq!(notice.is_some(), advice.is_some(), "{screen}");
+        assert!(notice.unwrap_or_default().starts_with(advice.unwrap_or_default()), "{screen}");
+    }
+}
+
+#[tokio::test]
+async fn a_copy_that_fails_again_is_reported_without_another_notice() {
+    let mut rig = Rig::new(80, 24);
+    for _ in 0..2 {
+        rig.advance(Duration::from_secs(60)).cx().copy("x".repeat(2_000_000));
+        rig.wait_for("─ Not copied").await;
+    }
+    assert_eq!(rig.screen().matches("Use /export").count(), 1, "{}", rig.screen());
+}
+
+#[tokio::test]
+async fn help_gives_a_command_that_opens_the_manual() {
+    let mut rig = Rig::new(200, 24);
+    let screen = rig.type_text("/help").settle().await.press("enter").settle().await.screen();
+    let command = screen.lines().map(str::trim).find(|row| row.starts_with("/mdview")).unwrap();
+    rig.paste(command).settle().await.press("enter").wait_for("A fast, calm coding agent").await;
+}

@@ -10,8 +10,8 @@ use crate::render::diff::{self, Diff};
 use crate::render::highlight::Highlighter;
 use crate::render::markdown::Look;
 use crate::render::{Document, Margin, Passage, Shape, Styled, text};
-use crate::tui::widgets::draw_lines;
-use crate::tui::{Canvas, Context, Mouse};
+use crate::tui::widgets::{draw_lines, more};
+use crate::tui::{Action, Canvas, Context, Mouse};
 
 /// A diff takes up to this many rows unasked, or two thirds of a tall screen. A command takes all that it needs.
 const USUAL_ROWS: u16 = 12;
@@ -119,7 +119,8 @@ impl Body {
         self.top = self.top.saturating_add_signed(rows);
     }
 
-    pub fn draw(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context) {
+    /// `reveal` is what shows the lines that do not fit.
+    pub fn draw(&mut self, area: Rect, reveal: Action, canvas: &mut Canvas, cx: &Context) {
         let height = usize::from(area.height);
         self.lay_out(area.width, self.top + height, cx);
         (self.area, self.top) = (area, self.top.min(self.lines.len().saturating_sub(height)));
@@ -128,8 +129,8 @@ impl Body {
         let unseen = self.document.as_ref().map_or(0, |document| document.passages.len() - self.laid_out);
         let mut lines = rest[..shown].to_vec();
         if shown < rest.len() {
-            let more = text::count(rest.len() - shown + unseen, "more line");
-            lines.push(Line::styled(format!("… {more}"), cx.theme.style("warning")));
+            let what = text::count(rest.len() - shown + unseen, "more line");
+            lines.push(Line::styled(more(&what, &cx.keymap.hint(reveal)), cx.theme.style("warning")));
         }
         draw_lines(area, &lines, canvas);
     }

@@ -189,7 +189,8 @@ impl Asking {
         let above = area.height.saturating_sub(open.reply.rows(room, cx));
         let mut body = take_rows(&mut area, above.into());
         body.height -= u16::from(body.height > 1);
-        open.body.draw(inset(body, 1), canvas, cx);
+        let reveal = if open.is_full { Action::SelectPageDown } else { Action::ExpandTools };
+        open.body.draw(inset(body, 1), reveal, canvas, cx);
         open.reply.draw(area, is_ready, is_ready && open.has_keys, canvas, cx);
 
         let mut title = open.body.title(cx);

@@ -106,8 +106,9 @@ async fn a_question_goes_when_it_is_answered_elsewhere_and_what_was_typed_stays(
 async fn a_long_change_says_what_is_cut_and_opens_in_full() {
     let mut rig = asked(edit(40));
     let screen = rig.screen();
-    assert!(screen.contains("… 32 more lines") && screen.contains("ctrl+o full view"), "{screen}");
-    let screen = rig.press("ctrl+o pageDown pageDown pageDown").screen();
+    assert!(screen.contains("… 32 more lines · ctrl+o") && screen.contains("ctrl+o full view"), "{screen}");
+    assert!(rig.press("ctrl+o").screen().to_lowercase().contains("more lines · pagedown"), "{}", rig.screen());
+    let screen = rig.press("pageDown pageDown pageDown").screen();
     assert!(screen.contains("step(39)") && screen.contains("y yes") && !screen.contains("more lines"), "{screen}");
     assert!(rig.press("escape").screen().contains("subtotal(items)"));
     assert_eq!(answers(rig.settle().await), []);

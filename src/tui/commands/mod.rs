@@ -5,6 +5,7 @@
 mod argument;
 mod context;
 mod features;
+mod help;
 pub mod history;
 mod models;
 mod resume;

@@ -13,7 +13,7 @@ use crate::tui::picker::{Item, Label, Search, narrow};
 use crate::view::typed::is_listed;
 
 /// Second names of other commands, which are listed only when asked for.
-const ALIASES: [&str; 3] = ["clear", "exit", "help"];
+const ALIASES: [&str; 2] = ["clear", "exit"];
 
 #[derive(Default)]
 pub struct Offers {

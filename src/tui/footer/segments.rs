@@ -40,7 +40,7 @@ pub fn all(state: &SessionState, git: Option<&Status>, home: &Path, nerd_font: b
     let dollars = text::dollars(state.cost);
     let cost = (state.cost > 0.0).then(|| Segment::new(Kind::Cost, "footer.cost", "", &dollars));
     let git = git.map(|status| git_segment(status, nerd_font));
-    [Some(folder), git, limits(state), cost, context(state), model(state)].into_iter().flatten().collect()
+    [Some(folder), git, limits(state), cost, context(state), Some(model(state))].into_iter().flatten().collect()
 }
 
 /// `~/code/.config/shop` as `~/c/.c/shop`.
@@ -102,13 +102,15 @@ fn context(state: &SessionState) -> Option<Segment> {
     Some(Segment::new(Kind::Context, scope, "", &format!("{used}/{}", text::tokens(window))))
 }
 
-fn model(state: &SessionState) -> Option<Segment> {
-    let model = state.model.as_ref()?;
+fn model(state: &SessionState) -> Segment {
+    let Some(model) = &state.model else {
+        return Segment::new(Kind::Model, "footer", "", "no model · /login");
+    };
     let level = match state.thinking_level {
         ThinkingLevel::Minimal => "min",
         ThinkingLevel::Medium => "med",
         level => level.name(),
     };
     let detail = if model.reasoning { format!(" {level}") } else { String::new() };
-    Some(Segment::new(Kind::Model, "footer", &model.id, &detail))
+    Segment::new(Kind::Model, "footer", &model.id, &detail)
 }

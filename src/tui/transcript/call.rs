@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ratatui::style::Style;
 
-use super::dress::Dress;
+use super::dress::{Dress, MARKDOWN_LINES};
 use crate::protocol::{CardBody, FileChange};
 use crate::render::diff::Diff;
 use crate::render::{Cut, Document, Margin, Passage, Shape, Styled, Title, output, text};
@@ -26,8 +26,14 @@ pub fn dress(row: &CallRow, open: bool, dress: &Dress, document: &mut Document) 
         }
         CardBody::Output { text } if open => document.push_output(output::lines(text), &Shape::Code, &dress.theme),
         CardBody::Output { text } => evidence(text, row, dress, document),
-        CardBody::Markdown { text } if open => dress.markdown(document, Margin::gutter(&dress.theme), text),
-        CardBody::Source { .. } | CardBody::Markdown { .. } | CardBody::Empty => {}
+        CardBody::Markdown { text } => match row.status {
+            _ if open => dress.markdown_start(document, text, usize::MAX),
+            Status::Done { .. } => dress.markdown_start(document, text, MARKDOWN_LINES),
+            Status::Failed | Status::Unfinished => dress.markdown_start(document, text, 0),
+            // A question is showing it.
+            Status::Waiting | Status::Running { .. } => {}
+        },
+        CardBody::Source { .. } | CardBody::Empty => {}
     }
     document.push_pictures(&row.pictures, &Margin::gutter(&dress.theme), Style::new());
 }

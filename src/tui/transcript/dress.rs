@@ -9,18 +9,22 @@ use super::call;
 use crate::config::Mermaid;
 use crate::features::markdown_viewer::Viewed;
 use crate::protocol::{FileChange, Level};
+use crate::render::diff::{Diff, Part};
 use crate::render::figure::Picture;
 use crate::render::markdown::{Look, Markdown, showable};
 use crate::render::{Cut, Document, Margin, Passage, Shape, Styled, Theme, Title, diff, text};
+use crate::tools::bash::jobs;
 use crate::tui::graphics::Graphics;
 use crate::tui::surfaces::Drawings;
-use crate::tui::{Action, Context};
+use crate::tui::{Action, Context, widgets};
 use crate::view::{Kind, RunSummary, Transcript};
 
 /// How much of a long prompt or error shows until it is opened.
 const FOLDED_LINES: usize = 10;
 const FOLDED_BYTES: usize = 2000;
 const FOLDED_FILES: usize = 8;
+/// The same for a plan, or a message from a feature.
+pub const MARKDOWN_LINES: usize = 20;
 /// How much of the thinking is looked at for its one row.
 const EXCERPT_BYTES: usize = 400;
 
@@ -102,23 +106,21 @@ impl Dress {
                 }
             }
             Kind::Call(call) => call::dress(&transcript.row(call), open, self, &mut document),
-            Kind::Summary { title, text } => {
-                let outcome = self.styled(if open { "" } else { &self.expand_key }, "hint");
-                document.push(self.heading(title, Title { outcome, ..Title::default() }));
-                if open {
-                    self.markdown(&mut document, gutter, text);
-                }
+            Kind::Summary { title, text } => self.aside(title, text, open, &mut document),
+            Kind::Custom { label, text, .. } if label == jobs::TOOL_NAME => {
+                let (headline, rest) = text.split_once('\n').unwrap_or((text, ""));
+                self.aside(headline, rest, open, &mut document);
             }
             Kind::Custom { label, text, .. } => {
                 document.push(self.heading(label, Title::default()));
-                self.markdown(&mut document, gutter, text);
+                self.markdown_start(&mut document, text, if open { usize::MAX } else { MARKDOWN_LINES });
             }
             Kind::File(file) => document = self.file(file, open),
             Kind::Notice { level: Level::Info, text } => {
                 let has_own_marker = ["- ", "#", "```"].iter().any(|start| text.starts_with(start));
                 let margin =
                     if has_own_marker { Margin::default() } else { Margin::hanging(self.styled("· ", "accent")) };
-                self.markdown(&mut document, margin, text);
+                self.report(&mut document, margin, text);
             }
             Kind::Notice { level, text } => {
                 let marker =
@@ -137,8 +139,7 @@ impl Dress {
 
     /// `… 16 more lines · ctrl+o`, which a click opens and a copy leaves out.
     pub fn more(&self, what: &str, margin: Margin) -> Passage {
-        let key = if self.expand_key.is_empty() { String::new() } else { format!(" · {}", self.expand_key) };
-        let note = self.styled(&format!("… {what}{key}"), "hint");
+        let note = self.styled(&widgets::more(what, &self.expand_key), "hint");
         Passage::new(margin, Styled::default(), Shape::Title(Title { note, ..Title::default() }.into()))
     }
 
@@ -163,8 +164,46 @@ impl Dress {
         body
     }
 
-    pub fn markdown(&self, document: &mut Document, margin: Margin, text: &str) {
+    fn markdown(&self, document: &mut Document, margin: Margin, text: &str) {
         document.push_markdown(text, Look { margin, ..self.look.clone() });
+    }
+
+    /// The first `most` lines of Markdown that have text, behind the gutter.
+    pub fn markdown_start(&self, document: &mut Document, markdown: &str, most: usize) {
+        let has_text = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with("```");
+        let lines = Vec::from_iter(markdown.split_inclusive('\n'));
+        let mut hidden = (0..lines.len()).filter(|at| has_text(lines[*at])).skip(most).peekable();
+        let end = hidden.peek().copied().unwrap_or(lines.len());
+        self.markdown(document, Margin::gutter(&self.theme), &lines[..end].concat());
+        if end < lines.len() {
+            document.push(self.more(&text::count(hidden.count(), "more line"), Margin::gutter(&self.theme)));
+        }
+    }
+
+    /// A command's answer. The changes to files in it look like those of an edit.
+    fn report(&self, document: &mut Document, mut margin: Margin, markdown: &str) {
+        for part in diff::parts(markdown) {
+            match part {
+                Part::Markdown(text) => {
+                    if !document.passages.is_empty() {
+                        document.push(Passage::new(Margin::default(), Styled::default(), Shape::Gap));
+                    }
+                    self.markdown(document, margin.clone(), text);
+                    margin = margin.continued();
+                }
+                Part::Hunks { name, hunks } => Diff::new(&name, &hunks).push_all(document, &self.theme),
+            }
+        }
+    }
+
+    /// One row, which opens to `markdown`.
+    fn aside(&self, title: &str, markdown: &str, open: bool, document: &mut Document) {
+        let outcome = self.styled(if open || markdown.is_empty() { "" } else { &self.expand_key }, "hint");
+        let cut = if open { Cut::Never } else { Cut::End };
+        document.push(self.heading(title, Title { outcome, cut, ..Title::default() }));
+        if open {
+            self.markdown(document, Margin::gutter(&self.theme), markdown);
+        }
     }
 
     fn heading(&self, text: &str, title: Title) -> Passage {
@@ -174,9 +213,16 @@ impl Dress {
 
     fn file(&self, file: &Viewed, open: bool) -> Document {
         let (mut document, gutter) = (Document::default(), Margin::gutter(&self.theme));
-        let label = self.styled(&format!("[md {}] ", text::clip(&text::one_line(&file.action), 12)), "accent");
+        let mut label = self.styled("◆ ", "accent");
+        label.push("Preview: ", self.theme.style("tool.label"));
+        let state = match &*file.action {
+            "read" => " (as read)",
+            "write" => " (as written)",
+            _ => " (as edited)",
+        };
+        let note = self.styled(state, "tool.note");
         let outcome = self.styled(if open { "" } else { &self.expand_key }, "hint");
-        let title = Shape::Title(Title { outcome, cut: Cut::Start, ..Title::default() }.into());
+        let title = Shape::Title(Title { note, outcome, cut: Cut::Start }.into());
         document.push(Passage::new(Margin::hanging(label), self.styled(&file.path, "text"), title));
         if open {
             self.markdown(&mut document, gutter.clone(), &file.markdown());

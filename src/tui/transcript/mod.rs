@@ -326,7 +326,7 @@ impl TranscriptView {
     /// Moves the mark to the next row that opens.
     fn mark(&mut self, upward: bool) {
         let opens = |block: &&Block| {
-            matches!(block.kind, Kind::Call(_) | Kind::Thinking { .. } | Kind::Summary { .. } | Kind::File(_))
+            !matches!(block.kind, Kind::Prompt { .. } | Kind::Reply { .. } | Kind::Notice { .. } | Kind::RunEnd(_))
         };
         let (transcript, blocks) = (&self.layouts.transcript, self.layouts.transcript.blocks());
         let next = match self.marked.and_then(|id| transcript.position(id).ok()) {

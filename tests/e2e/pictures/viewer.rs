@@ -27,7 +27,8 @@ fn each_file_gets_one_entry_below_its_turn_and_the_model_never_sees_it() {
     home.server.script([turn, Reply::text("Seen.")]);
     let mut terminal = run(&home, &["Look"]);
     let screen = terminal.text();
-    let order = ["Read: plan.mdx", "[md read] notes.MD", "[md write] plan.mdx", "Seen."].map(|text| screen.find(text));
+    let order = ["Read: plan.mdx", "Preview: notes.MD (as read)", "Preview: plan.mdx (as written)", "Seen."]
+        .map(|text| screen.find(text));
     assert!(order.is_sorted() && order[0].is_some() && entries(&home).len() == 2, "{screen}");
     assert!(!format!("{:?}", home.server.last_request().messages()).contains("unread"));
     terminal.send("\x0f");
@@ -36,7 +37,7 @@ fn each_file_gets_one_entry_below_its_turn_and_the_model_never_sees_it() {
     terminal.wait_for_exit();
 
     let mut resumed = home.terminal(&["-c"]);
-    resumed.wait_for("[md read] notes.MD");
+    resumed.wait_for("Preview: notes.MD (as read)");
     resumed.submit("/mdview");
     resumed.wait_for("headings");
     resumed.wait_for("Planned");
@@ -54,7 +55,10 @@ fn a_patch_is_covered_and_a_long_file_is_cut_at_a_line() {
     home.server.script([turn, Reply::text("Done.")]);
     run(&home, &["Go"]);
     let [patched, long] = &entries(&home)[..] else { panic!("{:?}", entries(&home)) };
-    assert_eq!(*patched, json!({"action": "patch", "path": "new.markdown", "text": "New\n", "bytes": 4}));
+    assert_eq!(
+        *patched,
+        json!({"action": "patch", "path": "new.markdown", "text": "New\n", "bytes": 4, "misread": false})
+    );
     let text = long["text"].as_str().unwrap();
     assert!((204_000..=204_800).contains(&text.len()) && text.ends_with(".\n") && long["bytes"] == 340_000);
 }

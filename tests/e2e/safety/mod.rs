@@ -125,7 +125,25 @@ fn plan_is_read_only_until_a_plan_is_accepted() {
     assert!(!home.file("early").exists() && home.file("late").exists());
     let offers = |request: usize| home.server.request(request).has_tool("propose_plan");
     assert!(offers(0) && !offers(2));
-    assert!(terminal.text().contains("Plan: accepted"));
+    assert!(terminal.text().contains("Plan: accepted\n │ 1. Write late"), "{}", terminal.text());
+}
+
+#[test]
+fn plan_mode_takes_a_task_and_a_refused_plan_says_so() {
+    let home = home();
+    let proposal = Reply::call("propose_plan", json!({ "plan": "1. Write `late`" }));
+    home.server.script([proposal, Reply::call("write", write("late")), Reply::text("Over.")]);
+    let mut terminal = home.open_terminal(&[]);
+    terminal.submit("/plan-mode tidy up");
+    terminal.wait_for("y yes");
+    terminal.send("n");
+    terminal.wait_for("Why not");
+    terminal.submit("too soon");
+    terminal.wait_for("Over.");
+    assert_eq!(home.server.request(0).last_prompt(), "tidy up");
+    assert!(terminal.text().contains("Plan: not accepted · too soon") && !home.file("late").exists());
+    terminal.send("\x0f");
+    terminal.wait_for("│ 1. Write late");
 }
 
 #[test]

@@ -110,7 +110,7 @@ fn each_undo_of_files_steps_further_back_and_the_model_is_told() {
     prompt(&home, &mut terminal, "second", [Reply::write("a", "two\n")]);
     terminal.submit("/diff");
     terminal.wait_for("Changed since the last prompt");
-    terminal.wait_for("-one");
+    terminal.wait_for("a +1 -1\n │ 1 - one\n │ 1 + two");
     terminal.submit("/diff session");
     terminal.wait_until("the sum shows", |pty| {
         pty.text().split_once("in this session").is_some_and(|(_, rest)| rest.contains("a +1 -0"))

@@ -65,10 +65,13 @@ async fn what_is_not_conversation_has_a_look_of_its_own() {
 async fn long_things_fold_and_say_how_much_is_hidden() {
     let numbered = |sign: &str| (1..=30).map(|n| format!("{sign}line {n}.\n")).collect::<String>();
     let shell = BashExecution { command: "seq".into(), output: numbered(""), ..BashExecution::default() };
+    let from = |feature, text: &str| vec![Message::Custom(CustomMessage::shown(feature, text))];
     for (messages, shown, hidden, hint) in [
         (vec![Message::user(numbered(""))], "line 10.", "line 11.", "… 20 more lines · ctrl+o"),
         (edited("a", &format!("@@ -0,0 +1,30 @@\n{}", numbered("+"))).into(), "line 8.", "line 9.", "… 22 more lines"),
         (vec![Message::BashExecution(shell)], "line 11.", "line 10.", "… 10 earlier lines"),
+        (from("subagent", &numbered("")), "line 20.", "line 21.", "… 10 more lines · ctrl+o"),
+        (from("job", "Job 1 ended: exit 0\n\nline 1."), "◆ Job 1 ended: exit 0", "line 1.", "ctrl+o"),
     ] {
         let mut rig = showing(60, 40, messages);
         let screen = rig.screen();
