@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use crate::config::Config;
 use crate::engine::{Availability, Feature, Host};
 use crate::os::paths;
-use crate::protocol::{Command, CompactionResult, SessionState, SessionStats, SlashCommand};
+use crate::protocol::{Command, SessionState, SessionStats, SlashCommand};
 use crate::render::markdown::{code_span, fenced};
 use crate::render::text::{count, tokens};
 
@@ -55,7 +55,7 @@ impl Feature for SessionCommands {
             }
             "session" => report(&host.state(), &session.ask(Command::Stats).await?, &host.config().env.home()),
             "compact" => {
-                session.ask::<CompactionResult>(Command::Compact { instructions: argument.map(Into::into) }).await?;
+                host.compact(argument).await?;
                 // Front ends show the compaction from its events.
                 return Ok(None);
             }

@@ -109,3 +109,30 @@ fn what_was_queued_is_sent_after_a_compaction_that_stopped_the_run() {
     rpc.wait_for("agent_settled");
     assert_eq!(home.server.last_request().last_prompt(), "now");
 }
+
+#[test]
+fn the_compact_command_waits_for_the_step_and_the_run_goes_on() {
+    let home = Home::new();
+    home.set("compaction", json!({ "keepRecentTokens": 1 }));
+    let (mut rpc, gate) = mid_reply(&home, Reply::bash("touch ran"));
+    home.server.script([Reply::text("NOTES"), Reply::text("Done.")]);
+    rpc.data(json!({ "type": "steer", "message": "now" }));
+    rpc.send(&json!({ "type": "prompt", "message": "/compact keep the numbers" }));
+    rpc.wait_until(|record| record["message"] == "Compacting after this step.");
+    gate.open();
+    assert_eq!(rpc.wait_for("agent_settled")["aborted"], false);
+    assert!(home.file("ran").exists());
+    assert_has(&home.server.request(1).text, "keep the numbers");
+    assert_each_has(&home.server.request(2).texts_of("user"), &["NOTES", "now"]);
+}
+
+#[test]
+fn stopping_the_run_drops_a_compaction_that_waits_for_it() {
+    let home = Home::new();
+    let (mut rpc, _gate) = mid_reply(&home, Reply::text("Half a"));
+    rpc.send(&json!({ "type": "prompt", "message": "/compact" }));
+    rpc.wait_until(|record| record["message"] == "Compacting after this step.");
+    rpc.send(&json!({ "type": "abort" }));
+    rpc.wait_until(|record| record["error"] == "Compaction cancelled");
+    assert_eq!(home.server.requests().len(), 1);
+}
