@@ -30,7 +30,8 @@ use self::wishes::Wishes;
 use crate::config::{Config, Options};
 use crate::engine::{Availability, Feature, Host, Tool, ToolContext};
 use crate::os::{Locked, sandbox};
-use crate::protocol::{Answer, Delivery, Form, Input, Level, Question, Safety, Sandbox, SlashCommand};
+use crate::protocol::{Answer, Delivery, Form, Input, Level, Question, Safety, Sandbox, SlashCommand, ToolCard};
+use crate::render::text;
 
 const CHOSEN: &str = "pim-safety";
 /// Not `plan`, which would take the name from many an extension and template.
@@ -71,6 +72,12 @@ fn meaning(mode: Safety) -> &'static str {
     }
 }
 
+/// On one line, as in `Bash(rm -rf ~)`.
+fn named(call: &ToolCard) -> String {
+    const WIDEST_SUBJECT: usize = 200;
+    format!("{}({})", call.label, text::clip(&text::one_line(&redact(&call.subject)), WIDEST_SUBJECT))
+}
+
 impl Gate {
     fn choose(&self, mode: Safety, host: &Host) -> Result<()> {
         host.set_safety(mode);
@@ -103,7 +110,7 @@ impl Gate {
         self.0.locked().mode == Some(Safety::Plan)
     }
 
-    async fn confirm(&self, review: &Review, mode: Safety, host: &Host) -> Result<(), String> {
+    async fn confirm(&self, call: &ToolCard, review: &Review, mode: Safety, host: &Host) -> Result<(), String> {
         let grant = &review.grant;
         let is_asked = review.harm.is_some() || mode == Safety::Ask && review.change.is_some();
         if !is_asked || self.0.locked().grants.cover(grant) {
@@ -125,7 +132,7 @@ impl Gate {
             _ => {
                 let why = why.unwrap_or_else(|| "Each write and command needs approval.".into());
                 let remedy = format!("Nobody can approve it in a scripted run with --safety {}.", mode.name());
-                host.notify(Level::Warning, format!("A call was refused. {why} {remedy}"));
+                host.notify(Level::Warning, format!("{} was refused. {why} {remedy}", named(call)));
                 return Err(format!("Not run. {why} {remedy} Do without it, or tell the user what to run."));
             }
         }
@@ -254,7 +261,7 @@ impl Feature for Gate {
         if let Some(change) = review.change.as_ref().filter(|_| mode == Safety::Plan) {
             return Err(format!("Not run: {change} may change something. {PLANNING}"));
         }
-        self.confirm(&review, mode, host).await?;
+        self.confirm(&tool.card(arguments, None, &context.config.cwd), &review, mode, host).await?;
         if mode != Safety::Strict || review.files.is_empty() {
             return Ok(());
         }

@@ -199,3 +199,11 @@ fn advice_names_what_can_be_typed_in_a_shell() {
         assert_has(home.run(&["--model", mistyped, "-p", "go"]).failure(), "Did you mean mock/mock-model?");
     }
 }
+
+#[test]
+fn a_call_that_is_refused_is_named() {
+    let home = answering();
+    home.server.then(Reply::write("a.txt", "new").and_bash("touch b"));
+    let run = home.run(&["--safety", "ask", "-p", "go"]);
+    assert_has_all(&run.stderr, &["Write(a.txt) was refused", "Bash(touch b) was refused"]);
+}
