@@ -59,7 +59,7 @@ impl Host {
             if choice.model.as_ref().is_none_or(|own| own.provider != model.provider) {
                 self.permit_sending("a subagent's task, and what it reads,", &model.provider, &model.base_url).await?;
             }
-            choice.thinking = model.clamp_thinking(thinking.unwrap_or(choice.thinking));
+            choice.thinking = model.clamp_thinking(thinking.unwrap_or(choice.wanted_thinking));
             choice.model = Some(model);
         }
         let (session, config, parts) = {

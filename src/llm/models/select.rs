@@ -9,7 +9,6 @@ use super::logins::Login;
 use super::matching::{Matcher, split_provider, split_thinking};
 use super::names::{Keys, listed, suggest};
 use super::{Choice, Models, ServerKind, View};
-use crate::config::Mode;
 use crate::protocol::{Model, ThinkingLevel};
 
 impl Models {
@@ -175,7 +174,7 @@ impl Models {
     pub fn how_to_get_one(&self) -> String {
         let hindrance = |account: super::Account| account.problem.or(account.source.and(account.refusal));
         let servers = self.servers().into_iter().filter(|server| server.expected).filter_map(|server| server.problem);
-        let login = if self.config.options.mode == Mode::Terminal { "/login" } else { "`pim auth login`" };
+        let login = self.config.options.mode.reword("/login");
         let advice = format!(
             "an API key variable such as ANTHROPIC_API_KEY or OPENAI_API_KEY, run {login}, or start llama.cpp, Ollama or \
              LM Studio."
