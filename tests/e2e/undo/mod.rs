@@ -287,7 +287,9 @@ fn undo_names_a_skill_as_it_was_typed() {
     let home = Home::new();
     let mut terminal = home.terminal(&[]);
     home.server.script([Reply::text("Mended.")]);
+    terminal.wait_for("Ask anything");
     terminal.send("\x1b[200~<skill name=\"fix\">\nBe brief.\n</skill>\n\nthe test\x1b[201~");
+    terminal.wait_for("</skill>");
     terminal.send("\r");
     terminal.wait_for("Done in");
     terminal.submit("/undo");
