@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::typed::{Letdown, letdown};
 use crate::engine::Toolbox;
 use crate::protocol::{BashExecution, CardBody, Message, ToolCall, ToolCard, ToolOutput};
 use crate::render::figure::Picture;
@@ -197,7 +198,12 @@ fn command_card(execution: &BashExecution) -> ToolCard {
     ToolCard {
         label: "Shell".into(),
         subject: execution.command.clone(),
-        note: if execution.exclude_from_context { "(not sent to the model)".into() } else { String::new() },
+        note: match letdown(execution) {
+            // An editor waits for keys that cannot come, so this must show while it runs.
+            Some(Letdown::NeedsTerminal(_)) => "(needs a terminal)".into(),
+            _ if execution.exclude_from_context => "(not sent to the model)".into(),
+            _ => String::new(),
+        },
         outcome: match execution.exit_code {
             _ if execution.cancelled => "stopped".into(),
             Some(0) | None => String::new(),

@@ -315,6 +315,13 @@ async fn a_command_that_needs_a_lasting_shell_or_a_terminal_gets_advice() {
 }
 
 #[tokio::test]
+async fn an_editor_that_waits_for_keys_is_marked_while_it_runs() {
+    let mut rig = Rig::new(80, 24);
+    rig.event(Event::BashExecutionStart { command: "vi a.txt".into(), exclude_from_context: false });
+    assert!(rig.screen().contains("Shell: vi a.txt (needs a terminal)"), "{}", rig.screen());
+}
+
+#[tokio::test]
 async fn a_copy_that_fails_again_is_reported_without_another_notice() {
     let mut rig = Rig::new(80, 24);
     for _ in 0..2 {
