@@ -329,7 +329,8 @@ fn compaction_turned_off(trial: &mut Trial) {
 fn model_change(trial: &mut Trial) {
     hello(trial);
     add_models(trial);
-    trial.rpc(&[], |rpc, _| {
+    // Otherwise pim alone would think once it has a model that can.
+    trial.rpc(&["--thinking", "off"], |rpc, _| {
         rpc.prompt("one");
         ask(rpc, "get_available_models");
         rpc.call(json!({ "type": "set_model", "provider": "mock", "modelId": "nothing" }));
