@@ -1,4 +1,4 @@
-"""Whether a long session leaks: `python3 benches/peers/endurance.py target/release/pim`.
+"""Whether a long session leaks: `python3 benches/wide/endurance.py target/release/pim`.
 
 One session with default settings and a window of 64,000 tokens reads, edits, searches and runs commands in a git
 repository: over RPC, in the terminal, with a web page open, and through Telegram. The first half of its turns come ten
@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "wide"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "peers"))
 
 import fixtures
 import procs
