@@ -8,16 +8,24 @@ mod secrets;
 pub mod sweeps;
 mod wiping;
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use super::shell::{Invocation, Script, is_among};
 use crate::config::Config;
 use crate::os::{Env, files, paths};
+use crate::render::text::clip;
 pub use credentials::{reading, replacing};
 pub use secrets::redact;
 
 /// A script that cannot be parsed is passed unless it has one of these words.
 const GRAVE: &str = "rm git dd find shred mkfs wipefs rsync chmod chown mv ssh aws netrc";
+
+/// In a script of more lines, the one at fault may be out of sight.
+const GLANCED_LINES: usize = 3;
+const MOST_SUSPECTS: usize = 4;
+const MOST_TELLING_WORDS: usize = 8;
+const QUOTED_CELLS: usize = 120;
 
 /// Where a call runs. Its paths have no links in them.
 pub struct Site<'a> {
@@ -46,12 +54,33 @@ pub fn danger(text: &str, script: &Script, site: &Site) -> Option<String> {
         return Some("starts processes without end".into());
     }
     let found = script.invocations.iter().enumerate().find_map(|(index, it)| {
-        wiping::judge(it, site).or_else(|| git::judge(it)).or_else(|| credentials::judge(index, script, site))
+        let harm = harm_of(index, script, site)?;
+        Some(match line_at_fault(text, it, &harm, site) {
+            Some(line) => format!("{harm}, in the line `{}`", clip(line, QUOTED_CELLS)),
+            None => harm,
+        })
     });
     let is_grave = || text.split(|letter: char| !letter.is_ascii_alphanumeric()).any(|word| is_among(word, GRAVE));
     let unread =
         || (script.is_unread && is_grave()).then(|| "could not be parsed, so what it does is not known".into());
     found.or_else(|| secrets::judge(script)).or_else(unread)
+}
+
+fn harm_of(index: usize, script: &Script, site: &Site) -> Option<String> {
+    let it = &script.invocations[index];
+    wiping::judge(it, site).or_else(|| git::judge(it)).or_else(|| credentials::judge(index, script, site))
+}
+
+/// The line of a long script that does `harm` by itself. It is quoted as written, since expanded words may hold secrets.
+fn line_at_fault<'a>(text: &'a str, it: &Invocation, harm: &str, site: &Site) -> Option<&'a str> {
+    text.lines().nth(GLANCED_LINES)?;
+    let mut suspects = Vec::from_iter(text.lines().map(str::trim).filter(|line| line.contains(&it.program)));
+    let telling = &it.arguments[..it.arguments.len().min(MOST_TELLING_WORDS)];
+    suspects.sort_by_cached_key(|line| Reverse(telling.iter().filter(|word| line.contains(*word)).count()));
+    suspects.into_iter().take(MOST_SUSPECTS).find(|line| {
+        let alone = Script::read(line, &it.cwd, site.env);
+        (0..alone.invocations.len()).any(|index| harm_of(index, &alone, site).is_some_and(|own| own == harm))
+    })
 }
 
 /// The files whose whole content `it` replaces, as far as its words tell.

@@ -237,3 +237,12 @@ async fn a_script_that_is_built_to_exhaust_the_gate_is_not_passed() {
         assert!(review.unwrap().harm.is_some(), "{command:.40}");
     }
 }
+
+#[test]
+fn the_reason_quotes_the_line_at_fault_in_a_long_script() {
+    let scene = Scene::new();
+    let harm = |command: &str| scene.review(Safety::Standard, "bash", json!({ "command": command })).harm.unwrap();
+    let script = format!("# git reset --hard\n{}  git reset --hard\necho done", "git status\n".repeat(40));
+    assert_eq!(harm("git reset --hard"), "discards uncommitted work");
+    assert_eq!(harm(&script), "discards uncommitted work, in the line `git reset --hard`");
+}
