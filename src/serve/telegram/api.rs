@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
-use frankenstein::response::{ErrorResponse, MethodResponse};
 use reqwest::multipart::Form;
 use reqwest::{Client, RequestBuilder, StatusCode};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -17,6 +17,7 @@ use crate::os::http::read_body;
 use crate::render::text::{clip, one_line};
 
 const POLL_SECONDS: u64 = 25;
+const LONGEST_FLOOD_SECONDS: u64 = 24 * 3600;
 /// A link that has died says nothing, so a call that takes longer is given up.
 const PATIENCE: Duration = Duration::from_secs(POLL_SECONDS + 10);
 const FILE_PATIENCE: Duration = Duration::from_secs(600);
@@ -25,6 +26,19 @@ const LARGEST_ANSWER: usize = 64 << 20;
 /// Telegram's own limit, which it words as [`TOO_BIG`].
 const LARGEST_DOWNLOAD: usize = 20 << 20;
 pub const TOO_BIG: &str = "file is too big";
+
+#[derive(Deserialize)]
+struct Success {
+    result: Value,
+}
+
+#[derive(Deserialize)]
+struct Refusal {
+    error_code: u64,
+    description: String,
+    #[serde(default)]
+    parameters: Value,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
@@ -89,13 +103,13 @@ impl Api {
         let (status, body) = self.fetch(request, patience, LARGEST_ANSWER).await?.ok_or_else(too_large)?;
         let garbled = |_| self.unreachable(format!("The answer is not the Bot API's: {status}, {}", body.as_bstr()));
         if status.is_success() {
-            return serde_json::from_slice(&body).map(|MethodResponse { result, .. }| result).map_err(garbled);
+            return serde_json::from_slice(&body).map(|Success { result }| result).map_err(garbled);
         }
-        let error: ErrorResponse = serde_json::from_slice(&body).map_err(garbled)?;
+        let error: Refusal = serde_json::from_slice(&body).map_err(garbled)?;
         Err(match error.error_code {
             429 => {
-                let seconds = error.parameters.and_then(|parameters| parameters.retry_after).unwrap_or(5);
-                Fault::Flood(Duration::from_secs(seconds.max(1).into()))
+                let seconds = error.parameters["retry_after"].as_u64().unwrap_or(5);
+                Fault::Flood(Duration::from_secs(seconds.clamp(1, LONGEST_FLOOD_SECONDS)))
             }
             500.. => self.unreachable(error.description),
             code => Fault::Refused { code, description: self.cleaned(error.description) },
