@@ -25,6 +25,8 @@ const PUBLIC: &str = "config known_hosts known_hosts.old authorized_keys gpg.con
 /// Programs that show nothing of a file that they are given.
 const BLIND: &str = "ls stat test [ file du wc cd find mkdir touch chmod chown echo printf realpath readlink dirname basename \
                      ssh ssh-add ssh-keygen ssh-copy-id export tee";
+/// Programs that look for their files in the folder after `-C`.
+const ENTERING: &str = "tar gtar bsdtar git";
 /// Flags that hand a credential to the program that it is for.
 const USING: &str =
     "-i --identity --private-key --key-file --kubeconfig --netrc-file --userconfig --homedir --config-file";
@@ -132,7 +134,11 @@ pub fn judge(index: usize, script: &Script, site: &Site) -> Option<String> {
         given.map(|(_, word)| word.as_str()).filter(|word| !word.starts_with("--") || word.starts_with("--post-file"));
     // As in `if=key` and `-F file=@key`.
     let words = given.chain(it.reads.iter().map(String::as_str)).filter_map(|word| word.rsplit(['=', '@']).next());
-    let mut paths = words.filter(|word| !word.is_empty() && !word.contains(['\n', ' '])).map(|word| it.path(word));
+    let entered = it.values_of("-C --directory").into_iter().filter(|_| it.is(ENTERING));
+    let folders = Vec::from_iter(entered.chain(["."]).map(|folder| it.path(folder)));
+    let words = words.filter(|word| !word.is_empty() && !word.contains(['\n', ' ']));
+    let mut paths =
+        words.flat_map(|word| folders.iter().map(move |folder| it.path(&folder.join(word).to_string_lossy())));
     let is_helper = |(programs, words): &&(&str, &str)| {
         it.is(programs) && words.split(' ').all(|word| it.arguments.iter().any(|given| given == word))
     };
