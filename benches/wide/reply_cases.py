@@ -9,6 +9,7 @@ import fixtures
 from mock_llm import Reply
 from trial import PROMPT, Case, Trial
 from way import END, expect
+from web_way import Web
 
 # The pace is the same at both sizes, so a reply ten times as long is drawn in ten times as many frames.
 _CHUNK, _INTERVAL = 500, 0.001
@@ -44,8 +45,20 @@ def _stream(write: Callable[[int], str], trial: Trial, size: int) -> None:
     trial.way.prompt(PROMPT)
 
 
+def _log(kilobytes: int) -> str:
+    return _filled("line {} of a log that was pasted\n", kilobytes).strip()
+
+
+def _paste_as_file(trial: Trial, kilobytes: int) -> None:
+    assert isinstance(trial.way, Web)
+    text, requests = _log(kilobytes), trial.script(Reply(END))
+    stored = trial.way.attach("pasted.txt", text.encode())
+    trial.way.prompt(PROMPT)
+    expect(stored.read_text() == text and bytes(stored) in requests[0].raw, "the model cannot read the paste whole")
+
+
 def _paste(trial: Trial, kilobytes: int) -> None:
-    text, requests = _filled("line {} of a log that was pasted\n", kilobytes).strip(), trial.script(Reply(END))
+    text, requests = _log(kilobytes), trial.script(Reply(END))
     trial.way.prompt(text)
     expect(text.replace("\n", r"\n").encode() in requests[0].raw, "the paste did not reach the model whole")
 
@@ -58,5 +71,6 @@ CASES = [
     Case("table", "A table of {} rows", 10_000, partial(_stream, _table)),
     Case("line", "One line of {} KB", 1000, partial(_stream, _line), ["terminal", "web", "telegram"]),
     Case("paste", "A paste of {} KB", 5000, _paste, ["terminal", "print", "rpc"]),
-    Case("web-paste", "A paste of {} KB, the page's limit", 1000, _paste, ["web"]),
+    Case("web-paste", "A paste of {} KB, the most that the page sends as text", 1000, _paste, ["web"]),
+    Case("web-paste-file", "A paste of {} KB, which the page sends as a file", 5000, _paste_as_file, ["web"]),
 ]

@@ -119,7 +119,7 @@ def _images(trial: Trial, count: int) -> None:
     calls = [ToolCall("read", {"path": f"{number}.png"}) for number in range(count)]
     requests = trial.script(Reply(calls=calls), Reply(END))
     trial.way.prompt(PROMPT)
-    expect(all("image/png" in result for result in requests[1].tool_results()), "an image was not read")
+    expect(sum("image/png" in result for result in requests[1].tool_results()) == count, "an image was not read")
     expect(b"data:image/png" in requests[1].raw, "no image reached the model")
 
 

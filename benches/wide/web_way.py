@@ -6,6 +6,8 @@ import json
 import re
 import socket
 import struct
+from http.client import HTTPConnection
+from pathlib import Path
 from typing import Any
 
 from way import END, Launch, Way, expect, stop
@@ -54,7 +56,9 @@ class Web(Way):
         assert self._process.stdout
         ports = re.findall(rb":(\d+)", self._process.stdout.readline())
         expect(ports, "the server did not start")
-        self._socket = WebSocket(int(ports[0]), (launch.home / ".pim/web/token").read_text().strip(), launch.timeout)
+        self._port, self._token = int(ports[0]), (launch.home / ".pim/web/token").read_text().strip()
+        self._attached: list[str] = []
+        self._socket = WebSocket(self._port, self._token, launch.timeout)
         self._socket.send({"id": 1, "type": "start"})
         self._session = json.loads(self._read_until('"type":"answer"'))["value"]
         self._socket.send({"type": "follow", "view": 1, "session": self._session})
@@ -68,7 +72,18 @@ class Web(Way):
             self._read_until("run-end")
 
     def command(self, text: str, until: str) -> None:
-        self._ask({"type": "send", "text": text, "attachments": [], "delivery": "steer"}, until)
+        attached, self._attached = self._attached, []
+        self._ask({"type": "send", "text": text, "attachments": attached, "delivery": "steer"}, until)
+
+    def attach(self, name: str, content: bytes) -> Path:
+        """Uploads a file for the next prompt, and says where it is kept."""
+        connection = HTTPConnection("127.0.0.1", self._port, timeout=self.launch.timeout)
+        connection.request("POST", f"/api/upload?name={name}", content, {"Authorization": f"Bearer {self._token}"})
+        response = connection.getresponse()
+        stored = response.read().decode()
+        expect(response.status == 200, stored)
+        self._attached.append(stored)
+        return self.launch.home / ".pim/attachments" / stored
 
     def choose_first(self, until: str) -> None:
         question = json.loads(self._latest)["update"]["status"]["question"]["id"]

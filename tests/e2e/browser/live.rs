@@ -168,3 +168,29 @@ fn a_goal_waits_for_the_draft_and_the_page_follows_it_to_its_next_session() {
     page.call("#draft", "fill", json!([""]));
     page.see(".reply:has-text('Ended afresh.')");
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_paste_too_long_for_a_message_goes_as_a_file() {
+    let home = Home::new();
+    home.server.always(Reply::text("Read."));
+    let served = Served::start(&home, &[]);
+    let mut page = Page::open(&home, Device::Desktop, &served.link());
+    page.see("#welcome");
+    let mut is_taken_over = |lines: usize| {
+        page.evaluate(&format!(
+            r#"{{
+                const clipboardData = new DataTransfer();
+                clipboardData.setData("text", "a log é\n".repeat({lines}));
+                !document.getElementById("draft").dispatchEvent(new ClipboardEvent("paste", {{ clipboardData, cancelable: true }}));
+            }}"#
+        ))
+    };
+    assert_eq!([is_taken_over(100), is_taken_over(600_000)], [false, true]);
+    page.see("#attached li:not([aria-busy]):has-text('pasted.txt')");
+    page.send("What failed?");
+    page.see(".reply:has-text('Read.')");
+    let prompt = home.server.last_request().last_prompt();
+    let stored = std::fs::read_to_string(prompt.strip_prefix("What failed?\n\nAttached: ").unwrap()).unwrap();
+    assert!(stored == "a log é\n".repeat(600_000));
+}

@@ -28,7 +28,7 @@ export function addChip(label, stored, file) {
   );
 }
 
-/** @param {FileList | null | undefined} files */
+/** @param {FileList | File[] | null | undefined} files */
 function upload(files) {
   for (const file of files ?? []) {
     if (file.size > server.mostUploadBytes) toast(say("tooLarge", file.name, server.mostUploadBytes >> 20));
@@ -54,7 +54,13 @@ input.onchange = () => {
   upload(input.files);
   input.value = "";
 };
-byId("draft").onpaste = ({ clipboardData }) => void (clipboardData?.getData("text") || upload(clipboardData?.files));
+byId("draft").onpaste = (event) => {
+  const text = new File([event.clipboardData?.getData("text") ?? ""], "pasted.txt");
+  if (!text.size) return upload(event.clipboardData?.files);
+  if (text.size <= server.mostPromptBytes) return;
+  event.preventDefault();
+  upload([text]);
+};
 addEventListener("dragover", (event) => event.dataTransfer?.types.includes("Files") && event.preventDefault());
 addEventListener("drop", (event) => {
   if (event.dataTransfer?.files.length) event.preventDefault();
