@@ -9,7 +9,7 @@ use super::state::State;
 use crate::llm::models::ServerKind;
 use crate::llm::{Completion, Failure, OVERFLOW_ADVICE};
 use crate::protocol::{Level, Model};
-use crate::render::text::tokens;
+use crate::render::amount::tokens;
 
 /// Once for each model. A session without tools reads no files, so it needs little room.
 pub fn warn_of_small_window(state: &mut State) -> Result<()> {

@@ -9,8 +9,8 @@ use crate::config::Config;
 use crate::engine::{Availability, Feature, Host};
 use crate::os::paths;
 use crate::protocol::{Command, SessionState, SessionStats, SlashCommand};
+use crate::render::amount::{count, tokens};
 use crate::render::markdown::{code_span, fenced};
-use crate::render::text::{count, tokens};
 
 /// Name, argument and description.
 const COMMANDS: [(&str, &str, &str); 4] = [

@@ -9,7 +9,7 @@ use crate::config::Config;
 use crate::engine::{Availability, Feature, Host, Timing};
 use crate::os::Locked;
 use crate::protocol::{AssistantMessage, Level, Usage};
-use crate::render::text;
+use crate::render::amount;
 
 #[derive(Default)]
 pub struct Tps {
@@ -68,7 +68,7 @@ impl Run {
         let parts = [
             self.decode.describe("decode"),
             self.prefill.describe("prefill"),
-            (self.cache_read > 0).then(|| format!("cache read {}", text::tokens(self.cache_read))),
+            (self.cache_read > 0).then(|| format!("cache read {}", amount::tokens(self.cache_read))),
             self.first_wait.map(|wait| format!("first token {:.2}s", wait.as_secs_f64())),
         ];
         parts.into_iter().flatten().reduce(|report, part| format!("{report} · {part}"))

@@ -17,7 +17,8 @@ use crate::hub::Hub;
 use crate::protocol::{
     AssistantMessage, Command, Content, Event, Input, Level, Message, SessionLink, SessionState, Snapshot, StopReason,
 };
-use crate::render::text::{count, inert};
+use crate::render::amount::count;
+use crate::render::text::inert;
 
 /// Where only the answer is printed, a notice may wait this long for other events to join it.
 const GATHERING: Duration = Duration::from_millis(20);

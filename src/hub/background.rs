@@ -18,7 +18,7 @@ use super::wire::{self, Greeting, Reader, Writer};
 use super::{Hub, lifetime};
 use crate::engine::{Launch, SessionHandle};
 use crate::protocol::{Command, SessionState, Withdrawn};
-use crate::render::text;
+use crate::render::amount;
 
 /// The flag of `pim serve` that makes it a background owner.
 pub const BACKGROUND_FLAG: &str = "background-owner";
@@ -49,7 +49,8 @@ pub struct SideWork(String);
 impl SideWork {
     pub fn of(state: &SessionState) -> Option<Self> {
         let subagents = state.subagents.iter().filter(|subagent| !subagent.status.is_over()).count();
-        let kinds = [state.statuses.get("jobs").cloned(), (subagents > 0).then(|| text::count(subagents, "subagent"))];
+        let kinds =
+            [state.statuses.get("jobs").cloned(), (subagents > 0).then(|| amount::count(subagents, "subagent"))];
         kinds.into_iter().flatten().reduce(|first, second| format!("{first} and {second}")).map(Self)
     }
 }

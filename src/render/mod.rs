@@ -3,6 +3,7 @@
 //! [`markdown`], [`diff`] and [`output`] make a [`Document`], which does not depend on the width. It gives the
 //! [`Row`]s of one passage at a time, and each piece of a row knows its [`Place`] in the document's text.
 
+pub mod amount;
 pub mod diagram;
 pub mod diff;
 mod document;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use crate::os::spill;
-use crate::render::text;
+use crate::render::amount;
 
 /// The most text in one result, before its closing note.
 pub const RESULT_BYTES: usize = 32 * 1024;
@@ -59,7 +59,7 @@ pub fn fit(text: &str, pim_dir: &Path, kind: &str, extension: &str) -> String {
 pub fn size(bytes: u64) -> String {
     match [("GiB", 30), ("MiB", 20), ("KiB", 10)].into_iter().find(|(_, shift)| bytes >> shift > 0) {
         Some((unit, shift)) => format!("{:.1} {unit}", bytes as f64 / f64::from(1 << shift)),
-        None => text::count(bytes as usize, "byte"),
+        None => amount::count(bytes as usize, "byte"),
     }
 }
 

@@ -12,8 +12,9 @@ use similar::{Algorithm, DiffOp};
 use super::budget::clip_line;
 use super::card::Call;
 use crate::protocol::{CardBody, FileChange, ToolCard};
+use crate::render::amount;
 use crate::render::diff::{counts, hunk_starts};
-use crate::render::text::{self, shared_ends};
+use crate::render::text::shared_ends;
 
 const CONTEXT_LINES: usize = 3;
 /// Between the first difference and the last. Beyond it, lines are counted but not compared.
@@ -97,7 +98,7 @@ pub fn with_changes(mut card: ToolCard, call: &Call) -> ToolCard {
     let Some(files) = files.or_else(|| Some(vec![from_edit_details(&card.subject, details)?])) else { return card };
     let mut notes: Vec<String> = counts(&files).map(|(count, _)| count).collect();
     if files.len() > 1 {
-        notes.insert(0, format!("({})", text::count(files.len(), "file")));
+        notes.insert(0, format!("({})", amount::count(files.len(), "file")));
     }
     card.note = notes.join(" ");
     card.body = CardBody::Changes { files };

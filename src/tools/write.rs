@@ -11,7 +11,7 @@ use super::{Call, CoreTool, Offer, Run, diff};
 use crate::engine::ToolContext;
 use crate::os::input;
 use crate::protocol::{CardBody, FileChange, ToolCard, ToolOutput};
-use crate::render::text;
+use crate::render::amount;
 
 pub const TOOL: CoreTool = CoreTool {
     name: "write",
@@ -38,7 +38,7 @@ fn run(arguments: Value, context: &ToolContext) -> Result<(Vec<Step>, ToolOutput
     let start = before.is_none().then(|| input::read_start(&target.path, disk::SNIFFED_BYTES).unwrap_or_default());
     let form = Form::inherited(before.as_deref().or(start.as_deref()).unwrap_or_default(), &content);
     let after = form.encode(&content);
-    let (size, kept) = (text::count(after.len(), "byte"), form.remark());
+    let (size, kept) = (amount::count(after.len(), "byte"), form.remark());
     if existed && before.as_ref() == Some(&after) {
         let report = format!("{target} is unchanged: it already has this content ({size}).{kept}");
         return Ok((Vec::new(), ToolOutput::text(report)));

@@ -6,7 +6,7 @@ use super::Action;
 use super::attach::Attachments;
 use super::editing::{self, Editor};
 use crate::protocol::{Image, Input};
-use crate::render::text::extent;
+use crate::render::amount::extent;
 
 const FOLD_ABOVE_LINES: usize = 10;
 const FOLD_ABOVE_CHARACTERS: usize = 1000;

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::Context;
 use crate::protocol::{Delta, Event, Message, Retry, Snapshot, ToolCall};
-use crate::render::text;
+use crate::render::{amount, text};
 
 /// The feature that turns the spinner and the clock on.
 const INDICATOR: &str = "working-indicator";
@@ -125,11 +125,11 @@ impl Status {
         let (words, end, scope) = match retry {
             Some((due, retry)) => {
                 let left = Duration::from_secs((*due - now).as_secs_f64().ceil() as u64);
-                let end = format!(" · retry {}/{} in {}", retry.attempt, retry.max_attempts, text::elapsed(left));
+                let end = format!(" · retry {}/{} in {}", retry.attempt, retry.max_attempts, amount::elapsed(left));
                 (cause(&retry.error_message).to_owned(), end, "status.retry")
             }
             None if indicates && now - since >= SECOND => {
-                let clock = text::elapsed(Duration::from_secs((now - since).as_secs()));
+                let clock = amount::elapsed(Duration::from_secs((now - since).as_secs()));
                 (self.activity(), format!(" · {clock}"), "status")
             }
             None => (self.activity(), String::new(), "status"),

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use super::Context;
 use crate::config::{Config, QuietStartup};
 use crate::os::paths;
-use crate::render::text;
+use crate::render::{amount, text};
 use crate::repo::git::Branches;
 use crate::session::store::{self, SessionSummary};
 use crate::tui::commands;
@@ -71,7 +71,7 @@ fn loaded(config: &Config) -> Vec<String> {
         false => paths::with_tilde(path, &config.env.home()),
     };
     let counts = [(resources.skills.len(), "skill"), (resources.templates.len(), "prompt")];
-    let counts = counts.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| text::count(number, noun));
+    let counts = counts.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| amount::count(number, noun));
     resources.context_files.iter().map(|file| name(&file.path)).chain(counts).collect()
 }
 

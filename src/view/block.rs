@@ -87,7 +87,7 @@ impl RunSummary {
             Ending::Stopped => ("Stopped", "after"),
             Ending::Failed => ("Failed", "after"),
         };
-        let took = self.took.map(|took| crate::render::text::elapsed(took.max(Duration::from_secs(1))));
+        let took = self.took.map(|took| crate::render::amount::elapsed(took.max(Duration::from_secs(1))));
         took.map_or_else(|| word.to_owned(), |took| format!("{word} {joiner} {took}"))
     }
 }

@@ -12,8 +12,8 @@ use crate::protocol::{
     AssistantMessage, BashExecution, Content, Entry, EntryKind, Level, Message, StopReason, ToolCall, ToolResult,
     text_of,
 };
+use crate::render::amount;
 use crate::render::figure::Picture;
-use crate::render::text;
 
 const CUT_SHORT: &str = "The reply stopped at the model's output limit. Ask it to go on.";
 
@@ -155,7 +155,7 @@ impl Transcript {
     }
 
     fn push_compaction(&mut self, summary: &str, tokens_before: u64) {
-        let title = format!("Compacted from {} tokens", text::tokens(tokens_before));
+        let title = format!("Compacted from {} tokens", amount::tokens(tokens_before));
         self.push(Kind::Summary { title, text: summary.to_owned() });
     }
 

@@ -12,7 +12,8 @@ use crate::config::{Config, Trust};
 use crate::extensions::providers::Providers;
 use crate::llm::models::Models;
 use crate::os::paths::with_tilde;
-use crate::render::text::{count, one_line};
+use crate::render::amount::count;
+use crate::render::text::one_line;
 use crate::render::{Appearance, Themes};
 use crate::tui::Keymap;
 

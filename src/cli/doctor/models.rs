@@ -4,7 +4,7 @@ use super::{Finding, Verdict};
 use crate::config::Settings;
 use crate::llm::models::{Account, Models, Server};
 use crate::protocol::Model;
-use crate::render::text::{count, tokens};
+use crate::render::amount::{count, tokens};
 
 pub async fn examine(models: &Models, settings: &Settings) -> Vec<Finding> {
     let available = models.list().await;

@@ -18,7 +18,7 @@ use crate::headless::report;
 use crate::llm::Relay;
 use crate::llm::models::{Models, refresh_catalog};
 use crate::protocol::Level;
-use crate::render::text::count;
+use crate::render::amount::count;
 pub use list::list;
 
 #[derive(Args, Debug)]

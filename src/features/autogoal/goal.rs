@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::evidence::Evidence;
-use crate::render::text::count;
+use crate::render::amount::count;
 
 pub const MOST_TURNS: usize = 12;
 pub const MOST_SUBAGENTS: usize = 4;

@@ -12,8 +12,9 @@ use serde_json::Value;
 use super::folders::write;
 use crate::config::{Config, json};
 use crate::os::paths;
+use crate::render::amount::{elapsed, tokens};
 use crate::render::markdown::code_span;
-use crate::render::text::{clip, elapsed, one_line, tokens};
+use crate::render::text::{clip, one_line};
 
 const FILE: &str = "status.json";
 

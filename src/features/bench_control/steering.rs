@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::clock::Clock;
 use crate::os::paths;
-use crate::render::text::count;
+use crate::render::amount::count;
 
 pub const FINISH: &str = "Finish now with what you have. Searches, fetches, installs and downloads are blocked.";
 

@@ -13,7 +13,7 @@ use super::edits::{Plan, operations};
 use super::job::Job;
 use super::place::{items, path_of, uri_of};
 use crate::protocol::{Content, FileChange, ToolOutput};
-use crate::render::text;
+use crate::render::amount;
 use crate::tools::diff;
 use crate::tools::disk::{self, Target};
 
@@ -127,7 +127,7 @@ impl Job<'_> {
                 Ok(_) => self.carry_out(edits.iter().flatten().flat_map(operations).collect(), asked).await,
                 Err(error) => Err(error),
             };
-            let done = text::count(changes.len(), "file");
+            let done = amount::count(changes.len(), "file");
             changes.extend(rest.with_context(|| format!("The action changed {done}, and then its command failed"))?);
         }
         Ok(self.report(changes))

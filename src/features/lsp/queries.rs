@@ -11,7 +11,8 @@ use super::documents::MOST_OPEN;
 use super::job::Job;
 use super::place::{LINE_CELLS, items, label, path_of, text_of, uri_of};
 use crate::os::paths;
-use crate::render::text::{self, clip};
+use crate::render::amount;
+use crate::render::text::clip;
 use crate::tools::budget::with_notes;
 
 /// Of a folder, for its diagnostics.
@@ -44,7 +45,7 @@ impl Job<'_> {
         }
         let nothing = match checked {
             0 => "No problems so far.".to_owned(),
-            _ => format!("No problems in {}.", text::count(checked, "file")),
+            _ => format!("No problems in {}.", amount::count(checked, "file")),
         };
         Ok(with_notes(listing(lines, &nothing), &notes))
     }
@@ -148,7 +149,7 @@ impl Job<'_> {
         let file = self.context.resolve(&self.arguments.file);
         let is_all = self.folder().is_some();
         let closed = self.pool.close(|client| is_all || client.choice.recipe.takes(&file)).await;
-        format!("Stopped {}. The next call starts afresh.", text::count(closed, "language server"))
+        format!("Stopped {}. The next call starts afresh.", amount::count(closed, "language server"))
     }
 }
 

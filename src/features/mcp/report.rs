@@ -8,7 +8,7 @@ use super::fault::Fault;
 use super::files::Scope;
 use super::server::{Server, State};
 use crate::os::paths::with_tilde;
-use crate::render::text::count;
+use crate::render::amount::count;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

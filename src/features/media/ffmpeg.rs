@@ -6,7 +6,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::engine::ToolContext;
 use crate::os::process::{self, Ending, Program};
-use crate::render::text::{clip, elapsed, one_line};
+use crate::render::amount::elapsed;
+use crate::render::text::{clip, one_line};
 use crate::tools::disk::Target;
 
 /// Enough to look through a film for its scenes.

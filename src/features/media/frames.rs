@@ -9,7 +9,7 @@ use super::probe::Probe;
 use super::{input, outputs, until_cancelled};
 use crate::engine::ToolContext;
 use crate::protocol::{Object, ToolOutput};
-use crate::render::text::count;
+use crate::render::amount::count;
 use crate::tools::arguments::{self, Kind, PATH, Param, Signature};
 use crate::tools::budget::with_notes;
 use crate::tools::disk::Target;

@@ -14,7 +14,7 @@ use futures_util::future::BoxFuture;
 
 use crate::engine::{Feature, Tool, ToolContext};
 use crate::protocol::{ToolCard, ToolOutput};
-use crate::render::text::count;
+use crate::render::amount::count;
 use crate::tools::Call;
 use crate::tools::arguments::{Kind, Param};
 use crate::tools::disk::Target;

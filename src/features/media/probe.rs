@@ -84,7 +84,7 @@ impl Probe {
             rate.filter(|_| !self.is_still()).map(|rate| format!("{} fps", (rate * 100.0).round() / 100.0)),
             turn.map(|degrees| format!("rotated {degrees}°")),
             stream["sample_rate"].as_str().map(|rate| format!("{rate} Hz")),
-            stream["channels"].as_u64().map(|channels| crate::render::text::count(channels as usize, "channel")),
+            stream["channels"].as_u64().map(|channels| crate::render::amount::count(channels as usize, "channel")),
         ];
         format!("{}: {}", text("codec_type"), facts.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }

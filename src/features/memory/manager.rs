@@ -11,7 +11,7 @@ use super::places::Agent;
 use super::{Store, curator, history, store};
 use crate::config::json;
 use crate::protocol::now_iso;
-use crate::render::text::count;
+use crate::render::amount::count;
 
 /// pi-suite's manager holds this file while it curates a root, and gives up on one that is a day old.
 const FOREIGN_LOCK: &str = ".curator.lock";

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::store::{LONG_TERM, SCRATCHPAD, STATE, USER};
 use super::{Store, entry, review, scratchpad};
+use crate::render::amount::count;
 use crate::render::markdown::code_span;
-use crate::render::text::count;
 
 /// Of each file. The newest are at its end.
 const MOST_LINES: usize = 20;

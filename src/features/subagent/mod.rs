@@ -24,8 +24,8 @@ use crate::llm::Request;
 use crate::protocol::{
     CustomMessage, Delivery, Level, SlashCommand, Subagent, SubagentStatus, ToolCall, ToolCard, ToolOutput,
 };
+use crate::render::amount;
 use crate::render::markdown::fenced;
-use crate::render::text;
 use crate::tools::arguments::{Kind, Param, Signature, take};
 use crate::tools::{Call, CoreTool, Offer, Run};
 
@@ -199,9 +199,9 @@ fn leave(errand: Errand, host: Host) -> ToolOutput {
 /// `3 calls · 12.1K tokens · $0.04`
 pub fn spent(subagent: &Subagent) -> String {
     let parts = [
-        (subagent.tool_calls > 0).then(|| text::count(subagent.tool_calls, "call")),
-        (subagent.context_tokens > 0).then(|| format!("{} tokens", text::tokens(subagent.context_tokens))),
-        (subagent.cost > 0.0).then(|| text::dollars(subagent.cost)),
+        (subagent.tool_calls > 0).then(|| amount::count(subagent.tool_calls, "call")),
+        (subagent.context_tokens > 0).then(|| format!("{} tokens", amount::tokens(subagent.context_tokens))),
+        (subagent.cost > 0.0).then(|| amount::dollars(subagent.cost)),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }

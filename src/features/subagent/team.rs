@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::engine::Host;
 use crate::protocol::{Subagent, SubagentStatus};
-use crate::render::text;
+use crate::render::amount;
 
 /// Each is stored as it starts and as it ends.
 const STORED: &str = "pim-subagent";
@@ -162,7 +162,7 @@ impl Team {
         let all = self.all();
         let open = all.iter().filter(|subagent| !subagent.status.is_over()).count();
         host.set_subagents(all);
-        host.set_status("subagents", (open > 0).then(|| text::count(open, "subagent")));
+        host.set_status("subagents", (open > 0).then(|| amount::count(open, "subagent")));
     }
 }
 

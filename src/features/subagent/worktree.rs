@@ -11,7 +11,7 @@ use git2::{BranchType, Oid, Repository, StatusOptions, WorktreeAddOptions, Workt
 
 use crate::config::Config;
 use crate::os::{Locked, files};
-use crate::render::text;
+use crate::render::amount;
 use crate::repo::caches::is_cache;
 
 /// libgit2 reads every worktree's records when it adds or removes one, and fails on one that is half written.
@@ -61,8 +61,8 @@ impl Worktree {
             Ok((commits, changes)) => format!(
                 "Its work is in the worktree {path}, on branch {name}: {} and {}. To take it, commit there, then run: \
                  git merge {name}. Afterwards: git worktree remove {name}",
-                text::count(commits, "commit"),
-                text::count(changes, "uncommitted file"),
+                amount::count(commits, "commit"),
+                amount::count(changes, "uncommitted file"),
             ),
             Err(error) => format!("Its worktree, {path}, cannot be read: {error}"),
         }

@@ -17,8 +17,9 @@ use crate::engine::{Host, compaction};
 use crate::os::files::real_path;
 use crate::os::paths;
 use crate::protocol::{Answer, Command, CustomMessage, Entry, Form, Input, Level, Message, Question};
+use crate::render::amount::count;
 use crate::render::markdown::{code_span, fenced};
-use crate::render::text::{clip, count, one_line};
+use crate::render::text::{clip, one_line};
 
 /// The type of the entries that hold a place in the conversation, and of the note to the model.
 const ENTRY: &str = "pim-undo";

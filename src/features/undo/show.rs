@@ -9,9 +9,10 @@ use super::recorder::Recorder;
 use super::store::MOST_FILE_BYTES;
 use crate::os::paths;
 use crate::protocol::FileChange;
+use crate::render::amount::count;
 use crate::render::diff::fenced;
 use crate::render::markdown::code_span;
-use crate::render::text::{count, one_line};
+use crate::render::text::one_line;
 use crate::repo::caches::is_cache;
 use crate::tools::{budget, diff, disk};
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::json;
 use crate::os::files;
-use crate::render::text::elapsed;
+use crate::render::amount::elapsed;
 
 pub const MINUTE: Duration = Duration::from_secs(60);
 const DAY_MS: i64 = 24 * 60 * 60 * 1000;

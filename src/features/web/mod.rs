@@ -13,7 +13,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use crate::config::Config;
 use crate::engine::{Feature, Tool, ToolContext};
 use crate::protocol::ToolOutput;
-use crate::render::text::elapsed;
+use crate::render::amount::elapsed;
 use crate::tools::arguments::{Kind, Param, Signature};
 use crate::tools::{CoreTool, Offer, Run};
 pub use fetch::{find_browser, run_if_asked as extract_text_if_asked};

@@ -6,7 +6,7 @@ use super::{prompts, send_file};
 use crate::protocol::{CardBody, Level};
 use crate::render::figure::Picture;
 use crate::render::html::{body, escape, file_link, live_markdown};
-use crate::render::{output, text};
+use crate::render::{amount, output, text};
 use crate::view::{Block, CallRow, Ending, Kind, RunSummary, Status, Transcript};
 
 /// A call that took less does not say how long.
@@ -97,7 +97,7 @@ fn call(row: &CallRow, is_unfolded: bool) -> String {
     let (status, took) = match row.status {
         Status::Waiting => ("waiting", None),
         Status::Running { .. } => ("running", None),
-        Status::Done { took } => ("done", took.filter(|took| *took >= WORTH_TIMING).map(text::elapsed)),
+        Status::Done { took } => ("done", took.filter(|took| *took >= WORTH_TIMING).map(amount::elapsed)),
         Status::Failed => ("failed", None),
         Status::Unfinished => ("stopped", None),
     };
@@ -162,7 +162,7 @@ fn run_end(summary: &RunSummary) -> String {
         Ending::Stopped => "stopped",
         Ending::Failed => "failed",
     };
-    let took = summary.took.map(|took| format!("· {}", text::elapsed(took.max(Duration::from_secs(1)))));
+    let took = summary.took.map(|took| format!("· {}", amount::elapsed(took.max(Duration::from_secs(1)))));
     let files = match summary.files.len() {
         0 => String::new(),
         count => format!(

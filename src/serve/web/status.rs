@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use super::room::Scene;
 use crate::os::paths;
 use crate::protocol::{Model, Question};
+use crate::render::amount::tokens;
 use crate::render::html::body;
-use crate::render::text::{clip, inert, one_line, tokens};
+use crate::render::text::{clip, inert, one_line};
 use crate::view::{Kind, Status};
 
 const LONGEST_ACTIVITY: usize = 120;

@@ -11,8 +11,9 @@ use crate::protocol::{
     AssistantMessage, BashExecution, CardBody, Content, Entry, EntryKind, Image, Message, StopReason, ToolCard,
     ToolOutput, ToolResult, text_of,
 };
+use crate::render::amount::{count, dollars, tokens};
 use crate::render::html::{escape, markdown, plain_markdown};
-use crate::render::text::{clip, count, dollars, one_line, tokens};
+use crate::render::text::{clip, one_line};
 use crate::session::Session;
 use crate::session::line::Kind;
 

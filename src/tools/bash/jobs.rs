@@ -15,7 +15,7 @@ use crate::os::Locked;
 use crate::os::process::{Ending, Finished};
 use crate::protocol::{CustomMessage, Delivery, Level, ToolOutput};
 use crate::render::markdown::fenced;
-use crate::render::text;
+use crate::render::{amount, text};
 
 /// The tool that reads, waits for and stops jobs. Where it is out of reach, nothing becomes one.
 pub const TOOL_NAME: &str = "job";
@@ -93,7 +93,7 @@ fn is_attended(host: &Host) -> bool {
 
 fn show_count(host: &Host) {
     let running = host.local::<Jobs>().running();
-    host.set_status("jobs", (running > 0).then(|| text::count(running, "job")));
+    host.set_status("jobs", (running > 0).then(|| amount::count(running, "job")));
 }
 
 async fn follow(host: Host, job: Arc<Job>, process: BoxFuture<'static, Result<Finished>>) {
@@ -133,14 +133,14 @@ impl Job {
     /// `running for 2m 5s`, `exit 1 after 3s`.
     pub fn state(&self) -> String {
         let Some((finished, took)) = &*self.end.borrow() else {
-            return format!("running for {}", text::elapsed(self.started.since.elapsed()));
+            return format!("running for {}", amount::elapsed(self.started.since.elapsed()));
         };
         let outcome = match finished {
             Ok(Finished { ending: Ending::Cancelled, .. }) => "stopped".to_owned(),
             Ok(finished) => status(finished.ending, self.started.timeout).1,
             Err(problem) => format!("failed ({problem})"),
         };
-        format!("{outcome} after {}", text::elapsed(*took))
+        format!("{outcome} after {}", amount::elapsed(*took))
     }
 
     pub fn last_lines(&self) -> Option<String> {

@@ -15,7 +15,7 @@ use super::disk::{Splice, Step, Target, TextFile};
 use super::{CoreTool, Offer, Run, diff, stop_if_cancelled};
 use crate::engine::ToolContext;
 use crate::protocol::{Object, ToolOutput};
-use crate::render::text;
+use crate::render::amount;
 use locate::Haystack;
 
 pub const TOOL: CoreTool = CoreTool {
@@ -80,7 +80,7 @@ fn run(arguments: Value, context: &ToolContext) -> Result<(Vec<Step>, ToolOutput
         bail!("{target} was not changed: the edits leave it as it is. Read it to see what it holds now.");
     }
 
-    let count = text::count(splices.len(), "replacement");
+    let count = amount::count(splices.len(), "replacement");
     let report = format!("Edited {target}: {count}, now at {}.{remarks}", new_lines(&file.text, &splices));
     let change = diff::change(target.to_string(), &before, &after);
     Ok((

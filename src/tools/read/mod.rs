@@ -16,7 +16,7 @@ use super::disk::{self, Target};
 use super::{Call, CoreTool, Offer, Run, typography};
 use crate::engine::ToolContext;
 use crate::protocol::{CardBody, Content, Object, ToolCard, ToolOutput};
-use crate::render::{image, text};
+use crate::render::{amount, image};
 use page::Page;
 
 pub const TOOL: CoreTool = CoreTool {
@@ -71,7 +71,7 @@ fn run(arguments: Value, context: &ToolContext) -> Result<ToolOutput> {
     match page.total_lines {
         Some(0) => return Ok(ToolOutput::text(format!("[{target} is empty.]"))),
         Some(total) if first > total => {
-            bail!("{target} has only {}. Use an offset from 1 to {total}.", text::count(total, "line"))
+            bail!("{target} has only {}. Use an offset from 1 to {total}.", amount::count(total, "line"))
         }
         _ => {}
     }

@@ -14,7 +14,7 @@ mod tests;
 use super::Call;
 use super::arguments::{Kind, Param};
 use crate::protocol::ToolCard;
-use crate::render::text;
+use crate::render::amount;
 pub use glob::{FIND, GLOB};
 pub use grep::{GREP, Reach};
 
@@ -37,6 +37,6 @@ fn card(call: &Call, label: &str, subject: String, file_of: fn(&str) -> Option<&
             files.len()
         }
     });
-    let note = files.map(|files| format!("({})", text::count(files, "file"))).unwrap_or_default();
+    let note = files.map(|files| format!("({})", amount::count(files, "file"))).unwrap_or_default();
     ToolCard { note, ..call.card(label, subject) }
 }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use crate::engine::ToolContext;
 use crate::os::{files, names, paths};
-use crate::render::text;
+use crate::render::amount;
 use crate::tools::budget::clip_line;
 use crate::tools::disk::Target;
 use crate::tools::stop_if_cancelled;
@@ -68,7 +68,7 @@ impl Missed {
         let first = self.first.get()?;
         Some(match self.count.load(Ordering::Relaxed) {
             0 | 1 => first.clone(),
-            count => format!("{first} and {}", text::count(count - 1, "more path")),
+            count => format!("{first} and {}", amount::count(count - 1, "more path")),
         })
     }
 }

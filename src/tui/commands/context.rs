@@ -6,7 +6,7 @@ use serde_json::json;
 use super::models::NO_MODELS;
 use super::save_and_say;
 use crate::protocol::{Command, ContextBreakdown, Level};
-use crate::render::{Theme, text};
+use crate::render::{Theme, amount, text};
 use crate::tui::Context;
 use crate::tui::picker::{Item, Picker};
 
@@ -41,7 +41,7 @@ pub fn run(written: &str, cx: &mut Context) {
         return cx.notice(Level::Warning, NO_MODELS);
     }
     cx.attempt(cx.session.ask(Command::Context), |breakdown: ContextBreakdown, cx| {
-        let title = format!("Context {} of {}", text::tokens(used(&breakdown)), text::tokens(breakdown.window));
+        let title = format!("Context {} of {}", amount::tokens(used(&breakdown)), amount::tokens(breakdown.window));
         let theme = cx.theme.clone();
         let menu = Picker::menu(title, preset_items(cx)).heading(move |width| chart(&breakdown, width, &theme));
         cx.push(menu.on_choose(keep));
@@ -79,14 +79,14 @@ fn chart(breakdown: &ContextBreakdown, width: usize, theme: &Theme) -> Vec<Line<
         let (gap, percent) = (" ".repeat(name_width - text::width(&name)), tokens as f64 / window as f64 * 100.0);
         let percent = if percent < 1.0 { "<1".to_owned() } else { format!("{percent:.0}") };
         Line::from(vec![
-            Span::styled(format!("{name}{gap} {:>5} {percent:>4}%  ", text::tokens(tokens)), theme.style("picker")),
+            Span::styled(format!("{name}{gap} {:>5} {percent:>4}%  ", amount::tokens(tokens)), theme.style("picker")),
             Span::raw(" ".repeat(start)),
             Span::styled(bar, theme.style(scope)),
         ])
     };
     let mut lines: Vec<Line> = parts.into_iter().map(row).collect();
     let when = match breakdown.compacts_at {
-        Some(tokens) => format!("Estimates. Compacts at {}.", text::tokens(tokens)),
+        Some(tokens) => format!("Estimates. Compacts at {}.", amount::tokens(tokens)),
         None => "Estimates. Compaction is off: /settings".to_owned(),
     };
     lines.push(Line::styled(when, theme.style("hint")));

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::render::text;
+use crate::render::amount;
 use crate::tui::Context;
 use crate::tui::picker::{Item, Picker, Search};
 use crate::tui::widgets::paragraph;
@@ -13,7 +13,7 @@ pub fn open(prompts: Vec<String>, cx: &mut Context) {
     let mut seen = HashSet::new();
     let item = |prompt: &String| {
         let lines = prompt.lines().count();
-        Item::new(prompt.clone(), prompt).note(if lines > 1 { text::count(lines, "line") } else { String::new() })
+        Item::new(prompt.clone(), prompt).note(if lines > 1 { amount::count(lines, "line") } else { String::new() })
     };
     // A bare command is quicker to type than to find, and would push the prompts out of sight.
     let is_bare_command = |prompt: &str| slash_command(prompt).is_some_and(|(_, arguments)| arguments.is_empty());

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::save_and_say;
 use crate::config::Settings;
 use crate::protocol::{Command, Level, Model, Rates, ThinkingLevel};
-use crate::render::text;
+use crate::render::amount;
 use crate::tui::picker::{Item, Picker};
 use crate::tui::{Action, Context};
 
@@ -33,7 +33,7 @@ pub fn model_item(model: &Arc<Model>) -> Item<Arc<Model>> {
         Rates { input, output, .. } if input > 0.0 || output > 0.0 => format!("{}/{}", dollars(input), dollars(output)),
         _ => String::new(),
     };
-    let note = format!("{price}  {:>4}", text::tokens(model.context_window));
+    let note = format!("{price}  {:>4}", amount::tokens(model.context_window));
     Item::new(model.clone(), &model.id).detail(&model.provider).note(note.trim_start()).keywords(format!(
         "{} {}",
         model.key(),

@@ -9,7 +9,7 @@ use super::sessions::go_to;
 use crate::hub::{Ownership, Target};
 use crate::os::paths;
 use crate::protocol::Command;
-use crate::render::text;
+use crate::render::{amount, text};
 use crate::repo::git::Branches;
 use crate::session::store::{self, Deleted, SessionSummary};
 use crate::tui::picker::{Item, Picker, Question, Search};
@@ -89,7 +89,7 @@ fn fill(list: &mut List, cx: &Context) {
             _ => String::new(),
         };
         let note = match view.longest_first {
-            true => text::count(session.message_count, "message"),
+            true => amount::count(session.message_count, "message"),
             false => branch_and_age(session, &view.branches, now),
         };
         let branch = view.branches.at(session.modified).unwrap_or_default();
@@ -144,7 +144,7 @@ fn preview(session: &SessionSummary, _: &View, width: usize, cx: &Context) -> Ve
     const PROMPT_ROWS: usize = 3;
     let forked = if session.parent.is_some() { " · forked" } else { "" };
     let folder = paths::with_tilde(&session.cwd, &cx.config.env.home());
-    let facts = format!("{}{forked} · {}", text::count(session.message_count, "message"), text::one_line(&folder));
+    let facts = format!("{}{forked} · {}", amount::count(session.message_count, "message"), text::one_line(&folder));
     let mut lines = vec![Line::styled(text::clip(&facts, width).into_owned(), cx.theme.style("hint"))];
     let prompt = paragraph(&format!("> {}", session.first_prompt), width, cx.theme.style("label"));
     lines.extend(prompt.into_iter().take(PROMPT_ROWS).chain([Line::default()]));
@@ -194,7 +194,7 @@ fn delete(list: &mut List, cx: &mut Context) -> Flow {
     let about = format!(
         "{} ({})",
         text::clip(&text::one_line(title(session)), 200),
-        text::count(session.message_count, "message")
+        amount::count(session.message_count, "message")
     );
     cx.push(Picker::menu("Delete this session?", answers).about(about).on_choose(|path, cx| {
         let (Some(path), config) = (path.clone(), cx.config.clone()) else { return };

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use ratatui::text::{Line, Span};
 
 use super::Completer;
-use crate::render::{Theme, highlight, text};
+use crate::render::{Theme, amount, highlight, text};
 use crate::repo::files::{Head, head};
 use crate::tui::Context;
 
@@ -60,7 +60,7 @@ fn lines_of(path: &Path, theme: &Theme) -> Vec<Line<'static>> {
         }
         Ok(Head::Folder(names)) if names.is_empty() => remark("Empty folder".into()),
         Ok(Head::Folder(names)) => names.iter().take(MOST_LINES).map(|name| Line::raw(text::one_line(name))).collect(),
-        Ok(Head::Binary { bytes }) => remark(format!("Binary file, {} bytes", text::tokens(bytes))),
+        Ok(Head::Binary { bytes }) => remark(format!("Binary file, {} bytes", amount::tokens(bytes))),
         Ok(Head::Special) => remark("A pipe, socket or device".into()),
         Err(error) => remark(format!("Cannot read it: {}", error.kind())),
     }

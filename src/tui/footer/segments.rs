@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::os::paths;
 use crate::protocol::{Safety, Sandbox, SessionState, ThinkingLevel};
-use crate::render::text;
+use crate::render::{amount, text};
 use crate::repo::git::Status;
 
 /// In the order they are dropped.
@@ -37,7 +37,7 @@ impl Segment {
 /// From left to right.
 pub fn all(state: &SessionState, git: Option<&Status>, home: &Path, nerd_font: bool) -> Vec<Segment> {
     let folder = Segment::new(Kind::Folder, "footer", &short_folder(&state.cwd, home), "");
-    let dollars = text::dollars(state.cost);
+    let dollars = amount::dollars(state.cost);
     let cost = (state.cost > 0.0).then(|| Segment::new(Kind::Cost, "footer.cost", "", &dollars));
     let git = git.map(|status| git_segment(status, nerd_font));
     [Some(folder), git, limits(state), cost, context(state), Some(model(state))].into_iter().flatten().collect()
@@ -99,7 +99,7 @@ fn context(state: &SessionState) -> Option<Segment> {
         _ => "footer.context.full",
     };
     let used = percent.map_or_else(|| "?".to_owned(), |percent| format!("{percent:.1}%"));
-    Some(Segment::new(Kind::Context, scope, "", &format!("{used}/{}", text::tokens(window))))
+    Some(Segment::new(Kind::Context, scope, "", &format!("{used}/{}", amount::tokens(window))))
 }
 
 fn model(state: &SessionState) -> Segment {

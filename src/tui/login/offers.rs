@@ -10,7 +10,7 @@ use super::{adopt, guided, launch};
 use crate::llm::models::{Account, Launcher, LoginKind, Models, Server, ServerKind};
 use crate::os::paths;
 use crate::protocol::{Level, Model};
-use crate::render::text::{count, tokens};
+use crate::render::amount::{count, tokens};
 use crate::tui::Context;
 use crate::tui::picker::{Item, Picker};
 use crate::tui::widgets::paragraph;

@@ -7,7 +7,7 @@ use ratatui::style::Style;
 use super::dress::{Dress, MARKDOWN_LINES};
 use crate::protocol::{CardBody, FileChange};
 use crate::render::diff::Diff;
-use crate::render::{Cut, Document, Margin, Passage, Shape, Styled, Title, output, text};
+use crate::render::{Cut, Document, Margin, Passage, Shape, Styled, Title, amount, output, text};
 use crate::view::{CallRow, Status};
 
 const DIFF_LINES: usize = 8;
@@ -69,7 +69,7 @@ fn title(row: &CallRow, open: bool, dress: &Dress) -> Passage {
     let mut note = dress.styled(words.strip_suffix(counts.text()).unwrap_or(&words).trim_end(), "tool.note");
     note.append(&counts);
     let outcome = match (text::one_line(&card.outcome), row.status) {
-        (outcome, _) if outcome.is_empty() => dress.styled(&time.map(text::elapsed).unwrap_or_default(), "tool.note"),
+        (outcome, _) if outcome.is_empty() => dress.styled(&time.map(amount::elapsed).unwrap_or_default(), "tool.note"),
         (outcome, Status::Failed | Status::Unfinished) => dress.styled(&outcome, scope),
         (outcome, _) => dress.styled(&outcome, "tool.note"),
     };
@@ -96,13 +96,13 @@ fn evidence(printed: &str, row: &CallRow, dress: &Dress, document: &mut Document
     };
     let hidden = lines.len() - shown.len();
     if row.is_users && hidden > 0 {
-        document.push(dress.more(&text::count(hidden, "earlier line"), Margin::gutter(theme)));
+        document.push(dress.more(&amount::count(hidden, "earlier line"), Margin::gutter(theme)));
     }
     for line in shown.iter().map(|index| &lines[*index]) {
         document.push_output([line], if line.len() > LONGEST_WRAPPED { &one_row } else { &Shape::Code }, theme);
     }
     if !row.is_users && lines.iter().filter(|line| !line.trim().is_empty()).count() > shown.len() {
-        document.push(dress.more(&text::count(hidden, "more line"), Margin::gutter(theme)));
+        document.push(dress.more(&amount::count(hidden, "more line"), Margin::gutter(theme)));
     }
 }
 
@@ -126,6 +126,6 @@ fn changes(files: &[FileChange], open: bool, dress: &Dress, document: &mut Docum
         }
     }
     if hidden > 0 {
-        document.push(dress.more(&text::count(hidden, "more line"), Margin::gutter(&dress.theme)));
+        document.push(dress.more(&amount::count(hidden, "more line"), Margin::gutter(&dress.theme)));
     }
 }

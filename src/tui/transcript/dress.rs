@@ -12,7 +12,7 @@ use crate::protocol::{FileChange, Level};
 use crate::render::diff::{Diff, Part};
 use crate::render::figure::Picture;
 use crate::render::markdown::{Look, Markdown, showable};
-use crate::render::{Cut, Document, Margin, Passage, Shape, Styled, Theme, Title, diff, text};
+use crate::render::{Cut, Document, Margin, Passage, Shape, Styled, Theme, Title, amount, diff, text};
 use crate::tools::bash::jobs;
 use crate::tui::graphics::Graphics;
 use crate::tui::surfaces::Drawings;
@@ -176,7 +176,7 @@ impl Dress {
         let end = hidden.peek().copied().unwrap_or(lines.len());
         self.markdown(document, Margin::gutter(&self.theme), &lines[..end].concat());
         if end < lines.len() {
-            document.push(self.more(&text::count(hidden.count(), "more line"), Margin::gutter(&self.theme)));
+            document.push(self.more(&amount::count(hidden.count(), "more line"), Margin::gutter(&self.theme)));
         }
     }
 
@@ -244,7 +244,7 @@ impl Dress {
     fn prompt(&self, text: &str, images: &[Picture], open: bool, document: &mut Document) {
         let margin = Margin { copied: String::new(), ..self.prompt_margin() };
         let attached =
-            if images.is_empty() { String::new() } else { format!("\n[{}]", text::count(images.len(), "image")) };
+            if images.is_empty() { String::new() } else { format!("\n[{}]", amount::count(images.len(), "image")) };
         self.plain(&format!("{}{attached}", text.trim_end()), margin.clone(), "prompt", open, document);
         document.push_pictures(images, &margin.continued(), self.theme.style("prompt"));
         let style = |word: &str| {
@@ -268,7 +268,7 @@ impl Dress {
             document.push(Passage::new(margin, Styled::plain(line), Shape::Prose).on(base));
         }
         if !hidden.is_empty() {
-            let what = text::count(hidden.matches('\n').count().max(1), "more line");
+            let what = amount::count(hidden.matches('\n').count().max(1), "more line");
             document.push(self.more(&what, margin.continued()).on(base));
         }
     }
@@ -306,7 +306,7 @@ impl Dress {
         if !files.is_empty() {
             headline.push(" · ", self.theme.style("muted"));
             let what =
-                if let [only] = &files[..] { text::one_line(&only.path) } else { text::count(files.len(), "file") };
+                if let [only] = &files[..] { text::one_line(&only.path) } else { amount::count(files.len(), "file") };
             headline.push(&what, self.theme.style("text"));
             headline.append(&self.counts(files));
         }
@@ -327,7 +327,7 @@ impl Dress {
             ));
         }
         if shown < files.len() {
-            document.push(self.more(&text::count(files.len() - shown, "more file"), Margin::gutter(&self.theme)));
+            document.push(self.more(&amount::count(files.len() - shown, "more file"), Margin::gutter(&self.theme)));
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::engine::ToolContext;
 use crate::llm::wire::parse_model_json;
 use crate::os::Locked;
 use crate::protocol::{Object, ToolOutput};
-use crate::render::text::elapsed;
+use crate::render::amount::elapsed;
 use crate::tools::arguments::{self, Kind, Param, Signature};
 use crate::tools::budget::{fit, listed, with_notes};
 use crate::tools::disk::Target;

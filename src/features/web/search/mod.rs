@@ -11,7 +11,8 @@ use super::service::{Client, Service};
 use crate::config::{Config, SearchProvider};
 use crate::os::http::Http;
 use crate::protocol::{ToolCard, ToolOutput};
-use crate::render::text::{clip, count, one_line};
+use crate::render::amount::count;
+use crate::render::text::{clip, one_line};
 use crate::tools::Call;
 
 const USUAL_RESULTS: u64 = 5;

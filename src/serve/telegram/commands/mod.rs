@@ -18,7 +18,7 @@ use super::ledger::{Letter, Place, RESTART_SLOT};
 use super::{jobs, markup, questions};
 use crate::os::spelling::did_you_mean;
 use crate::protocol::{Command, CompactionResult, Message, SlashCommand, SlashSource};
-use crate::render::text::{count, tokens};
+use crate::render::amount::{count, tokens};
 use crate::serve::update::Outcome;
 
 /// Name and description.
