@@ -37,13 +37,15 @@ pub fn list(lead: &str) -> String {
 }
 
 pub async fn run(name: &str, arguments: &str, config: &Config) -> Result<String> {
-    let (store, given) = (&Store::of(config)?, arguments.trim().to_owned());
+    let (store, given) = (&Store::of(config)?.for_user(config), arguments.trim().to_owned());
     match name {
         "show" => blocking(store, overview::report).await,
-        "review" => changing(config, move |store| review::command(store, &given)).await,
+        "review" => {
+            let store = store.clone();
+            changing(config, move |_| review::command(&store, &given)).await
+        }
         "search" => {
-            let store = store.clone().for_user(config);
-            let report = blocking(&store, move |store| search::report(store, &given, search::RESULTS)).await?;
+            let report = blocking(store, move |store| search::report(store, &given, search::RESULTS)).await?;
             Ok(entry::verbatim(&report))
         }
         "curate" => changing(config, curator::run).await,

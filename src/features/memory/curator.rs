@@ -11,7 +11,7 @@ use super::store::{self, DURABLE, REVIEW};
 use super::{Store, history, learning, notes, review};
 use crate::config::json;
 use crate::protocol::{Object, now_iso};
-use crate::render::text::count;
+use crate::render::amount::count;
 
 const STATE_FILE: &str = ".curator-state.json";
 
@@ -65,9 +65,9 @@ pub fn curate(store: &Store, today: Date) -> Result<String> {
     let log = store.read(&log_file)?;
     let fingerprint = Value::from(hash(&log));
     if state.insert("minedLog".into(), fingerprint.clone()) != Some(fingerprint) {
-        learning::note(store, &learning::mine(&log), &log_file, today)?;
+        learning::note(store, REVIEW, &learning::mine(&log), &log_file, today)?;
     }
-    review::propose(store, today)?;
+    review::propose(store, REVIEW, today)?;
     let mut for_review = 0;
     for entry in store.entries(REVIEW)?.into_iter().filter(|entry| !reviewed.contains(entry)) {
         let old = reviewed.iter().find(|old| old.id() == entry.id()).map(|old| old.0.clone());

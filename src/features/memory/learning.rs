@@ -7,7 +7,7 @@ use jiff::civil::Date;
 
 use super::entry::{self, Entry};
 use super::places::short_hash;
-use super::store::{DURABLE, REVIEW};
+use super::store::DURABLE;
 use super::{Store, sync};
 
 pub const SUMMARY_HEADING: &str = "## Session Summary";
@@ -78,12 +78,12 @@ pub fn words(text: &str) -> Vec<String> {
         .collect()
 }
 
-/// Adds each candidate, or counts it once more if `source` has not shown it before. Says how many that was.
-pub fn note(store: &Store, candidates: &[Candidate], source: &str, today: Date) -> Result<usize> {
+/// Adds each candidate to `queue`, or counts it once more if `source` has not shown it before. Says how many that was.
+pub fn note(store: &Store, queue: &str, candidates: &[Candidate], source: &str, today: Date) -> Result<usize> {
     let today = today.to_string();
     let held = Vec::from_iter(DURABLE.iter().filter_map(|(_, file)| store.read(file).ok()));
     let held: HashSet<_> = held.iter().flat_map(|text| text.lines()).map(words).collect();
-    store.edit(REVIEW, |entries| {
+    store.edit(queue, |entries| {
         let mut noted = 0;
         for Candidate { kind, confidence, signature, summary } in
             candidates.iter().filter(|it| !sync::is_secret(&it.summary) && !held.contains(&words(&it.summary)))

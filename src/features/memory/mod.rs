@@ -164,7 +164,10 @@ fn greet(host: &Host) {
     let pulls = sync::is_automatic(&store, ["_PULL", "_PULL_ON_START"]);
     let own = host.clone();
     host.spawn(async move {
-        if reminds && let Ok(Some(reminder)) = blocking(&store, |store| Ok(review::reminder(store))).await {
+        if reminds
+            && let Ok(Some(reminder)) =
+                blocking(&store.clone().for_user(&config), |store| Ok(review::reminder(store))).await
+        {
             own.notify(Level::Info, reminder);
         }
         if pulls && let Some(Err(problem)) = own.closing().run_until_cancelled(sync::pull(&store, &config)).await {

@@ -21,7 +21,7 @@ pub struct Store {
     pub history: PathBuf,
     /// The manager's list of agent roots.
     pub registry: PathBuf,
-    /// The folders of [private summaries](super::private) that whoever is reading may see.
+    /// The folders of [private sessions' notes](super::private) that whoever is reading may see.
     pub private_logs: Vec<PathBuf>,
     pub agent: Option<Agent>,
     pub env: Env,

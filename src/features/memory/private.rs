@@ -1,7 +1,7 @@
-//! The summaries of sessions on a private model. They lie outside the memory, which every model gets and Pi reads, in
-//! a folder of daily logs for each provider.
+//! The summaries and candidates of sessions on a private model. They lie outside the memory, which every model gets and
+//! Pi reads, in a folder for each provider.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Store, store};
 use crate::config::Config;
@@ -14,6 +14,11 @@ pub fn folder(store: &Store, config: &Config, provider: &str) -> PathBuf {
     root(store, config).join(provider.replace('/', "-"))
 }
 
+/// The file of review items in a provider's `folder`.
+pub fn queue(folder: &Path) -> String {
+    folder.join(store::REVIEW).display().to_string()
+}
+
 impl Store {
     /// With the logs that a model of `provider` may see.
     pub(super) fn for_provider(self, config: &Config, provider: &str) -> Self {
@@ -24,6 +29,11 @@ impl Store {
     pub(super) fn for_user(self, config: &Config) -> Self {
         let root = root(&self, config);
         Self { private_logs: store::names_in(&root).into_iter().map(|name| root.join(name)).collect(), ..self }
+    }
+
+    /// The files of review items: the memory's own, then the private ones.
+    pub(super) fn queues(&self) -> impl Iterator<Item = String> {
+        [store::REVIEW.to_owned()].into_iter().chain(self.private_logs.iter().map(|folder| queue(folder)))
     }
 
     /// By their full paths, and each provider's newest first.

@@ -6,7 +6,8 @@ use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::learning::{self, Candidate, SUMMARY_HEADING};
-use super::{Store, review, store, sync, tools};
+use super::store::REVIEW;
+use super::{Store, private, review, store, sync, tools};
 use crate::protocol::ToolCall;
 use crate::render::text;
 use crate::tools::{budget, disk};
@@ -95,8 +96,8 @@ impl Recap {
         self.asked.len() > 1 || !self.changed.is_empty() || !self.candidates.is_empty() || !self.just_heard.is_empty()
     }
 
-    /// Writes the log's entry, which is `by_model` if there is one, and the candidates. A `private` folder of logs
-    /// stands in for the memory's.
+    /// Writes the log's entry, which is `by_model` if there is one, and the candidates. A `private` folder takes
+    /// both in place of the memory.
     pub fn save(
         mut self,
         store: &Store,
@@ -121,11 +122,14 @@ impl Recap {
             }
         };
         let today = store::today();
-        let log = private.map_or(store::daily(today), |folder| format!("{}/{today}.md", folder.display()));
+        let (log, queue) = match private {
+            Some(folder) => (format!("{}/{today}.md", folder.display()), private::queue(&folder)),
+            None => (store::daily(today), REVIEW.to_owned()),
+        };
         store.change("Summarise a session", || {
             store.append(&log, &format!("{SUMMARY_HEADING}\n{}", lines.join("\n")), session)?;
-            learning::note(store, &self.candidates, &format!("session {session}"), today)?;
-            review::propose(store, today).map(|()| String::new())
+            learning::note(store, &queue, &self.candidates, &format!("session {session}"), today)?;
+            review::propose(store, &queue, today).map(|()| String::new())
         })
     }
 }

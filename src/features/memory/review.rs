@@ -8,7 +8,7 @@ use super::entry::{self, Entry};
 use super::store::{self, DURABLE, LONG_TERM, REVIEW};
 use super::{Store, history, learning, skills};
 use crate::protocol::now_iso;
-use crate::render::text;
+use crate::render::{amount, text};
 
 pub const EXPIRED: &str = "expired";
 const MEMORY: &str = "memory_promotion";
@@ -18,10 +18,12 @@ const STALE_DAYS: i32 = 30;
 const MOST_LISTED: usize = 50;
 const GIST_CELLS: usize = 160;
 
-/// Makes a proposal of each candidate that is ready. Only under the lock.
-pub fn propose(store: &Store, today: Date) -> Result<()> {
+/// Makes a proposal of each candidate in `queue` that is ready. Only under the lock.
+pub fn propose(store: &Store, queue: &str, today: Date) -> Result<()> {
     let drafts = store.env.get("PI_MEMORY_SKILL_DRAFTS").unwrap_or("auto-draft");
-    store.edit(REVIEW, |entries| {
+    // Drafts are versioned, pushed and read by Pi, so a private one waits for approval.
+    let writes_drafts = drafts == "auto-draft" && queue == REVIEW;
+    store.edit(queue, |entries| {
         let sources = entries.iter().flat_map(|entry| entry.get("source_candidate_ids").split(','));
         let proposed: Vec<String> = sources.map(Into::into).collect();
         let mut proposals = Vec::new();
@@ -35,7 +37,7 @@ pub fn propose(store: &Store, today: Date) -> Result<()> {
             } else if !is_skill || drafts != "off" {
                 let mut proposal = proposal(store, candidate, is_skill);
                 // If the draft cannot be written, it stays a proposal, and approving it says why.
-                if is_skill && drafts == "auto-draft" && skills::write_draft(store, &proposal).is_ok() {
+                if is_skill && writes_drafts && skills::write_draft(store, &proposal).is_ok() {
                     settle(&mut proposal, "approved");
                 }
                 proposals.push(proposal);
@@ -91,21 +93,23 @@ fn is_waiting(item: &Entry) -> bool {
     matches!(item.get("status"), "proposed" | "needs_review" | "")
 }
 
+/// Each item that the reader may see, after the queue that holds it.
+fn all_items(store: &Store) -> Result<Vec<(String, Entry)>> {
+    let mut all = Vec::new();
+    for queue in store.queues() {
+        all.extend(store.entries(&queue)?.into_iter().map(|item| (queue.clone(), item)));
+    }
+    Ok(all)
+}
+
 pub fn reminder(store: &Store) -> Option<String> {
-    let waiting = store.entries(REVIEW).ok()?.iter().filter(|item| item.get("status") == "proposed").count();
-    (waiting > 0).then(|| format!("Memory has {} for you: /memory-review", text::count(waiting, "proposal")))
+    let waiting = all_items(store).ok()?.iter().filter(|(_, item)| item.get("status") == "proposed").count();
+    (waiting > 0).then(|| format!("Memory has {} for you: /memory-review", amount::count(waiting, "proposal")))
 }
 
 fn settle(item: &mut Entry, status: &str) {
     item.set("status", status);
     item.set(if status == "approved" { "approved_at" } else { "reviewed_at" }, &now_iso());
-}
-
-fn position(items: &[Entry], id: &str) -> Result<usize> {
-    items
-        .iter()
-        .position(|item| item.id() == id)
-        .with_context(|| format!("There is no item {id}. /memory-review lists them."))
 }
 
 pub fn command(store: &Store, arguments: &str) -> Result<String> {
@@ -115,15 +119,20 @@ pub fn command(store: &Store, arguments: &str) -> Result<String> {
         [action @ ("show" | "approve" | "reject" | "archive" | "share"), id] => (action, id),
         _ => bail!("Give list or all; or show, approve, reject, archive or share, and an id."),
     };
-    let items = store.entries(REVIEW)?;
-    let shown = &items[position(&items, id)?];
+    let missing = || format!("There is no item {id}. /memory-review lists them.");
+    // The same words have the same id in every queue.
+    let named = all_items(store)?.into_iter().filter(|(_, item)| item.id() == id);
+    let (queue, shown) = named.min_by_key(|(_, item)| !is_waiting(item)).with_context(missing)?;
     if action == "show" {
         return Ok(entry::verbatim(&shown.0));
     }
+    ensure!(
+        action != "share" || queue == REVIEW,
+        "{id} is from a session on a private model, and is not uploaded. To share it, copy it to {REVIEW} in the memory."
+    );
     store.change(&format!("Review: {action} {id}"), || {
-        store.edit(REVIEW, |items| {
-            let at = position(items, id)?;
-            let item = &mut items[at];
+        store.edit(&queue, |items| {
+            let item = items.iter_mut().find(|item| item.id() == id).with_context(missing)?;
             let (status, report) = match action {
                 "approve" => ("approved", approve(store, item)?),
                 "reject" => ("rejected", format!("Rejected `{id}`.")),
@@ -140,7 +149,7 @@ pub fn command(store: &Store, arguments: &str) -> Result<String> {
 }
 
 fn list(store: &Store, is_wanted: fn(&Entry) -> bool) -> Result<String> {
-    let items: Vec<Entry> = store.entries(REVIEW)?.into_iter().filter(is_wanted).collect();
+    let items: Vec<Entry> = all_items(store)?.into_iter().map(|(_, item)| item).filter(is_wanted).collect();
     if items.is_empty() {
         return Ok("Nothing waits for review.".into());
     }

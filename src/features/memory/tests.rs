@@ -192,6 +192,16 @@ fn a_candidate_needs_two_sources_and_a_rejection_holds() {
 }
 
 #[test]
+fn a_method_seen_twice_in_the_shared_logs_is_drafted_unasked() {
+    let log = "How to release: tag, then push";
+    let (_home, store) = holding(&[("daily/2020-01-01.md", log), ("daily/2020-01-02.md", &format!("{log}\nMore."))]);
+    curator::curate(&store, day("2020-01-02")).unwrap();
+    assert!(!store.drafts.exists());
+    curator::curate(&store, day("2020-01-03")).unwrap();
+    assert!(fs::read_to_string(store.drafts.join("how-to-release-tag-then-push/SKILL.md")).unwrap().contains(log));
+}
+
+#[test]
 fn a_restore_saves_the_present_first_even_when_it_is_of_the_oldest_snapshot() {
     let (_home, store) = holding(&[(LONG_TERM, "old")]);
     let quoted = |report: String| report.rsplit('`').nth(1).unwrap().rsplit(' ').next().unwrap().to_owned();

@@ -126,7 +126,7 @@ fn a_session_leaves_a_summary_and_a_proposal_that_the_user_approves() {
     let mut home = Home::new().with_env("PI_MEMORY_FINALIZE", "0");
     home.write(&format!("{MEMORY}/MEMORY.md"), "");
     results(&home, "Remember that staging is on port 8123.", []);
-    assert!(!home.file(&format!("{MEMORY}/daily")).exists());
+    assert!(!home.file("~/.pim/private-logs").exists());
     home.env.remove("PI_MEMORY_FINALIZE");
     results(&home, "Remember that staging is on port 8123.", []);
     assert_eq!(home.server.requests().len(), 2);
@@ -172,7 +172,7 @@ fn the_model_writes_the_summary_only_if_asked() {
 }
 
 #[test]
-fn a_fix_seen_twice_is_drafted_as_a_skill_that_stays_off_until_enabled() {
+fn a_fix_seen_twice_is_proposed_as_a_skill_that_stays_off_until_enabled() {
     for (mode, root) in [("auto-draft", ""), ("propose", "~/agent"), ("off", "")] {
         let home = Home::new().with_env("PI_MEMORY_SKILL_DRAFTS", mode).with_env("PI_AGENT_ROOT", root);
         results(&home, "start", [write("user", "x")]);
@@ -181,12 +181,13 @@ fn a_fix_seen_twice_is_drafted_as_a_skill_that_stays_off_until_enabled() {
             let fix = Reply::write("ok", "1");
             results(&home, "mend", [Reply::bash("test -f ok"), fix, Reply::bash("test -f ok")]);
         }
-        assert_eq!(memory(&home, "skill").contains("(draft, off)"), mode == "auto-draft");
-        match mode {
-            "off" => continue,
-            "propose" => _ = memory(&home, &format!("review approve {}", first_quoted(&memory(&home, "review")))),
-            _ => {}
+        // The scripted model is a private one, so no mode writes the draft unasked.
+        assert!(!memory(&home, "skill").contains("(draft, off)"));
+        assert_eq!(memory(&home, "review").contains("draft a skill"), mode != "off");
+        if mode == "off" {
+            continue;
         }
+        memory(&home, &format!("review approve {}", first_quoted(&memory(&home, "review"))));
         let name = first_quoted(&memory(&home, "skill")).to_owned();
         let is_offered = || results(&home, "hi", []).is_empty() && home.server.last_request().system().contains(&name);
         assert!(!is_offered());
@@ -222,4 +223,27 @@ fn the_manager_curates_the_roots_that_changed_and_goes_on_past_a_locked_one() {
     std::fs::remove_file(lock).unwrap();
     assert!(memory(&home, "curator-manager-scan").starts_with("Curated 1 root "));
     assert!(memory(&home, "curator-manager-scan").starts_with("Curated 0 roots"));
+}
+
+#[test]
+fn a_private_sessions_candidates_reach_other_providers_only_once_approved() {
+    let home = Home::new();
+    home.write(&format!("{MEMORY}/MEMORY.md"), "");
+    home.edit_json("~/.pi/agent/models.json", |file| file["providers"]["other"] = file["providers"]["mock"].clone());
+    results(&home, "Remember that the merger closes in May. Always call it Heron.", []);
+    let search = || Reply::call("memory_search", json!({ "query": "closes call" }));
+    let sent_to_other = || {
+        let recall = search().and_call("memory_read", json!({ "target": "review" }));
+        home.server.script([recall.and_call("memory_curate", json!({})), Reply::text("Hello.")]);
+        home.run(&["--model", "other/mock-model", "-p", "hi"]).success();
+        let sent = home.server.last_request();
+        ["merger", "Heron"].map(|word| sent.text.contains(word))
+    };
+    assert_eq!(sent_to_other(), [false, false]);
+    assert!(results(&home, "look", [search()])[0].contains("REVIEW.md"));
+
+    let id = first_quoted(&memory(&home, "review")).to_owned();
+    assert_has(&home.run(&["memory", "review", "share", &id]).stderr, "is not uploaded");
+    memory(&home, &format!("review approve {id}"));
+    assert_eq!(sent_to_other(), [true, false]);
 }

@@ -81,7 +81,9 @@ fn each_approves_what_the_other_proposed() {
     memory(&home, "review approve mem_1");
     assert_eq!(home.read(&format!("{MEMORY}/USER.md")), "[type:preference]\nLikes tea\n");
 
-    results(&home, "Remember that builds need Java 21.", []);
+    let yesterday = (jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24)).strftime("%F");
+    home.write(&format!("{MEMORY}/daily/{yesterday}.md"), "Remember that builds need Java 21.");
+    memory(&home, "curate");
     under_pi(&home, [Reply::call("memory_learning_approve", json!({ "id": first_quoted(&memory(&home, "review")) }))]);
     assert_eq!(home.read(&format!("{MEMORY}/MEMORY.md")), "[type:fact]\nbuilds need Java 21.");
 }
