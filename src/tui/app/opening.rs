@@ -9,6 +9,7 @@ use crate::config::{ExitOutput, Trust};
 use crate::engine::Events;
 use crate::hub::{Opened, Target};
 use crate::protocol::{Command, Delivery, Input, Level, Message, SessionLink, Snapshot};
+use crate::render::text::inert;
 use crate::session::store;
 use crate::tui::completion::Completer;
 use crate::tui::status::Status;
@@ -157,20 +158,30 @@ impl App {
 
     /// Keeps what was never sent for the next run's history, and gives the lines to leave in the scrollback.
     pub fn finish(&mut self, width: u16) -> Vec<Line<'static>> {
-        let queued = self.cx.state.queued.clone();
-        let unsent = queued.steering.into_iter().chain(queued.follow_up).chain([self.cx.draft()]);
-        unsent.filter(|text| !text.trim().is_empty()).for_each(|text| self.composer.remember(&text, &mut self.cx));
-
+        let unkept = self.keep_unsent();
         let mut lines = match self.cx.config.settings.fullscreen_exit_output {
             ExitOutput::Transcript => self.transcript_lines(width),
             ExitOutput::ResumeHint => Vec::new(),
         };
+        for text in unkept {
+            lines.extend((!lines.is_empty()).then(Line::default));
+            lines.push(Span::styled("Not sent, and not saved:", self.cx.theme.style("muted")).into());
+            lines.extend(inert(&text).lines().map(|line| Line::from(line.to_owned())));
+        }
         if let Some(hint) = self.resume_command() {
             lines.extend((!lines.is_empty()).then(Line::default));
             lines.extend(self.parting_words().map(Line::from));
             lines.push(Line::from(vec![Span::styled("To resume: ", self.cx.theme.style("muted")), hint.into()]));
         }
         lines
+    }
+
+    /// Gives back the texts that could not be saved. A session that has no file saves none.
+    fn keep_unsent(&self) -> Vec<String> {
+        let (cx, history) = (&self.cx, &self.composer.history);
+        let queued = cx.state.queued.steering.iter().chain(&cx.state.queued.follow_up).cloned();
+        let unsent = queued.chain([cx.draft()]).chain(history.put_aside()).filter(|text| !text.trim().is_empty());
+        unsent.filter(|text| cx.state.file.is_none() || history.save_unsent(text, &cx.config.cwd).is_err()).collect()
     }
 
     /// A session is found by its id only in its folder's usual place.

@@ -127,6 +127,21 @@ fn history_is_kept_by_folder_survives_damage_and_stays_bounded() {
     assert!(file.metadata().unwrap().len() < 2_000_000 && history().prompts(None)[0].starts_with("29"));
 }
 
+#[test]
+fn a_long_unsent_text_has_a_file_for_as_long_as_the_history_reaches_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let (history, cwd) = (|| History::new(folder.path()), "/a".as_ref());
+    let fill = |count| (0..count).for_each(|_| history().save(&"x".repeat(90_000), cwd).unwrap());
+    let (old, new) = ("old ".repeat(1_000_000), "new ".repeat(1_000_000));
+    history().save_unsent(&old, cwd).unwrap();
+    assert!(history().prompts(Some(cwd)) == [old]);
+    fill(20);
+    history().save_unsent(&new, cwd).unwrap();
+    fill(5);
+    assert!(history().prompts(Some(cwd))[1..] == [new]);
+    assert_eq!(std::fs::read_dir(folder.path().join("unsent")).unwrap().count(), 1);
+}
+
 #[tokio::test]
 async fn normal_mode_has_counts_motions_operators_and_text_objects() {
     let cases = [

@@ -24,7 +24,7 @@ fn assert_restored(pty: &Pty) {
 #[test]
 fn every_way_out_restores_the_terminal_saves_the_session_and_ends_children() {
     let ways = [
-        (Ok("\x04"), 0),
+        (Ok("\x04\x04"), 0),
         (Ok("\x03\x03"), 0),
         (Err(Signal::TERM), 143),
         (Err(Signal::HUP), 129),
@@ -54,6 +54,40 @@ fn when_the_terminal_vanishes_the_session_is_saved_and_everything_ends() {
     assert_eq!(pty.wait_for_exit(), 129);
     wait_until("the command ends", || !is_running(command));
     assert!(home.session().iter().any(|entry| entry["message"]["role"] == "toolResult"));
+}
+
+#[test]
+fn a_long_draft_comes_back_in_the_next_run_even_from_behind_an_earlier_prompt() {
+    let (home, long) = (Home::new(), "long".repeat(50_000));
+    home.server.always(Reply::text("Got it."));
+    let mut pty = home.open_terminal(&[]);
+    pty.submit("first");
+    pty.wait_for_answer("Got it.");
+    pty.send(format!("\x1b[200~{long}\x1b[201~\x1b[A"));
+    pty.wait_for_draft("first");
+    pty.signal(Signal::TERM);
+    pty.wait_for_exit();
+
+    let mut pty = home.open_terminal(&[]);
+    pty.send("\x1b[A");
+    pty.wait_for("[paste #1: 200000 characters]");
+    pty.send("\r");
+    pty.wait_for_answer("Got it.");
+    assert!(home.server.last_request().texts_of("user") == [long]);
+}
+
+#[test]
+fn a_draft_that_cannot_be_saved_is_left_on_the_screen() {
+    let home = Home::new();
+    home.write("~/.pim/history.jsonl/in-the-way", "");
+    for arguments in [&["--no-session"][..], &[]] {
+        let mut pty = home.open_terminal(arguments);
+        pty.send("half a thought");
+        pty.wait_for_draft("half a thought");
+        pty.signal(Signal::TERM);
+        pty.wait_for_exit();
+        assert_has_all(&pty.text(), &["Not sent, and not saved:", "half a thought"]);
+    }
 }
 
 #[test]
