@@ -17,13 +17,11 @@ use super::{Events, Feature, Launch, Parts, compaction, deferred, summaries};
 use crate::config::Config;
 use crate::llm::{Provider, Request};
 use crate::protocol::{
-    BashExecution, ContextBreakdown, CustomMessage, Entry, EntryKind, Event, Level, Message, Model, Page, Plan,
-    SessionState, Snapshot, Subagent, ThinkingLevel,
+    BashExecution, ContextBreakdown, CustomMessage, Entry, EntryKind, Event, Level, Message, Model, Plan, SessionState,
+    Snapshot, Subagent, ThinkingLevel,
 };
 use crate::session::Session;
 
-/// Enough entries to fill a tall screen.
-const FIRST_PAGE: usize = 120;
 const RACED: &str = "Another program, such as Pi, has written to this session too, so it now has two branches. pim goes on \
     with its own, and the model does not see the other. /tree shows both; a resume opens the one written last.";
 
@@ -176,7 +174,7 @@ impl State {
     }
 
     pub fn emit_branch(&mut self) {
-        let recent = self.recent();
+        let recent = self.session.recent();
         self.emit(Event::BranchChanged { recent });
         self.unrefreshed.get_or_insert_with(|| self.kit.features.clone());
     }
@@ -316,16 +314,12 @@ impl State {
         self.publish();
         let snapshot = Snapshot {
             state: SessionState::clone(&self.published),
-            recent: self.recent(),
+            recent: self.session.recent(),
             streaming: self.feed.streaming.clone(),
             running_tools: self.feed.running_tools.clone(),
             warnings: [self.warnings(), self.session.warnings()].concat(),
         };
         (snapshot, self.feed.subscribe())
-    }
-
-    fn recent(&mut self) -> Page {
-        self.session.page(None, FIRST_PAGE)
     }
 
     /// Tells front ends of the state if it has changed.

@@ -16,8 +16,6 @@ use crate::engine::{Call, Events, Launch, Parts, SessionHandle, Sessions};
 use crate::protocol::{Command, SessionLink, SessionState, Snapshot};
 use crate::session::Session;
 
-const FIRST_PAGE: usize = 120;
-
 #[async_trait]
 impl Sessions for Hub {
     async fn start(
@@ -81,8 +79,7 @@ async fn serve_stored(mut session: Session, mut calls: mpsc::UnboundedReceiver<C
     while let Some(call) = calls.recv().await {
         match call {
             Call::Subscribe(answer) => {
-                let snapshot =
-                    Snapshot { state: state.clone(), recent: session.page(None, FIRST_PAGE), ..Snapshot::default() };
+                let snapshot = Snapshot { state: state.clone(), recent: session.recent(), ..Snapshot::default() };
                 _ = answer.send((snapshot, Events::channel().1));
             }
             Call::Command(command, answer) => {

@@ -86,6 +86,11 @@ impl Session {
         }
     }
 
+    /// The end of the branch, with enough entries to fill a tall screen.
+    pub fn recent(&mut self) -> Page {
+        self.page(None, 120)
+    }
+
     /// The `limit` entries that precede `before`, or that end the branch; more if a result needs its call.
     pub fn page(&mut self, before: Option<&str>, limit: usize) -> Page {
         let mut next = before.map_or(self.leaf, |id| self.index.find(id).and_then(|at| self.index[at].parent));
