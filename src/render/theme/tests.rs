@@ -45,6 +45,14 @@ fn the_default_themes_write_text_in_the_terminals_own_colours() {
 }
 
 #[test]
+fn the_light_theme_writes_no_footer_segment_in_black_on_a_colour() {
+    let (theme, _) = choose(&[], &[], "pim-light", Appearance::Light);
+    let filled = theme.styles.iter().filter(|(scope, style)| scope.starts_with("footer") && style.bg.is_some());
+    assert_eq!(Vec::from_iter(filled.map(|(scope, _)| scope.as_str())), [""; 0]);
+    assert_eq!(theme.style("footer.safety.off"), Style::new().red().reversed());
+}
+
+#[test]
 fn no_color_wins_and_leaves_the_selection_visible() {
     let (theme, _) = choose(&[], &[("NO_COLOR", "1")], "pim-dusk", Appearance::Dark);
     assert!(!theme.has_color() && theme.styles.values().all(|style| style.fg.or(style.bg).is_none()));
