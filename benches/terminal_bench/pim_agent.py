@@ -28,7 +28,9 @@ class PimOptions(PiOptions):
 class Pim(Pi):
     """pim's sessions are Pi's, so Harbor's own reader turns them into token counts and trajectories."""
 
-    capabilities = AgentCapabilities(base_url=True, reasoning_effort=True, atif=True, skills=True)
+    capabilities = AgentCapabilities(
+        base_url=True, reasoning_effort=True, atif=True, skills=True, native_web_tools=True
+    )
     options_model = PimOptions  # type: ignore[assignment]
     options: PimOptions
 

@@ -33,6 +33,7 @@ fn harbor_runs_pim_and_gets_a_reward_token_counts_and_a_trajectory() {
         "--ak",
         "deadline=900",
     ]);
+    harbor.args(["--ak", "thinking=high", "--ak", "disable_web_search=true"]);
     let run = Finished::run(harbor, b"");
     run.success();
 
@@ -58,5 +59,7 @@ fn harbor_runs_pim_and_gets_a_reward_token_counts_and_a_trajectory() {
 
     let request = home.server.request(0);
     assert!(request.headers["authorization"] == "Bearer made-up-key" && request.text.contains(":4321"));
-    assert!(!request.has_tool("subagent"));
+    assert!(request.text.contains(r#""reasoning_effort":"high""#), "{}", request.text);
+    assert!(!request.has_tool("subagent") && !request.has_tool("web_search") && !request.has_tool("web_fetch"));
+    assert!(!home.read(&format!("{trial}/trial.log")).contains("no native web search"));
 }
