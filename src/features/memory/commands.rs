@@ -73,7 +73,7 @@ pub async fn run(name: &str, arguments: &str, config: &Config) -> Result<String>
         "feedback" => blocking(store, move |store| sync::feedback(store, &given)).await,
         _ => {
             let hint = did_you_mean(name, COMMANDS.map(|(name, ..)| name));
-            bail!("There is no memory command \"{name}\".{hint} `pim memory` lists them.")
+            bail!("There is no memory command \"{name}\".{hint} `/memory help` or `pim memory` lists them.")
         }
     }
 }
