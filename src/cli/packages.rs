@@ -89,8 +89,22 @@ async fn with_pi(words: &[&str], approval: &Approval, config: &Config) -> Result
 pub async fn library(config: &Config) -> Result<Library> {
     let ask = |Question { title, detail, .. }| async move {
         let read = || write!(io::stderr(), "{detail}\n{title} [y/N] ").and_then(|()| input::read_answer());
-        let agrees = io::stdin().is_terminal() && read().is_ok_and(|line| line.trim_start().starts_with(['y', 'Y']));
+        let agrees = io::stdin().is_terminal() && read().is_ok_and(|line| is_yes(&line));
         if agrees { Answer::Yes } else { Answer::NO }
     };
     Library::find_or_offer(config, false, ask).await
+}
+
+/// "you sure?" is no consent.
+fn is_yes(line: &str) -> bool {
+    ["y", "yes"].iter().any(|yes| line.trim().eq_ignore_ascii_case(yes))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_the_word_itself_agrees() {
+        let lines = ["y\n", " Yes ", "you sure?", "yes, but later", ""];
+        assert_eq!(lines.map(super::is_yes), [true, true, false, false, false]);
+    }
 }

@@ -94,6 +94,7 @@ impl Overlay for Question {
     }
 
     fn paste(&mut self, _text: &str, _cx: &mut Context) -> Flow {
+        self.is_addressed = false;
         Flow::Pass
     }
 

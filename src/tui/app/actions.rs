@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{App, Effect};
 use crate::config::DoubleEscapeAction;
+use crate::hub::SideWork;
 use crate::os::clipboard::{self, Copied};
 use crate::protocol::{Command, CycledModel, Delivery, ThinkingLevel};
 use crate::render::text;
@@ -22,7 +23,7 @@ impl App {
             Action::Dequeue => self.withdraw_queue(),
             Action::Interrupt => self.interrupt(),
             Action::Clear => self.clear(),
-            Action::Exit => self.cx.quit(),
+            Action::Exit => self.exit(),
             Action::Suspend => self.effects.push_back(Effect::Suspend),
             Action::Scrollback => self.effects.push_back(Effect::Scrollback),
             Action::Help => self.cx.push(Sheet::new(&self.cx.keymap, None)),
@@ -78,6 +79,14 @@ impl App {
                 DoubleEscapeAction::Fork => self.perform(Action::ForkSession),
                 DoubleEscapeAction::None => {}
             }
+        }
+    }
+
+    /// Lists use the same key to stop and to delete, so one press does not end work in progress.
+    fn exit(&mut self) {
+        let ends_work = !self.is_guest() && (self.status.is_working() || SideWork::of(&self.cx.state).is_some());
+        if !ends_work || self.is_second(Action::Exit, DOUBLE_CLEAR_TIME) {
+            self.cx.quit();
         }
     }
 

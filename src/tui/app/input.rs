@@ -39,6 +39,7 @@ impl App {
     /// Takes input that is pim's own.
     pub(super) fn handle(&mut self, received: Received) {
         let draft = self.asking.has_keys().then(|| self.cx.draft.editor.text().to_owned());
+        let had_draft = self.asking.is_open() && !self.cx.draft.is_empty();
         match received {
             Received::Key(key) => self.key(key),
             Received::Paste(text) => self.paste(&text),
@@ -64,6 +65,14 @@ impl App {
             self.asking.leave();
         }
         self.serve_requests();
+        if had_draft && self.cx.draft.is_empty() && self.is_typing() {
+            self.asking.come_back();
+        }
+    }
+
+    /// `false` where letters are the composer's commands.
+    pub(super) fn is_typing(&self) -> bool {
+        self.composer.mode(&self.cx).is_none_or(|mode| mode == Mode::Insert)
     }
 
     /// While a session opens, typing and quitting work. Any other key waits, and so does all that follows it.
@@ -102,6 +111,7 @@ impl App {
     }
 
     fn key(&mut self, key: Key) {
+        self.asking.release(Some(key), &mut self.cx);
         let action = self.action(key);
         let armed = self.armed.take().filter(|(armed, _)| Some(*armed) == action);
         let is_taken = action != Some(Action::Suspend)
@@ -147,6 +157,7 @@ impl App {
         if !self.can_complete() {
             return false;
         }
+        self.completer.part_from_file(key.text(), &mut self.cx);
         let (text, caret) = (self.cx.draft.editor.text().to_owned(), self.cx.draft.editor.caret());
         match self.completer.key(key, &text, caret, &mut self.cx) {
             Handled::No => return false,
@@ -163,8 +174,7 @@ impl App {
 
     /// Whether typing goes to the draft, so that completions mean something.
     pub(super) fn can_complete(&self) -> bool {
-        let is_typing = self.composer.mode(&self.cx).is_none_or(|mode| mode == Mode::Insert);
-        is_typing && self.link.events.is_some() && self.draft_has_keys() && !self.extension_completes()
+        self.is_typing() && self.link.events.is_some() && self.draft_has_keys() && !self.extension_completes()
     }
 
     pub(super) fn draft_has_keys(&self) -> bool {
@@ -173,10 +183,12 @@ impl App {
 
     fn paste(&mut self, text: &str) {
         self.armed = None;
+        self.asking.release(None, &mut self.cx);
         let is_taken = self.offer(|overlay, cx| overlay.paste(text, cx))
             || self.transcript.paste(text, &mut self.cx)
             || self.asking.paste(text, self.now);
         if !is_taken {
+            self.completer.part_from_file(text.chars().next(), &mut self.cx);
             attach::paste(text, &mut self.cx);
         }
     }

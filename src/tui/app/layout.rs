@@ -6,6 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::App;
 use crate::render::text;
+use crate::tui::asking::AMPLE_ROWS;
 use crate::tui::composer::Mode;
 use crate::tui::surfaces::Pane;
 use crate::tui::tty::{CursorShape, Window};
@@ -58,7 +59,7 @@ impl App {
         let keeps_footer_row = has_footer || self.cx.state.features.is_empty();
         if let Some(footer) = &frame.footer {
             footer.draw_below(&mut rest, most, &mut canvas);
-        } else if keeps_footer_row && size.height > 4 {
+        } else if keeps_footer_row && size.height > 4 && !self.question_is_cramped(size.height) {
             let footer = cut_bottom(&mut rest, 1);
             has_footer.then(|| self.footer.draw(footer, &mut canvas, &self.cx));
         }
@@ -82,10 +83,14 @@ impl App {
         canvas
     }
 
+    fn question_is_cramped(&self, rows: u16) -> bool {
+        rows < AMPLE_ROWS && self.asking.is_open()
+    }
+
     /// With its rules, at the bottom of `rest`. `rows` is the screen's height.
     fn draw_composer(&mut self, rest: &mut Rect, rows: u16, canvas: &mut Canvas) {
         let margin = self.cx.config.settings.editor_padding_x.max(1);
-        let lower_rule = cut_bottom(rest, u16::from(rows > 3));
+        let lower_rule = cut_bottom(rest, u16::from(rows > 3 && !self.question_is_cramped(rows)));
         let most = COMPOSER_ROWS.max(rows / 3).min(rest.height / 2).max(1);
         let wanted = self.composer.rows(inset(*rest, margin).width, &self.cx);
         let composer = cut_bottom(rest, wanted.clamp(1, most));
@@ -203,9 +208,14 @@ impl App {
             Mode::Visual => "VISUAL",
             Mode::VisualLine => "VISUAL LINE",
         });
-        let quitting = self.armed.filter(|(action, _)| *action == Action::Clear);
-        let quitting =
-            quitting.map(|(action, until)| (format!("{} again to quit", self.cx.keymap.hint(action)), until));
+        let quitting = self.armed.and_then(|(action, until)| {
+            let outcome = match action {
+                Action::Clear => "quit",
+                Action::Exit => "stop the work and quit, or /detach",
+                _ => return None,
+            };
+            Some((format!("{} again to {outcome}", self.cx.keymap.hint(action)), until))
+        });
         let flash = quitting.iter().chain(&self.flash).find(|(_, until)| self.now < *until);
         let (images, lines) = (self.cx.draft.images.len(), self.cx.draft.editor.text().split('\n').count());
         let parts = [

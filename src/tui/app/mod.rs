@@ -24,7 +24,7 @@ use ratatui::layout::Rect;
 use self::opening::Link;
 use super::asking::Asking;
 use super::attention::Attention;
-use super::composer::{Composer, Mode};
+use super::composer::Composer;
 use super::context::Request;
 use super::footer::Footer;
 use super::status::Status;
@@ -197,8 +197,7 @@ impl App {
     fn follow_questions(&mut self) {
         if self.asking.follow(&mut self.cx) {
             self.call_user("Waiting for your answer");
-            // Here `a` and `y` are the composer's commands.
-            if self.composer.mode(&self.cx).is_some_and(|mode| mode != Mode::Insert) {
+            if !self.is_typing() {
                 self.asking.leave();
             }
         }

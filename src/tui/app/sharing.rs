@@ -13,11 +13,23 @@ pub fn detach(cx: &mut Context) {
     with_app(cx, |app| app.detach(false));
 }
 
-fn ask_to_stop(work: &SideWork, cx: &mut Context) {
-    let ways = vec![Item::new(false, "Stay here"), Item::new(true, "Stop and detach").detail("The model is told")];
-    cx.push(Picker::menu(work.to_string(), ways).on_choose(|stops, cx| {
+/// Calls `leave`, which closes the session, once the user has agreed to stop what runs beside it.
+pub fn before_leaving(cx: &mut Context, leave: impl Fn(&mut Context) + 'static) {
+    with_app(cx, |app| match SideWork::of(&app.cx.state).filter(|_| !app.is_guest()) {
+        Some(work) => ask_to_stop(&work, Item::new(true, "Stop and leave"), leave, &mut app.cx),
+        None => leave(&mut app.cx),
+    });
+}
+
+fn ask_to_detach(work: &SideWork, cx: &mut Context) {
+    let way = Item::new(true, "Stop and detach").detail("The model is told");
+    ask_to_stop(work, way, |cx| with_app(cx, |app| app.detach(true)), cx);
+}
+
+fn ask_to_stop(work: &SideWork, way: Item<bool>, then: impl Fn(&mut Context) + 'static, cx: &mut Context) {
+    cx.push(Picker::menu(work.to_string(), vec![Item::new(false, "Stay here"), way]).on_choose(move |stops, cx| {
         if *stops {
-            with_app(cx, |app| app.detach(true));
+            then(cx);
         }
     }));
 }
@@ -72,7 +84,7 @@ impl App {
         // A subagent may yet end with the turn.
         let is_certain = !self.status.is_working() || self.cx.state.statuses.contains_key("jobs");
         if let Some(work) = SideWork::of(&self.cx.state).filter(|_| is_certain && !stops_side_work) {
-            return ask_to_stop(&work, &mut self.cx);
+            return ask_to_detach(&work, &mut self.cx);
         }
         if !self.status.is_working() {
             return self.cx.quit();
@@ -93,7 +105,7 @@ impl App {
                 Err(error) => {
                     app.link.is_detaching = false;
                     match error.downcast_ref() {
-                        Some(work) => ask_to_stop(work, &mut app.cx),
+                        Some(work) => ask_to_detach(work, &mut app.cx),
                         None => app.cx.fail(&error),
                     }
                 }

@@ -28,6 +28,7 @@ pub struct Body {
     /// How many passages are in `lines`.
     laid_out: usize,
     top: usize,
+    leads_with_command: bool,
     area: Rect,
 }
 
@@ -35,7 +36,24 @@ impl Body {
     pub fn new(question: Question, cx: &Context) -> Self {
         let waker = cx.waker();
         let highlighter = Highlighter::in_background(move || waker.wake());
-        Self { question, highlighter, document: None, lines: Vec::new(), laid_out: 0, top: 0, area: Rect::ZERO }
+        Self {
+            question,
+            highlighter,
+            document: None,
+            lines: Vec::new(),
+            laid_out: 0,
+            top: 0,
+            leads_with_command: false,
+            area: Rect::ZERO,
+        }
+    }
+
+    /// Whether a command comes before the reason for asking, which is then the part that gets cut.
+    pub fn lead_with_command(&mut self, leads: bool) {
+        let leads = leads && matches!(self.question.body, CardBody::Output { .. } | CardBody::Source { .. });
+        if std::mem::replace(&mut self.leads_with_command, leads) != leads {
+            self.document = None;
+        }
     }
 
     fn heading(&self) -> &str {
@@ -58,7 +76,10 @@ impl Body {
             |line: &str, scope| Passage::new(Margin::default(), Styled::new(line, theme.style(scope)), Shape::Prose);
         let is_in_rule = text::width(self.heading()) + RULE_FRAME <= width;
         let words = title.trim().lines().skip(is_in_rule.into()).chain(detail.lines());
-        words.skip_while(|line| line.is_empty()).for_each(|line| document.push(prose(line, "text")));
+        let mut words = words.skip_while(|line| line.is_empty()).map(|line| prose(line, "text"));
+        if !self.leads_with_command {
+            words.by_ref().for_each(|passage| document.push(passage));
+        }
         match body {
             CardBody::Empty => {}
             // Not as a terminal would leave it: nothing may hide part of a command.
@@ -74,6 +95,7 @@ impl Body {
                 }
             }
         }
+        words.for_each(|passage| document.push(passage));
         document
     }
 
@@ -125,7 +147,7 @@ impl Body {
         self.lay_out(area.width, self.top + height, cx);
         (self.area, self.top) = (area, self.top.min(self.lines.len().saturating_sub(height)));
         let rest = &self.lines[self.top..];
-        let shown = if rest.len() > height { height.saturating_sub(1) } else { rest.len() };
+        let shown = if rest.len() > height { height - usize::from(height > 1) } else { rest.len() };
         let unseen = self.document.as_ref().map_or(0, |document| document.passages.len() - self.laid_out);
         let mut lines = rest[..shown].to_vec();
         if shown < rest.len() {

@@ -1,8 +1,10 @@
 //! The session's questions, one at a time, above the composer.
 //!
 //! A question comes unasked, so it is not an overlay: it gets keys only once they cannot be meant for the draft.
+//! Sentences start with `y`, `a` and `n` too, so a letter only picks an answer, and Enter gives it.
 
 mod body;
+mod keys;
 mod reply;
 #[cfg(test)]
 mod tests;
@@ -15,13 +17,28 @@ use ratatui::text::{Line, Span};
 use self::body::Body;
 use self::reply::{Reply, Step};
 use super::picker::Selection;
-use super::widgets::{hint_line, inset, room_for_hints, take_rows};
+use super::widgets::{draw_lines, hint_line, inset, room_for_hints, take_rows};
 use super::{Action, Canvas, Context, Key, Mouse, MouseKind};
 use crate::protocol::{Answer, Command};
 use crate::render::text;
 
 /// A key that comes sooner than this after a question was pressed before the question was seen.
 const GLANCE: Duration = Duration::from_millis(500);
+/// An Enter that follows a letter sooner than this was pasted with it.
+const BURST: Duration = Duration::from_millis(30);
+/// With fewer rows than this, a question spends them on its subject.
+pub const AMPLE_ROWS: u16 = 12;
+/// The keys that leave a picked answer out of the draft.
+const PICK_KEYS: [Action; 8] = [
+    Action::Confirm,
+    Action::Cancel,
+    Action::DeleteBackward,
+    Action::ExpandTools,
+    Action::SelectUp,
+    Action::SelectDown,
+    Action::SelectPageUp,
+    Action::SelectPageDown,
+];
 const WHEEL_ROWS: isize = 3;
 
 #[derive(Default)]
@@ -39,12 +56,66 @@ struct Open {
     ready_at: Option<Instant>,
     /// `false` from the first sign of a draft until the user moves here.
     has_keys: bool,
+    pick: Option<Pick>,
+    /// The last key of a draft that was begun in view of the question and only typed. It may spell an answer.
+    spelled_at: Option<Instant>,
     is_full: bool,
     /// When it answers itself.
     expires: Option<Instant>,
 }
 
+/// A letter that is an answer if Enter follows it, and else the start of a sentence.
+#[derive(Clone, Copy)]
+struct Pick {
+    letter: char,
+    ready_at: Instant,
+}
+
 impl Open {
+    fn step(&mut self, key: Key, now: Instant, cx: &mut Context) -> Step {
+        let pick = |letter| Some(Pick { letter, ready_at: now + BURST });
+        let action = cx.keymap.find(key, &[Action::Confirm, Action::Cancel, Action::DeleteBackward]);
+        self.pick = match (self.pick, action) {
+            (None, _) => match key.text().filter(|_| self.reply.offered(key, cx).is_some()) {
+                Some(letter) => pick(letter),
+                None => return self.reply.key(key, cx),
+            },
+            (Some(early), Some(Action::Confirm)) if now < early.ready_at => pick(early.letter),
+            (Some(Pick { letter, .. }), Some(Action::Confirm)) => {
+                self.pick = None;
+                return self.reply.key(letter.into(), cx);
+            }
+            (Some(_), Some(_)) => None,
+            (Some(_), None) => return Step::Pass,
+        };
+        Step::Stay
+    }
+
+    /// The answer in a draft that is only "yes" or "no", if `key` sends it.
+    fn spelled(&mut self, key: Key, now: Instant, cx: &Context) -> Option<Answer> {
+        if key.text().is_some() && (self.spelled_at.is_some() || self.has_keys && cx.draft.is_empty()) {
+            self.spelled_at = Some(now);
+        }
+        let is_sent = cx.keymap.is(key, Action::Confirm) && self.reply.has_letters() && !self.has_keys;
+        self.spelled_at.take_if(|_| is_sent).filter(|at| now >= *at + BURST)?;
+        let answers = [("yes", Answer::Yes), ("y", Answer::Yes), ("no", Answer::NO), ("n", Answer::NO)];
+        let word = cx.draft.editor.text().trim();
+        answers.into_iter().find(|(name, _)| word.eq_ignore_ascii_case(name)).map(|(_, answer)| answer)
+    }
+
+    /// The answer that Enter would give.
+    fn picked(&self, now: Instant, cx: &Context) -> Option<Action> {
+        self.reply.offered(self.pick.filter(|pick| now >= pick.ready_at)?.letter.into(), cx)
+    }
+
+    fn typed(&self) -> Option<String> {
+        self.pick.map(|pick| pick.letter.into()).or_else(|| self.reply.typed())
+    }
+
+    fn leave(&mut self) {
+        (self.has_keys, self.pick) = (false, None);
+    }
+
     fn is_ready(&self, now: Instant) -> bool {
         self.ready_at.is_some_and(|ready_at| now >= ready_at)
     }
@@ -59,15 +130,25 @@ impl Asking {
         if next.map(|question| &question.id) == self.open.as_ref().map(|open| &open.id) {
             return false;
         }
-        if let Some(typed) = self.open.take().and_then(|open| open.reply.typed()) {
+        if let Some(typed) = self.open.take().and_then(|open| open.typed()) {
             cx.draft.paste(&typed);
             cx.flash("That question is no longer open");
         }
         let Some(question) = next else { return false };
         let (id, body, reply) = (question.id.clone(), Body::new(question.clone(), cx), Reply::new(&question.form));
         let expires = question.timeout_ms.and_then(|limit| Instant::now().checked_add(Duration::from_millis(limit)));
-        self.open =
-            Some(Open { id, body, reply, ready_at: None, has_keys: cx.draft.is_empty(), is_full: false, expires });
+        let has_keys = cx.draft.is_empty();
+        self.open = Some(Open {
+            id,
+            body,
+            reply,
+            ready_at: None,
+            has_keys,
+            pick: None,
+            spelled_at: None,
+            is_full: false,
+            expires,
+        });
         true
     }
 
@@ -80,7 +161,8 @@ impl Asking {
     }
 
     pub fn next_change(&self) -> Option<Instant> {
-        self.open.as_ref()?.ready_at
+        let open = self.open.as_ref()?;
+        open.ready_at.max(open.pick.map(|pick| pick.ready_at))
     }
 
     /// When a countdown next moves.
@@ -96,7 +178,23 @@ impl Asking {
 
     /// The draft has been given something, so what follows is meant for it too.
     pub fn leave(&mut self) {
-        self.open.iter_mut().for_each(|open| open.has_keys = false);
+        self.open.iter_mut().for_each(Open::leave);
+    }
+
+    /// Before `key`, or a paste for `None`: gives the draft a picked letter that turns out to start a sentence.
+    pub fn release(&mut self, key: Option<Key>, cx: &mut Context) {
+        let Some(open) = &mut self.open else { return };
+        open.spelled_at.take_if(|_| key.is_none());
+        let Some(Pick { letter, .. }) = open.pick else { return };
+        if key.is_none_or(|key| key.text().is_some() || cx.keymap.find(key, &PICK_KEYS).is_none()) {
+            cx.draft.type_character(letter);
+            self.leave();
+        }
+    }
+
+    /// The draft was sent or cleared. A list or a field stays without the keys, as a second Enter would answer it.
+    pub fn come_back(&mut self) {
+        self.open.iter_mut().for_each(|open| open.has_keys |= open.reply.has_letters());
     }
 
     /// Whether the key was taken.
@@ -106,6 +204,11 @@ impl Asking {
             // A key that is held down must not run into the question.
             open.ready_at = open.ready_at.map(|ready_at| if open.has_keys { now + GLANCE } else { ready_at });
             return false;
+        }
+        if let Some(answer) = open.spelled(key, now, cx) {
+            cx.set_draft("");
+            self.answer(answer, cx);
+            return true;
         }
         if cx.keymap.is(key, Action::QuestionFocus) {
             open.has_keys = !open.has_keys;
@@ -120,7 +223,7 @@ impl Asking {
         if !open.has_keys {
             return false;
         }
-        match open.reply.key(key, cx) {
+        match open.step(key, now, cx) {
             Step::Answer(answer) => self.answer(answer, cx),
             Step::Stay => {}
             Step::Pass => match Selection::motion(key, &cx.keymap, open.body.page()) {
@@ -176,9 +279,11 @@ impl Asking {
 
     pub fn height(&mut self, room: Size, cx: &Context) -> u16 {
         let Some(open) = &mut self.open else { return 0 };
-        let frame = 2 + open.reply.rows(room, cx);
-        let body = open.body.rows(room.width.saturating_sub(2), room.height.saturating_sub(frame), cx);
-        if open.is_full { room.height } else { (frame + body - u16::from(body == 0)).min(room.height) }
+        let gap = u16::from(room.height >= AMPLE_ROWS);
+        let frame = 1 + open.reply.rows(room, cx);
+        open.body.lead_with_command(room.height < AMPLE_ROWS);
+        let body = open.body.rows(room.width.saturating_sub(2), room.height.saturating_sub(frame + gap), cx);
+        if open.is_full { room.height } else { (frame + body + gap.min(body)).min(room.height) }
     }
 
     /// Short of rows, it gives up the gap, the body and then its rule.
@@ -186,12 +291,17 @@ impl Asking {
         let Some(open) = &mut self.open else { return };
         let is_ready = now >= *open.ready_at.get_or_insert(now + GLANCE);
         let rule = take_rows(&mut area, usize::from(room.height > 1));
-        let above = area.height.saturating_sub(open.reply.rows(room, cx));
+        let picked = open.picked(now, cx).map(|action| open.reply.confirmation(action, room.width, cx));
+        let rows = open.reply.rows(room, cx).max(picked.as_ref().map_or(0, |lines| lines.len() as u16));
+        let above = area.height.saturating_sub(rows);
         let mut body = take_rows(&mut area, above.into());
-        body.height -= u16::from(body.height > 1);
+        body.height -= u16::from(body.height > 1 && room.height >= AMPLE_ROWS && rows == open.reply.rows(room, cx));
         let reveal = if open.is_full { Action::SelectPageDown } else { Action::ExpandTools };
         open.body.draw(inset(body, 1), reveal, canvas, cx);
-        open.reply.draw(area, is_ready, is_ready && open.has_keys, canvas, cx);
+        match picked {
+            Some(lines) => draw_lines(inset(area, 1), &lines, canvas),
+            None => open.reply.draw(area, room, is_ready, is_ready && open.has_keys, canvas, cx),
+        }
 
         let mut title = open.body.title(cx);
         let left = open.expires.map(|expires| expires.duration_since(now).as_secs() + 1);

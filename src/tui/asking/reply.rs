@@ -1,11 +1,10 @@
 //! The part of a question that takes the answer: keys, a list, a field or an editor.
 
 use ratatui::layout::{Rect, Size};
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
-use super::Asking;
+use super::{Asking, keys};
 use crate::protocol::{Answer, Form};
-use crate::render::text;
 use crate::tui::composer::{View, external};
 use crate::tui::editing::{self, Editor};
 use crate::tui::picker::rows::{Columns, Highlighter, Row};
@@ -14,7 +13,6 @@ use crate::tui::widgets::{draw_lines, hint_line, inset, take_rows};
 use crate::tui::{Action, Canvas, Context, Field, Group, Key};
 
 const MOST_ROWS: u16 = 12;
-const KEY_GAP: &str = "   ";
 
 pub enum Reply {
     /// `always` names what that answer covers. A no `explains` itself to the model.
@@ -82,6 +80,29 @@ impl Reply {
         (!typed.is_empty()).then(|| typed.to_owned())
     }
 
+    /// The answer that `key` stands for here.
+    pub fn offered(&self, key: Key, cx: &Context) -> Option<Action> {
+        let action = cx.keymap.find(key, Group::Question.actions())?;
+        self.answers().iter().any(|answer| answer.action == action).then_some(action)
+    }
+
+    pub fn has_letters(&self) -> bool {
+        matches!(self, Self::Keys { .. })
+    }
+
+    fn answers(&self) -> Vec<keys::Offer> {
+        match self {
+            Self::Keys { always, explains } => keys::offers(always.as_deref(), *explains),
+            _ => Vec::new(),
+        }
+    }
+
+    /// What stands in place of the keys while `picked` waits for Enter.
+    pub fn confirmation(&self, picked: Action, width: u16, cx: &Context) -> Vec<Line<'static>> {
+        let answer = self.answers().into_iter().find(|answer| answer.action == picked);
+        answer.map_or_else(Vec::new, |answer| keys::confirmation(&answer, width, cx))
+    }
+
     pub fn key(&mut self, key: Key, cx: &mut Context) -> Step {
         let keymap = cx.keymap.clone();
         let is = |action| keymap.is(key, action);
@@ -135,7 +156,7 @@ impl Reply {
     pub fn rows(&mut self, room: Size, cx: &Context) -> u16 {
         let most = MOST_ROWS.min(room.height / 2).max(1);
         match self {
-            Self::Keys { always, explains } => key_lines(always.as_deref(), *explains, room.width, cx).len() as u16,
+            Self::Keys { .. } => keys::lines(&self.answers(), room, cx).len() as u16,
             Self::Reason { .. } | Self::Line { .. } => 2,
             Self::List { labels, .. } => 1 + labels.len().min(most.into()) as u16,
             Self::Lines { editor, view, .. } => 1 + view.rows(editor, room.width.saturating_sub(4)).clamp(1, most),
@@ -143,12 +164,20 @@ impl Reply {
     }
 
     /// Its keys are shown once they work, and the caret while it has them.
-    pub fn draw(&mut self, mut area: Rect, is_ready: bool, has_keys: bool, canvas: &mut Canvas, cx: &Context) {
+    pub fn draw(
+        &mut self,
+        mut area: Rect,
+        room: Size,
+        is_ready: bool,
+        has_keys: bool,
+        canvas: &mut Canvas,
+        cx: &Context,
+    ) {
         let (whole, caret, style) = (area, canvas.cursor, cx.theme.style("picker"));
         let above = take_rows(&mut area, whole.height.saturating_sub(1).max(1).into());
         let hints: &[_] = match self {
-            Self::Keys { always, explains } => {
-                let lines = key_lines(always.as_deref(), *explains, whole.width, cx);
+            Self::Keys { .. } => {
+                let lines = keys::lines(&self.answers(), room, cx);
                 return draw_lines(inset(whole, 1), if is_ready { &lines } else { &[] }, canvas);
             }
             Self::Reason { field, .. } => {
@@ -208,26 +237,4 @@ fn edit(key: Key, editor: &mut Editor, view: &mut View, cx: &mut Context) {
         (_, Some(action)) => _ = editor.apply(action),
         (None, None) => {}
     }
-}
-
-/// On one row if they fit. Else each has its own, since the scope of "always" must not be cut.
-fn key_lines(always: Option<&str>, explains: bool, width: u16, cx: &Context) -> Vec<Line<'static>> {
-    let answers = [
-        Some((Action::AnswerYes, "yes".to_owned())),
-        always.map(|scope| (Action::AnswerAlways, format!("always {}", text::one_line(scope)))),
-        Some((Action::AnswerNo, if explains { "no, say why" } else { "no" }.to_owned())),
-    ];
-    let room = usize::from(width.saturating_sub(2));
-    let mut rows = Vec::new();
-    for (action, words) in answers.into_iter().flatten() {
-        let mut key = format!("{} ", cx.keymap.hint(action));
-        for part in text::wrap(&words, room.saturating_sub(key.len()).max(1)).into_iter().take(MOST_ROWS.into()) {
-            let blank = " ".repeat(key.len());
-            let key = Span::styled(std::mem::replace(&mut key, blank), cx.theme.style("key"));
-            rows.push(Line::from(vec![key, Span::styled(part, cx.theme.style("text"))]));
-        }
-    }
-    let joined: Line =
-        rows.iter().flat_map(|row| [Span::raw(KEY_GAP)].into_iter().chain(row.spans.clone())).skip(1).collect();
-    if joined.width() <= room { vec![joined] } else { rows }
 }

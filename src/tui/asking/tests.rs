@@ -1,4 +1,4 @@
-use super::GLANCE;
+use super::{BURST, GLANCE};
 use crate::protocol::*;
 use crate::tui::app::Effect;
 use crate::tui::rig::Rig;
@@ -29,6 +29,11 @@ fn asked(question: Question) -> Rig {
     rig
 }
 
+/// At a person's pace.
+fn press<'a>(rig: &'a mut Rig, keys: &str) -> &'a mut Rig {
+    keys.split(' ').fold(rig, |rig, key| rig.press(key).advance(BURST))
+}
+
 fn answers(rig: &mut Rig) -> Vec<Answer> {
     let answer =
         |command: &Command| if let Command::Answer { answer, .. } = command { Some(answer.clone()) } else { None };
@@ -41,13 +46,18 @@ async fn every_form_gives_its_answers() {
     let select = Form::Select { options: vec!["red".into(), "green".into()] };
     let input = Form::Input { placeholder: "name".into(), secret: false };
     let cases = [
-        (Form::Confirm, "enter y", Answer::Yes),
-        (Form::Confirm, "n", Answer::NO),
-        (edit(0).form, "a", Answer::Always),
-        (edit(0).form, "n enter", Answer::NO),
-        (edit(0).form, "n escape y", Answer::Yes),
-        (edit(0).form, "n y a y enter", Answer::No { reason: Some("yay".into()) }),
+        (Form::Confirm, "enter y enter", Answer::Yes),
+        (Form::Confirm, "n enter", Answer::NO),
+        (edit(0).form, "a enter", Answer::Always),
+        (edit(0).form, "n enter enter", Answer::NO),
+        (edit(0).form, "a escape a backspace y enter", Answer::Yes),
+        (edit(0).form, "n enter escape y enter", Answer::Yes),
+        (edit(0).form, "n enter y a y enter", Answer::No { reason: Some("yay".into()) }),
         (Form::Approve { always: None }, "a escape", Answer::NO),
+        (edit(0).form, "y e s enter", Answer::Yes),
+        (edit(0).form, "shift+n o enter", Answer::NO),
+        (edit(0).form, "o k enter y enter", Answer::Yes),
+        (edit(0).form, "x backspace a enter", Answer::Always),
         (select.clone(), "down enter", Answer::Chosen { index: 1 }),
         (select, "escape", Answer::NO),
         (Form::Select { options: Vec::new() }, "down enter escape", Answer::NO),
@@ -56,7 +66,7 @@ async fn every_form_gives_its_answers() {
     ];
     for (form, keys, expected) in cases {
         let mut rig = asked(question("1", form));
-        assert_eq!(answers(rig.press(keys).settle().await), [expected], "{keys}");
+        assert_eq!(answers(press(&mut rig, keys).settle().await), [expected], "{keys}");
         assert!(!rig.screen().contains("Question 1?") && !rig.sent().iter().any(|sent| matches!(sent, Command::Abort)));
     }
 }
@@ -70,7 +80,7 @@ async fn keys_meant_for_the_draft_answer_nothing() {
     // Nor do those of the next message, once this one is sent.
     rig.press("enter").settle().await.advance(GLANCE * 10).type_text("yes");
     assert_eq!(answers(rig.settle().await), []);
-    assert_eq!(answers(rig.press("tab y").settle().await), [Answer::Yes]);
+    assert_eq!(answers(press(&mut rig, "tab y enter").settle().await), [Answer::Yes]);
     assert_eq!(rig.cx().draft(), "yes");
 }
 
@@ -93,7 +103,7 @@ async fn a_key_pressed_as_a_question_appears_answers_nothing() {
 #[tokio::test]
 async fn a_question_goes_when_it_is_answered_elsewhere_and_what_was_typed_stays() {
     let mut rig = asked(edit(0));
-    appear(rig.press("n").type_text("too broad"), &[]);
+    appear(press(&mut rig, "n enter").type_text("too broad"), &[]);
     assert!(!rig.screen().contains("Edit shop/cart.py?"));
     assert_eq!(rig.cx().draft(), "too broad");
 
@@ -152,4 +162,69 @@ async fn a_question_leaves_the_end_of_the_transcript_in_sight() {
     }
     let screen = appear(&mut rig, &[edit(0)]).screen();
     assert!(screen.contains("Said 30.") && screen.contains("Edit shop/cart.py?"), "{screen}");
+}
+
+#[tokio::test]
+async fn no_sentence_answers_however_slowly_it_is_typed() {
+    let sentences = ["actually no", "a moment", "you must not", "yes but not that", "never", "y?", "no!", "ay"];
+    for (sentence, pause) in sentences.into_iter().flat_map(|sentence| [(sentence, BURST), (sentence, GLANCE * 100)]) {
+        for form in [Form::Confirm, edit(0).form, Form::Select { options: vec!["Allow".into()] }] {
+            let mut rig = asked(question("1", form));
+            sentence.chars().for_each(|letter| _ = rig.type_text(&letter.to_string()).advance(pause));
+            assert_eq!(rig.cx().draft(), sentence);
+            assert_eq!(answers(rig.press("enter").settle().await), [], "{sentence}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_yes_that_was_begun_before_the_question_is_a_message() {
+    let mut rig = Rig::new(80, 24);
+    appear(rig.type_text("y"), &[edit(0)]).advance(GLANCE);
+    assert_eq!(answers(press(&mut rig, "e s enter").settle().await), []);
+}
+
+#[tokio::test]
+async fn no_paste_answers() {
+    // The last three are what a terminal sends that does not mark its pastes.
+    type Paste = fn(&mut Rig) -> &mut Rig;
+    let cases: [(Paste, &str); 6] = [
+        (|rig| rig.paste("y"), "y"),
+        (|rig| press(rig, "a").paste(" log"), "a log"),
+        (|rig| press(rig, "y").paste("es"), "yes"),
+        (|rig| rig.press("y e s enter z"), "z"),
+        (|rig| rig.press("y enter enter z"), "yz"),
+        (|rig| rig.press("x tab a enter z"), "xaz"),
+    ];
+    for (paste, draft) in cases {
+        let mut rig = asked(edit(0));
+        assert_eq!(paste(&mut rig).cx().draft(), draft);
+        assert_eq!(answers(rig.advance(GLANCE).press("enter").settle().await), [], "{draft}");
+    }
+}
+
+#[tokio::test]
+async fn a_picked_answer_is_not_carried_to_the_next_question() {
+    let mut rig = asked(edit(0));
+    appear(press(&mut rig, "y"), &[question("2", Form::Confirm)]).advance(GLANCE);
+    assert_eq!(rig.cx().draft(), "y");
+    assert_eq!(answers(rig.press("enter").settle().await), []);
+}
+
+#[tokio::test]
+async fn a_short_pane_shows_the_command_and_every_answer() {
+    let mut rig = asked(Question {
+        detail: "It throws away changes that are not committed, and nothing can bring those back afterwards.".into(),
+        body: CardBody::Output { text: "git reset --hard".into() },
+        ..question("1", Form::Approve { always: Some("this exact call, this session".into()) })
+    });
+    for height in 5..20 {
+        let screen = rig.resize(30, height).screen();
+        assert!(["git reset --hard", "y yes", "a always", "n no"].iter().all(|part| screen.contains(part)), "{screen}");
+    }
+    let screen = press(rig.resize(30, 8), "a").screen();
+    assert!(
+        ["git reset --hard", "exact call", "enter to confirm"].iter().all(|part| screen.contains(part)),
+        "{screen}"
+    );
 }

@@ -51,6 +51,8 @@ pub struct Completer {
     /// The user has moved in the list, and so means what is selected.
     moved: bool,
     most_rows: u16,
+    /// Where the file that was just completed ends.
+    file_end: Option<usize>,
     files: Files,
     preview: Preview,
     /// `None` until the session has named them.
@@ -255,7 +257,19 @@ impl Completer {
         if token.kind == Kind::Mention {
             self.files.note_use(&choice.text, cx);
         }
-        Handled::Replace { range: token.start..caret, text: token.spell(&choice.text), submit }
+        let text = token.spell(&choice.text);
+        let is_file = matches!(token.kind, Kind::Mention | Kind::Path) && !choice.text.ends_with('/');
+        self.file_end = is_file.then_some(token.start + text.len());
+        Handled::Replace { range: token.start..caret, text, submit }
+    }
+
+    /// Before each input, which starts with `next` if it is text: keeps a word from running into a completed file.
+    /// The space is not there from the start, so that a comma or the user's own space can follow the name.
+    pub fn part_from_file(&mut self, next: Option<char>, cx: &mut Context) {
+        let starts_word = |next: char| next.is_alphanumeric() || next == '@';
+        if self.file_end.take().is_some_and(|end| end == cx.draft.editor.caret()) && next.is_some_and(starts_word) {
+            cx.draft.type_character(' ');
+        }
     }
 
     pub fn on_event(&mut self, event: &Event, cx: &mut Context) {

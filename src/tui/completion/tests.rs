@@ -60,6 +60,10 @@ async fn keys_complete_what_is_typed_even_before_it_is_ranked() {
     for (typed, keys, draft) in [
         ("See @cart", "tab", "See @shop/cart.py"),
         ("See @cart", "enter", "See @shop/cart.py"),
+        ("See @cart", "tab a n d", "See @shop/cart.py and"),
+        ("See @cart", "enter space a", "See @shop/cart.py a"),
+        ("See @cart", "tab ,", "See @shop/cart.py,"),
+        ("See @cart", "tab left right i", "See @shop/cart.pyi"),
         ("@sh", "tab t tab", "@shop/cart.py"),
         ("@plan", "tab", "@\"my notes/plan.md\""),
         ("@my", "tab tab", "@\"my notes/plan.md\""),
@@ -78,6 +82,12 @@ async fn keys_complete_what_is_typed_even_before_it_is_ranked() {
         assert_eq!(rig.type_text(typed).press(keys).cx().draft(), draft, "{typed} then {keys}");
         assert_eq!(prompts(&mut rig), [""; 0]);
     }
+}
+
+#[tokio::test]
+async fn a_paste_does_not_run_into_a_completed_file() {
+    let mut rig = started().await;
+    assert_eq!(rig.type_text("@cart").press("tab").paste("fails").cx().draft(), "@shop/cart.py fails");
 }
 
 #[tokio::test]

@@ -7,12 +7,15 @@ use crate::repo::fuzzy::{Fuzzy, Rank, Words};
 
 /// How much of a long text is matched letter by letter. No more of it could be shown.
 pub const GLIMPSE: usize = 512;
+/// About as much of a name as a row shows beside a preview.
+const IN_SIGHT: usize = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Search {
     /// An exact name, then fuzzy hits on names, then rows that have the query's words anywhere.
     Names,
-    /// Rows that have the query's words in their name, then anywhere, each in their own order; then fuzzy hits.
+    /// Rows that have the query's words in sight, then in their name, then anywhere, each in their own order; then
+    /// fuzzy hits.
     Prose,
     /// The list's owner narrows it, by words.
     Own,
@@ -34,8 +37,11 @@ pub fn narrow<'a>(labels: impl Iterator<Item = &'a Label>, query: &str, search: 
         let has_words = || words.all_in(&[&label.name, &label.detail, &label.keywords]);
         let mut by_letters = |tier| Some((tier, fuzzy.rank(glimpse(&label.name))?));
         match search {
-            Search::Prose if has_words() => Some((u8::from(!words.all_in(&[&label.name])), Rank::default())),
-            Search::Prose => by_letters(2),
+            Search::Prose if has_words() => {
+                let parts = [&label.name[..label.name.floor_char_boundary(IN_SIGHT)], &label.name];
+                Some((parts.into_iter().take_while(|part| !words.all_in(&[part])).count(), Rank::default()))
+            }
+            Search::Prose => by_letters(3),
             _ if label.name.eq_ignore_ascii_case(query) => Some((0, Rank::default())),
             _ => by_letters(1).or_else(|| has_words().then(|| (2, Rank::default()))),
         }
@@ -75,5 +81,12 @@ mod tests {
         let names = |search| Vec::from_iter(narrow(labels.iter(), "new", search).iter().map(|index| rows[*index].0));
         assert_eq!(names(Search::Names), ["new", "newest", "nephew", "renew", "fork"]);
         assert_eq!(names(Search::Prose), ["renew", "newest", "new", "fork", "nephew"]);
+    }
+
+    #[test]
+    fn a_hit_in_sight_beats_one_deep_in_a_long_text() {
+        let labels =
+            [format!("{}class Shop", "diff ".repeat(30)), "Shop work".into()].map(|name| Item::new((), name).label);
+        assert_eq!(narrow(labels.iter(), "Shop", Search::Prose), [1, 0]);
     }
 }

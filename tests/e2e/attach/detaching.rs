@@ -96,7 +96,7 @@ fn a_question_in_the_background_waits_for_whoever_returns() {
     let mut back = home.terminal(&["-c"]);
     back.wait_for("y yes");
     assert!(back.text().contains("1. Tidy up") && home.server.requests().len() == 2);
-    back.send("y");
+    back.answer("y");
     back.wait_for("All tidy.");
     back.submit("/quit");
     background.wait_for_end();
@@ -145,8 +145,7 @@ fn limits_outlast_the_background_owner_until_a_terminal_has_had_them() {
     back.wait_for("left with: tools, safety.");
     home.server.then(Reply::write("new.txt", "a"));
     back.submit("write it");
-    back.wait_for("y yes");
-    back.send("y");
+    back.answer("y");
     back.wait_for("Re: write it");
     back.quit();
     assert!(tools_with(&[]).contains(&"bash".into()));
@@ -174,8 +173,7 @@ fn an_accepted_plan_stays_accepted_in_the_background() {
         Reply::text("All tidy."),
     ]);
     let mut desk = home.terminal(&["--safety", "plan", "begin"]);
-    desk.wait_for("y yes");
-    desk.send("y");
+    desk.answer("y");
     detach_and_finish(desk, &gate);
     assert_eq!(home.read("log"), "tidy\n");
 }

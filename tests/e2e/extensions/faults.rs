@@ -25,7 +25,7 @@ fn one_that_fails_to_load_throws_or_prints_is_named_and_the_screen_stays_whole()
     terminal.wait_for("Run tools without broken.ts?");
     terminal.wait_for("y yes");
     assert!(!home.file("ran").exists());
-    terminal.send("y");
+    terminal.answer("y");
     terminal.wait_for("All done.");
     assert!(home.file("ran").exists() && !terminal.wrote("\x1b[2Jchatter"));
     assert!(home.read("~/.pim/host/output.log").contains("chatter"));
@@ -74,8 +74,7 @@ fn one_that_blocks_is_shown_and_the_run_can_be_stopped_and_the_host_replaced() {
         home.session().iter().any(|entry| entry["message"]["role"] == "toolResult")
     });
     terminal.wait_for("Restart extensions without stuck.js?");
-    terminal.wait_for("y yes");
-    terminal.send("y");
+    terminal.answer("y");
     terminal.wait_for("which is off until /reload");
     terminal.submit("/reload");
     terminal.wait_for("up at reload");

@@ -126,8 +126,7 @@ fn a_pi_of_another_version_is_passed_over_and_a_pinned_copy_is_offered() {
     home.env.remove("PI_OFFLINE");
     let mut terminal = home.terminal(&[]);
     terminal.wait_for("Install Pi 1.11.0 in ~/.pim/pi?");
-    terminal.wait_for("y yes");
-    terminal.send("y");
+    terminal.answer("y");
     terminal.wait_for("Hello from *here*");
     assert_eq!(home.read("~/.pim/pi/asked"), "install --ignore-scripts @earendil-works/pi-coding-agent@1.11.0\n");
 }

@@ -95,9 +95,9 @@ fn ask_shows_the_diff_passes_on_a_reason_and_remembers_always() {
         terminal.text()
     );
     assert_eq!(home.read("shop/a"), "old\n");
-    terminal.send("a");
+    terminal.answer("a");
     terminal.wait_for("a always touch, this session");
-    terminal.send("n");
+    terminal.answer("n");
     terminal.submit("call it d");
     terminal.wait_for("Over.");
     assert_eq!(home.server.last_request().tool_results()[2], "Not run: the user said no: call it d");
@@ -119,7 +119,7 @@ fn plan_is_read_only_until_a_plan_is_accepted() {
     terminal.submit("go");
     terminal.wait_for("y yes");
     assert!(terminal.text().contains("1. Write late"));
-    terminal.send("y");
+    terminal.answer("y");
     terminal.wait_for("Over.");
     assert_eq!(home.server.last_request().tool_results()[1], "seen\n");
     assert!(!home.file("early").exists() && home.file("late").exists());
@@ -135,8 +135,7 @@ fn plan_mode_takes_a_task_and_a_refused_plan_says_so() {
     home.server.script([proposal, Reply::call("write", write("late")), Reply::text("Over.")]);
     let mut terminal = home.open_terminal(&[]);
     terminal.submit("/plan-mode tidy up");
-    terminal.wait_for("y yes");
-    terminal.send("n");
+    terminal.answer("n");
     terminal.wait_for("Why not");
     terminal.submit("too soon");
     terminal.wait_for("Over.");

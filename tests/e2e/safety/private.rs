@@ -50,7 +50,7 @@ fn the_terminal_asks_before_each_service_and_always_holds_for_one() {
     terminal.wait_for("to far?");
     terminal.wait_for("y yes");
     assert!(services.requests().is_empty());
-    terminal.send("a");
+    terminal.answer("a");
     terminal.wait_for("Send scan.png to google?");
     terminal.wait_for("y yes");
     terminal.send("\x1b");

@@ -60,6 +60,16 @@ impl Pty {
         self.send("\r");
     }
 
+    /// Answers the open question with `letter`.
+    #[track_caller]
+    pub fn answer(&mut self, letter: &str) {
+        self.wait_for("y yes");
+        self.send(letter);
+        self.wait_for("enter to confirm");
+        self.send("\r");
+        self.wait_until("the answer is taken", |pty| !pty.text().contains("enter to confirm"));
+    }
+
     /// Leaves with `/quit`, which must succeed.
     #[track_caller]
     pub fn quit(&mut self) {

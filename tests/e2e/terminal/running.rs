@@ -51,7 +51,7 @@ fn escapes_in_pastes_commands_output_and_replies_stay_text() {
     let mut pty = home.open_terminal(&[]);
     pty.send(format!("\x1b[200~{HOSTILE}\x1b[201~"));
     pty.submit("go");
-    pty.wait_for("The end");
+    pty.wait_for_answer("The end");
     pty.send("\x0f\x04");
     pty.wait_for_exit();
     assert!(["\x1b]52", "\x1b]2;owned", "\x1b[2J", "\u{9b}"].iter().all(|escape| !pty.wrote(escape)));

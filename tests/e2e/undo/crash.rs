@@ -61,8 +61,7 @@ fn undo_finishes_a_restore_that_was_killed_and_redo_still_reverses_all_of_it() {
     let mut terminal = home.terminal(&["-c"]);
     terminal.submit("/undo");
     terminal.wait_for("The last restore was cut short. Finish it?");
-    terminal.wait_for("y yes");
-    terminal.send("y");
+    terminal.answer("y");
     terminal.wait_for("Restored 3 files.");
     assert_all_by(&home, "nobody");
     terminal.submit("/redo");

@@ -410,3 +410,16 @@ fn ages_are_short() {
     let shown = ages.map(|seconds| age(now - jiff::SignedDuration::from_secs(seconds), now));
     assert_eq!(shown, ["now", "now", "1m", "2h", "3d", "1mo", "2y"]);
 }
+
+#[tokio::test]
+async fn a_job_is_not_stopped_by_leaving_until_the_user_agrees() {
+    let mut rig = Rig::new(80, 24);
+    rig.change_state(|state| _ = state.statuses.insert("jobs".into(), "1 job".into()));
+    for command in ["/new", "/clone", "/import old.jsonl"] {
+        let screen = rig.type_text(command).settle().await.press("enter").settle().await.screen();
+        assert!(screen.contains("1 job") && screen.contains("Stop and leave"), "{command}: {screen}");
+        assert!(!rig.press("enter").settle().await.sent().iter().any(|sent| matches!(sent, Command::Close)));
+    }
+    assert!(!rig.press("ctrl+d").has_quit() && rig.screen().contains("ctrl+d again to stop the work and quit"));
+    assert!(rig.press("ctrl+d").has_quit());
+}
