@@ -177,7 +177,8 @@ impl Models {
         let login = self.config.options.mode.reword("/login");
         let advice = format!(
             "an API key variable such as ANTHROPIC_API_KEY or OPENAI_API_KEY, run {login}, or start llama.cpp, Ollama or \
-             LM Studio."
+             LM Studio. A server of your own goes in {}.",
+            crate::os::paths::with_tilde(&self.config.pim_dir.join("models.json"), &self.config.env.home())
         );
         match self.accounts().into_iter().filter_map(hindrance).chain(servers).next() {
             Some(hindrance) => format!("{hindrance} For another provider, set {advice}"),

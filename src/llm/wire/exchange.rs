@@ -58,7 +58,8 @@ impl Exchange<'_> {
             body.extend_from_slice(&chunk);
         }
         body.truncate(MAX_ERROR_BYTES);
-        Err(Complaint::of_response(response.status(), response.headers(), &String::from_utf8_lossy(&body)).into())
+        let complaint = Complaint::of_response(response.status(), response.headers(), &String::from_utf8_lossy(&body));
+        Err(complaint.at(&url).into())
     }
 
     /// Reads events until the reply is complete or the body ends.

@@ -152,6 +152,7 @@ async fn with_no_model_the_error_says_how_to_get_one() {
     let keyless = json!({ "p": custom(json!({ "apiKey": null })) });
     for (scratch, advice) in [
         (Scratch::new(&[]), "run `pim auth login`, or start llama.cpp, Ollama or LM Studio"),
+        (Scratch::new(&[]), "A server of your own goes in ~/.pim/models.json."),
         (Scratch::new(&[]).providers(keyless), "Set its \"apiKey\" in models.json"),
     ] {
         assert_has(&scratch.models().default_model().await.unwrap_err().to_string(), advice);

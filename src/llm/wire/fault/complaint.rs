@@ -27,6 +27,8 @@ pub struct Complaint {
     pub wait: Option<Duration>,
     /// The `x-should-retry` header, which OpenAI's and Anthropic's SDKs obey.
     pub(super) should_retry: Option<bool>,
+    /// Where the request went.
+    pub(super) address: Option<String>,
 }
 
 impl Complaint {
@@ -41,6 +43,11 @@ impl Complaint {
             complaint.message = location.split('?').next().unwrap_or_default().to_owned();
         }
         complaint
+    }
+
+    /// A login or a query in `url` may be a key, so both are left out.
+    pub fn at(self, url: &reqwest::Url) -> Self {
+        Self { address: Some(format!("{}{}", url.origin().ascii_serialization(), url.path())), ..self }
     }
 
     /// The error that an event carries, if it does.

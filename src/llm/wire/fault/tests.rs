@@ -201,3 +201,10 @@ fn no_secret_reaches_the_line() {
     let at_the_cut = format!("{}sk-first-secret", "x".repeat(MAX_QUOTE_CHARS - 10));
     assert!(!fault(401, &[], &at_the_cut).line(&access, Mode::Print).contains("sk-"));
 }
+
+#[test]
+fn what_is_not_found_names_the_address_without_its_secrets() {
+    let url = "http://me:hunter2@127.0.0.1:8080/chat/completions?key=hunter2".parse().unwrap();
+    let fault = Fault::from(Complaint::of_response(StatusCode::NOT_FOUND, &Default::default(), "").at(&url));
+    assert_eq!(fault.cause, "The model or address was not found at http://127.0.0.1:8080/chat/completions (404)");
+}

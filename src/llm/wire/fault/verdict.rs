@@ -128,7 +128,9 @@ pub fn of_complaint(complaint: &Complaint) -> Fault {
         // llama.cpp answers an image for a text model with 500.
         None | Some(404 | 500) if says(IMAGES) => rejected(Some(Baggage::Images)),
         Some(404 | 405) => {
-            settled("The model or address was not found", "Check its id and baseUrl, or /model to choose another.")
+            let place = complaint.address.as_ref().map_or_else(String::new, |address| format!(" at {address}"));
+            let cause = format!("The model or address was not found{place}");
+            Fault::fatal(cause, "Check its id and baseUrl, or /model to choose another.")
         }
         // Many servers do not say what they dislike, and an image would spoil every later turn too.
         Some(400 | 415 | 422) => rejected(Some(Baggage::Images)),
