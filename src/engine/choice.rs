@@ -69,14 +69,14 @@ impl ModelChoice {
             }
             (None, None, None) => models.starting_model(last, patterns).await,
         };
-        let (model, why_none, thinking) = match chosen {
+        let (model, why_none, wanted_thinking) = match chosen {
             Ok(Choice { model, thinking }) => {
                 let level = first_thinking(&model, thinking, session, config, launch);
-                (Some(model.clone()), String::new(), model.clamp_thinking(level))
+                (Some(model), String::new(), level)
             }
-            Err(error) => (None, format!("{error:#}"), ThinkingLevel::Off),
+            Err(error) => (None, format!("{error:#}"), launch.thinking.unwrap_or(ThinkingLevel::Off)),
         };
-        let wanted_thinking = launch.thinking.unwrap_or(thinking);
+        let thinking = model.as_ref().map_or(ThinkingLevel::Off, |model| model.clamp_thinking(wanted_thinking));
         Ok(Self { models, model, why_none, thinking, wanted_thinking, scope, warnings })
     }
 
@@ -138,7 +138,8 @@ pub fn first_thinking(
     config: &Config,
     launch: &Launch,
 ) -> ThinkingLevel {
-    let resumed = session.thinking_level().filter(|_| !session.context().is_empty());
+    // On a model that does not think, the recorded level is nobody's choice.
+    let resumed = session.thinking_level().filter(|_| model.reasoning && !session.context().is_empty());
     let configured = config.settings.thinking_level_for(&model.key());
     launch.thinking.or(named).or(resumed).or(configured).unwrap_or(Settings::USUAL_THINKING)
 }

@@ -107,6 +107,20 @@ pub fn assert_levels_after_changes(regained: &str, start: impl Fn(&Home) -> Json
 }
 
 #[test]
+fn starting_or_resuming_on_a_model_that_does_not_think_leaves_thinking_on_for_the_next() {
+    let home = Home::new();
+    set_up_lab(&home, "k", &["a", "plain"]);
+    home.server.then(Reply::text("Hello."));
+    home.run(&["--model", "lab/plain", "-p", "hi"]).success();
+    for flags in [&["-c"][..], &["--model", "lab/plain"]] {
+        let mut rpc = home.rpc(flags);
+        assert_eq!(model_and_level(&mut rpc), "plain off");
+        rpc.data(json!({ "type": "set_model", "provider": "lab", "modelId": "a" }));
+        assert_eq!(model_and_level(&mut rpc), "a medium");
+    }
+}
+
+#[test]
 fn a_change_of_model_takes_its_own_level_else_the_saved_default_else_the_current_one() {
     assert_levels_after_changes("low", |home| home.rpc(&[]));
 }
