@@ -195,6 +195,38 @@ fn escape_closes_a_dialog_before_it_declines_a_question_and_declines_before_it_s
 
 #[test]
 #[ignore = "needs Chromium"]
+fn on_a_phone_no_is_as_near_as_yes_and_a_typed_sentence_approves_nothing() {
+    let home = Home::new();
+    let command = format!("touch ran; git push --force origin main{}", "\necho step".repeat(60));
+    home.server.script([Reply::bash(&command), Reply::text("I will not.")]);
+    let served = Served::start(&home, &[]);
+    let mut page = Page::open(&home, Device::Phone, &served.link());
+    page.send("Publish it");
+    page.see("#question button:text-is('Yes'):enabled");
+    page.call("page", "setViewportSize", json!([{ "width": 390, "height": 420 }]));
+    page.see("#question small:text('Scroll for more')");
+    let [no, yes, card] = ["#question button:text-is('No')", "#question button:text-is('Yes')", "#question"]
+        .map(|part| page.call(part, "boundingBox", json!([])));
+    let bottom = |area: &Value| area["y"].as_f64().unwrap() + area["height"].as_f64().unwrap();
+    assert!(no["y"] == yes["y"] && bottom(&yes) < bottom(&card), "{no} {yes} {card}");
+    assert!((no["width"].as_f64().unwrap() - yes["width"].as_f64().unwrap()).abs() < 1.0, "{no} {yes}");
+
+    page.click("#question input");
+    page.call("keyboard", "type", json!(["yes and no\n"]));
+    page.see(".reply:has-text('I will not.')");
+    assert!(!home.file("ran").exists() && home.server.last_request().tool_results()[0].contains("yes and no"));
+
+    page.send("/new");
+    page.see("#welcome");
+    page.send("/help");
+    page.see("dialog");
+    page.call("page", "goBack", json!([]));
+    page.see(".reply:has-text('I will not.')");
+    page.see_no("dialog");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
 fn only_a_new_version_restarts_after_the_turn_and_the_page_returns_to_it() {
     let (mut home, gate, relay) = (Home::new().with_env("PIM_SUPERVISED", "1"), Gate::default(), Relay::start());
     // As cargo would have installed it. The cargo here only notes that it was called.

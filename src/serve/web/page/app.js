@@ -21,6 +21,8 @@ async function route() {
   if (key === session.key && !isStranded) return;
   const keepsDraft = isStranded || session.status?.isEmpty !== false;
   isStranded = false;
+  // They speak of the session that is left.
+  if (session.key) document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
   transcript?.close();
   Object.assign(session, { key, status: undefined });
   transcript = new Transcript(byId("transcript"), key, {

@@ -23,8 +23,8 @@ function controls({ id, title, form }) {
       return h("div", "actions", button(say("no"), () => answer("no")), yes);
     case "approve": {
       const why = h("input", { placeholder: say("whyNot"), ariaLabel: say("whyNot") });
-      const always = form.always && button(say("always", form.always), () => answer("always"));
-      return submitting(() => answer("no", { reason: why.value || null }), why, h("button", {}, say("no")), always, yes);
+      const always = form.always && button(say("always", form.always), () => answer("always"), "always");
+      return submitting(() => answer("no", { reason: why.value || null }), why, always, h("button", {}, say("no")), yes);
     }
     case "select": {
       const options = form.options.map((option, index) => button(option, () => answer("chosen", { index })));
@@ -50,6 +50,16 @@ function submitting(submit, ...children) {
   return form;
 }
 
+/** A box that gives up height to the answers, and the note that it holds more. @param {...import("./dom.js").Child} children */
+function scrolling(...children) {
+  const box = h("div", { className: "asked", tabIndex: 0 }, ...children);
+  const note = h("small", { hidden: true }, say("moreBelow"));
+  const update = () => (note.hidden = box.scrollHeight - box.scrollTop - box.clientHeight < 2);
+  box.onscroll = update;
+  new ResizeObserver(update).observe(box);
+  return [box, note];
+}
+
 watch(
   (status) => status.question,
   (question) => {
@@ -60,8 +70,8 @@ watch(
     const { title, detail, html } = question;
     const answers = h("fieldset", { disabled: true }, controls(question));
     setTimeout(() => (answers.disabled = false), SETTLE);
-    const body = html && h("div", { className: "body", tabIndex: 0 }, parse(html));
-    fill(card, h("h2", { id: "question-title" }, title), detail && h("p", {}, detail), body, answers);
+    const subject = [detail && h("p", {}, detail), html && h("div", "body", parse(html))];
+    fill(card, h("h2", { id: "question-title" }, title), ...(detail || html ? scrolling(...subject) : []), answers);
     announce(`${say("needsYou")}: ${title}`);
   },
 );

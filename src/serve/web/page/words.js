@@ -85,6 +85,7 @@ const WORDS = /** @satisfies {Record<string, [string, string]>} */ ({
   yes: ["Yes", "はい"],
   no: ["No", "いいえ"],
   always: ["Always: {}", "常に許可: {}"],
+  moreBelow: ["↓ Scroll for more", "↓ スクロールして続きを表示"],
   whyNot: ["If no, say why (optional)", "拒否する理由（任意）"],
   ok: ["OK", "OK"],
   cancel: ["Cancel", "キャンセル"],
