@@ -6,8 +6,6 @@ use std::ops::Range;
 use ratatui::buffer::CellWidth;
 use unicode_segmentation::UnicodeSegmentation;
 
-pub use super::amount::{count, extent};
-
 /// What a tab is drawn as.
 pub const TAB: &str = "    ";
 

@@ -7,7 +7,7 @@ use crate::config::DoubleEscapeAction;
 use crate::hub::SideWork;
 use crate::os::clipboard::{self, Copied};
 use crate::protocol::{Command, CycledModel, Delivery, ThinkingLevel};
-use crate::render::text;
+use crate::render::amount;
 use crate::tui::commands;
 use crate::tui::keys::Sheet;
 use crate::tui::{Action, Group};
@@ -125,7 +125,7 @@ impl App {
 
     fn copy_next(&mut self) {
         let Some(copied) = self.copies.front().cloned() else { return };
-        let (size, config) = (text::extent(&copied), self.cx.config.clone());
+        let (size, config) = (amount::extent(&copied), self.cx.config.clone());
         self.on_thread(
             move || clipboard::copy(&copied, &config.env),
             move |outcome, app| {

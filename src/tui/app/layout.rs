@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::App;
-use crate::render::text;
+use crate::render::{amount, text};
 use crate::tui::asking::AMPLE_ROWS;
 use crate::tui::composer::Mode;
 use crate::tui::surfaces::Pane;
@@ -221,8 +221,8 @@ impl App {
         let parts = [
             mode.map(|mode| styled(text::one_line(&format!("{mode} {}", self.composer.pending())), "composer.mode")),
             flash.map(|(words, _)| styled(text::one_line(words), "status")),
-            (images > self.images_area.height.into()).then(|| styled(text::count(images, "image"), "accent")),
-            (is_draft_cut && lines > 1).then(|| styled(text::count(lines, "line"), "hint")),
+            (images > self.images_area.height.into()).then(|| styled(amount::count(images, "image"), "accent")),
+            (is_draft_cut && lines > 1).then(|| styled(amount::count(lines, "line"), "hint")),
         ];
         // Half the rule at most, so that the cue at its other end keeps its place.
         let statuses = Some(self.surfaces.statuses(usize::from(width) / 2, &self.cx)).filter(|spans| !spans.is_empty());

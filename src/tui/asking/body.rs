@@ -9,7 +9,7 @@ use crate::protocol::{CardBody, Question};
 use crate::render::diff::{self, Diff};
 use crate::render::highlight::Highlighter;
 use crate::render::markdown::Look;
-use crate::render::{Document, Margin, Passage, Shape, Styled, text};
+use crate::render::{Document, Margin, Passage, Shape, Styled, amount, text};
 use crate::tui::widgets::{draw_lines, more};
 use crate::tui::{Action, Canvas, Context, Mouse};
 
@@ -151,7 +151,7 @@ impl Body {
         let unseen = self.document.as_ref().map_or(0, |document| document.passages.len() - self.laid_out);
         let mut lines = rest[..shown].to_vec();
         if shown < rest.len() {
-            let what = text::count(rest.len() - shown + unseen, "more line");
+            let what = amount::count(rest.len() - shown + unseen, "more line");
             lines.push(Line::styled(more(&what, &cx.keymap.hint(reveal)), cx.theme.style("warning")));
         }
         draw_lines(area, &lines, canvas);
