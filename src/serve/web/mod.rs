@@ -98,7 +98,10 @@ async fn listen(mut daemon: Daemon) -> Result<(String, impl Future<Output = Resu
     let (watcher, token_changes) = token.watch().context("Cannot watch the token for changes")?;
     let (hostname, port) = (options.hostname.as_str(), options.port);
     let listener = TcpListener::bind((hostname, port)).await.map_err(|error| {
-        anyhow::anyhow!("Cannot listen on {hostname}, port {port}: {error}. Free it, or choose another.")
+        anyhow::anyhow!(
+            "Cannot listen on {hostname}, port {port}: {error}. \
+             Choose another with --port. If pim already serves there, `pim serve --link` prints its link."
+        )
     })?;
     let bound = listener.local_addr()?;
     let (names, address) = (Names::new(hostname, bound.ip(), &options.origins)?, link::address(options, bound.port())?);

@@ -227,6 +227,28 @@ fn on_a_phone_no_is_as_near_as_yes_and_a_typed_sentence_approves_nothing() {
 
 #[test]
 #[ignore = "needs Chromium"]
+fn watching_a_command_run_keeps_the_end_in_view_and_a_compacted_context_is_not_called_empty() {
+    let home = Home::new();
+    home.set("compaction", json!({ "keepRecentTokens": 1 }));
+    let answer = format!("{}The last word.", "A paragraph.\n\n".repeat(60));
+    home.server.script([Reply::bash("seq 60; until [ -e go ]; do sleep 0.1; done"), Reply::text(answer)]);
+    let served = Served::start(&home, &[]);
+    let mut page = Page::open(&home, Device::Desktop, &served.link());
+    page.send("Count");
+    page.click(".running summary");
+    page.see(".running .body:has-text('60')");
+    home.write("go", "");
+    page.see(".run-end");
+    let is_in_view = "document.querySelector('.run-end').getBoundingClientRect().bottom < innerHeight";
+    wait_until("the end is in view", || page.evaluate(is_in_view) == true);
+
+    home.server.script([Reply::text("A summary."), Reply::text("A summary.")]);
+    page.send("/compact");
+    page.see("#percent:text-is('?%')");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
 fn only_a_new_version_restarts_after_the_turn_and_the_page_returns_to_it() {
     let (mut home, gate, relay) = (Home::new().with_env("PIM_SUPERVISED", "1"), Gate::default(), Relay::start());
     // As cargo would have installed it. The cargo here only notes that it was called.

@@ -53,11 +53,13 @@ watch(
 );
 
 watch(
-  ({ contextTokens, model }) => Math.min(100, Math.ceil((100 * (contextTokens ?? 0)) / (model?.window || Infinity))),
+  // After a compaction the count is unknown until the next reply.
+  ({ contextTokens, model }) =>
+    contextTokens === null ? null : Math.min(100, Math.ceil((100 * contextTokens) / (model?.window || Infinity))),
   (percent) => {
-    fill(byId("percent"), `${percent}%`);
-    byId("ring").style.strokeDasharray = `${percent} 100`;
-    byId("context").ariaLabel = byId("context").title = say("contextUsed", percent);
+    fill(byId("percent"), `${percent ?? "?"}%`);
+    byId("ring").style.strokeDasharray = `${percent ?? 0} 100`;
+    byId("context").ariaLabel = byId("context").title = say("contextUsed", percent ?? "?");
   },
 );
 

@@ -30,7 +30,7 @@ export class Transcript {
   #list = h("div", "blocks");
   #earlier = button(say("earlier"), () => this.#wish({ type: "earlier" }), "earlier");
   #latest = iconButton("down", say("latest"), () => this.toEnd());
-  #resized = new ResizeObserver(() => this.#following && this.toEnd());
+  #resized = new ResizeObserver(() => (this.#following ? this.toEnd() : (this.#latest.hidden = this.#isNearEnd())));
   #neared;
   #scroller;
   #key;
@@ -52,8 +52,7 @@ export class Transcript {
 
     let lastTop = 0;
     scroller.onscroll = () => {
-      const isNear = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR;
-      this.#setFollowing(isNear || (this.#following && scroller.scrollTop >= lastTop));
+      this.#setFollowing(this.#isNearEnd() || (this.#following && scroller.scrollTop >= lastTop));
       [lastTop, this.#latest.hidden] = [scroller.scrollTop, this.#following];
     };
     [scroller, this.#list].forEach((element) => this.#resized.observe(element));
@@ -74,6 +73,10 @@ export class Transcript {
     this.#setFollowing(true);
     this.#latest.hidden = true;
     this.#scroller.scrollTop = this.#scroller.scrollHeight;
+  }
+
+  #isNearEnd() {
+    return this.#scroller.scrollHeight - this.#scroller.scrollTop - this.#scroller.clientHeight < NEAR;
   }
 
   /** The server takes summarised blocks away only while the end is followed. @param {boolean} following */
@@ -175,8 +178,8 @@ export class Transcript {
     else if (target.matches("[data-changes]")) openChanges();
     else if (target.matches("[data-subagent]")) openSubagent(this.#key, id);
     else if (target.parentElement === block.element.querySelector("details")) {
-      // What is opened stays where it is.
-      this.#setFollowing(false);
+      // What is opened stays where it is, unless it was opened to watch it run.
+      if (!block.element.querySelector(".running")) this.#setFollowing(false);
       block.open = !target.parentElement?.hasAttribute("open");
       if (this.#unfolded.has(id)) return;
       this.#unfolded.add(id);
