@@ -9,8 +9,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{
-    AssistantMessage, Entry, Model, Object, Plan, Question, Safety, Sandbox, SessionHeader, Subagent, ThinkingLevel,
-    ToolOutput, Usage,
+    AssistantMessage, Entry, Message, Model, Object, Plan, Question, Safety, Sandbox, SessionHeader, Subagent,
+    ThinkingLevel, ToolOutput, Usage, text_of,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -133,6 +133,20 @@ pub struct Snapshot {
     pub running_tools: Vec<RunningTool>,
     /// What went wrong while the session and its settings were read.
     pub warnings: Vec<String>,
+}
+
+impl Snapshot {
+    /// The messages of `before` that were neither delivered nor kept. An owner that exits takes its queue with it.
+    pub fn dropped(&self, before: &Queued) -> Vec<String> {
+        let after = &self.state.queued;
+        let was_sent = |text: &String| {
+            let mut messages = self.recent.entries.iter().filter_map(|entry| entry.message());
+            messages.any(|message| matches!(&**message, Message::User(prompt) if text_of(&prompt.content) == *text))
+        };
+        let is_dropped =
+            |text: &&String| !after.steering.contains(text) && !after.follow_up.contains(text) && !was_sent(text);
+        before.steering.iter().chain(&before.follow_up).filter(is_dropped).cloned().collect()
+    }
 }
 
 /// Consecutive entries of the current branch, oldest first. A page never parts a call from its result.

@@ -54,6 +54,8 @@ pub struct Scene {
     pub successor: Option<String>,
     /// Something has run in it, or a page has sent something.
     pub is_used: bool,
+    /// What was queued when the last owner left, until something else is.
+    pub dropped: Vec<String>,
 }
 
 impl Scene {
@@ -71,6 +73,7 @@ impl Scene {
             since,
             retry: None,
             successor: None,
+            dropped: Vec::new(),
             // A blank session has no file to come back from.
             is_used: snapshot.state.running || asked.is_none(),
         }
@@ -86,6 +89,7 @@ impl Scene {
         self.transcript.apply(event, Instant::now());
         match event {
             Event::StateChanged { state } => self.state = state.clone(),
+            Event::QueueUpdate(_) => self.dropped.clear(),
             Event::BranchChanged { .. } => self.edition = fastrand::u32(..),
             Event::HandedOver { to } => self.successor = to.file.as_deref().map(key),
             Event::AgentStart => (self.since, self.is_used) = (self.since.or_else(|| Some(now_ms())), true),
@@ -156,7 +160,8 @@ impl Room {
                 let Ok((snapshot, resumed)) = self.opened.session.subscribe().await else { return };
                 events = resumed;
                 self.change(|scene| {
-                    *scene = Scene { is_used: scene.is_used, ..Scene::new(&snapshot, &self.opened.tools) }
+                    let dropped = snapshot.dropped(&scene.state.queued);
+                    *scene = Scene { is_used: scene.is_used, dropped, ..Scene::new(&snapshot, &self.opened.tools) }
                 })
                 .await;
             }

@@ -33,6 +33,7 @@ pub fn describe(scene: &Scene, home: &Path, before: &Value) -> Value {
         "since": scene.since,
         "retry": retry,
         "queued": state.queued,
+        "dropped": scene.dropped,
         "contextTokens": state.context_tokens,
         "cost": state.cost,
         "features": state.features,

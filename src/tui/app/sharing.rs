@@ -4,7 +4,7 @@ use anyhow::{Context as _, Error};
 
 use super::{App, Effect, with_app};
 use crate::hub::SideWork;
-use crate::protocol::{Level, Message, Snapshot, text_of};
+use crate::protocol::Level;
 use crate::tui::Context;
 use crate::tui::picker::{Item, Picker};
 
@@ -51,7 +51,9 @@ impl App {
             with_app(cx, move |app| match subscribed.context("The session stopped unexpectedly") {
                 _ if !app.cx.session.same_session(&session) => {}
                 Ok((snapshot, events)) => {
-                    app.give_back_lost_queue(&snapshot);
+                    for text in snapshot.dropped(&app.cx.state.queued).iter().rev() {
+                        app.cx.draft.give_back(text.as_str().into());
+                    }
                     app.show(snapshot, events);
                     if !app.is_guest() {
                         app.cx.notice(Level::Info, "The other pim has left, so the session runs here now.");
@@ -61,20 +63,6 @@ impl App {
                 Err(error) => app.effects.push_back(Effect::Fail(error)),
             });
         });
-    }
-
-    /// An owner that exits takes its queue with it.
-    fn give_back_lost_queue(&mut self, now: &Snapshot) {
-        let (before, after) = (self.cx.state.queued.clone(), &now.state.queued);
-        let was_sent = |text: &String| {
-            let mut messages = now.recent.entries.iter().filter_map(|entry| entry.message());
-            messages.any(|message| matches!(&**message, Message::User(prompt) if text_of(&prompt.content) == *text))
-        };
-        for text in before.steering.iter().chain(&before.follow_up).rev() {
-            if !after.steering.contains(text) && !after.follow_up.contains(text) && !was_sent(text) {
-                self.cx.draft.give_back(text.as_str().into());
-            }
-        }
     }
 
     fn detach(&mut self, stops_side_work: bool) {

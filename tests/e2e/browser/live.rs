@@ -194,3 +194,21 @@ fn a_paste_too_long_for_a_message_goes_as_a_file() {
     let stored = std::fs::read_to_string(prompt.strip_prefix("What failed?\n\nAttached: ").unwrap()).unwrap();
     assert!(stored == "a log é\n".repeat(600_000));
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn what_was_queued_when_the_terminal_quits_returns_to_the_draft() {
+    let (home, gate) = (Home::new(), Gate::default());
+    home.server.then(in_two_parts("Using tabs", &gate, "."));
+    let served = Served::start(&home, &[]);
+    let mut terminal = home.terminal(&["Format the code"]);
+    terminal.wait_for("Using tabs");
+    let mut page = Page::open(&home, Device::Desktop, &served.link());
+    page.click("#sessions a:has-text('Format the code')");
+    page.see(".reply:has-text('Using tabs')");
+    page.send("Use spaces");
+    page.see("#queue:has-text('Use spaces')");
+    terminal.quit();
+    page.see_no("#queue");
+    assert_eq!(page.call("#draft", "inputValue", json!([])), "Use spaces");
+}

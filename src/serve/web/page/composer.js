@@ -99,9 +99,19 @@ byId("more").onclick = () =>
 
 watch((status) => Boolean(status.activity), (isBusy) => (byId("stop").hidden = !isBusy));
 watch((status) => status.running, (running) => (draft.placeholder = say(running ? "steer" : "ask")));
+/** @type {string[]} Only a page that showed a message as queued gets it back. */
+let shownQueued = [];
+watch(
+  (status) => status.dropped,
+  (dropped) => {
+    const texts = dropped.filter((text) => shownQueued.includes(text));
+    if (texts.length) giveBack(texts.join("\n\n"));
+  },
+);
 watch(
   (status) => status.queued,
   (queued) => {
+    shownQueued = [...queued.steering, ...queued.followUp];
     const kinds = /** @type {const} */ (["steering", "followUp"]);
     const rows = kinds.flatMap((kind) => queued[kind].map((text) => h("li", {}, h("b", {}, say(kind)), text)));
     fill(byId("queue"), h("ul", {}, ...rows), button(say("takeBack"), takeBack, "chip")).hidden = !rows.length;

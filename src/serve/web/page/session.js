@@ -19,6 +19,7 @@ import { ask } from "./server.js";
  * @property {number | null} since
  * @property {{due: number, attempt: number, attempts: number, reason: string} | null} retry
  * @property {{steering: string[], followUp: string[]}} queued
+ * @property {string[]} dropped
  * @property {number | null} contextTokens
  * @property {number} cost
  * @property {{name: string, description: string, enabled: boolean}[]} features
