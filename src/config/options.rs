@@ -35,7 +35,9 @@ impl Mode {
         match self {
             Self::Terminal => advice.to_owned(),
             Self::Rpc | Self::Served => advice.replace("/login", "`pim auth login`"),
-            Self::Print | Self::Json => Self::Served.reword(advice).replace("/model", "--model"),
+            Self::Print | Self::Json => {
+                Self::Served.reword(advice).replace("/model", "--model").replace("/tree", "/tree in the terminal")
+            }
         }
     }
 }

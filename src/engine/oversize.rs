@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::compaction::{Limits, Unanswered, overhead};
 use super::state::State;
 use crate::llm::models::ServerKind;
-use crate::llm::{Completion, Failure, OVERFLOW_ADVICE};
+use crate::llm::{Completion, Failure, OVERFLOW_ADVICE, REFUSED};
 use crate::protocol::{Level, Model};
 use crate::render::amount::tokens;
 
@@ -47,13 +47,17 @@ pub fn judge(
     let exceeds = unanswered.exceeds(&limits);
     let is_final = match failure {
         Some(Failure::Overflow) => exceeds || !unanswered.follows_history,
-        Some(Failure::Fatal) => exceeds,
+        Some(Failure::Fatal) => exceeds && reply.error_message.as_ref().is_some_and(|error| error.starts_with(REFUSED)),
         _ => false,
     };
     if is_final {
         let cause = reply.error_message.as_deref().unwrap_or_default().trim_end_matches(OVERFLOW_ADVICE).trim_end();
         let sizes = explain(state, &unanswered, &limits);
-        let kept = "The prompt is left out of later requests; /tree brings it back to edit.";
+        let kept = state
+            .config
+            .options
+            .mode
+            .reword("Unanswered prompts are left out of later requests; /tree brings one back to edit.");
         (reply.error_message, *failure) = (Some(format!("{cause} {sizes} {kept}")), Some(Failure::Fatal));
         unanswered.entry_ids.iter().try_for_each(|id| state.leave_out(id))?;
     } else if exceeds && failure.is_none() && reply.usage.prompt_tokens() <= limits.window {

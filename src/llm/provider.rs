@@ -59,6 +59,8 @@ pub struct Completion {
 
 /// How the error of a [`Failure::Overflow`] ends.
 pub const OVERFLOW_ADVICE: &str = "/compact to shorten it.";
+/// How the error starts when a server objects to what was sent, in words that pim does not know.
+pub const REFUSED: &str = "The request was refused";
 
 /// Why a request failed, as far as the caller can act on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -105,7 +105,7 @@ impl Models {
             Some(provider) => self.usual_model(provider).map(plain).with_context(|| {
                 format!(
                     "No model of {provider} can be used, and pim does not send your work elsewhere unasked. \
-                     Mend that, or choose another provider with --model or /model."
+                     Mend that, or choose another provider with --model."
                 )
             }),
             None => self.default_model().await.map(plain),
@@ -161,7 +161,7 @@ impl Models {
             && let view = self.view()
             && let Some(fault) = view.providers().into_iter().find_map(|provider| view.logins().fault(provider))
         {
-            bail!("{fault} Or choose another provider with --model or /model.");
+            bail!("{fault} Or choose another provider with --model.");
         }
         if model.is_some() {
             return Ok(model);

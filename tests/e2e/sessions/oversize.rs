@@ -34,6 +34,18 @@ fn a_prompt_that_is_too_large_is_never_summarised_and_the_session_goes_on_withou
 }
 
 #[test]
+fn a_large_prompt_stays_when_the_failure_is_not_about_it() {
+    for status in [401, 403, 404] {
+        let home = with_history();
+        home.use_model("openai-completions", json!({ "contextWindow": 8_192 }));
+        home.server.then(Raw::error(status, "No."));
+        let run = home.run(&["-c", "-p", &"word ".repeat(8_000)]);
+        assert!(!run.failure().contains("left out"), "{run:?}");
+        assert!(!home.session().iter().any(|entry| entry["type"] == "context_edit"));
+    }
+}
+
+#[test]
 fn a_refused_prompt_comes_back_from_the_tree() {
     let home = with_history();
     home.server.always(Raw::error(400, TOO_LONG));

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{CHANGE_KEY, Complaint, Fault, TRY_AGAIN};
-use crate::llm::Failure;
 use crate::llm::wire::refusals::Baggage;
+use crate::llm::{Failure, REFUSED};
 
 // Each entry is a phrase in lower case. `*` stands for anything, `_` also for a space, and `#` marks a numeric code.
 
@@ -160,7 +160,7 @@ pub fn of_stop(reason: &str) -> Fault {
 
 fn rejected(suspect: Option<Baggage>) -> Fault {
     let advice = "Check the model's entry in models.json, or /model to choose another.";
-    Fault { suspect, ..Fault::fatal("The request was refused", advice) }
+    Fault { suspect, ..Fault::fatal(REFUSED, advice) }
 }
 
 fn spent(resets_in: Option<Duration>) -> Fault {
