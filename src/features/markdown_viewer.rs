@@ -11,7 +11,7 @@ use crate::config::{misread, read_text, save_as_utf8};
 use crate::engine::{Feature, Host, Timing};
 use crate::os::{Locked, paths};
 use crate::protocol::{AssistantMessage, Entry, EntryKind, FileChange, ToolCall, ToolOutput};
-use crate::render::markdown::fenced;
+use crate::render::markdown::{fenced, unwrapped};
 use crate::render::{diagram, image};
 
 const NAME: &str = "markdown-viewer";
@@ -68,10 +68,11 @@ impl Viewed {
         if let Some(language) = Path::new(&self.path).extension().filter(|_| !is_prose) {
             return fenced(&language.to_string_lossy(), &self.text);
         }
-        match self.text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n")) {
+        let text = match self.text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n")) {
             Some((matter, body)) if !matter.starts_with('\n') => fenced("yaml", matter) + body,
             _ => self.text.clone(),
-        }
+        };
+        if is_prose { unwrapped(&text) } else { text }
     }
 
     /// Says so if some of it could not be decoded.

@@ -11,7 +11,7 @@ mod tests;
 use std::ops::Range;
 use std::time::Instant;
 
-use pulldown_cmark::{Options, Parser};
+use pulldown_cmark::{Event, Options, Parser};
 use ratatui::style::Style;
 use ratatui::text::Line;
 
@@ -23,6 +23,16 @@ use super::{Document, Margin, Theme, text};
 
 pub const EXTENSIONS: Options =
     Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS);
+
+/// Each paragraph on one line. A model means its line breaks, but a file's only suit the width of its author's editor.
+pub fn unwrapped(markdown: &str) -> String {
+    let (mut joined, mut copied) = (String::with_capacity(markdown.len()), 0);
+    for (_, at) in Parser::new_ext(markdown, EXTENSIONS).into_offset_iter().filter(|(it, _)| *it == Event::SoftBreak) {
+        joined.extend([markdown[copied.min(at.start)..at.start].trim_end_matches(' '), " "]);
+        copied = markdown.len() - markdown[at.end..].trim_start_matches([' ', '\t', '>']).len();
+    }
+    joined + &markdown[copied..]
+}
 
 /// How Markdown is drawn.
 #[derive(Clone, Debug)]

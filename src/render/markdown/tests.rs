@@ -28,6 +28,13 @@ fn a_table_whose_heading_has_no_width_draws_in_no_room() {
 }
 
 #[test]
+fn unwrapping_joins_prose_and_leaves_meant_breaks() {
+    assert_eq!(unwrapped("a \nb\n\n> - c\n>   \\*d\r\ne\n"), "a b\n\n> - c \\*d e\n");
+    let meant = "a  \nb\\\nc\n\n- d\n- e\n\n```\nf\ng\n```\n\n| h |\n|---|\n| i |\n";
+    assert_eq!(unwrapped(meant), meant);
+}
+
+#[test]
 fn markup_is_drawn_and_not_shown() {
     for (source, expected) in [
         ("## Title\ntext **bold** `code`\nnext", "Title\n\ntext bold code\nnext"),

@@ -330,11 +330,3 @@ async fn a_copy_that_fails_again_is_reported_without_another_notice() {
     }
     assert_eq!(rig.screen().matches("Use /export").count(), 1, "{}", rig.screen());
 }
-
-#[tokio::test]
-async fn help_gives_a_command_that_opens_the_manual() {
-    let mut rig = Rig::new(200, 24);
-    let screen = rig.type_text("/help").settle().await.press("enter").settle().await.screen();
-    let command = screen.lines().map(str::trim).find(|row| row.starts_with("/mdview")).unwrap();
-    rig.paste(command).settle().await.press("enter").wait_for("A fast, calm coding agent").await;
-}

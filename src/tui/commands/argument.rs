@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{built_in, context, models, themes};
+use super::{built_in, context, help, models, themes};
 use crate::protocol::{Model, SlashCommand};
 use crate::tui::picker::Item;
 use crate::tui::{Context, login};
@@ -11,6 +11,7 @@ use crate::tui::{Context, login};
 pub enum Argument {
     Level,
     Model,
+    Page,
     Path,
     Preset,
     Provider,
@@ -36,6 +37,7 @@ impl Argument {
         Some(match self {
             Self::Level => ("Thinking", written(models::level_items(cx), ToString::to_string)),
             Self::Model => ("Models", written(models::model_items(models, cx), |model| model.key())),
+            Self::Page => ("Manual", help::items()),
             Self::Preset => ("Compact at", written(context::preset_items(cx), |preset| context::spell(*preset))),
             Self::Provider => {
                 let item = |(id, name): (String, String)| Item::new(id.clone(), id).detail(name);

@@ -58,7 +58,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
     command("detach", "Let the run go on in the background, and exit", |_, cx| sharing::detach(cx)),
     command("exit", "Another name for /quit", |_, cx| cx.quit()),
     command("fork", "Start a new session from an earlier prompt", |_, cx| tree::pick_fork(cx)).key(Action::ForkSession),
-    command("help", "Show where to start, and where the manual is", |_, cx| help::show(cx)),
+    command("help", "Show where to start, or a page of the manual", help::show).takes("[page]", Argument::Page),
     command("hotkeys", "List the keys", |_, cx| cx.perform(Action::Help)).key(Action::Help),
     command("import", "Open a copy of a JSONL session", sessions::import).takes("<path>", Argument::Path),
     command("llama", "Load and unload what a llama.cpp router serves", models::llama),

@@ -47,7 +47,7 @@ enum Subject {
 }
 
 impl Viewer {
-    fn new(file: Viewed, cx: &Context) -> Self {
+    pub fn new(file: Viewed, cx: &Context) -> Self {
         let view = TranscriptView::of_file(&file, cx, Self::later);
         Self { subject: Subject::File(file.path), view, theme: cx.theme.clone() }
     }
