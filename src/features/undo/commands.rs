@@ -120,7 +120,7 @@ impl Desk<'_> {
         let mut said = Vec::new();
         if let Some(rewind) = rewind.filter(|_| moves) {
             self.travel(&rewind.from_entry).await?;
-            said.push("The conversation is where it was.".to_owned());
+            said.push("The conversation is back where you left it.".to_owned());
         }
         if let Some(offer) = files {
             said.splice(..0, self.write(Way::Reverse, offer.plan, !moves).await?);

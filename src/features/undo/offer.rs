@@ -3,7 +3,7 @@
 use super::journal::{Restore, Step};
 use super::recorder::Recorder;
 use super::restore::Plan;
-use super::show::{self, MOST_COMPARED, MOST_SHOWN_BYTES};
+use super::show::{self, MOST_COMPARED, MOST_SHOWN_BYTES, Tense};
 use crate::protocol::{CardBody, Question};
 
 /// A way to put files back, ready to be chosen.
@@ -39,7 +39,7 @@ impl Offer {
         let (mut files, mut bytes) = (Vec::new(), 0);
         let mut changes = show::worth_naming(&plan.changes).peekable();
         while let Some(change) = changes.next_if(|_| files.len() < MOST_COMPARED && bytes < 4 * MOST_SHOWN_BYTES) {
-            let file = recorder.compare(change);
+            let file = recorder.compare(change, Tense::Planned);
             bytes += file.hunks.len();
             files.push(file);
         }

@@ -55,7 +55,25 @@ impl Plan {
             }
         }
         plan.add_missing_folders(store);
+        plan.spare_occupied_folders();
         plan
+    }
+
+    /// A folder cannot go while something in it stays, so the preview must not say that it will.
+    fn spare_occupied_folders(&mut self) {
+        // What is in a folder comes after it, and is settled first.
+        for at in (0..self.changes.len()).rev() {
+            let Change { path, before, after } = &self.changes[at];
+            let stays = |entry: fs::DirEntry| {
+                let inner = entry.path();
+                entry.file_name() != DRAFT && self.changes.binary_search_by(|change| change.path.cmp(&inner)).is_err()
+            };
+            if before.is_folder() && !after.is_folder() && fs::read_dir(path).is_ok_and(|all| all.flatten().any(stays))
+            {
+                let Change { path, after, .. } = self.changes.remove(at);
+                self.left.extend((after != State::Absent).then(|| (path, CONFLICT.into())));
+            }
+        }
     }
 
     /// A file that comes back may need folders that the user has removed. As part of the plan, they can be redone too.

@@ -21,6 +21,12 @@ pub const MOST_COMPARED: usize = 200;
 pub const MOST_SHOWN_BYTES: usize = 64 << 10;
 const MOST_NAMED: usize = 8;
 
+#[derive(Clone, Copy)]
+pub enum Tense {
+    Done,
+    Planned,
+}
+
 /// Without the folders that came or went with their files. `changes` are in the order of their paths.
 pub fn worth_naming(changes: &[Change]) -> impl Iterator<Item = &Change> {
     let has_more = |at: usize| changes.get(at + 1).is_some_and(|next| next.path.parent() == Some(&changes[at].path));
@@ -53,20 +59,24 @@ impl Recorder {
     }
 
     /// Where lines do not say what happened, the name does.
-    pub fn compare(&self, change: &Change) -> FileChange {
+    pub fn compare(&self, change: &Change, tense: Tense) -> FileChange {
         let mut name = self.name(&change.path);
         let content = |state: State| state.blob().map_or(Some(Vec::new()), |blob| self.store.read(blob).ok());
         let contents = content(change.before).zip(content(change.after));
         let is_binary = contents.as_ref().is_some_and(|(old, new)| disk::is_binary(old) || disk::is_binary(new));
         let is_same = contents.as_ref().is_some_and(|(old, new)| old == new);
         let sides = [change.before, change.after];
+        let (marks_creation, created, deleted) = match tense {
+            Tense::Done => (is_same || is_binary, "new", "deleted"),
+            Tense::Planned => (true, "will be created", "will be deleted"),
+        };
         let remarks = [
             (sides.iter().any(|side| side.is_folder()), "folder"),
             (sides.iter().any(|side| matches!(side, State::Link { .. })), "link"),
             (is_binary, "binary"),
             (contents.is_none(), "too old to show"),
-            (change.before == State::Absent && (is_same || is_binary), "new"),
-            (change.after == State::Absent, "deleted"),
+            (change.before == State::Absent && marks_creation, created),
+            (change.after == State::Absent, deleted),
         ];
         let mut remarks = Vec::from_iter(remarks.iter().filter(|(holds, _)| *holds).map(|(_, word)| word.to_string()));
         if let [
@@ -93,7 +103,7 @@ impl Recorder {
             let file = files
                 .entry(&change.path)
                 .or_insert_with(|| FileChange { path: self.name(&change.path), ..FileChange::default() });
-            let lines = if at < MOST_COMPARED { self.compare(change) } else { FileChange::default() };
+            let lines = if at < MOST_COMPARED { self.compare(change, Tense::Done) } else { FileChange::default() };
             (file.added, file.removed) = (file.added + lines.added, file.removed + lines.removed);
         }
         files.into_values().collect()
@@ -105,7 +115,7 @@ impl Recorder {
         unsaved.retain(|change| !is_cache(&change.path, true));
         let (mut text, mut changes) = (String::new(), worth_naming(&saved).peekable());
         while let Some(change) = changes.next_if(|_| text.len() < MOST_SHOWN_BYTES) {
-            let FileChange { path, added, removed, hunks } = self.compare(change);
+            let FileChange { path, added, removed, hunks } = self.compare(change, Tense::Done);
             let counts = if added + removed > 0 { format!(" +{added} -{removed}") } else { String::new() };
             let hunks = if hunks.is_empty() { hunks } else { fenced(&self.name(&change.path), &hunks) };
             text += &format!("{}{counts}\n\n{hunks}\n", code_span(&path));

@@ -14,7 +14,7 @@ fn a_commands_change_is_shown_undone_and_redone() {
     rig.expect("Restored 1 file.");
     assert_eq!(rig.home.read("a.txt"), "old\n");
     rig.press(&rig.ask("/redo", "Redo?"), "1. Files and conversation");
-    rig.expect("The conversation is where it was.");
+    rig.expect("The conversation is back where you left it.");
     assert_eq!(rig.home.read("a.txt"), "<new>\n");
 }
 

@@ -52,9 +52,14 @@ fn undo_previews_and_takes_back_only_the_agents_changes_and_redo_returns_them() 
     home.write("both", "user\n");
 
     terminal.submit("/undo");
-    for shown in
-        ["Undo “tidy up”?", "(changed since): both", "unreadable): run.log", "never restores", "new/file (deleted)"]
-    {
+    for shown in [
+        "Undo “tidy up”?",
+        "(changed since): both",
+        "unreadable): run.log",
+        "never restores",
+        "new/file (will be deleted)",
+        "gone (will be created)",
+    ] {
         terminal.wait_for(shown);
     }
     assert!(!home.file("gone").exists());
@@ -75,7 +80,7 @@ fn undo_previews_and_takes_back_only_the_agents_changes_and_redo_returns_them() 
     terminal.wait_for("Redo?");
     assert!(!terminal.text().contains("Tidied."));
     choose(&mut terminal, 0);
-    terminal.wait_for("The conversation is where it was.");
+    terminal.wait_for("The conversation is back where you left it.");
     terminal.wait_for("Tidied.");
     assert_eq!(["list", "new/file"].map(|name| home.read(name)), ["one\n2\n3\n4\nfive\n", "made\n"]);
     assert!(!home.file("gone").exists() && repository() == untouched);
@@ -89,7 +94,9 @@ fn a_command_typed_after_undo_takes_the_place_of_the_prompt_that_came_back() {
     let mut terminal = home.terminal(&[]);
     prompt(&home, &mut terminal, "first", [Reply::write("a", "one\n")]);
     prompt(&home, &mut terminal, "second", [Reply::write("a", "two\n")]);
-    for (command, done, content) in [("/undo", "takes this back", "one\n"), ("/redo", "is where it was", "two\n")] {
+    for (command, done, content) in
+        [("/undo", "takes this back", "one\n"), ("/redo", "is back where you left it", "two\n")]
+    {
         terminal.submit(command);
         choose(&mut terminal, 0);
         terminal.wait_for(done);
@@ -122,7 +129,7 @@ fn each_undo_of_files_steps_further_back_and_the_model_is_told() {
     assert_eq!(home.read("a"), "one\n");
     terminal.submit("/undo");
     terminal.wait_for("Undo “first” and 1 later prompt?");
-    terminal.wait_for("Changes a (deleted)");
+    terminal.wait_for("Changes a (will be deleted)");
     choose(&mut terminal, 1);
     terminal.wait_until("both are done", |pty| pty.text().matches("Restored 1 file.").count() == 2);
     assert!(!home.file("a").exists());

@@ -301,3 +301,16 @@ fn a_restored_file_keeps_its_attributes() {
     rustix::fs::getxattr(&path, "user.tag", &mut value[..]).unwrap();
     assert_eq!((project.read("a").as_str(), &value), ("old", b"red"));
 }
+
+#[test]
+fn a_folder_in_which_something_stays_is_not_planned_to_go() {
+    let mut project = Project::new(&[("was-a-file", "1")]);
+    project.command(|root| {
+        fs::remove_file(root.join("was-a-file")).unwrap();
+        ["shop/deep/edited", "shop/spare/made", "was-a-file/made"].iter().for_each(|name| write(root, name, "agent"));
+    });
+    ["shop/deep/edited", "was-a-file/mine"].iter().for_each(|name| write(&project.root, name, "user"));
+    let planned = Vec::from_iter(project.plan().changes.into_iter().map(|change| change.path));
+    assert_eq!(planned, ["shop/spare", "shop/spare/made", "was-a-file/made"].map(|name| project.root.join(name)));
+    assert_eq!(project.undo(), ["shop/deep/edited", "was-a-file"].map(|name| project.root.join(name)));
+}
