@@ -155,8 +155,8 @@ async fn converse(args: Args, hub: &Hub, warnings: Vec<String>) -> Result<ExitCo
         session.tell(Command::SetName { name }).await?;
     }
     let outcome = match mode {
-        Mode::Text => headless::run_once(hub, &session, prompts, Format::Text).await,
-        Mode::Json => headless::run_once(hub, &session, prompts, Format::Json).await,
+        Mode::Text => headless::run_once(hub, &session, prompts, Format::Text, tui::commands::is_reserved).await,
+        Mode::Json => headless::run_once(hub, &session, prompts, Format::Json, tui::commands::is_reserved).await,
         Mode::Rpc => headless::rpc::run(hub.clone(), session).await,
     };
     stopping.exit_code().map_or(outcome, Ok)

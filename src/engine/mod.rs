@@ -40,5 +40,6 @@ pub use handle::*;
 pub use host::*;
 pub use offspring::*;
 pub use setup::*;
+pub use summaries::NothingToCompact;
 pub use tool::*;
 pub use tool_choice::ToolChoice;

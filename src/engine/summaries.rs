@@ -17,6 +17,10 @@ use crate::protocol::{BranchSummary, CompactionReason, CompactionResult, EntryKi
 
 const CANCELLED: &str = "Compaction cancelled";
 
+#[derive(Debug, thiserror::Error)]
+#[error("Nothing to compact: the session is too small, or was just compacted.")]
+pub struct NothingToCompact;
+
 /// A compaction that waits for the turn in progress to end.
 pub struct Awaited {
     instructions: Option<String>,
@@ -80,7 +84,7 @@ async fn compact_as_asked(
     instructions: Option<&str>,
     cancel: &CancellationToken,
 ) -> Result<CompactionResult> {
-    compact(core, CompactionReason::Manual, instructions, cancel).await?.context("Nothing to compact")
+    compact(core, CompactionReason::Manual, instructions, cancel).await?.context(NothingToCompact)
 }
 
 /// `None` if there is nothing to gain and the user did not ask. A failure has been reported when this returns.
@@ -102,7 +106,7 @@ pub async fn compact(
         plan
     };
     let summarize = async {
-        let plan = plan?.context("Nothing to compact: the session is too small, or was just compacted.")?;
+        let plan = plan?.context(NothingToCompact)?;
         let (features, host) = core.hooks();
         for feature in features.iter() {
             match feature.before_compact(&plan, reason, instructions, &host).await {

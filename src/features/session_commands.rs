@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use async_trait::async_trait;
 
 use crate::config::Config;
-use crate::engine::{Availability, Feature, Host};
+use crate::engine::{Availability, Feature, Host, NothingToCompact};
 use crate::os::paths;
 use crate::protocol::{Command, SessionState, SessionStats, SlashCommand};
 use crate::render::amount::{count, tokens};
@@ -54,11 +54,11 @@ impl Feature for SessionCommands {
                 }
             }
             "session" => report(&host.state(), &session.ask(Command::Stats).await?, &host.config().env.home()),
-            "compact" => {
-                host.compact(argument).await?;
+            "compact" => match host.compact(argument).await {
                 // Front ends show the compaction from its events.
-                return Ok(None);
-            }
+                Ok(_) => return Ok(None),
+                Err(error) => error.downcast::<NothingToCompact>()?.to_string(),
+            },
             "export" => {
                 let path = argument.map(|path| paths::unquoted(path).into());
                 let written: PathBuf = session.ask(Command::Export { path }).await?;

@@ -15,7 +15,8 @@ use super::slash::{self, Line};
 use crate::engine::{Call, Events, SessionHandle};
 use crate::hub::Hub;
 use crate::protocol::{
-    AssistantMessage, Command, Content, Event, Input, Level, Message, SessionLink, SessionState, Snapshot, StopReason,
+    AssistantMessage, Command, CompactionReason, Content, Event, Input, Level, Message, SessionLink, SessionState,
+    Snapshot, StopReason,
 };
 use crate::render::amount::count;
 use crate::render::text::inert;
@@ -31,7 +32,13 @@ pub enum Format {
     Json,
 }
 
-pub async fn run_once(hub: &Hub, session: &SessionHandle, prompts: Vec<Input>, format: Format) -> Result<ExitCode> {
+pub async fn run_once(
+    hub: &Hub,
+    session: &SessionHandle,
+    prompts: Vec<Input>,
+    format: Format,
+    is_of_terminal: fn(&str) -> bool,
+) -> Result<ExitCode> {
     let (snapshot, events) = session.subscribe().await?;
     snapshot.warnings.iter().for_each(|warning| report(Level::Warning, warning));
     let mut records = (format == Format::Json).then(Records::new);
@@ -45,6 +52,7 @@ pub async fn run_once(hub: &Hub, session: &SessionHandle, prompts: Vec<Input>, f
     if is_alone {
         script.await_rest(false).await?;
     }
+    slash::refuse_terminal_commands(&prompts, is_of_terminal, &script.session).await?;
     let mut unsent = prompts.len();
     for input in prompts {
         if script.outcome.stopped {
@@ -297,7 +305,10 @@ impl Outcome {
                 self.stopped |= *level == Level::Error;
                 report(*level, text);
             }
-            Event::CompactionEnd { error_message: Some(problem), .. } if format == Format::Text => {
+            // Whoever asked for one gets the failure as their answer.
+            Event::CompactionEnd { reason, error_message: Some(problem), .. }
+                if format == Format::Text && *reason != CompactionReason::Manual =>
+            {
                 report(Level::Warning, problem);
             }
             // A script's log stays quiet, but someone at a terminal should know why nothing is happening.

@@ -1,9 +1,10 @@
 //! Tells a slash command from a prompt.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::engine::SessionHandle;
-use crate::protocol::{Command, SlashCommand, SlashSource};
+use crate::protocol::{Command, Input, SlashCommand, SlashSource};
+use crate::view::typed::slash_command;
 
 pub enum Line {
     /// Also a template or a skill.
@@ -27,4 +28,23 @@ pub async fn classify(text: &str, session: &SessionHandle) -> Result<Line> {
         }
         _ => Line::Prompt,
     })
+}
+
+/// Fails if a prompt is one of the terminal's commands, which the model would be paid to puzzle over.
+pub async fn refuse_terminal_commands(
+    prompts: &[Input],
+    is_of_terminal: fn(&str) -> bool,
+    session: &SessionHandle,
+) -> Result<()> {
+    for (name, _) in prompts.iter().filter_map(|input| slash_command(&input.text)) {
+        if is_of_terminal(name) {
+            let known: Vec<SlashCommand> = session.ask(Command::SlashCommands).await?;
+            ensure!(
+                known.iter().any(|command| command.name == name),
+                "/{name} is a command for the terminal, so nothing was sent. `pim --help` lists the flags for \
+                 scripts. To send it as a prompt, put a word first."
+            );
+        }
+    }
+    Ok(())
 }

@@ -27,6 +27,7 @@ pub use self::sessions::go;
 pub use self::table::BUILT_IN;
 use self::table::{BuiltIn, ONLY_IN_PI};
 use super::Context;
+use crate::config::Trust;
 use crate::os::spelling::nearest;
 use crate::protocol::{Command, Delivery, Level, SlashCommand, SlashSource};
 use crate::view::typed::slash_command;
@@ -43,6 +44,11 @@ pub enum Outcome {
 
 pub fn built_in(name: &str) -> Option<&'static BuiltIn> {
     BUILT_IN.iter().find(|command| command.name == name)
+}
+
+/// Whether the terminal, ours or Pi's, has a command of this name.
+pub fn is_reserved(name: &str) -> bool {
+    built_in(name).is_some() || ONLY_IN_PI.iter().any(|(absent, _)| *absent == name)
 }
 
 pub fn run(line: &str, cx: &mut Context) -> Outcome {
@@ -77,7 +83,7 @@ fn run_in_session(line: String, name: String, arguments: String, cx: &mut Contex
         if source.is_some() || std::path::Path::new("/").join(&name).exists() {
             return cx.send(line, Delivery::Steer);
         }
-        cx.notice(Level::Warning, why_unknown(&name, &known));
+        cx.notice(Level::Warning, why_unknown(&name, &known, cx.config.trust));
         cx.draft.give_back(line.as_str().into());
     });
 }
@@ -89,15 +95,20 @@ pub fn run_feature_command(name: String, arguments: String, cx: &mut Context) {
     });
 }
 
-fn why_unknown(name: &str, known: &[SlashCommand]) -> String {
+fn why_unknown(name: &str, known: &[SlashCommand], trust: Trust) -> String {
     if let Some((_, instead)) = ONLY_IN_PI.iter().find(|(absent, _)| *absent == name) {
         return format!("pim does not have Pi's /{name}. {instead}");
     }
     let names = BUILT_IN.iter().map(|command| command.name).chain(known.iter().map(|command| command.name.as_str()));
-    match nearest(name, names, 1).first() {
-        Some(near) => format!("There is no command /{name}. Did you mean /{near}?"),
-        None => format!("There is no command /{name}. Type / to list them, or put a word first to send it."),
-    }
+    let advice = match nearest(name, names, 1).first() {
+        Some(near) => format!("Did you mean /{near}?"),
+        None => "Type / to list them, or put a word first to send it.".to_owned(),
+    };
+    let withheld = match trust {
+        Trust::Undecided | Trust::Refused => "\n\nThis folder's own skills and commands load only after /trust.",
+        Trust::Trusted | Trust::NotNeeded => "",
+    };
+    format!("There is no command /{name}. {advice}{withheld}")
 }
 
 /// Saves settings in pim's own file and applies them at once; `None` removes one. It fails if one is overruled.

@@ -207,3 +207,29 @@ fn a_call_that_is_refused_is_named() {
     let run = home.run(&["--safety", "ask", "-p", "go"]);
     assert_has_all(&run.stderr, &["Write(a.txt) was refused", "Bash(touch b) was refused"]);
 }
+
+#[test]
+fn a_command_of_the_terminal_is_refused_before_anything_is_sent() {
+    let home = answering();
+    for arguments in [&["-p", "/model"][..], &["-p", "first", "/thinking high"], &["--mode", "json", "/share"]] {
+        assert_has(home.run(arguments).failure(), "is a command for the terminal");
+    }
+    assert!(home.server.requests().is_empty());
+
+    let template = home.write("model.md", "Model $1");
+    home.run(&["--prompt-template", template.to_str().unwrap(), "-p", "/model it", "/model/a.py is slow"]).success();
+    assert_eq!(home.server.last_request().texts_of("user"), ["Model it", "/model/a.py is slow"]);
+}
+
+#[test]
+fn having_nothing_to_compact_is_an_answer_and_a_failure_is_told_once() {
+    let home = answering();
+    let run = home.run(&["-p", "one", "two", "/compact"]);
+    let said = "Hello.\nNothing to compact: the session is too small, or was just compacted.\n";
+    assert_eq!((run.success(), run.stderr.as_str()), (said, ""));
+
+    home.set("compaction", json!({ "keepRecentTokens": 3 }));
+    home.server.always(Raw::error(400, "No summaries today"));
+    let run = home.run(&["-c", "-p", "/compact"]);
+    assert_eq!(run.failure().matches("No summaries today").count(), 1, "{run:?}");
+}

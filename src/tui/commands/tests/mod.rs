@@ -136,6 +136,16 @@ async fn a_line_that_cannot_run_says_why_and_stays_in_the_composer() {
 }
 
 #[tokio::test]
+async fn an_unknown_command_points_to_trust_only_where_the_folder_s_files_are_off() {
+    for (file, is_off) in [("shop/.pi/skills/demo/SKILL.md", true), ("shop/notes.md", false)] {
+        let mut rig = Rig::with_files(120, 24, &[(file, "---\ndescription: Shows\n---\nShow it.")]);
+        let screen = enter(&mut rig, "/skill:demo now").await.screen();
+        assert!(screen.contains("There is no command /skill:demo"), "{screen}");
+        assert_eq!(screen.contains("only after /trust"), is_off, "{screen}");
+    }
+}
+
+#[tokio::test]
 async fn paths_and_templates_are_prompts() {
     for line in ["/usr/bin/x crashes", "/tmp is full", "/notes.txt is odd", "// a comment", "/ x", "/review it"] {
         let mut rig = Rig::with_files(80, 24, &[(".pi/agent/prompts/review.md", "Review $1")]);
@@ -392,6 +402,16 @@ async fn leaving_a_branch_offers_a_summary_and_gives_the_prompt_back() {
     assert_eq!(sent(&mut rig, "navigate"), [expected]);
     assert_eq!(rig.cx().draft(), "Round the price");
     assert!(!rig.screen().contains("Tree"));
+}
+
+#[tokio::test]
+async fn during_a_run_the_tree_refuses_a_move_before_it_asks_anything() {
+    let mut rig = with_tree();
+    enter(&mut rig, "/tree").await.change_state(|state| state.running = true);
+    let screen = rig.press("up up up enter").settle().await.screen();
+    assert!(screen.contains("Stop the run before you move") && !screen.contains("Summarise"), "{screen}");
+    assert!(sent(&mut rig, "navigate").is_empty());
+    assert!(rig.change_state(|state| state.running = false).press("enter").screen().contains("Summarise"));
 }
 
 #[tokio::test]

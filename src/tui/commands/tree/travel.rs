@@ -24,6 +24,10 @@ pub fn choose(list: &mut List, cx: &mut Context) -> Flow {
         cx.flash("You are there already");
         return Flow::Close;
     }
+    if cx.state.is_working() {
+        cx.flash("Stop the run before you move");
+        return Flow::Stay;
+    }
     let leaves_nothing = nodes.leaf.is_none() || nodes.upward(Some(row.node)).any(|node| Some(node) == nodes.leaf);
     if leaves_nothing || cx.config.settings.branch_summary.skip_prompt {
         go(&id, false, None, cx);
