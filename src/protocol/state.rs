@@ -54,6 +54,21 @@ impl SessionState {
         self.features.iter().any(|feature| feature.name == name && feature.enabled)
     }
 
+    /// How the gate and the sandbox differ from their defaults, in a few words.
+    pub fn limits(&self) -> Option<String> {
+        let safety = match self.safety {
+            Safety::Standard => None,
+            Safety::Off => Some("safety off"),
+            tighter => Some(tighter.name()),
+        };
+        let sandbox = match self.sandbox {
+            Sandbox::Off => None,
+            Sandbox::On => Some("sandbox"),
+            Sandbox::Offline => Some("sandbox offline"),
+        };
+        Some(Vec::from_iter(safety.into_iter().chain(sandbox)).join(" · ")).filter(|words| !words.is_empty())
+    }
+
     /// Whether a run or a compaction is under way.
     pub fn is_working(&self) -> bool {
         self.running || self.compacting

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use super::{App, Effect};
 use crate::config::DoubleEscapeAction;
-use crate::hub::SideWork;
 use crate::os::clipboard::{self, Copied};
 use crate::protocol::{Command, CycledModel, Delivery, ThinkingLevel};
 use crate::render::amount;
@@ -84,8 +83,7 @@ impl App {
 
     /// Lists use the same key to stop and to delete, so one press does not end work in progress.
     fn exit(&mut self) {
-        let ends_work = !self.is_guest() && (self.status.is_working() || SideWork::of(&self.cx.state).is_some());
-        if !ends_work || self.is_second(Action::Exit, DOUBLE_CLEAR_TIME) {
+        if self.work_at_stake().is_none() || self.is_second(Action::Exit, DOUBLE_CLEAR_TIME) {
             self.cx.quit();
         }
     }

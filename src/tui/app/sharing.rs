@@ -13,21 +13,21 @@ pub fn detach(cx: &mut Context) {
     with_app(cx, |app| app.detach(false));
 }
 
-/// Calls `leave`, which closes the session, once the user has agreed to stop what runs beside it.
+/// Calls `leave`, which closes the session, once the user has agreed to stop what runs in it.
 pub fn before_leaving(cx: &mut Context, leave: impl Fn(&mut Context) + 'static) {
-    with_app(cx, |app| match SideWork::of(&app.cx.state).filter(|_| !app.is_guest()) {
-        Some(work) => ask_to_stop(&work, Item::new(true, "Stop and leave"), leave, &mut app.cx),
+    with_app(cx, |app| match app.work_at_stake() {
+        Some(work) => ask_to_stop(work, Item::new(true, "Stop and leave"), leave, &mut app.cx),
         None => leave(&mut app.cx),
     });
 }
 
 fn ask_to_detach(work: &SideWork, cx: &mut Context) {
     let way = Item::new(true, "Stop and detach").detail("The model is told");
-    ask_to_stop(work, way, |cx| with_app(cx, |app| app.detach(true)), cx);
+    ask_to_stop(work.to_string(), way, |cx| with_app(cx, |app| app.detach(true)), cx);
 }
 
-fn ask_to_stop(work: &SideWork, way: Item<bool>, then: impl Fn(&mut Context) + 'static, cx: &mut Context) {
-    cx.push(Picker::menu(work.to_string(), vec![Item::new(false, "Stay here"), way]).on_choose(move |stops, cx| {
+fn ask_to_stop(work: String, way: Item<bool>, then: impl Fn(&mut Context) + 'static, cx: &mut Context) {
+    cx.push(Picker::menu(work, vec![Item::new(false, "Stay here"), way]).on_choose(move |stops, cx| {
         if *stops {
             then(cx);
         }
@@ -38,6 +38,12 @@ impl App {
     /// Whether another process runs the session.
     pub(super) fn is_guest(&self) -> bool {
         self.cx.state.file.as_ref().is_some_and(|file| self.cx.hub.is_guest_at(file))
+    }
+
+    /// What would end if this terminal left the session.
+    pub(super) fn work_at_stake(&self) -> Option<String> {
+        let run = || self.status.is_working().then(|| "A run is going".to_owned());
+        SideWork::of(&self.cx.state).map(|work| work.to_string()).or_else(run).filter(|_| !self.is_guest())
     }
 
     /// The events have ended: the owner has changed, we fell behind, or the session is gone.
@@ -109,5 +115,19 @@ impl App {
                 (self.is_guest() && self.status.is_working()).then(|| "The run goes on in the other pim.".to_owned())
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::protocol::Event;
+    use crate::tui::rig::Rig;
+
+    #[tokio::test]
+    async fn a_run_is_not_stopped_by_leaving_until_the_user_agrees() {
+        let mut rig = Rig::new(80, 24);
+        rig.change_state(|state| state.running = true).event(Event::AgentStart);
+        let screen = rig.type_text("/new").settle().await.press("enter").settle().await.screen();
+        assert!(screen.contains("A run is going") && screen.contains("Stop and leave"), "{screen}");
     }
 }

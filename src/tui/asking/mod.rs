@@ -91,16 +91,22 @@ impl Open {
         Step::Stay
     }
 
-    /// The answer in a draft that is only "yes" or "no", if `key` sends it.
+    /// The answer in a draft that is only "yes" or starts with "no", if `key` sends it.
     fn spelled(&mut self, key: Key, now: Instant, cx: &Context) -> Option<Answer> {
         if key.text().is_some() && (self.spelled_at.is_some() || self.has_keys && cx.draft.is_empty()) {
             self.spelled_at = Some(now);
         }
         let is_sent = cx.keymap.is(key, Action::Confirm) && self.reply.has_letters() && !self.has_keys;
         self.spelled_at.take_if(|_| is_sent).filter(|at| now >= *at + BURST)?;
-        let answers = [("yes", Answer::Yes), ("y", Answer::Yes), ("no", Answer::NO), ("n", Answer::NO)];
-        let word = cx.draft.editor.text().trim();
-        answers.into_iter().find(|(name, _)| word.eq_ignore_ascii_case(name)).map(|(_, answer)| answer)
+        let text = cx.draft.editor.text().trim();
+        match text.to_lowercase().as_str() {
+            "yes" | "y" => Some(Answer::Yes),
+            "no" | "n" => Some(Answer::NO),
+            more if self.reply.takes_reason() && more.split([' ', ',', '.', '!']).next() == Some("no") => {
+                Some(Answer::No { reason: Some(text.to_owned()) })
+            }
+            _ => None,
+        }
     }
 
     /// The answer that Enter would give.

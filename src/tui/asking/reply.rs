@@ -90,6 +90,10 @@ impl Reply {
         matches!(self, Self::Keys { .. })
     }
 
+    pub fn takes_reason(&self) -> bool {
+        matches!(self, Self::Keys { explains: true, .. })
+    }
+
     fn answers(&self) -> Vec<keys::Offer> {
         match self {
             Self::Keys { always, explains } => keys::offers(always.as_deref(), *explains),

@@ -56,6 +56,7 @@ async fn every_form_gives_its_answers() {
         (Form::Approve { always: None }, "a escape", Answer::NO),
         (edit(0).form, "y e s enter", Answer::Yes),
         (edit(0).form, "shift+n o enter", Answer::NO),
+        (edit(0).form, "n o , space x enter", Answer::No { reason: Some("no, x".into()) }),
         (edit(0).form, "o k enter y enter", Answer::Yes),
         (edit(0).form, "x backspace a enter", Answer::Always),
         (select.clone(), "down enter", Answer::Chosen { index: 1 }),
@@ -166,13 +167,14 @@ async fn a_question_leaves_the_end_of_the_transcript_in_sight() {
 
 #[tokio::test]
 async fn no_sentence_answers_however_slowly_it_is_typed() {
-    let sentences = ["actually no", "a moment", "you must not", "yes but not that", "never", "y?", "no!", "ay"];
+    let sentences = ["actually no", "a moment", "you must not", "yes but not that", "never", "y?", "note this", "ay"];
     for (sentence, pause) in sentences.into_iter().flat_map(|sentence| [(sentence, BURST), (sentence, GLANCE * 100)]) {
         for form in [Form::Confirm, edit(0).form, Form::Select { options: vec!["Allow".into()] }] {
             let mut rig = asked(question("1", form));
             sentence.chars().for_each(|letter| _ = rig.type_text(&letter.to_string()).advance(pause));
             assert_eq!(rig.cx().draft(), sentence);
             assert_eq!(answers(rig.press("enter").settle().await), [], "{sentence}");
+            assert!(rig.screen().contains("The question still waits"), "{}", rig.screen());
         }
     }
 }

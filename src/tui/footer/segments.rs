@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::os::paths;
-use crate::protocol::{Safety, Sandbox, SessionState, ThinkingLevel};
+use crate::protocol::{Safety, SessionState, ThinkingLevel};
 use crate::render::{amount, text};
 use crate::repo::git::Status;
 
@@ -76,18 +76,12 @@ fn git_segment(status: &Status, nerd_font: bool) -> Segment {
 
 /// Nothing for the defaults.
 fn limits(state: &SessionState) -> Option<Segment> {
-    let (safety, scope) = match state.safety {
-        Safety::Standard => (None, "footer"),
-        Safety::Off => (Some("safety off"), "footer.safety.off"),
-        tighter => (Some(tighter.name()), "footer.safety"),
+    let scope = match state.safety {
+        Safety::Standard => "footer",
+        Safety::Off => "footer.safety.off",
+        _ => "footer.safety",
     };
-    let sandbox = match state.sandbox {
-        Sandbox::Off => None,
-        Sandbox::On => Some("sandbox"),
-        Sandbox::Offline => Some("sandbox offline"),
-    };
-    let words: Vec<&str> = safety.into_iter().chain(sandbox).collect();
-    (!words.is_empty()).then(|| Segment::new(Kind::Limits, scope, "", &words.join(" · ")))
+    Some(Segment::new(Kind::Limits, scope, "", &state.limits()?))
 }
 
 fn context(state: &SessionState) -> Option<Segment> {
