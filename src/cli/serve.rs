@@ -45,9 +45,6 @@ pub struct ServeArgs {
     /// Do not open a browser
     #[arg(long)]
     no_open: bool,
-    /// The model that new chats start with
-    #[arg(long, value_name = "PATTERN")]
-    model: Option<String>,
     /// Only these tools; or +name and -name to change the default ones
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     tools: Option<String>,
@@ -75,6 +72,9 @@ pub struct ServeArgs {
     /// The chats and users that may use the bot, separated by commas
     #[arg(long, value_name = "IDS", allow_hyphen_values = true, help_heading = "Telegram")]
     allow: Option<String>,
+    /// The model that new chats start with
+    #[arg(long, value_name = "PATTERN", help_heading = "Telegram")]
+    model: Option<String>,
     /// Keep the bot's files here instead of ~/.pim/telegram
     #[arg(long, value_name = "DIR", help_heading = "Telegram")]
     config_dir: Option<PathBuf>,

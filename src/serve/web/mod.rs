@@ -23,7 +23,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use axum::serve::ListenerExt;
 use sha2::{Digest, Sha256};
 use tokio::net::TcpListener;
@@ -97,11 +97,10 @@ async fn listen(mut daemon: Daemon) -> Result<(String, impl Future<Output = Resu
     token.get()?;
     let (watcher, token_changes) = token.watch().context("Cannot watch the token for changes")?;
     let (hostname, port) = (options.hostname.as_str(), options.port);
-    let listener = TcpListener::bind((hostname, port)).await.map_err(|error| {
-        anyhow::anyhow!(
-            "Cannot listen on {hostname}, port {port}: {error}. \
-             Choose another with --port. If pim already serves there, `pim serve --link` prints its link."
-        )
+    let is_taken_by_pim = link::recorded(&folder) == Some(link::address(options, port)?);
+    let listener = TcpListener::bind((hostname, port)).await.map_err(|error| match is_taken_by_pim {
+        true => anyhow!("Another pim serves on port {port} already. `pim serve --link` prints its link."),
+        false => anyhow!("Cannot listen on {hostname}, port {port}: {error}. Free it, or choose another."),
     })?;
     let bound = listener.local_addr()?;
     let (names, address) = (Names::new(hostname, bound.ip(), &options.origins)?, link::address(options, bound.port())?);

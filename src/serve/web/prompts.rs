@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 
@@ -23,8 +24,18 @@ const MOST_ATTACHMENTS: usize = 10;
 const NO_FILES: &str = "A command takes no attachments. Remove them first.";
 const ATTACHED: &str = "\n\nAttached: ";
 
+#[derive(Deserialize)]
+pub struct Draft {
+    text: String,
+    attachments: Vec<String>,
+    delivery: Delivery,
+    /// The page's own commands, one of which a misspelt name may mean.
+    #[serde(default)]
+    own: Vec<String>,
+}
+
 /// Answers once the text is taken. What a command then says goes to the transcript.
-pub async fn send(room: Arc<Room>, text: String, attachments: Vec<String>, delivery: Delivery) -> Result<()> {
+pub async fn send(room: Arc<Room>, Draft { text, attachments, delivery, own }: Draft) -> Result<()> {
     ensure!(text.len() <= MOST_BYTES, "The message is over {} MB. Attach it as a file.", MOST_BYTES >> 20);
     ensure!(attachments.len() <= MOST_ATTACHMENTS, "A message takes up to {MOST_ATTACHMENTS} files. Remove some.");
     room.scene.lock().await.is_used = true;
@@ -50,7 +61,7 @@ pub async fn send(room: Arc<Room>, text: String, attachments: Vec<String>, deliv
                 return Ok(());
             }
             None if !std::path::Path::new("/").join(name).exists() => {
-                let near = nearest(name, known.iter().map(|command| &command.name), 1);
+                let near = nearest(name, known.iter().map(|command| &command.name).chain(&own), 1);
                 let advice =
                     near.first().map_or("/help lists them; some, such as /login, need the terminal.".into(), |near| {
                         format!("Did you mean /{near}?")

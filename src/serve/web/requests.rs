@@ -10,7 +10,7 @@ use tokio::task::spawn_blocking;
 use super::room::{Role, Room};
 use super::{Web, prompts, status};
 use crate::hub::{Opened, Target};
-use crate::protocol::{Command, ContextBreakdown, Delivery, Model, SlashCommand};
+use crate::protocol::{Command, ContextBreakdown, Model, SlashCommand};
 use crate::render::Appearance;
 use crate::render::diagram::{self, Palette};
 use crate::render::html::body;
@@ -51,11 +51,7 @@ enum Request {
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum OfSession {
-    Send {
-        text: String,
-        attachments: Vec<String>,
-        delivery: Delivery,
-    },
+    Send(prompts::Draft),
     Withdraw,
     /// Its effect shows in the status.
     Tell {
@@ -121,9 +117,7 @@ pub async fn answer(web: &Arc<Web>, message: Value) -> Result<Value> {
 async fn of_session(web: &Web, room: Arc<Room>, request: OfSession) -> Result<Value> {
     let (session, config) = (room.opened.session.clone(), room.opened.config.clone());
     Ok(match request {
-        OfSession::Send { text, attachments, delivery } => {
-            json!(prompts::send(room, text, attachments, delivery).await?)
-        }
+        OfSession::Send(draft) => json!(prompts::send(room, draft).await?),
         OfSession::Withdraw => prompts::withdraw(&room).await?,
         OfSession::Tell { command } => json!(session.reply_to(command).await.map(drop)?),
         OfSession::Models => {

@@ -52,6 +52,8 @@ pub struct Scene {
     pub retry: Option<(i64, Retry)>,
     /// The key of the session that the work has moved to.
     pub successor: Option<String>,
+    /// The prompt that the conversation has gone back to, for the draft.
+    pub offer: Option<String>,
     /// Something has run in it, or a page has sent something.
     pub is_used: bool,
     /// What was queued when the last owner left, until something else is.
@@ -73,6 +75,7 @@ impl Scene {
             since,
             retry: None,
             successor: None,
+            offer: None,
             dropped: Vec::new(),
             // A blank session has no file to come back from.
             is_used: snapshot.state.running || asked.is_none(),
@@ -90,9 +93,14 @@ impl Scene {
         match event {
             Event::StateChanged { state } => self.state = state.clone(),
             Event::QueueUpdate(_) => self.dropped.clear(),
-            Event::BranchChanged { .. } => self.edition = fastrand::u32(..),
+            Event::BranchChanged { .. } => (self.edition, self.offer) = (fastrand::u32(..), None),
+            Event::Extension { method, params } if method == "offer_prompt" => {
+                self.offer = params["text"].as_str().map(Into::into);
+            }
             Event::HandedOver { to } => self.successor = to.file.as_deref().map(key),
-            Event::AgentStart => (self.since, self.is_used) = (self.since.or_else(|| Some(now_ms())), true),
+            Event::AgentStart => {
+                (self.since, self.is_used, self.offer) = (self.since.or_else(|| Some(now_ms())), true, None);
+            }
             Event::AgentSettled { .. } => (self.since, self.retry) = (None, None),
             Event::AutoRetryStart(retry) | Event::SummarizationRetryScheduled(retry) => {
                 self.retry = Some((now_ms().saturating_add_unsigned(retry.delay_ms), retry.clone()));

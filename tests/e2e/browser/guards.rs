@@ -161,3 +161,12 @@ fn with_no_options_it_listens_on_loopback_alone() {
     let addresses = Vec::from_iter(listening.captures_iter(&sockets.concat()).map(|found| found[1].to_owned()));
     assert_eq!(addresses, [format!("{:08X}", u32::from_ne_bytes([127, 0, 0, 1]))]);
 }
+
+#[test]
+fn a_second_server_on_the_port_points_to_the_first() {
+    let home = Home::new();
+    let served = Served::start(&home, &[]);
+    let second = home.pim(&["serve", "--port", &served.port.to_string()]).output().unwrap();
+    let said = String::from_utf8_lossy(&second.stderr);
+    assert!(!second.status.success() && said.contains("already. `pim serve --link`"), "{said}");
+}

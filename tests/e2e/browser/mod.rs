@@ -1,5 +1,6 @@
 //! The web UI: its guards and its socket by themselves, and the page in a real Chromium.
 
+mod composer;
 mod following;
 mod guards;
 mod live;

@@ -11,16 +11,16 @@ import { say } from "./words.js";
 
 /** @type {Map<string, [import("./words.js").Word, (argument: string) => unknown]>} */
 export const OWN_COMMANDS = new Map([
-  ["changes", ["changes", openChanges]],
+  ["changes", ["seeChanges", openChanges]],
   ["clear", ["newSession", () => startIn()]],
-  ["context", ["context", openContext]],
-  ["help", ["help", openHelp]],
-  ["model", ["model", pickModel]],
+  ["context", ["seeContext", openContext]],
+  ["help", ["seeHelp", openHelp]],
+  ["model", ["chooseModel", pickModel]],
   ["new", ["newSession", () => startIn()]],
-  ["pim", ["features", openSettings]],
-  ["resume", ["sessions", () => setDrawer(true)]],
+  ["pim", ["switchFeatures", openSettings]],
+  ["resume", ["openEarlier", () => setDrawer(true)]],
   ["settings", ["settings", openSettings]],
-  ["thinking", ["effort", pickEffort]],
+  ["thinking", ["chooseEffort", pickEffort]],
 ]);
 
 /** @type {[string, import("./words.js").Word][]} */

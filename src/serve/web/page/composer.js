@@ -14,6 +14,8 @@ import { say } from "./words.js";
 const draft = /** @type {HTMLTextAreaElement} */ (byId("draft"));
 /** There Enter makes a new line, and the button sends. */
 const touch = matchMedia("(pointer: coarse)");
+/** The prompt that `/undo` gave back. Until it is touched, it makes way for a command or for the next one. */
+let offered = "";
 
 /** @param {string} text */
 function setDraft(text) {
@@ -49,7 +51,7 @@ async function send(delivery) {
   const attached = takeAttachments();
   dispatchEvent(new Event("sent"));
   try {
-    await ask("send", { session: key, text, attachments: await attached.names, delivery });
+    await ask("send", { session: key, text, attachments: await attached.names, delivery, own: [...OWN_COMMANDS.keys()] });
   } catch (error) {
     giveBack(text);
     attached.giveBack();
@@ -77,6 +79,10 @@ addEventListener("keydown", (event) => {
   if (session.status?.question) decline(session.status.question);
   else if (session.status?.activity) stop();
 });
+draft.onbeforeinput = ({ data }) => {
+  if (data === "/" && draft.value === offered && draft.selectionStart === offered.length) draft.value = "";
+  offered = "";
+};
 draft.oninput = () => setDraft(draft.value);
 draft.onkeydown = (event) => {
   if (completeWith(event) || isComposing(event)) return;
@@ -98,6 +104,14 @@ byId("more").onclick = () =>
   ]);
 
 watch((status) => Boolean(status.activity), (isBusy) => (byId("stop").hidden = !isBusy));
+watch(
+  (status) => status.offer,
+  (offer) => {
+    const isFree = !draft.value || draft.value === offered;
+    offered = isFree ? (offer?.text ?? "") : "";
+    if (isFree && draft.value !== offered) setDraft(offered);
+  },
+);
 watch((status) => status.running, (running) => (draft.placeholder = say(running ? "steer" : "ask")));
 /** @type {string[]} Only a page that showed a message as queued gets it back. */
 let shownQueued = [];

@@ -24,6 +24,9 @@ import { ask } from "./server.js";
  * @property {number} cost
  * @property {{name: string, description: string, enabled: boolean}[]} features
  * @property {string[]} statuses
+ * @property {string} safety
+ * @property {string | null} limits
+ * @property {{edition: number, text: string} | null} offer
  * @property {{rounds: Round[]} | null} plan
  * @property {Question | null} question
  * @property {string | null} successor

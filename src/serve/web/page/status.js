@@ -64,7 +64,10 @@ watch(
 );
 
 watch((status) => status.cost, (cost) => fill(byId("cost"), cost >= 0.005 && `$${cost.toFixed(2)}`));
-watch((status) => status.statuses, (statuses) => fill(byId("statuses"), statuses.join(" · ")));
+watch(
+  ({ safety, limits, statuses }) => ({ safety, limits, words: statuses.join(" · ") }),
+  ({ safety, limits, words }) => fill(byId("statuses"), limits && h("b", `safety-${safety}`, limits), limits && words && " · ", words),
+);
 watch((status) => status.isEmpty, (isEmpty) => (byId("welcome").hidden = !isEmpty));
 watch((status) => status.running, (running) => running && announce(say("running")));
 

@@ -80,6 +80,13 @@ const WORDS = /** @satisfies {Record<string, [string, string]>} */ ({
   nameFile: ["Name a file", "ファイルを指定"],
   runShell: ["Run a shell command", "シェルコマンドを実行"],
   runShellUnseen: ["Run one that the model does not see", "モデルに見せずにシェルコマンドを実行"],
+  seeChanges: ["See what changed since the last commit", "最後のコミットからの変更を表示"],
+  seeContext: ["See what fills the window; set when to compact", "コンテキストの内訳を表示し、要約のタイミングを設定"],
+  seeHelp: ["List the keys and commands", "キーとコマンドの一覧を表示"],
+  chooseModel: ["Choose the model", "モデルを選択"],
+  chooseEffort: ["Choose how hard the model thinks", "思考レベルを選択"],
+  openEarlier: ["Open an earlier session", "以前のセッションを開く"],
+  switchFeatures: ["Turn features on and off", "機能のオン・オフを切り替え"],
   terminalOnly: ["Others, such as /login and /tree, work only in the terminal.", "/login や /tree などはターミナルでのみ使えます。"],
 
   yes: ["Yes", "はい"],
