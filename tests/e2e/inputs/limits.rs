@@ -102,7 +102,8 @@ fn pim_s_own_records_are_not_read_whole_or_waited_for() {
         terminal.wait_for_draft("go");
         terminal.send(ctrl('u'));
         terminal.submit("/undo");
-        terminal.wait_for(cause);
+        // The record's path decides where the notice wraps.
+        terminal.wait_until(cause, |pty| Vec::from_iter(pty.text().split_whitespace()).join(" ").contains(cause));
         terminal.submit("/resume");
         terminal.wait_for("Sessions in this folder 1");
     }
