@@ -3,11 +3,6 @@
 use super::rig::{Device, Page, Served};
 use crate::support::*;
 
-#[track_caller]
-fn see_draft(page: &mut Page, text: &str) {
-    page.call("page", "waitForFunction", json!([format!("draft.value === {}", json!(text))]));
-}
-
 #[test]
 #[ignore = "needs Chromium"]
 fn undo_gives_the_prompt_back_and_it_makes_way_for_a_command() {
@@ -19,11 +14,11 @@ fn undo_gives_the_prompt_back_and_it_makes_way_for_a_command() {
     page.see(".run-end");
     page.send("/undo");
     page.click("#question button:text-is('Files and conversation')");
-    see_draft(&mut page, "Write it");
+    page.see_draft("Write it");
     page.call("#draft", "pressSequentially", json!(["/modle"]));
     page.click("#send");
     page.see("#toast:has-text('Did you mean /model?')");
-    see_draft(&mut page, "/modle");
+    page.see_draft("/modle");
 }
 
 #[test]

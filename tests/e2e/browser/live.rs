@@ -35,7 +35,7 @@ fn signs_in_sends_and_catches_up(device: Device) {
     page.see("#offline");
     page.send("And then?");
     page.see("#toast:has-text('cannot be reached')");
-    assert_eq!(page.call("#draft", "inputValue", json!([])), "And then?");
+    page.see_draft("And then?");
     relay.lead_to(&served);
     page.see_no("#offline");
     assert_eq!(page.texts(".blocks > *"), so_far);
@@ -127,7 +127,7 @@ fn sessions_run_side_by_side_and_news_is_marked() {
     page.send("Never mind");
     page.click("#queue button");
     page.see_no("#queue");
-    page.call("page", "waitForFunction", json!(["draft.value === 'Never mind'"]));
+    page.see_draft("Never mind");
 
     page.click("#new");
     page.fill("dialog input", "~/oth");
@@ -140,7 +140,7 @@ fn sessions_run_side_by_side_and_news_is_marked() {
     page.click("#sessions a:has(.dot.unread):has-text('Slow task')");
     page.see(".reply:has-text('Slow answer.')");
     page.see_no("#sessions a:has-text('Slow task') .dot");
-    assert_eq!(page.call("#draft", "inputValue", json!([])), "Never mind");
+    page.see_draft("Never mind");
 
     home.server.then(Reply::bash("echo started; sleep 600"));
     page.send("Wait");
@@ -210,5 +210,5 @@ fn what_was_queued_when_the_terminal_quits_returns_to_the_draft() {
     page.see("#queue:has-text('Use spaces')");
     terminal.quit();
     page.see_no("#queue");
-    assert_eq!(page.call("#draft", "inputValue", json!([])), "Use spaces");
+    page.see_draft("Use spaces");
 }

@@ -72,7 +72,7 @@ fn plain_http_under_a_name_sends_and_copies_and_an_input_methods_enter_does_not_
     page.click(".listing .copy");
     page.click("#draft");
     page.press("Control+v");
-    assert_eq!(page.call("#draft", "inputValue", json!([])), "ls -l");
+    page.see_draft("ls -l");
 
     home.run(&["serve", "--rotate-token"]).success();
     page.see(".sign-in");

@@ -53,6 +53,11 @@ impl Page {
     }
 
     #[track_caller]
+    pub fn see_draft(&mut self, text: &str) {
+        wait_until(&format!("the draft is {text:?}"), || self.call("#draft", "inputValue", json!([])) == text);
+    }
+
+    #[track_caller]
     pub fn click(&mut self, selector: &str) {
         self.call(selector, if self.device == Device::Phone { "tap" } else { "click" }, json!([]));
     }
