@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::compaction::{Limits, Unanswered, overhead};
 use super::state::State;
 use crate::llm::models::ServerKind;
-use crate::llm::{Completion, Failure, OVERFLOW_ADVICE, REFUSED};
+use crate::llm::{Completion, Failure, OVERFLOW_ADVICE};
 use crate::protocol::{Level, Model};
 use crate::render::amount::tokens;
 
@@ -47,7 +47,7 @@ pub fn judge(
     let exceeds = unanswered.exceeds(&limits);
     let is_final = match failure {
         Some(Failure::Overflow) => exceeds || !unanswered.follows_history,
-        Some(Failure::Fatal) => exceeds && reply.error_message.as_ref().is_some_and(|error| error.starts_with(REFUSED)),
+        Some(Failure::Rejected) => exceeds,
         _ => false,
     };
     if is_final {

@@ -59,8 +59,6 @@ pub struct Completion {
 
 /// How the error of a [`Failure::Overflow`] ends.
 pub const OVERFLOW_ADVICE: &str = "/compact to shorten it.";
-/// How the error starts when a server objects to what was sent, in words that pim does not know.
-pub const REFUSED: &str = "The request was refused";
 
 /// Why a request failed, as far as the caller can act on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +71,8 @@ pub enum Failure {
     Overflow,
     /// The quota is spent. Waiting will not help, but another model may.
     Quota,
+    /// The server objects to what was sent, in words that pim does not know.
+    Rejected,
     /// Only the user can mend it.
     Fatal,
     Aborted,

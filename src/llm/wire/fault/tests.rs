@@ -34,7 +34,8 @@ fn statuses_are_retried_as_the_providers_sdks_do() {
         assert_eq!(fault(status, &[("x-should-retry", "false")], "").failure, Failure::Fatal, "{status}");
     }
     for status in [301, 400, 401, 403, 404, 405, 407, 418, 422] {
-        assert_eq!(fault(status, &[], "").failure, Failure::Fatal, "{status}");
+        let failure = if [400, 418, 422].contains(&status) { Failure::Rejected } else { Failure::Fatal };
+        assert_eq!(fault(status, &[], "").failure, failure, "{status}");
         assert_eq!(fault(status, &[("x-should-retry", "true")], "").failure, PASSING, "{status}");
     }
 }
@@ -80,7 +81,7 @@ fn other_limits_are_not_overflow() {
         (429, "Too many tokens, please wait before trying again.", "", PASSING),
         (429, "Over 30,000 input tokens per minute. Reduce the length of the messages.", "rate_limit_error", PASSING),
         (413, "Request too large on tokens per minute (TPM): Limit 6000", "rate_limit_exceeded", PASSING),
-        (400, "Invalid 'input[3].call_id': string too long.", "string_above_max_length", Failure::Fatal),
+        (400, "Invalid 'input[3].call_id': string too long.", "string_above_max_length", Failure::Rejected),
     ] {
         assert_eq!(fault(status, &[], &error(message, code)).failure, failure, "{message}");
     }
@@ -159,7 +160,7 @@ fn refused_signatures_and_images_are_suspected() {
     ] {
         assert_eq!(fault(status, &[], &error(message, "")).suspect, suspect, "{message}");
     }
-    assert_eq!(fault(500, &[], &error("image input is not supported", "")).failure, Failure::Fatal);
+    assert_eq!(fault(500, &[], &error("image input is not supported", "")).failure, Failure::Rejected);
 }
 
 #[test]

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{CHANGE_KEY, Complaint, Fault, TRY_AGAIN};
+use crate::llm::Failure;
 use crate::llm::wire::refusals::Baggage;
-use crate::llm::{Failure, REFUSED};
 
 // Each entry is a phrase in lower case. `*` stands for anything, `_` also for a space, and `#` marks a numeric code.
 
@@ -139,7 +139,7 @@ pub fn of_complaint(complaint: &Complaint) -> Fault {
         Some(_) => rejected(None),
     };
     fault.failure = match (fault.failure, should_retry) {
-        (Failure::Fatal, Some(true)) => passing,
+        (Failure::Fatal | Failure::Rejected, Some(true)) => passing,
         (Failure::Transient { .. }, Some(false)) => Failure::Fatal,
         (failure, _) => failure,
     };
@@ -160,7 +160,7 @@ pub fn of_stop(reason: &str) -> Fault {
 
 fn rejected(suspect: Option<Baggage>) -> Fault {
     let advice = "Check the model's entry in models.json, or /model to choose another.";
-    Fault { suspect, ..Fault::fatal(REFUSED, advice) }
+    Fault { suspect, ..Fault::new(Failure::Rejected, "The request was refused", advice) }
 }
 
 fn spent(resets_in: Option<Duration>) -> Fault {
