@@ -27,11 +27,23 @@ pub const EXTENSIONS: Options =
 /// Each paragraph on one line. A model means its line breaks, but a file's only suit the width of its author's editor.
 pub fn unwrapped(markdown: &str) -> String {
     let (mut joined, mut copied) = (String::with_capacity(markdown.len()), 0);
-    for (_, at) in Parser::new_ext(markdown, EXTENSIONS).into_offset_iter().filter(|(it, _)| *it == Event::SoftBreak) {
-        joined.extend([markdown[copied.min(at.start)..at.start].trim_end_matches(' '), " "]);
-        copied = markdown.len() - markdown[at.end..].trim_start_matches([' ', '\t', '>']).len();
+    let mut events = Parser::new_ext(markdown, EXTENSIONS).into_offset_iter().peekable();
+    while let Some((_, at)) = events.find(|(event, _)| *event == Event::SoftBreak) {
+        joined.push_str(markdown[copied.min(at.start)..at.start].trim_end_matches(' '));
+        // Only the parser knows whether a `>` marks a quote or is text.
+        let content = events.peek().map(|(_, next)| next.start).filter(|start| *start >= at.end);
+        let margin = &markdown[at.end..content.unwrap_or(markdown.len())];
+        copied = at.end + margin.len() - margin.trim_start_matches([' ', '\t', '>']).len();
+        if !(joined.ends_with(is_set_without_spaces) && markdown[copied..].starts_with(is_set_without_spaces)) {
+            joined.push(' ');
+        }
     }
     joined + &markdown[copied..]
+}
+
+/// Chinese and Japanese, with their punctuation.
+fn is_set_without_spaces(character: char) -> bool {
+    matches!(character, '\u{3000}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ff00}'..='\u{ff9f}')
 }
 
 /// How Markdown is drawn.

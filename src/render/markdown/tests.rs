@@ -30,6 +30,8 @@ fn a_table_whose_heading_has_no_width_draws_in_no_room() {
 #[test]
 fn unwrapping_joins_prose_and_leaves_meant_breaks() {
     assert_eq!(unwrapped("a \nb\n\n> - c\n>   \\*d\r\ne\n"), "a b\n\n> - c \\*d e\n");
+    assert_eq!(unwrapped("if x\n    > 5\n\n> [a\n> ](b)\n"), "if x > 5\n\n> [a ](b)\n");
+    assert_eq!(unwrapped("日本、\n語\n한국\n어"), "日本、語 한국 어");
     let meant = "a  \nb\\\nc\n\n- d\n- e\n\n```\nf\ng\n```\n\n| h |\n|---|\n| i |\n";
     assert_eq!(unwrapped(meant), meant);
 }
