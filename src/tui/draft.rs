@@ -40,6 +40,11 @@ impl Draft {
         self.editor.text().is_empty()
     }
 
+    /// A backslash before Enter is the way to a new line in terminals that cannot report shift+enter.
+    pub fn asks_for_new_line(&self) -> bool {
+        self.editor.text()[..self.editor.caret()].ends_with('\\')
+    }
+
     /// The text with every paste in its place.
     pub fn full_text(&self) -> String {
         self.unfolded(0..self.editor.text().len())

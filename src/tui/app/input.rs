@@ -150,9 +150,6 @@ impl App {
         if !is_taken && action.is_none() && key.text().is_some() {
             self.asking.leave();
         }
-        if !is_taken && action == Some(Action::Submit) && self.asking.is_open() && !self.cx.draft.is_empty() {
-            self.cx.flash("The question still waits");
-        }
         is_taken
     }
 

@@ -10,13 +10,15 @@ use crate::view::typed::{Letdown, letdown, shell_command};
 
 impl App {
     pub(super) fn submit(&mut self, delivery: Delivery) {
-        let editor = &mut self.cx.draft.editor;
-        // The way to a new line in terminals that cannot report shift+enter.
-        if editor.text()[..editor.caret()].ends_with('\\') {
-            return editor.replace(editor.caret() - 1..editor.caret(), "\n");
+        let draft = &mut self.cx.draft;
+        if draft.asks_for_new_line() {
+            return draft.editor.replace(draft.editor.caret() - 1..draft.editor.caret(), "\n");
         }
-        if editor.text().trim().is_empty() && self.cx.draft.images.is_empty() || self.link.events.is_none() {
+        if draft.editor.text().trim().is_empty() && draft.images.is_empty() || self.link.events.is_none() {
             return;
+        }
+        if self.asking.is_open() {
+            self.cx.flash("The question still waits");
         }
         let mut input = self.cx.draft.take();
         input.text = input.text.trim_start_matches('\n').trim_end().to_owned();

@@ -97,12 +97,12 @@ impl Open {
             self.spelled_at = Some(now);
         }
         let is_sent = cx.keymap.is(key, Action::Confirm) && self.reply.has_letters() && !self.has_keys;
-        self.spelled_at.take_if(|_| is_sent).filter(|at| now >= *at + BURST)?;
+        self.spelled_at.take_if(|_| is_sent && !cx.draft.asks_for_new_line()).filter(|at| now >= *at + BURST)?;
         let text = cx.draft.editor.text().trim();
         match text.to_lowercase().as_str() {
             "yes" | "y" => Some(Answer::Yes),
             "no" | "n" => Some(Answer::NO),
-            more if self.reply.takes_reason() && more.split([' ', ',', '.', '!']).next() == Some("no") => {
+            more if self.reply.takes_reason() && more.split(|it: char| !it.is_alphanumeric()).next() == Some("no") => {
                 Some(Answer::No { reason: Some(text.to_owned()) })
             }
             _ => None,

@@ -57,6 +57,7 @@ async fn every_form_gives_its_answers() {
         (edit(0).form, "y e s enter", Answer::Yes),
         (edit(0).form, "shift+n o enter", Answer::NO),
         (edit(0).form, "n o , space x enter", Answer::No { reason: Some("no, x".into()) }),
+        (edit(0).form, "n o : \\ enter x enter", Answer::No { reason: Some("no:\nx".into()) }),
         (edit(0).form, "o k enter y enter", Answer::Yes),
         (edit(0).form, "x backspace a enter", Answer::Always),
         (select.clone(), "down enter", Answer::Chosen { index: 1 }),
