@@ -41,7 +41,7 @@ pub async fn refuse_terminal_commands(
             let known: Vec<SlashCommand> = session.ask(Command::SlashCommands).await?;
             ensure!(
                 known.iter().any(|command| command.name == name),
-                "/{name} is a command for the terminal, so nothing was sent. `pim --help` lists the flags for \
+                "/{name} does not work in a script, so nothing was sent. `pim --help` lists the flags for \
                  scripts. To send it as a prompt, put a word first."
             );
         }

@@ -35,8 +35,9 @@ pub fn show(argument: &str, cx: &mut Context) {
     if argument.is_empty() {
         return cx.notice(Level::Info, WAYS_IN);
     }
-    // The pages' own links read `docs/name.md`.
-    let wanted = argument.trim_start_matches("docs/").trim_end_matches(".md").to_lowercase();
+    // The pages' own links read `docs/name.md#heading`.
+    let file = argument.split_once('#').map_or(argument, |(file, _)| file);
+    let wanted = file.trim_start_matches("docs/").trim_end_matches(".md").to_lowercase();
     let Some((name, text)) = PAGES.iter().find(|(name, _)| *name == wanted) else {
         let hint = did_you_mean(&wanted, PAGES.iter().map(|(name, _)| name));
         return cx.notice(Level::Warning, format!("The manual has no page {argument}.{hint} /help readme lists them."));
@@ -71,6 +72,7 @@ mod tests {
             ("/help", "opens the manual"),
             ("/help readme", "A fast, calm coding agent"),
             ("/help docs/limits.md", "Limits on input"),
+            ("/help limits.md#sizes", "Limits on input"),
             ("/help sessoins", "no page sessoins. Did you mean \"sessions\"?"),
         ] {
             Rig::new(120, 24).paste(command).settle().await.press("enter").wait_for(shown).await;

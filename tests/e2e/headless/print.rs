@@ -212,7 +212,7 @@ fn a_call_that_is_refused_is_named() {
 fn a_command_of_the_terminal_is_refused_before_anything_is_sent() {
     let home = answering();
     for arguments in [&["-p", "/model"][..], &["-p", "first", "/thinking high"], &["--mode", "json", "/share"]] {
-        assert_has(home.run(arguments).failure(), "is a command for the terminal");
+        assert_has(home.run(arguments).failure(), "does not work in a script");
     }
     assert!(home.server.requests().is_empty());
 
