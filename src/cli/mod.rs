@@ -31,6 +31,7 @@ use crate::config::Config;
 use crate::features::{safety, web};
 use crate::headless::{self, Format, report};
 use crate::hub::{Hub, Target};
+use crate::llm::wire::sleep_through_rest;
 use crate::protocol::{Command, Level};
 use crate::session::{Session, export};
 use crate::{os, tui};
@@ -66,7 +67,11 @@ fn run(args: Args) -> Result<ExitCode> {
     }
     let config = Arc::new(launch::config(&args)?);
     // The front end keeps this thread, so that nothing the engine does can hold up a key.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .on_thread_park(sleep_through_rest)
+        .enable_all()
+        .build()?;
     let outcome = {
         let _children = EndChildren;
         runtime.block_on(dispatch(args, config))

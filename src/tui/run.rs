@@ -21,8 +21,8 @@ use crate::protocol::Input;
 /// Frames that input did not ask for come no faster than a screen shows them, after a first few that come at once.
 const FRAME_TIME: Duration = Duration::from_micros(1_000_000 / 60);
 const FREE_FRAMES: u32 = 12;
-/// More events than this in one frame come faster than anyone reads, so that frame counts twice.
-const FLOOD: usize = 8;
+/// More events than these in one frame come faster than anyone reads. The frame counts once more for each.
+const FLOODS: [usize; 2] = [8, 24];
 /// Keeps a flood of events from holding up a key or a frame.
 const MOST_EVENTS_PER_FRAME: usize = 2000;
 /// A shell sends no signal when it brings a job that is running to the foreground.
@@ -102,8 +102,9 @@ impl Screen {
         self.draw()?;
         loop {
             self.wait_and_take_in().await?;
-            if (0..MOST_EVENTS_PER_FRAME).take_while(|_| self.app.catch_up()).count() > FLOOD {
-                self.next_frame = self.next_frame.min(self.app.now + FRAME_TIME) + FRAME_TIME;
+            let events = (0..MOST_EVENTS_PER_FRAME).take_while(|_| self.app.catch_up()).count();
+            if let extra @ 1.. = FLOODS.partition_point(|flood| events > *flood) {
+                self.next_frame = self.next_frame.min(self.app.now + FRAME_TIME) + FRAME_TIME * extra as u32;
             }
             while let Some(effect) = self.app.effects.pop_front() {
                 self.carry_out(effect).await?;

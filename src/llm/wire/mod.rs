@@ -41,6 +41,7 @@ use self::fault::Fault;
 use self::format::{Decoder, Format, INLINE_EFFORT};
 use self::history::Rules;
 pub use self::json::parse as parse_model_json;
+pub use self::pace::sleep_through_rest;
 use self::refusals::{Baggage, Refusals};
 use self::reply::Reply;
 pub use self::size::{message_bytes, overhead_bytes};

@@ -1,14 +1,39 @@
 //! Reads a stream that trickles very fast in batches. Waking for a chunk costs several times more than decoding it.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
-/// The least time between wake-ups, on average, after a first few that come at once. Far less than a frame.
-const STEP: Duration = Duration::from_millis(5);
+/// The least time between wake-ups, on average, after a first few that come at once. Half a frame.
+const STEP: Duration = Duration::from_millis(8);
 const FREE_WAKE_UPS: u32 = 32;
 /// A chunk that comes sooner than this was there already.
 const AT_ONCE: Duration = Duration::from_micros(200);
+/// The runtime rounds its timers up to this.
+const TICK: Duration = Duration::from_millis(1);
+/// In a step, one stream leaves its thread idle to rest, after the connection reads ahead, and to wait for a chunk.
+const OWN_IDLES: u32 = 3;
+
+thread_local! {
+    /// The end of a rest that has just begun.
+    static REST: Cell<Option<Instant>> = const { Cell::new(None) };
+    /// How often the thread ran out of work since the rest before.
+    static IDLES: Cell<u32> = const { Cell::new(0) };
+}
+
+/// For a runtime's thread that has run out of work. If it waited on its sockets, each packet would still wake it.
+pub fn sleep_through_rest() {
+    if let Some(end) = undisturbed_rest() {
+        std::thread::sleep((end + TICK).saturating_duration_since(Instant::now()));
+    }
+}
+
+/// `None` while the thread has other work too, which must not wait.
+fn undisturbed_rest() -> Option<Instant> {
+    IDLES.set(IDLES.get().saturating_add(1));
+    REST.take().filter(|_| IDLES.take() <= OWN_IDLES)
+}
 
 pub struct Pace {
     rests_until: Instant,
@@ -21,6 +46,7 @@ impl Pace {
 
     pub async fn read<T>(&mut self, chunk: impl Future<Output = T>) -> T {
         if self.rests_until > Instant::now() {
+            REST.set(Some(self.rests_until));
             sleep_until(self.rests_until).await;
         }
         let asked = Instant::now();
@@ -54,7 +80,17 @@ mod tests {
         }
         let fast = delays(Duration::from_millis(1)).await;
         assert!(fast[..FREE_WAKE_UPS as usize].iter().all(Duration::is_zero));
-        // Of the five in a step, one is waited for and the last comes as the rest ends.
-        assert_eq!(fast.iter().max(), Some(&Duration::from_millis(3)));
+        // Of the eight in a step, one is waited for and the last comes as the rest ends.
+        assert_eq!(fast.iter().max(), Some(&Duration::from_millis(6)));
+    }
+
+    #[test]
+    fn a_thread_sleeps_through_a_rest_only_when_it_has_no_other_work() {
+        let end = Instant::now();
+        for (idles_before, expected) in [(2, Some(end)), (3, None), (1, Some(end))] {
+            assert!((0..idles_before).all(|_| undisturbed_rest().is_none()));
+            REST.set(Some(end));
+            assert_eq!(undisturbed_rest(), expected, "{idles_before}");
+        }
     }
 }
