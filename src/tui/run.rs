@@ -81,6 +81,16 @@ pub async fn run(start: Start) -> Result<ExitCode> {
     }
 }
 
+/// When the frame that was `due` comes, after one at `now` that took in that many events.
+fn paced(due: Instant, now: Instant, events: usize) -> Instant {
+    match FLOODS.partition_point(|flood| events > *flood) {
+        // More are queued already, so waiting would only put the screen further behind.
+        _ if events == MOST_EVENTS_PER_FRAME => due.min(now),
+        0 => due,
+        extra => due.min(now + FRAME_TIME) + FRAME_TIME * extra as u32,
+    }
+}
+
 struct Screen {
     tty: Tty,
     app: App,
@@ -103,9 +113,7 @@ impl Screen {
         loop {
             self.wait_and_take_in().await?;
             let events = (0..MOST_EVENTS_PER_FRAME).take_while(|_| self.app.catch_up()).count();
-            if let extra @ 1.. = FLOODS.partition_point(|flood| events > *flood) {
-                self.next_frame = self.next_frame.min(self.app.now + FRAME_TIME) + FRAME_TIME * extra as u32;
-            }
+            self.next_frame = paced(self.next_frame, self.app.now, events);
             while let Some(effect) = self.app.effects.pop_front() {
                 self.carry_out(effect).await?;
             }
@@ -208,4 +216,19 @@ enum Woken {
     Resized,
     Stopped,
     Time,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flood_is_drawn_less_often_and_a_backlog_at_once() {
+        let now = Instant::now();
+        for (events, frames) in [(0, 1), (8, 1), (9, 2), (24, 2), (25, 3), (1999, 3), (2000, 0)] {
+            assert_eq!(paced(now + FRAME_TIME, now, events) - now, FRAME_TIME * frames, "{events}");
+        }
+        let after_many_floods = (0..100).fold(now + FRAME_TIME, |due, _| paced(due, now, 25));
+        assert_eq!(after_many_floods - now, FRAME_TIME * 3);
+    }
 }

@@ -29,7 +29,7 @@ pub fn sleep_through_rest() {
     }
 }
 
-/// `None` while the thread has other work too, which must not wait.
+/// `None` if the thread had other work in the step before, since more is likely to come.
 fn undisturbed_rest() -> Option<Instant> {
     IDLES.set(IDLES.get().saturating_add(1));
     REST.take().filter(|_| IDLES.take() <= OWN_IDLES)
