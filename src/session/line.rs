@@ -15,8 +15,9 @@ use super::decode;
 use crate::os::input::ShortLines;
 use crate::protocol::{Entry, SessionHeader};
 
-/// Small enough to stay in the processor's cache between the read and the search.
-const CHUNK: u64 = 128 << 10;
+/// Stays in the processor's cache between the read and the search. From 128 KiB, glibc would put it 16 bytes into a
+/// page, where AMD's Zen 3 copies four times slower.
+const CHUNK: u64 = 64 << 10;
 const LONGEST_HEADER: u64 = 1 << 20;
 /// More than the longest string of JavaScript, so more than Pi can write.
 pub const LONGEST: usize = 2 << 30;
