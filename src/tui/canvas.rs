@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect, Size};
 use ratatui::style::{Color, Style};
 use ratatui::text::Line;
 
+use super::cells::Cells;
 use super::graphics::Upload;
 use crate::render::text;
 use crate::render::theme::{Appearance, color};
@@ -19,7 +19,7 @@ const NEARLY_BLACK: Color = Color::Indexed(234);
 
 #[derive(Clone, Debug, Default)]
 pub struct Canvas {
-    pub buffer: Buffer,
+    pub buffer: Cells,
     /// Hidden when `None`.
     pub cursor: Option<Position>,
     /// The images that cells refer to.
@@ -31,18 +31,18 @@ pub struct Canvas {
 
 impl Canvas {
     pub fn new(size: Size) -> Self {
-        Self { buffer: Buffer::empty(Rect::from((Position::ORIGIN, size))), ..Self::default() }
+        Self { buffer: Cells::new(size), ..Self::default() }
     }
 
     /// Makes it as new, keeping its memory.
     pub fn wipe(&mut self) {
-        self.buffer.reset();
+        self.buffer.wipe();
         *self = Self { buffer: std::mem::take(&mut self.buffer), ..Self::default() };
     }
 
     /// Gives text in the terminal's own colour one that shows on the fixed tint behind it, whichever that colour is.
     pub fn ink_tints(&mut self) {
-        for cell in self.buffer.content.iter_mut().filter(|cell| cell.fg == Color::Reset) {
+        for cell in self.buffer.drawn().filter(|cell| cell.fg == Color::Reset) {
             let [red, green, blue] = match cell.bg {
                 Color::Rgb(red, green, blue) => [red, green, blue],
                 Color::Indexed(index @ 16..) => color::fixed(index),
@@ -68,7 +68,7 @@ impl Canvas {
     /// Blanks `area`, for drawing over what was there.
     pub fn clear(&mut self, area: Rect) {
         for position in area.intersection(self.buffer.area).positions() {
-            self.buffer[position].reset();
+            self.buffer.at(position).reset();
         }
         self.strips.retain(|(strip, _)| !strip.intersects(area));
         self.links.retain(|(link, _)| !link.intersects(area));
@@ -86,12 +86,13 @@ impl Canvas {
 
     /// Draws as much of `words` as fits in the first row of `area`, which is on the canvas. Gives the column after it.
     pub fn write(&mut self, area: Rect, words: &str, style: Style) -> u16 {
+        let buffer = self.buffer.within(Rect { height: 1, ..area });
         if area.width == 0 || !text::is_simple(words) {
-            return self.buffer.set_stringn(area.x, area.y, words, area.width.into(), style).0;
+            return buffer.set_stringn(area.x, area.y, words, area.width.into(), style).0;
         }
         // Plain ASCII needs no splitting into graphemes, which is most of a frame's cost.
-        let (start, count) = (self.buffer.index_of(area.x, area.y), words.len().min(area.width.into()));
-        for (cell, at) in self.buffer.content[start..start + count].iter_mut().zip(0..) {
+        let (start, count) = (buffer.index_of(area.x, area.y), words.len().min(area.width.into()));
+        for (cell, at) in buffer.content[start..start + count].iter_mut().zip(0..) {
             cell.set_symbol(&words[at..=at]).set_style(style);
         }
         area.x + count as u16
@@ -101,8 +102,9 @@ impl Canvas {
     pub fn rule(&mut self, area: Rect, style: Style, left: Line, right: Line) {
         let row = Rect { height: area.height.min(1), ..area }.intersection(self.buffer.area);
         for position in row.positions() {
-            self.buffer[position].reset();
-            self.buffer[position].set_symbol("─").set_style(style);
+            let cell = self.buffer.at(position);
+            cell.reset();
+            cell.set_symbol("─").set_style(style);
         }
         let room = row.width.saturating_sub(2 * LABEL_INSET);
         let needs = |label: &Line| match label.width() {

@@ -8,6 +8,7 @@ mod asking;
 mod attach;
 mod attention;
 mod canvas;
+mod cells;
 pub mod commands;
 pub mod completion;
 mod composer;

@@ -83,7 +83,7 @@ impl View {
             let priority = if index + 1 == marks.len() { 2 } else { 1 };
             self.widget.custom_highlight((in_bytes(range.start), in_bytes(range.end)), *style, priority);
         }
-        self.widget.render(area, &mut canvas.buffer);
+        self.widget.render(area, canvas.buffer.within(area));
         canvas.cursor = self.widget.rendered_cursor_position().map(|caret| {
             // The widget adds up characters, which is wrong for joined emoji.
             let row_start = self.place_at(Position { x: area.x, ..caret }).unwrap_or_default();

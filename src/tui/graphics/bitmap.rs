@@ -96,13 +96,15 @@ impl Bitmap {
                 let first: String = [PLACEHOLDER].into_iter().chain(marks.into_iter().flatten()).collect();
                 for position in line.positions() {
                     let symbol = if position.x == line.x { &first } else { &first[..PLACEHOLDER.len_utf8()] };
-                    canvas.buffer[position].set_symbol(symbol).set_fg(Color::Indexed(upload.color));
+                    canvas.buffer.at(position).set_symbol(symbol).set_fg(Color::Indexed(upload.color));
                 }
                 canvas.uploads.push(upload.clone());
             }
             Self::Strips(strips) => canvas.strips.push((line, strips[usize::from(row)].clone())),
             Self::Blocks(buffer) => {
-                line.positions().zip(0..).for_each(|(position, x)| canvas.buffer[position] = buffer[(x, row)].clone());
+                line.positions()
+                    .zip(0..)
+                    .for_each(|(position, x)| *canvas.buffer.at(position) = buffer[(x, row)].clone());
             }
         }
     }

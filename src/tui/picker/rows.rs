@@ -82,7 +82,7 @@ impl<'a> Row<'a> {
         ));
         canvas.line(area, &line);
         if is_selected {
-            canvas.buffer.set_style(Rect { height: 1, ..area }, theme.style("picker.selected"));
+            canvas.buffer.within(area).set_style(Rect { height: 1, ..area }, theme.style("picker.selected"));
         }
     }
 }

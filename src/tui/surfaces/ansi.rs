@@ -63,7 +63,11 @@ impl Ansi {
         let mut x = row.x;
         for (words, Pen { style, link }) in &self.0 {
             let start = x;
-            x = canvas.buffer.set_stringn(x, row.y, words, row.right().saturating_sub(x).into(), *style).0;
+            x = canvas
+                .buffer
+                .within(Rect { height: 1, ..row })
+                .set_stringn(x, row.y, words, row.right().saturating_sub(x).into(), *style)
+                .0;
             if let Some(url) = link.as_ref().filter(|_| x > start) {
                 canvas.link(Rect { x: start, width: x - start, ..row }, url.clone());
             }

@@ -133,7 +133,7 @@ impl Floating {
         let area = Rect::new(x, y, width, self.pane.height()).intersection(canvas.buffer.area);
         // Half of a wide character cannot be drawn.
         for row in area.rows().filter(|row| row.x > 0 && !row.is_empty()) {
-            let cell = &mut canvas.buffer[(row.x - 1, row.y)];
+            let cell = canvas.buffer.at(Position::new(row.x - 1, row.y));
             if crate::render::text::width(cell.symbol()) > 1 {
                 cell.set_symbol(" ");
             }

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -42,9 +41,9 @@ impl TranscriptView {
                 cx.graphics.put(slice, Rect { x: line.x + self.padding, ..line }, canvas);
             }
         }
-        self.draw_marks(&mut canvas.buffer, cx);
+        self.draw_marks(canvas, cx);
         self.draw_pinned_prompt(canvas);
-        self.draw_scrollbar(&mut canvas.buffer, cx);
+        self.draw_scrollbar(canvas, cx);
         self.draw_search(Rect { y: self.area.bottom(), height: whole.height - self.area.height, ..whole }, canvas, cx);
 
         let transcript = &self.layouts.transcript;
@@ -72,7 +71,7 @@ impl TranscriptView {
         lines
     }
 
-    fn draw_marks(&mut self, buffer: &mut Buffer, cx: &Context) {
+    fn draw_marks(&mut self, canvas: &mut Canvas, cx: &Context) {
         let mut found = None;
         for (shown, line) in self.scroll.shown.iter().zip(self.area.rows()) {
             let (block, row) = (shown.spot.block, shown.row());
@@ -80,7 +79,7 @@ impl TranscriptView {
                 for columns in row.columns_of(places) {
                     let cells =
                         Rect { x: line.x + self.padding + columns.start as u16, width: columns.len() as u16, ..line };
-                    buffer.set_style(cells.intersection(line), cx.theme.style(scope));
+                    canvas.buffer.within(line).set_style(cells.intersection(line), cx.theme.style(scope));
                 }
             };
             let in_block = |range: Option<&Range<Point>>| selection::within(range?, block);
@@ -103,7 +102,7 @@ impl TranscriptView {
                 .for_each(|places| mark(places, "search.current"));
             in_block(self.selection.as_ref()).into_iter().for_each(|places| mark(places, "selection"));
             if self.marked == Some(block) && shown.spot.passage == 0 {
-                buffer.set_style(line, cx.theme.style("selection"));
+                canvas.buffer.within(line).set_style(line, cx.theme.style("selection"));
             }
         }
     }
@@ -142,7 +141,7 @@ impl TranscriptView {
     }
 
     /// Rows are not counted, so the thumb stands where the top is among the blocks that are loaded.
-    fn draw_scrollbar(&mut self, buffer: &mut Buffer, cx: &Context) {
+    fn draw_scrollbar(&mut self, canvas: &mut Canvas, cx: &Context) {
         let Some(top) = self.scroll.top().filter(|_| self.has_scrollbar(cx)) else { return };
         let passages = self.layouts.document(top.block).map_or(0, |document| document.passages.len());
         let transcript = &self.layouts.transcript;
@@ -151,7 +150,7 @@ impl TranscriptView {
         let fraction = if self.scroll.shows_end { 1.0 } else { above / transcript.blocks().len() as f64 };
         let y = self.area.y + (fraction * f64::from(self.area.height - 2)).round() as u16;
         for y in [y, y + 1] {
-            buffer[(self.area.right() - 1, y)].set_symbol("▐").set_style(cx.theme.style("gutter"));
+            canvas.buffer.at((self.area.right() - 1, y).into()).set_symbol("▐").set_style(cx.theme.style("gutter"));
         }
     }
 
@@ -181,7 +180,7 @@ impl TranscriptView {
         right.push_span(" ");
         let (left, right_width) =
             ((label.len() as u16).min(line.width / 2), (right.width() as u16).min(line.width / 4 * 3));
-        canvas.buffer.set_style(line, cx.theme.style("prompt"));
+        canvas.buffer.within(line).set_style(line, cx.theme.style("prompt"));
         canvas.line(Rect { width: left, ..line }, &Span::styled(label, cx.theme.style("label")).into());
         canvas.line(Rect { x: line.right() - right_width, width: right_width, ..line }, &right);
         let field = Rect { x: line.x + left, width: line.width.saturating_sub(left + right_width), ..line };
@@ -193,7 +192,7 @@ impl TranscriptView {
 
 fn put(row: &Row, line: Rect, padding: u16, canvas: &mut Canvas) {
     if row.fill != Style::new() {
-        canvas.buffer.set_style(line, row.fill);
+        canvas.buffer.within(line).set_style(line, row.fill);
     }
     let mut x = line.x + padding;
     for piece in &row.pieces {

@@ -50,7 +50,7 @@ impl Painter {
     /// What turns the screen into `canvas`; empty if it is that already.
     pub fn paint(&mut self, canvas: &Canvas, hyperlinks: bool) -> String {
         let width = usize::from(canvas.buffer.area.width);
-        let rows = canvas.buffer.content.chunks(width.max(1)).zip(0..);
+        let rows = canvas.buffer.rows().zip(0..);
         let rows: Vec<Row> = rows.map(|(cells, y)| Row::of(cells, canvas, y, hyperlinks)).collect();
         let is_known = self.rows.len() == rows.len() && self.width == width;
         let mut pen = Pen::default();

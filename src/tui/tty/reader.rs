@@ -29,7 +29,8 @@ impl Reader {
         let (stopped, stop) = io::pipe()?;
         let (sender, received) = mpsc::unbounded_channel();
         let (expected, ids) = mpsc::unbounded_channel();
-        let mut source = Source { terminal, expected: ids, decoder: Decoder::new(escape_wait) };
+        let mut source =
+            Source { terminal, expected: ids, decoder: Decoder::new(escape_wait), bytes: vec![0; READ_BYTES] };
         let thread = std::thread::Builder::new().name("terminal input".into()).spawn(move || {
             while source.read(Some(&stopped), source.decoder.wait()) {
                 std::iter::from_fn(|| source.decoder.pop()).for_each(|received| _ = sender.send(received));
@@ -76,6 +77,7 @@ struct Source {
     /// The ids of clipboard replies.
     expected: mpsc::UnboundedReceiver<String>,
     decoder: Decoder,
+    bytes: Vec<u8>,
 }
 
 impl Source {
@@ -92,10 +94,9 @@ impl Source {
                 while let Ok(id) = self.expected.try_recv() {
                     self.decoder.packets.expect(id, Instant::now());
                 }
-                let mut bytes = [0; READ_BYTES];
-                match self.terminal.read(&mut bytes) {
+                match self.terminal.read(&mut self.bytes) {
                     Ok(0) => return false,
-                    Ok(count) => self.decoder.feed(&bytes[..count], Instant::now()),
+                    Ok(count) => self.decoder.feed(&self.bytes[..count], Instant::now()),
                     Err(error) => {
                         return matches!(error.kind(), io::ErrorKind::Interrupted | io::ErrorKind::WouldBlock);
                     }

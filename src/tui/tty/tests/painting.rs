@@ -46,7 +46,7 @@ fn links_are_marked_and_no_control_gets_out() {
     let mut canvas = frame(["a link".into(), "bad".into()]);
     canvas.link(Rect::new(2, 0, 4, 1), "https://example.com");
     canvas.link(Rect::new(0, 1, 3, 1), "https://x\x1b]52;c;eA==\x07");
-    canvas.buffer[(0, 2)].set_symbol("\x1b]2;title\x07");
+    canvas.buffer.at((0, 2).into()).set_symbol("\x1b]2;title\x07");
     let output = Painter::default().paint(&canvas, true);
     assert!(output.contains("\x1b]8;;https://example.com\x1b\\link\x1b]8;;\x1b\\"), "{output:?}");
     assert!(!output.contains("52;") && !output.contains("title"), "{output:?}");
